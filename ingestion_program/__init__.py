@@ -1,0 +1,1 @@
+"""Runs one submission over trained models."""

@@ -1,0 +1,1 @@
+"""The 2020 metric: conditional mutual information."""

@@ -1,0 +1,1 @@
+"""Measures to start from and to compare with."""

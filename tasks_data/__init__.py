@@ -1,0 +1,1 @@
+"""The task format, and the recipes that train tasks."""

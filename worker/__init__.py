@@ -1,0 +1,1 @@
+"""Celery workers, their slots and their sandboxes."""
