@@ -1,0 +1,70 @@
+"""How a run on one model can end, whose fault that is, and what to do about it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    label: str
+    advice: str
+
+    def __new__(cls, value: str, label: str = "", advice: str = "") -> "Verdict":
+        member = str.__new__(cls, value)
+        member._value_, member.label, member.advice = value, label, advice
+        return member
+
+    OK = "ok", "Finished", "Every model was given a value."
+    EXCEPTION = (
+        "exception",
+        "Raised an exception",
+        "Reproduce it with pgdl run. Hidden tasks may differ from public ones in input shape, "
+        "classes and layers, and may have no initial weights.",
+    )
+    BAD_VALUE = (
+        "bad_value",
+        "Returned no finite number",
+        "Return one number that float() accepts. Look for a missing return, an array, "
+        "a division by zero or the logarithm of zero.",
+    )
+    TIME_LIMIT = (
+        "time_limit",
+        "Ran out of time",
+        "The limit holds for each model, and includes your imports. Use fewer samples, "
+        "and pass them through the model in batches.",
+    )
+    MEMORY_LIMIT = (
+        "memory_limit",
+        "Ran out of memory",
+        "Work in smaller batches, and do not gather the whole dataset or its activations.",
+    )
+    CRASHED = (
+        "crashed",
+        "Crashed",
+        "The process ended without a result. Look for os._exit, a fault in native code, "
+        "or too many processes or threads.",
+    )
+    CANCELLED = "cancelled", "Cancelled", "It was stopped before it finished."
+    PLATFORM_FAULT = (
+        "platform_fault",
+        "Failed on our side",
+        "Your code is not to blame, and this cost no quota. Try again, or tell the organizers.",
+    )
+
+    @property
+    def is_our_fault(self) -> bool:
+        return self is Verdict.PLATFORM_FAULT
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One run on one model. `value` is set when the verdict is `ok`.
+
+    `log` and `error` are written by the submission: on a hidden task they are secret.
+    """
+
+    verdict: Verdict
+    value: float | None = None
+    seconds: float = 0.0
+    peak_memory_bytes: int = 0
+    log: str = ""
+    error: str = ""

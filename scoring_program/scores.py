@@ -1,0 +1,49 @@
+"""A submission's score: the mean over every task, each of which must be complete."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from scoring_program.metric import ScoringError, conditional_mutual_information
+from tasks_data.errors import listing
+from tasks_data.reference import Reference
+
+
+@dataclass(frozen=True)
+class Scores:
+    """From 0 to 100."""
+
+    tasks: dict[str, float]
+    average: float
+
+
+def score_submission(
+    references: Mapping[str, Reference], predictions: Mapping[str, Mapping[str, float]]
+) -> Scores:
+    if not references:
+        raise ScoringError("There is no task to score.")
+    _require_same("tasks", references, predictions)
+    tasks = {}
+    for name, reference in references.items():
+        try:
+            tasks[name] = 100 * _score_task(reference, predictions[name])
+        except ScoringError as error:
+            raise ScoringError(f"{name}: {error}") from error
+    return Scores(tasks, math.fsum(tasks.values()) / len(tasks))
+
+
+def _score_task(reference: Reference, values: Mapping[str, float]) -> float:
+    _require_same("models", reference.models, values)
+    if bad := [model for model, value in values.items() if not math.isfinite(value)]:
+        raise ScoringError(f"The value is not a finite number for {listing(bad)}.")
+    return conditional_mutual_information(reference, [values[m] for m in reference.models])
+
+
+def _require_same(kind: str, expected: Collection[str], given: Collection[str]) -> None:
+    problems = []
+    if missing := [name for name in expected if name not in given]:
+        problems.append(f"Values are missing for these {kind}: {listing(missing)}.")
+    if extra := sorted(set(given) - set(expected)):
+        problems.append(f"The reference data does not have these {kind}: {listing(extra)}.")
+    if problems:
+        raise ScoringError(" ".join(problems))

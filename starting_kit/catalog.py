@@ -1,0 +1,19 @@
+"""Where the kit's measures and its sample submission are. Imports none of them."""
+
+from pathlib import Path
+
+from tasks_data.errors import InputError, listing
+
+SAMPLE = Path(__file__).with_name("sample")
+_MEASURES = Path(__file__).with_name("measures")
+
+
+def measure_names() -> list[str]:
+    return sorted(path.stem for path in _MEASURES.glob("[!_]*.py"))
+
+
+def measure_path(name: str) -> Path:
+    names = measure_names()
+    if name not in names:
+        raise InputError(f"There is no measure {name!r}. The kit has {listing(names, len(names))}.")
+    return _MEASURES / f"{name}.py"

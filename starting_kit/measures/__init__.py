@@ -1,0 +1,1 @@
+"""One measure a file, each a valid complexity.py. Larger values predict a larger gap."""

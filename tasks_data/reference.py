@@ -1,0 +1,95 @@
+"""A task's answers (model_configs.json): each model's hyperparameters and gap."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, FiniteFloat, JsonValue
+
+from tasks_data.documents import parse_json, read_bytes
+from tasks_data.errors import TaskError, listing
+from tasks_data.layout import natural_order
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A hyperparameter: its possible values, and for each model the index of its own."""
+
+    values: tuple[JsonValue, ...]
+    levels: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`gaps` and every axis's `levels` are in the order of `models`."""
+
+    models: tuple[str, ...]
+    gaps: tuple[float, ...]
+    axes: dict[str, Axis]
+
+
+class _Hyperparameter(BaseModel):
+    possible_values: list[JsonValue]
+    current_value: JsonValue
+
+
+class _Metrics(BaseModel):
+    train_acc: FiniteFloat
+    test_acc: FiniteFloat
+
+
+class _Entry(BaseModel):
+    hparams: dict[str, _Hyperparameter]
+    metrics: _Metrics
+
+
+def model_name(key: str) -> str:
+    """The 2020 files call one model both "20" and "model_20"."""
+    return key if key.startswith("model_") else f"model_{key}"
+
+
+def read_reference(path: Path) -> Reference:
+    return parse_reference(read_bytes(path), str(path))
+
+
+def parse_reference(data: bytes, source: str) -> Reference:
+    entries: dict[str, _Entry] = {}
+    for key, entry in parse_json(data, dict[str, _Entry], source).items():
+        if entries.setdefault(model_name(key), entry) is not entry:
+            raise TaskError(f"{source} lists {model_name(key)} twice.")
+    if not entries:
+        raise TaskError(f"{source} lists no model.")
+    entries = {name: entries[name] for name in sorted(entries, key=natural_order)}
+    names = dict.fromkeys(name for entry in entries.values() for name in entry.hparams)
+    return Reference(
+        models=tuple(entries),
+        gaps=tuple(e.metrics.train_acc - e.metrics.test_acc for e in entries.values()),
+        axes={name: _axis(name, entries, source) for name in names},
+    )
+
+
+def _axis(name: str, entries: dict[str, _Entry], source: str) -> Axis:
+    if lacking := [model for model, entry in entries.items() if name not in entry.hparams]:
+        raise TaskError(f"{source}: the hyperparameter {name} is missing from {listing(lacking)}.")
+    settings = {model: entry.hparams[name] for model, entry in entries.items()}
+    values = {_meaning(v): v for setting in settings.values() for v in setting.possible_values}
+    level = {meaning: index for index, meaning in enumerate(values)}
+    for model, setting in settings.items():
+        if _meaning(setting.current_value) not in level:
+            raise TaskError(
+                f"{source}: {model} has {name} = {setting.current_value!r}, "
+                f"which is not among its possible values ({listing(values.values())})."
+            )
+    levels = tuple(level[_meaning(setting.current_value)] for setting in settings.values())
+    return Axis(tuple(values.values()), levels)
+
+
+def _meaning(value: JsonValue) -> Hashable:
+    """Equal for the spellings of one value: 256, 256.0 and "256"; true and "True"."""
+    text = str(value)
+    text = {"true": "1", "false": "0"}.get(text.lower(), text)
+    try:
+        number = float(text)
+    except ValueError:
+        return text
+    return number if number == number else text

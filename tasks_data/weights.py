@@ -1,0 +1,48 @@
+"""Keras 2 `save_weights` HDF5 files, read and written without TensorFlow."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from tasks_data.errors import TaskError
+
+
+def read_weights(path: Path) -> list[np.ndarray]:
+    """The arrays in the order of `model.get_weights()`."""
+    with _arrays(path) as arrays:
+        return [array[()] for array in arrays]
+
+
+def weight_shapes(path: Path) -> list[tuple[int, ...]]:
+    with _arrays(path) as arrays:
+        return [array.shape for array in arrays]
+
+
+def write_weights(path: Path, layers: Sequence[Sequence[np.ndarray]]) -> None:
+    """Writes each layer's arrays under neutral names; Keras matches them by order."""
+    with h5py.File(path, "w") as file:
+        file.attrs["backend"] = "tensorflow"
+        file.attrs["keras_version"] = "2.4.0"
+        file.attrs["layer_names"] = np.array([f"layer_{i}" for i in range(len(layers))], "S")
+        for index, arrays in enumerate(layers):
+            group = file.create_group(f"layer_{index}")
+            names = [f"weight_{position}" for position in range(len(arrays))]
+            group.attrs["weight_names"] = np.array(names, "S")
+            for name, array in zip(names, arrays, strict=True):
+                group[name] = array
+
+
+@contextmanager
+def _arrays(path: Path) -> Iterator[list[h5py.Dataset]]:
+    if not path.is_file():
+        raise TaskError(f"{path} is missing.")
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            root = file.get("model_weights", file)  # where `model.save` puts them
+            layers = [root[name] for name in root.attrs["layer_names"]]
+            yield [layer[name] for layer in layers for name in layer.attrs["weight_names"]]
+    except (OSError, KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise TaskError(f"{path} is not a Keras 2 weights file: {error}.") from error
