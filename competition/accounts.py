@@ -1,0 +1,60 @@
+"""Accounts. An e-mail address is one account in any mix of cases."""
+
+import unicodedata
+from typing import Final
+
+from argon2 import PasswordHasher
+from email_validator import EmailNotValidError, validate_email
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from competition.errors import Conflict, NotFound, Refusal
+from competition.names import clean_name
+from competition.platform import Platform
+from competition.tables import User
+
+MIN_PASSWORD_LENGTH = 8
+MAX_PASSWORD_LENGTH = 128
+PASSWORD_FORM: Final = "NFKD"
+
+
+def create_user(
+    platform: Platform, email: str, name: str, password: str, *, is_admin: bool = False
+) -> User:
+    """Raises `Conflict`, and changes nothing, if the address has an account."""
+    user = User(
+        email=clean_email(email),
+        name=clean_name(name, "A name"),
+        password=_hash_password(password),
+        is_admin=is_admin,
+    )
+    try:
+        with platform.writing() as session:
+            session.add(user)
+    except IntegrityError:
+        raise Conflict(f"{user.email} already has an account.") from None
+    return user
+
+
+def find_user(session: Session, email: str) -> User:
+    user = session.scalar(select(User).filter_by(email=clean_email(email)))
+    if user is None:
+        raise NotFound(f"No account has the address {email}.")
+    return user
+
+
+def clean_email(email: str) -> str:
+    try:
+        return validate_email(email.strip(), check_deliverability=False).normalized.lower()
+    except EmailNotValidError as error:
+        raise Refusal(f"{email!r} is not an e-mail address. {error}") from None
+
+
+def _hash_password(password: str) -> str:
+    password = unicodedata.normalize(PASSWORD_FORM, password)
+    if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
+        raise Refusal(
+            f"A password needs {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH} characters."
+        )
+    return PasswordHasher().hash(password)

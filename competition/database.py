@@ -1,0 +1,60 @@
+"""Transactions and a clock that mean the same on SQLite and on PostgreSQL.
+
+A reader sees what was committed before each of its statements, and blocks nobody. A writer calls
+`lock` on the row that its decision rests on. SQLite has no row locks, so there a writer holds the
+whole database from its first statement.
+"""
+
+import sqlite3
+from datetime import datetime
+from typing import TypeVar
+
+from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.orm import Session
+
+from competition.tables.base import Table, UtcDateTime
+
+SQLITE_PATIENCE_SECONDS = 20
+
+Row = TypeVar("Row", bound=Table)
+
+
+def connect(url: str) -> Engine:
+    if make_url(url).get_backend_name() != "sqlite":
+        return create_engine(url, pool_pre_ping=True, hide_parameters=True)
+    engine = create_engine(
+        url, connect_args={"timeout": SQLITE_PATIENCE_SECONDS}, hide_parameters=True
+    )
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def begin_writing(connection: Connection) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def lock(session: Session, table: type[Row], row_id: int) -> Row:
+    """Read a row afresh, and keep other writers off it until the transaction ends."""
+    return session.get_one(
+        table, row_id, populate_existing=True, with_for_update={"key_share": True}
+    )
+
+
+def share(session: Session, table: type[Table], row_id: int) -> None:
+    """Wait for, and then keep off, only a writer that selects the row `FOR UPDATE`."""
+    session.get_one(table, row_id, with_for_update={"read": True, "key_share": True})
+
+
+def database_now(session: Session) -> datetime:
+    """The one clock that all machines share."""
+    if session.get_bind().dialect.name == "sqlite":
+        now = func.strftime("%Y-%m-%d %H:%M:%f", "now", type_=UtcDateTime)
+    else:
+        now = func.clock_timestamp(type_=UtcDateTime)
+    return session.execute(select(now)).scalar_one()

@@ -1,0 +1,23 @@
+"""The ways in which the rules say no. Each message is written for the person who asked."""
+
+from tasks_data.errors import InputError
+
+
+class Refusal(InputError):
+    """The request is wrong in itself."""
+
+
+class NotFound(Refusal):
+    """There is no such thing, or the viewer may not know of it."""
+
+
+class NotAllowed(Refusal):
+    """This person may not do that, or not now."""
+
+
+class Conflict(Refusal):
+    """The request contradicts what is already recorded."""
+
+
+class OverQuota(Refusal):
+    """The team has no submission left."""

@@ -1,0 +1,30 @@
+"""Competitions and phases, by the slugs in their addresses."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from competition.errors import NotFound
+from competition.tables import Competition, Phase
+
+
+def all_competitions(session: Session) -> Sequence[Competition]:
+    """The newest first."""
+    return session.scalars(
+        select(Competition).options(selectinload(Competition.phases)).order_by(-Competition.id)
+    ).all()
+
+
+def find_competition(session: Session, slug: str) -> Competition:
+    competition = session.scalar(select(Competition).filter_by(slug=slug))
+    if competition is None:
+        raise NotFound(f"There is no competition {slug}.")
+    return competition
+
+
+def find_phase(session: Session, competition_slug: str, slug: str) -> Phase:
+    phases = {phase.slug: phase for phase in find_competition(session, competition_slug).phases}
+    if slug not in phases:
+        raise NotFound(f"There is no phase {slug}. The phases are {', '.join(phases)}.")
+    return phases[slug]

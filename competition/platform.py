@@ -1,0 +1,72 @@
+"""What a process opens to take part in a site: the records, the files and the doorbell."""
+
+import fcntl
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy.orm import Session
+
+from competition import broker, database
+from competition.doorbell import Doorbell
+from competition.migrations import migrate
+from competition.settings import Settings
+from competition.store import FileStore
+
+
+class Platform:
+    """Threads may share one. A forked process opens its own."""
+
+    def __init__(self, settings: Settings) -> None:
+        """Create or upgrade whatever is missing. Safe when several processes start together."""
+        self.settings = settings
+        self.engine = database.connect(settings.database_url)
+        self.celery = broker.create_celery(settings.broker_url)
+        self.doorbell = Doorbell(self.celery)
+        with _alone_in(settings.data_dir):
+            self.store = FileStore(settings.store_url)
+            self.secret_key = _secret_key(settings)
+            migrate(self.engine)
+            broker.prepare(self.celery)
+
+    def reading(self) -> Session:
+        """A session to use in a `with` block. It takes no lock."""
+        return Session(self.engine, expire_on_commit=False)
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One transaction, committed when the block ends without an error. Never nest two."""
+        with self.reading() as session, session.begin():
+            database.begin_writing(session.connection())
+            yield session
+        self.doorbell.ring_if_asked(session)
+
+    def close(self) -> None:
+        self.celery.close()
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+
+@contextmanager
+def _alone_in(data_dir: Path) -> Iterator[None]:
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (data_dir / "opening.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _secret_key(settings: Settings) -> str:
+    if settings.secret_key:
+        return settings.secret_key.get_secret_value()
+    path = settings.data_dir / "secret-key"
+    path.touch(mode=0o600)
+    if not path.read_text():
+        path.write_text(secrets.token_urlsafe(32))
+    return path.read_text()

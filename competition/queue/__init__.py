@@ -1,0 +1,20 @@
+"""The queue is the database. These are the functions by which a worker serves it.
+
+A writer locks an evaluation before it changes its state or that of its runs, and names the state
+or the token that it expects.
+"""
+
+from competition.queue.leases import LEASE, Claim, claim_model, hand_back, renew, store_outcome
+from competition.queue.order import most_due
+from competition.queue.sweeping import sweep
+
+__all__ = [
+    "LEASE",
+    "Claim",
+    "claim_model",
+    "hand_back",
+    "most_due",
+    "renew",
+    "store_outcome",
+    "sweep",
+]

@@ -1,0 +1,99 @@
+"""Lets a waiting evaluation into the queue, pinned to its tasks' versions of that moment."""
+
+import random
+
+from sqlalchemy import Exists, exists, insert, select
+from sqlalchemy.orm import Session, aliased
+
+from competition.database import lock
+from competition.doorbell import ring_after_commit
+from competition.platform import Platform
+from competition.queue.stages import finish
+from competition.tables import (
+    Evaluation,
+    EvaluationState,
+    Kind,
+    ModelRun,
+    Submission,
+    Task,
+    TaskRun,
+    TaskVersion,
+)
+from ingestion_program.verdicts import Verdict
+
+
+def release_ready(platform: Platform) -> None:
+    with platform.reading() as session:
+        in_turn = session.scalars(
+            select(Evaluation)
+            .join(Submission)
+            .where(Evaluation.state == EvaluationState.WAITING, ~_is_behind_its_team())
+            .order_by(Evaluation.id)
+        )
+        ready = [evaluation.id for evaluation in in_turn.all() if not lacks_tasks(evaluation)]
+    for evaluation_id in ready:
+        with platform.writing() as session:
+            release_if_ready(session, lock(session, Evaluation, evaluation_id))
+
+
+def release_if_ready(session: Session, evaluation: Evaluation) -> None:
+    """The evaluation is locked, or new in this transaction."""
+    if evaluation.state is not EvaluationState.WAITING or lacks_tasks(evaluation):
+        return
+    itself = select(Evaluation.id).join(Submission).where(Evaluation.id == evaluation.id)
+    if session.scalar(itself.where(_is_behind_its_team())):
+        return
+    versions = [task.version for task in _needed_tasks(evaluation) if task.version]
+    if not versions:  # A trial whose public tasks have all been withdrawn.
+        finish(session, evaluation, Verdict.OK)
+        return
+    for version in versions:
+        _add_runs(session, evaluation, version)
+    evaluation.state = EvaluationState.QUEUED
+    ring_after_commit(session)
+
+
+def lacks_tasks(evaluation: Evaluation) -> bool:
+    return any(task.version is None for task in _needed_tasks(evaluation))
+
+
+def _needed_tasks(evaluation: Evaluation) -> list[Task]:
+    phase = evaluation.submission.phase
+    if evaluation.kind is Kind.TRIAL:
+        return phase.competition.public_tasks[:1]
+    return phase.scored_tasks
+
+
+def _is_behind_its_team() -> Exists:
+    """A team's submissions to a phase are scored one at a time, in the order of their admission.
+
+    Admission holds the team's lock, so an earlier id is never committed later.
+    """
+    earlier, its_evaluation = aliased(Submission), aliased(Evaluation)
+    return exists().where(
+        Evaluation.kind == Kind.SCORED,
+        earlier.phase_id == Submission.phase_id,
+        earlier.team_id == Submission.team_id,
+        earlier.id < Submission.id,
+        its_evaluation.submission_id == earlier.id,
+        its_evaluation.is_official,
+        its_evaluation.state != EvaluationState.FINISHED,
+    )
+
+
+def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) -> None:
+    models = list(version.manifest["models"])
+    if evaluation.kind is Kind.TRIAL:
+        models = models[:1]
+    # A submission that could count its runs would otherwise know each model's hyperparameters.
+    random.SystemRandom().shuffle(models)
+    task_run = TaskRun(evaluation_id=evaluation.id, task_version_id=version.id)
+    session.add(task_run)
+    session.flush()
+    session.execute(
+        insert(ModelRun),
+        [
+            {"task_run_id": task_run.id, "model": model, "position": position}
+            for position, model in enumerate(models)
+        ],
+    )

@@ -1,0 +1,184 @@
+"""Submissions as one viewer may see them. A report holds nothing that must then be hidden."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, selectinload
+
+from competition.errors import NotFound
+from competition.queue.release import lacks_tasks
+from competition.tables import (
+    Charge,
+    Evaluation,
+    EvaluationState,
+    Kind,
+    ModelRun,
+    Phase,
+    RunState,
+    Submission,
+    TaskRun,
+    User,
+)
+from competition.tables.base import MAX_ID
+from competition.visibility import Sight, sight_of
+from ingestion_program.verdicts import Verdict
+
+
+class State(StrEnum):
+    WAITING_FOR_TASKS = "waiting_for_tasks"
+    QUEUED = "queued"
+    TRIAL = "trial"
+    RUNNING = "running"
+    FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`team` is None for a baseline, and `verdict` until the end."""
+
+    id: int
+    name: str
+    team: str | None
+    submitted_at: datetime
+    state: State
+    verdict: Verdict | None
+    score: float | None
+    uses_quota: bool
+
+
+@dataclass(frozen=True)
+class RunReport:
+    task: str
+    model: str
+    verdict: Verdict
+    value: float | None
+    seconds: float | None
+    peak_memory_bytes: int | None
+    log: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Report(Summary):
+    """`failure` is the hidden model on which it failed, for organizers."""
+
+    competition: str
+    phase: str
+    sealed: bool
+    progress: float | None
+    seconds: float | None
+    tasks: dict[str, float]
+    trial: RunReport | None
+    failure: RunReport | None
+
+
+def list_submissions(session: Session, viewer: User, phase: Phase) -> list[Summary]:
+    """The viewer's team's, or all for an organizer. The newest first."""
+    sight = sight_of(session, viewer, phase)
+    query = (
+        select(Submission)
+        .filter_by(phase=phase)
+        .options(selectinload(Submission.evaluations), selectinload(Submission.team))
+        .order_by(Submission.id.desc())
+    )
+    if not sight.sees_everything:
+        query = query.filter_by(team_id=sight.team_id)
+    return [_summarize(found, sight) for found in session.scalars(query) if sight.may_open(found)]
+
+
+def report_submission(session: Session, viewer: User, submission_id: int) -> Report:
+    submission = session.get(Submission, submission_id) if submission_id <= MAX_ID else None
+    sight = sight_of(session, viewer, submission.phase) if submission else None
+    if not (submission and sight and sight.may_open(submission)):
+        raise NotFound(f"Your team has no submission {submission_id}.")
+    official = submission.official
+    scored = official if official.kind is Kind.SCORED else None
+    trial = next((e for e in submission.evaluations if e.kind is Kind.TRIAL), None)
+    return Report(
+        **vars(_summarize(submission, sight)),
+        competition=submission.phase.competition.slug,
+        phase=submission.phase.slug,
+        sealed=not sight.sees_scores,
+        progress=_progress(session, scored, sight) if scored else None,
+        seconds=sight.seconds(scored.seconds) if scored else None,
+        tasks=_task_scores(official, sight),
+        trial=_deciding_run(session, trial, sight) if trial else None,
+        failure=(
+            _deciding_run(session, scored, sight)
+            if scored and scored.verdict is not Verdict.OK and sight.sees_everything
+            else None
+        ),
+    )
+
+
+def _task_scores(evaluation: Evaluation, sight: Sight) -> dict[str, float]:
+    return {
+        task_run.task_version.task.name: score
+        for task_run in evaluation.task_runs
+        if (score := sight.score(task_run.score)) is not None
+    }
+
+
+def _summarize(submission: Submission, sight: Sight) -> Summary:
+    official = submission.official
+    return Summary(
+        id=submission.id,
+        name=submission.name,
+        team=submission.team.name if submission.team else None,
+        submitted_at=submission.submitted_at,
+        state=_state(official),
+        verdict=official.verdict,
+        score=sight.score(official.score),
+        uses_quota=submission.charge is not Charge.FREE,
+    )
+
+
+def _state(evaluation: Evaluation) -> State:
+    match evaluation.state:
+        case EvaluationState.FINISHED:
+            return State.FINISHED
+        case EvaluationState.WAITING if lacks_tasks(evaluation):
+            return State.WAITING_FOR_TASKS
+        case EvaluationState.WAITING | EvaluationState.QUEUED:
+            return State.QUEUED
+        case _:
+            return State.TRIAL if evaluation.kind is Kind.TRIAL else State.RUNNING
+
+
+def _progress(session: Session, evaluation: Evaluation, sight: Sight) -> float | None:
+    if _state(evaluation) is not State.RUNNING:
+        return None
+    done, total = session.execute(
+        select(func.count().filter(ModelRun.state == RunState.DONE), func.count())
+        .select_from(ModelRun)
+        .join(TaskRun)
+        .filter_by(evaluation_id=evaluation.id)
+    ).one()
+    return sight.progress(done, total)
+
+
+def _deciding_run(session: Session, evaluation: Evaluation, sight: Sight) -> RunReport | None:
+    """The run that gave a finished evaluation its verdict."""
+    if evaluation.verdict is None:
+        return None
+    found = session.execute(
+        select(ModelRun, TaskRun)
+        .join(TaskRun)
+        .where(TaskRun.evaluation_id == evaluation.id, ModelRun.verdict == evaluation.verdict)
+    ).first()
+    # The text of our own fault describes the worker, which is no business of a participant's.
+    if found is None or (evaluation.verdict.is_our_fault and not sight.sees_everything):
+        return None
+    run, task_run = found
+    return RunReport(
+        task=task_run.task_version.task.name,
+        model=run.model,
+        verdict=evaluation.verdict,
+        value=run.value,
+        seconds=run.seconds,
+        peak_memory_bytes=run.peak_memory_bytes,
+        log=run.log or "",
+        error=run.error or "",
+    )

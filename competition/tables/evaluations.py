@@ -1,0 +1,115 @@
+"""One run of a submission: an evaluation has a row for each task, and that one for each model."""
+
+from datetime import datetime
+from enum import IntEnum, StrEnum
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey, Index, SmallInteger, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from competition.tables.base import AnyText, Table, utc_now
+from competition.tables.submissions import Submission
+from competition.tables.tasks import TaskVersion
+from ingestion_program.verdicts import Verdict
+
+
+class Kind(StrEnum):
+    TRIAL = "trial"
+    SCORED = "scored"
+
+
+class Priority(IntEnum):
+    """The lowest runs first."""
+
+    TRIAL = 0
+    ENTRY = 1
+    BACKGROUND = 2
+
+
+class EvaluationState(StrEnum):
+    WAITING = "waiting"  # For its tasks' content, or behind its team's earlier submission.
+    QUEUED = "queued"
+    RUNNING = "running"
+    SCORING = "scoring"
+    FINISHED = "finished"
+
+
+class RunState(StrEnum):
+    PENDING = "pending"
+    LEASED = "leased"
+    DONE = "done"
+    DROPPED = "dropped"  # The evaluation ended without it.
+
+
+class Evaluation(Table):
+    """Exactly one of a submission's evaluations is official, and speaks for it."""
+
+    __tablename__ = "evaluations"
+    __table_args__ = (
+        Index(
+            "ix_evaluations_official",
+            "submission_id",
+            unique=True,
+            sqlite_where=text("is_official = 1"),
+            postgresql_where=text("is_official"),
+        ),
+    )
+
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
+    kind: Mapped[Kind]
+    is_official: Mapped[bool]
+    priority: Mapped[int] = mapped_column(SmallInteger)
+    time_limit_seconds: Mapped[float]
+    memory_limit_mb: Mapped[int]
+    state: Mapped[EvaluationState] = mapped_column(index=True)
+    verdict: Mapped[Verdict | None]
+    score: Mapped[float | None]
+    seconds: Mapped[float | None]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    finished_at: Mapped[datetime | None]
+
+    submission: Mapped[Submission] = relationship(back_populates="evaluations")
+    task_runs: Mapped[list["TaskRun"]] = relationship(
+        back_populates="evaluation", order_by="TaskRun.id"
+    )
+
+
+class TaskRun(Table):
+    """An evaluation's work on one version of one task: what one sandbox may serve."""
+
+    __tablename__ = "task_runs"
+    __table_args__ = (UniqueConstraint("evaluation_id", "task_version_id"),)
+
+    evaluation_id: Mapped[int] = mapped_column(ForeignKey("evaluations.id"))
+    task_version_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"), index=True)
+    score: Mapped[float | None]
+
+    evaluation: Mapped[Evaluation] = relationship(back_populates="task_runs")
+    task_version: Mapped[TaskVersion] = relationship()
+    model_runs: Mapped[list["ModelRun"]] = relationship(order_by="ModelRun.position")
+
+
+class ModelRun(Table):
+    """One model's lease while it runs, and then its outcome. `faults` counts ours alone."""
+
+    __tablename__ = "model_runs"
+    __table_args__ = (
+        UniqueConstraint("task_run_id", "model"),
+        Index(None, "state", "task_run_id", "position"),
+    )
+
+    task_run_id: Mapped[int] = mapped_column(ForeignKey("task_runs.id"))
+    model: Mapped[str]
+    position: Mapped[int]
+    state: Mapped[RunState] = mapped_column(default=RunState.PENDING)
+    faults: Mapped[int] = mapped_column(default=0)
+    worker: Mapped[str | None]
+    lease_token: Mapped[str | None]
+    lease_expires_at: Mapped[datetime | None]
+    verdict: Mapped[Verdict | None]
+    value: Mapped[float | None]
+    seconds: Mapped[float | None]
+    peak_memory_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    log: Mapped[str | None] = mapped_column(AnyText, deferred=True)
+    error: Mapped[str | None] = mapped_column(AnyText, deferred=True)
+    runtime: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)

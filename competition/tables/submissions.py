@@ -1,0 +1,48 @@
+"""Uploads to a phase."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from competition.tables.base import AnyText, Table
+from competition.tables.competitions import Phase
+from competition.tables.teams import Team
+
+if TYPE_CHECKING:
+    from competition.tables.evaluations import Evaluation
+
+
+class Charge(StrEnum):
+    """What a submission costs its team's quota."""
+
+    RESERVED = "reserved"
+    SPENT = "spent"
+    FREE = "free"
+
+
+class Submission(Table):
+    """A team's upload or, with no team, a baseline. `digest` names its zip in the store."""
+
+    __tablename__ = "submissions"
+    __table_args__ = (Index(None, "phase_id", "team_id"),)
+
+    phase_id: Mapped[int] = mapped_column(ForeignKey("phases.id"))
+    team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id"))
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    name: Mapped[str] = mapped_column(AnyText)
+    digest: Mapped[str]
+    submitted_at: Mapped[datetime]
+    charge: Mapped[Charge]
+
+    phase: Mapped[Phase] = relationship()
+    team: Mapped[Team | None] = relationship()
+    evaluations: Mapped[list["Evaluation"]] = relationship(
+        back_populates="submission", order_by="Evaluation.id"
+    )
+
+    @property
+    def official(self) -> "Evaluation":
+        return next(evaluation for evaluation in self.evaluations if evaluation.is_official)

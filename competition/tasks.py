@@ -1,0 +1,46 @@
+"""Gives tasks their content, which may come long after the competition was created."""
+
+from sqlalchemy.orm import Session
+
+from competition.database import lock
+from competition.lookup import find_competition
+from competition.manifest import Manifest, store_task
+from competition.platform import Platform
+from competition.queue.release import release_ready
+from competition.tables import Competition, Task, TaskVersion
+from tasks_data import layout
+
+
+def empty_tasks(platform: Platform, competition_slug: str) -> list[str]:
+    """The names of the tasks that are still being prepared."""
+    with platform.reading() as session:
+        return list(dict.fromkeys(task.name for task in _empty(session, competition_slug)))
+
+
+def fill_task(platform: Platform, competition_slug: str, content: layout.Task) -> None:
+    """Give content to the empty tasks of its name, and start what waited for them."""
+    with platform.reading() as session:
+        tasks = [task for task in _empty(session, competition_slug) if task.name == content.name]
+    if not tasks:
+        return
+    manifest = store_task(platform.store, content, scored=any(task.phase_id for task in tasks))
+    with platform.writing() as session:
+        lock(session, Competition, tasks[0].competition_id)
+        for task in _empty(session, competition_slug):
+            if task.name == content.name:
+                set_content(task, manifest)
+    release_ready(platform)
+
+
+def is_new_content(task: Task, manifest: Manifest) -> bool:
+    return task.version is None or Manifest.model_validate(task.version.manifest) != manifest
+
+
+def set_content(task: Task, manifest: Manifest) -> None:
+    if is_new_content(task, manifest):
+        task.versions.append(TaskVersion(manifest=manifest.model_dump(mode="json")))
+
+
+def _empty(session: Session, competition_slug: str) -> list[Task]:
+    tasks = find_competition(session, competition_slug).tasks
+    return [task for task in tasks if task.version is None and not task.withdrawn]

@@ -1,0 +1,96 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta, timezone
+from threading import Barrier
+
+import pytest
+
+from competition.errors import NotAllowed, OverQuota
+from ingestion_program.submission import SubmissionError
+from ingestion_program.verdicts import Verdict
+from tests.support.site import NOON, OPENS
+
+DAY = timedelta(days=1)
+TICK = timedelta(microseconds=1)
+
+
+def test_a_window_includes_its_opening_and_not_its_close(site):
+    site.organize(closes=OPENS + DAY)
+    user = site.member("A")
+    with pytest.raises(NotAllowed, match="opens on 2020-07-15 at 00:00:00 UTC"):
+        site.upload(user, OPENS - TICK)
+    site.upload(user, OPENS)
+    site.upload(user, OPENS + DAY - TICK)
+    with pytest.raises(NotAllowed, match="closed on 2020-07-16 at 00:00:00 UTC"):
+        site.upload(user, OPENS + DAY)
+
+
+def test_an_upload_needs_a_team(site):
+    site.organize()
+    with pytest.raises(NotAllowed, match="with a team"):
+        site.upload(site.user("a"))
+
+
+def test_the_daily_quota_renews_at_midnight_utc(site):
+    site.organize(max_submissions_per_day=1, max_submissions=2)
+    user = site.member("A")
+    site.upload(user, OPENS)
+    with pytest.raises(OverQuota, match="starts on 2020-07-16 at 00:00:00 UTC"):
+        site.upload(user, (OPENS + DAY - TICK).astimezone(timezone(timedelta(hours=9))))
+    site.upload(user, OPENS + DAY)
+    with pytest.raises(OverQuota, match="the limit is 2"):
+        site.upload(user, OPENS + 2 * DAY)
+    assert site.upload(site.member("B"), OPENS + DAY)
+
+
+def test_a_refused_file_costs_nothing_and_leaves_nothing(site, settings):
+    site.organize(max_submissions=1)
+    user = site.member("A")
+    before = set(settings.data_dir.glob("files/*/*"))
+    with pytest.raises(SubmissionError, match="line 1"):
+        site.upload(user, content=b"def complexity(:")
+    assert set(settings.data_dir.glob("files/*/*")) == before
+    assert site.upload(user)
+
+
+def test_twenty_simultaneous_uploads_take_the_last_submission_once(site):
+    site.organize(max_submissions=1)
+    user, start = site.member("A"), Barrier(20)
+
+    def upload():
+        start.wait()
+        return site.upload(user)
+
+    with ThreadPoolExecutor(20) as pool:
+        errors = [future.exception() for future in [pool.submit(upload) for _ in range(20)]]
+    assert errors.count(None) == 1
+    assert sum(isinstance(error, OverQuota) for error in errors) == 19
+
+
+def test_a_failed_trial_costs_no_quota(site):
+    site.organize(public=["public"], max_submissions=1)
+    user = site.member("A")
+    first = site.upload(user)
+    site.answer(site.claim(), Verdict.EXCEPTION)
+    assert not site.report(user, first).uses_quota
+    assert site.upload(user)
+
+
+def test_a_failure_on_a_hidden_model_costs_quota(site):
+    site.organize(max_submissions=1)
+    user = site.member("A")
+    site.upload(user)
+    site.answer(site.claim(), Verdict.EXCEPTION)
+    with pytest.raises(OverQuota):
+        site.upload(user)
+
+
+def test_a_name_is_the_file_without_its_folders(site):
+    site.organize()
+    user = site.member("A")
+    submission = site.upload(user, NOON, filename="C:\\work\\norm\0.py")
+    assert site.report(user, submission).name == "norm\ufffd.py"
+
+
+def test_entering_a_baseline_again_changes_nothing(site):
+    site.organize()
+    assert site.baseline("One") == site.baseline("One") != site.baseline("Two")

@@ -1,0 +1,148 @@
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+from sqlalchemy import select
+
+from competition.competition_file import apply_file
+from competition.lookup import all_competitions, find_competition
+from competition.tables import Results, Table, TaskVersion
+from tasks_data.errors import InputError
+from tests.support.tasks import write_task, zip_folder
+
+FILE = """\
+slug: pgdl
+title: Predicting Generalization
+pages: {Overview: overview.md}
+public_tasks: [public]
+phases:
+  - slug: phase-1
+    title: Development
+    opens: 2020-07-15T02:00:00+02:00
+    tasks: [one.zip]
+    max_submissions_per_day: 3
+  - slug: phase-2
+    title: Final
+    opens: 2020-10-08T00:00:00Z
+    closes: 2020-10-31T00:00:00Z
+    tasks: [two]
+    results: sealed
+"""
+
+
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("originals")
+    (folder / "overview.md").write_text("# Welcome")
+    write_task(folder / "public", "toy", axes=(2,), flat=True)
+    zip_folder(write_task(folder / "one", "task_a"))
+    write_task(folder / "two", "task_b", seed=1)
+    write_task(folder / "retrained", "task_a", seed=2)
+    shutil.rmtree(write_task(folder / "broken", "task_c") / "input_data/task_c/model_3")
+    return folder
+
+
+@pytest.fixture
+def folder(originals, tmp_path):
+    return shutil.copytree(originals, tmp_path / "competition")
+
+
+@pytest.fixture
+def apply(platform, folder):
+    def apply(text=FILE, encoding="utf-8"):
+        (folder / "competition.yaml").write_text(text, encoding)
+        apply_file(platform, folder / "competition.yaml")
+
+    return apply
+
+
+def records(platform):
+    """Every row, but for the pages' ids, which nothing refers to."""
+    with platform.reading() as session:
+        return {
+            name: {
+                repr(row[1:] if name == "pages" else row) for row in session.execute(select(table))
+            }
+            for name, table in Table.metadata.tables.items()
+        }
+
+
+def test_the_file_becomes_a_competition(apply, platform):
+    apply()
+    with platform.reading() as session:
+        competition = find_competition(session, "pgdl")
+        first, second = competition.phases
+        assert [(page.title, page.markdown) for page in competition.pages] == [
+            ("Overview", "# Welcome")
+        ]
+        assert [task.name for task in competition.public_tasks] == ["toy"]
+        assert [task.name for task in first.scored_tasks] == ["task_a"]
+        assert first.opens_at == datetime(2020, 7, 15, tzinfo=UTC)
+        assert (first.time_limit_seconds, first.max_submissions_per_day) == (300, 3)
+        assert (first.results, second.results) == (Results.LIVE, Results.SEALED)
+
+
+def test_applying_again_changes_nothing_even_as_windows_saves_the_files(apply, site, folder):
+    apply()
+    site.upload(site.member("A"))
+    before = records(site.platform)
+    (folder / "overview.md").write_text("# Welcome", "utf-8-sig")
+    apply(FILE.replace("\n", "\r\n"), "utf-8-sig")
+    assert records(site.platform) == before
+
+
+def test_a_phase_without_submissions_may_change_or_go(apply, platform):
+    apply()
+    apply(FILE.replace("one.zip", "retrained, two").partition("  - slug: phase-2")[0])
+    with platform.reading() as session:
+        (phase,) = find_competition(session, "pgdl").phases
+        assert {task.name: len(task.versions) for task in phase.scored_tasks} == {
+            "task_a": 2,
+            "task_b": 1,
+        }
+        assert len(session.scalars(select(TaskVersion)).all()) == 4
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("one.zip", "retrained", r"phases\[0\].tasks: phase-1 has submissions.*task_a"),
+        ("one.zip", "one.zip, two", r"phases\[0\].tasks: phase-1 has submissions.*task_b"),
+        ("phase-1", "phase-one", "phases: phase-1 has submissions"),
+    ],
+)
+def test_scores_are_never_orphaned_and_nothing_is_half_applied(apply, site, old, new, cause):
+    apply()
+    site.upload(site.member("A"))
+    before = records(site.platform)
+    with pytest.raises(InputError, match=cause):
+        apply(FILE.replace(old, new).replace("Predicting", "Renamed"))
+    assert records(site.platform) == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("max_submissions_per_day", "max_per_day", r"phases\[0\].max_per_day: unknown key"),
+        ("per_day: 3", "per_day: 0", r"phases\[0\].max_submissions_per_day: "),
+        ("per_day: 3", "per_day: yes", r"phases\[0\].max_submissions_per_day: "),
+        ("slug: pgdl", "slug: My Contest", "slug: "),
+        ("title: Final", "title: ''", r"phases\[1\].title: A title may not be empty"),
+        ("+02:00", "", r"phases\[0\].opens: .*timezone"),
+        ("2020-07-15T02:00:00+02:00", "2020", r"phases\[0\].opens: .*2027-01-10T00:00:00Z"),
+        ("2020-10-31", "2020-10-08", r"phases\[1\].closes: A phase must close after"),
+        ("phase-2", "phase-1", "phases: 2 phases have the slug phase-1"),
+        ("overview.md", "absent.md", r"pages.Overview: .*absent.md: No such file"),
+        ("overview.md", "one.zip", r"pages.Overview: .*one.zip is not UTF-8"),
+        ("[two]", "[]", r"phases\[1\].tasks: "),
+        ("[two]", "[absent]", r"phases\[1\].tasks\[0\]: .*absent does not exist"),
+        ("[two]", "[two, two]", r"phases\[1\].tasks\[1\]: .*named task_b"),
+        ("[two]", "[broken]", r"phases\[1\].tasks\[0\]: task_c: .*model_3"),
+        ("[two]", "[public]", r"phases\[1\].tasks\[0\]: toy: .*hyperparameters"),
+    ],
+)
+def test_a_mistake_is_reported_with_its_key(apply, platform, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        apply(FILE.replace(old, new))
+    with platform.reading() as session:
+        assert all_competitions(session) == []

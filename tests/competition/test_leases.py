@@ -1,0 +1,60 @@
+import pytest
+
+from competition import queue
+from ingestion_program.verdicts import Verdict
+
+
+@pytest.fixture
+def report(site):
+    """Uploads one submission, and reads its report when called."""
+    site.organize()
+    user = site.member("A")
+    submission = site.upload(user)
+    return lambda: site.report(user, submission)
+
+
+def test_a_lapsed_lease_goes_to_another_slot_and_the_late_answer_is_dropped(site, report):
+    frozen = site.claim()
+    site.expire_leases()
+    queue.sweep(site.platform)
+    fresh = site.claim()
+    assert fresh.model_run_id == frozen.model_run_id
+    assert not queue.renew(site.platform, frozen)
+    assert not site.answer(frozen, Verdict.CRASHED)
+    queue.hand_back(site.platform, frozen)
+    assert queue.renew(site.platform, fresh)
+    assert report().verdict is None
+
+
+def test_a_renewed_lease_outlives_the_sweep(site, report):
+    claim = site.claim()
+    site.expire_leases()
+    assert queue.renew(site.platform, claim)
+    queue.sweep(site.platform)
+    assert site.answer(claim)
+
+
+def test_an_answer_counts_once(site, report):
+    claim = site.claim()
+    assert site.answer(claim)
+    assert not site.answer(claim, Verdict.CRASHED)
+    assert report().verdict is None
+
+
+def test_the_third_fault_of_ours_ends_it_and_returns_the_quota(site, report):
+    site.answer(site.claim(), Verdict.PLATFORM_FAULT)
+    site.answer(site.claim(), Verdict.PLATFORM_FAULT)
+    site.claim()
+    assert (report().verdict, report().uses_quota) == (None, True)
+    site.expire_leases()
+    assert queue.sweep(site.platform) == 0
+    assert (report().verdict, report().uses_quota) == (Verdict.PLATFORM_FAULT, False)
+
+
+def test_handing_back_uses_no_attempt(site, report):
+    for _ in range(4):
+        queue.hand_back(site.platform, site.claim())
+    for _ in range(2):
+        site.answer(site.claim(), Verdict.PLATFORM_FAULT)
+    site.work()
+    assert report().score == 100

@@ -1,0 +1,99 @@
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta, timezone
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import func, select
+from sqlalchemy.exc import IntegrityError
+
+from competition.database import database_now
+from competition.errors import Refusal
+from competition.heartbeats import SILENCE, Fleet, beat, live_fleet, sign_off
+from competition.platform import Platform
+from competition.settings import Settings
+from competition.tables import ApiToken, Table, Worker
+
+OPEN = """
+import sys
+from competition.platform import Platform
+from competition.settings import Settings
+print("ready", flush=True)
+sys.stdin.read()
+print(Platform(Settings(data_dir=sys.argv[1], database_url=sys.argv[2])).secret_key)
+assert "tensorflow" not in sys.modules and "flask" not in sys.modules
+"""
+
+
+def test_the_migrations_make_the_tables_that_the_models_describe(platform):
+    with platform.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
+
+
+def test_processes_that_start_together_agree_on_one_site(settings):
+    command = [sys.executable, "-c", OPEN, settings.data_dir, settings.database_url]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as one, subprocess.Popen(command, **pipes) as two:
+        assert one.stdout.readline() == two.stdout.readline() == "ready\n"
+        one.stdin.close()
+        two.stdin.close()
+        keys = {one.stdout.read().strip(), two.stdout.read().strip()}
+    assert (one.returncode, two.returncode) == (0, 0)
+    assert keys == {(settings.data_dir / "secret-key").read_text()}
+
+
+def test_the_generated_key_is_private_and_a_given_key_wins(platform, settings):
+    assert (settings.data_dir / "secret-key").stat().st_mode & 0o777 == 0o600
+    with Platform(Settings(data_dir=settings.data_dir, secret_key="given")) as other:
+        assert other.secret_key == "given"
+
+
+@pytest.mark.parametrize("name", ["50% done?", "données #1", "a%20b"])
+def test_any_folder_can_hold_a_site(tmp_path, name):
+    with Platform(Settings(data_dir=tmp_path / name)) as platform:
+        platform.store.add_bytes(b"x")
+    assert [child.name for child in tmp_path.iterdir()] == [name]
+    assert {"records.sqlite", "broker.sqlite", "files"} <= {
+        child.name for child in (tmp_path / name).iterdir()
+    }
+
+
+def test_a_bad_setting_is_named_by_its_variable(monkeypatch):
+    monkeypatch.setenv("PGDL_SANDBOX", "chroot")
+    with pytest.raises(Refusal, match=r"PGDL_SANDBOX: .*'bubblewrap'"):
+        Settings.load()
+
+
+def test_a_reader_neither_waits_for_a_writer_nor_sees_its_work(platform):
+    with platform.writing() as writer, platform.reading() as reader:
+        writer.add(Worker(name="w", sandbox="none", slots=1, seen_at=database_now(writer)))
+        writer.flush()
+        assert reader.scalar(select(func.count(Worker.id))) == 0
+
+
+def test_foreign_keys_hold(platform):
+    with pytest.raises(IntegrityError), platform.writing() as session:
+        session.add(ApiToken(user_id=7, name="orphan", digest="0"))
+
+
+def test_an_instant_in_any_zone_comes_back_in_utc(platform):
+    instant = datetime(2027, 1, 10, 1, tzinfo=timezone(timedelta(hours=9)))
+    with platform.writing() as session:
+        session.add(Worker(name="w", sandbox="none", slots=1, seen_at=instant))
+    with platform.reading() as session:
+        stored = session.scalar(select(Worker.seen_at))
+    assert (stored, stored.tzinfo) == (instant, UTC)
+
+
+def test_only_workers_that_still_beat_are_counted(platform):
+    beat(platform, "one", "bubblewrap", 1)
+    beat(platform, "one", "bubblewrap", 2)
+    beat(platform, "two", "none", 1)
+    with platform.writing() as session:
+        assert live_fleet(session) == Fleet(slots=3, has_unsandboxed_worker=True)
+        session.scalar(select(Worker).filter_by(name="two")).seen_at -= SILENCE
+        assert live_fleet(session) == Fleet(slots=2, has_unsandboxed_worker=False)
+    sign_off(platform, "one")
+    with platform.reading() as session:
+        assert live_fleet(session).slots == 0

@@ -1,0 +1,144 @@
+"""A real site in a temporary folder, and a slot that reports outcomes without running anything."""
+
+import io
+import json
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy import update
+
+from competition import queue
+from competition.admission import admit, enter_baseline
+from competition.leaderboard import leaderboard
+from competition.lookup import find_phase
+from competition.manifest import store_task
+from competition.organizing import save_competition
+from competition.plan import CompetitionPlan
+from competition.platform import Platform
+from competition.reports import report_submission
+from competition.settings import Settings
+from competition.tables import ModelRun, RunState, TaskRun, User
+from competition.teams import create_team
+from ingestion_program.verdicts import Outcome, Verdict
+from starting_kit.catalog import SAMPLE
+from tasks_data.layout import open_tasks
+from tests.support.tasks import write_task
+
+OPENS = datetime(2020, 7, 15, tzinfo=UTC)
+NOON = OPENS + timedelta(hours=12)
+MEASURE = b"def complexity(model, dataset):\n    return 1.0\n"
+RUNTIME = {"tensorflow": "2.21.0"}
+MODELS_PER_TASK = 8
+
+
+@pytest.fixture(scope="session")
+def task_files(tmp_path_factory):
+    """The tasks public, task_a and task_b, by name."""
+    root = tmp_path_factory.mktemp("tasks")
+    for seed, name in enumerate(("public", "task_a", "task_b")):
+        write_task(root, name, seed=seed)
+    with open_tasks(root) as tasks:
+        yield {task.name: task for task in tasks}
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(data_dir=tmp_path / "site data")
+
+
+@pytest.fixture(scope="session")
+def fresh_data_dir(tmp_path_factory):
+    """Copying it is several times quicker than migrating anew."""
+    with Platform(Settings(data_dir=tmp_path_factory.mktemp("fresh"))) as platform:
+        return platform.settings.data_dir
+
+
+@pytest.fixture
+def platform(settings, fresh_data_dir):
+    shutil.copytree(fresh_data_dir, settings.data_dir)
+    with Platform(settings) as platform:
+        yield platform
+
+
+@pytest.fixture
+def site(platform, task_files):
+    return Site(platform, task_files)
+
+
+class Site:
+    """Drives the competition `pgdl` and its phase `phase-1` through the product's functions."""
+
+    def __init__(self, platform, task_files):
+        self.platform = platform
+        self.task_files = task_files
+
+    def organize(self, tasks=("task_a",), public=(), empty=False, pages=None, **terms):
+        def content(names):
+            return {name: None if empty else self.manifest(name) for name in names}
+
+        phase = {"slug": "phase-1", "title": "Development", "opens": OPENS, "tasks": content(tasks)}
+        plan = CompetitionPlan(
+            slug="pgdl",
+            title="Predicting Generalization",
+            pages=pages or {},
+            public_tasks=content(public),
+            phases=[phase | terms],
+        )
+        save_competition(self.platform, plan)
+
+    def manifest(self, name):
+        return store_task(self.platform.store, self.task_files[name], scored=True)
+
+    def user(self, handle, is_admin=False):
+        """An account with no usable password, which spares the slow hash."""
+        user = User(email=f"{handle}@example.org", name=handle, password="", is_admin=is_admin)
+        with self.platform.writing() as session:
+            session.add(user)
+        return user
+
+    def member(self, letter):
+        user = self.user(letter.lower())
+        create_team(self.platform, user, "pgdl", f"Team {letter}")
+        return user
+
+    def upload(self, user, now=NOON, content=MEASURE, filename="complexity.py"):
+        return admit(self.platform, user, "pgdl", "phase-1", io.BytesIO(content), filename, now)
+
+    def baseline(self, name="Sample"):
+        return enter_baseline(self.platform, "pgdl", "phase-1", name, SAMPLE)
+
+    def report(self, viewer, submission_id):
+        with self.platform.reading() as session:
+            return report_submission(session, viewer, submission_id)
+
+    def leaderboard(self, viewer=None):
+        with self.platform.reading() as session:
+            return leaderboard(session, viewer, find_phase(session, "pgdl", "phase-1"))
+
+    def claim(self):
+        task_run_id = queue.most_due(self.platform)
+        return task_run_id and queue.claim_model(self.platform, task_run_id, "worker-1")
+
+    def answer(self, claim, verdict=Verdict.OK, value=1.0, **details):
+        outcome = Outcome(verdict, value if verdict is Verdict.OK else None, **details)
+        return queue.store_outcome(self.platform, claim, outcome, RUNTIME)
+
+    def work(self, measure=lambda gap, number: gap, **details):
+        """Empty the queue. `measure` is given each model's true gap and its number."""
+        while claim := self.claim():
+            task, model = self.names(claim)
+            number = model.removeprefix("model_")
+            metrics = json.loads(self.task_files[task].reference.read_text())[number]["metrics"]
+            gap = metrics["train_acc"] - metrics["test_acc"]
+            self.answer(claim, value=measure(gap, int(number)), **details)
+
+    def names(self, claim):
+        with self.platform.reading() as session:
+            task = session.get(TaskRun, claim.task_run_id).task_version.task
+            return task.name, session.get(ModelRun, claim.model_run_id).model
+
+    def expire_leases(self):
+        with self.platform.writing() as session:
+            leased = update(ModelRun).filter_by(state=RunState.LEASED)
+            session.execute(leased.values(lease_expires_at=OPENS))
