@@ -18,6 +18,9 @@ from tasks_data.errors import TaskError, listing
 
 REFERENCE_FILE = "model_configs.json"
 DATASET_FOLDER = "dataset_1"
+CONFIG_FILE = "config.json"
+WEIGHTS_FILE = "weights.hdf5"
+INITIAL_WEIGHTS_FILE = "weights_init.hdf5"
 MAX_ARCHIVE_FILES = 100_000
 _MAX_DEPTH = 4
 
@@ -30,16 +33,16 @@ class ModelFiles:
 
     @classmethod
     def in_folder(cls, folder: Path) -> "ModelFiles":
-        initial = folder / "weights_init.hdf5"
+        initial = folder / INITIAL_WEIGHTS_FILE
         return cls(
-            folder / "config.json", folder / "weights.hdf5", initial if initial.exists() else None
+            folder / CONFIG_FILE, folder / WEIGHTS_FILE, initial if initial.exists() else None
         )
 
     def copy_to(self, folder: Path) -> None:
-        shutil.copyfile(self.config, folder / "config.json")
-        shutil.copyfile(self.weights, folder / "weights.hdf5")
+        shutil.copyfile(self.config, folder / CONFIG_FILE)
+        shutil.copyfile(self.weights, folder / WEIGHTS_FILE)
         if self.initial_weights:
-            shutil.copyfile(self.initial_weights, folder / "weights_init.hdf5")
+            shutil.copyfile(self.initial_weights, folder / INITIAL_WEIGHTS_FILE)
 
 
 @dataclass(frozen=True)
@@ -137,7 +140,7 @@ def _model_folders(folder: Path) -> list[Path]:
     models = [c for c in _children(folder) if c.name.startswith("model_") and c.is_dir()]
     # A wrapping folder may itself be called model_something.
     is_task = (folder / DATASET_FOLDER).is_dir() or any(
-        (model / "config.json").exists() for model in models
+        (model / CONFIG_FILE).exists() for model in models
     )
     return models if is_task else []
 

@@ -1,0 +1,41 @@
+"""Are the example tasks' gaps signal? Trains each recipe with two seeds and compares the gaps.
+
+python benchmarks/seed_agreement.py [RECIPE.yaml ...]
+"""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+from scipy.stats import kendalltau
+
+from tasks_data.layout import find_references
+from tasks_data.reference import read_reference
+from tasks_data.training.build import build_tasks
+from tasks_data.training.recipe import EXAMPLES, Recipe, read_recipe
+
+
+def gaps(recipe: Recipe, jobs: int) -> tuple[float, ...]:
+    with TemporaryDirectory() as out:
+        list(build_tasks([recipe], Path(out), jobs))
+        return read_reference(find_references(Path(out))[recipe.name]).gaps
+
+
+@click.command(help=__doc__)
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--jobs", default=2, show_default=True)
+def main(paths: tuple[Path, ...], jobs: int) -> None:
+    for recipe in map(read_recipe, paths or sorted(EXAMPLES.glob("*.yaml"))):
+        start = time.monotonic()
+        first = gaps(recipe, jobs)
+        seconds = time.monotonic() - start
+        second = gaps(recipe.model_copy(update={"seed": recipe.seed + 1}), jobs)
+        click.echo(
+            f"{recipe.name}: tau {kendalltau(first, second).statistic:.2f}, "
+            f"gaps {100 * min(first):.1f} to {100 * max(first):.1f} points, {seconds:.0f} s a seed"
+        )
+
+
+if __name__ == "__main__":
+    main()

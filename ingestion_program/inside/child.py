@@ -1,0 +1,113 @@
+"""One model's process: loads the model, calls the submission, answers, and exits."""
+
+import faulthandler
+import importlib
+import inspect
+import math
+import os
+import reprlib
+import signal
+import socket
+import sys
+import traceback
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import tensorflow as tf
+import tf_keras as keras
+
+from ingestion_program.inside import confinement
+from ingestion_program.inside.dataset import load_dataset
+from ingestion_program.limits import Limits
+from ingestion_program.protocol import LOADED, MAX_ERROR_CHARACTERS, Answer
+from ingestion_program.slot_folder import SlotFolder
+from ingestion_program.verdicts import Verdict
+from tasks_data.errors import InputError
+from tasks_data.keras_model import load_model
+from tasks_data.layout import ModelFiles
+
+SEED = 0
+_IMPORTABLE = Path(__file__).with_name("importable")
+
+
+def run_child(folder: SlotFolder, limits: Limits, server: socket.socket, log: int) -> NoReturn:
+    exit_code = 1
+    try:
+        pid = os.getpid()
+        _leave_server(server, log)
+        confinement.confine_child(limits)
+        answer = _answer(folder, server)
+        if os.getpid() == pid:  # and not a fork of it that came back here
+            server.sendall(answer.model_dump_json().encode())
+        exit_code = 0
+    except BaseException:  # noqa: BLE001  A child must never return into the server's loop.
+        traceback.print_exc()
+    finally:
+        os._exit(exit_code)
+
+
+def _leave_server(server: socket.socket, log: int) -> None:
+    os.setsid()
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.closerange(3, server.fileno())
+    os.closerange(server.fileno() + 1, 1024)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    faulthandler.enable(all_threads=False)
+
+
+def _answer(folder: SlotFolder, server: socket.socket) -> Answer:
+    try:
+        model, dataset = load_model(ModelFiles.in_folder(folder.model)), load_dataset(folder.dataset)
+    except InputError as error:
+        return Answer(verdict=Verdict.EXCEPTION, error=_fit(str(error)))
+    keras.utils.set_random_seed(SEED)
+    server.sendall(LOADED)
+    server.recv(1)
+    try:
+        return _as_answer(_call(folder.submission, model, dataset))
+    except (MemoryError, tf.errors.ResourceExhaustedError) as error:
+        return Answer(verdict=Verdict.MEMORY_LIMIT, error=_explain(error, folder.submission))
+    except BaseException as error:  # noqa: BLE001  sys.exit() is an exception like any other.
+        return Answer(verdict=Verdict.EXCEPTION, error=_explain(error, folder.submission))
+
+
+def _call(submission: Path, model: Any, dataset: Any) -> object:
+    sys.argv = [str(submission / "complexity.py")]
+    sys.path[:0] = [str(submission), str(_IMPORTABLE)]
+    complexity = importlib.import_module("complexity").complexity
+    if "program_dir" in inspect.signature(complexity).parameters:
+        return complexity(model, dataset, program_dir=str(submission))
+    return complexity(model, dataset)
+
+
+def _as_answer(result: Any) -> Answer:
+    try:
+        # In 2020 float() took any array of one element.
+        is_array = isinstance(result, np.ndarray | tf.Tensor | tf.Variable)
+        value = float(np.asarray(result).item() if is_array else result)
+    except (TypeError, ValueError, OverflowError):
+        value = math.nan
+    if math.isfinite(value):
+        return Answer(verdict=Verdict.OK, value=value)
+    shape = tuple(result.shape) if is_array else ()
+    found = f"an array of the shape {shape}" if shape else reprlib.repr(result)
+    return Answer(verdict=Verdict.BAD_VALUE, error=_fit(f"complexity returned {found}."))
+
+
+def _explain(error: BaseException, submission: Path) -> str:
+    """The traceback, with only the submission's own frames."""
+    report = traceback.TracebackException.from_exception(error)
+    links = [report]
+    for link in links:
+        own = [frame for frame in link.stack if frame.filename.startswith(f"{submission}/")]
+        link.stack = traceback.StackSummary.from_list(own)
+        links += filter(None, (link.__cause__, link.__context__))
+    return _fit("".join(report.format()).replace(f'File "{submission}/', 'File "'))
+
+
+def _fit(text: str) -> str:
+    text = text.encode(errors="replace").decode()
+    half = MAX_ERROR_CHARACTERS // 2 - 10
+    return text if len(text) <= 2 * half else f"{text[:half]}\n[...]\n{text[-half:]}"

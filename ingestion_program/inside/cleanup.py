@@ -1,0 +1,64 @@
+"""Leaves nothing of one model's run for the next, and notices when it cannot."""
+
+import os
+import resource
+import shutil
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+_RESOURCES = [getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")]
+
+
+def end_processes(child: int) -> int:
+    """Ends the child and what it started, and returns the child's exit code."""
+    for kill in (os.kill, os.killpg):  # It is not yet reaped, so the id is still its own.
+        with suppress(ProcessLookupError, PermissionError):
+            kill(child, signal.SIGKILL)
+    exit_code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if os.getpid() == 1:
+        # Every orphan of a sandbox becomes ours, so with no child left it is empty.
+        with suppress(ChildProcessError):
+            while True:
+                _kill_all_others()
+                while os.waitpid(-1, os.WNOHANG)[0]:
+                    pass
+    return exit_code
+
+
+def wipe_scratch(scratch: Path) -> bool:
+    """Whether all could be removed."""
+    try:
+        for folder in _writable_folders(scratch):
+            for path in list(folder.iterdir()):
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
+            os.utime(folder)
+    except (OSError, RecursionError):
+        return False
+    return True
+
+
+def fingerprint(scratch: Path) -> object:
+    """What a child can change of the server and of the scratch folders themselves."""
+    state: list[object] = [resource.getrlimit(limit) for limit in _RESOURCES]
+    state.append(os.getpriority(os.PRIO_PROCESS, 0))
+    state += [folder.stat().st_mode for folder in _writable_folders(scratch)]
+    if os.getpid() == 1:
+        state += [os.sched_getaffinity(0), os.sched_getscheduler(0)]
+        state += [os.listxattr(folder) for folder in _writable_folders(scratch)]
+    return state
+
+
+def _writable_folders(scratch: Path) -> list[Path]:
+    """Outside a sandbox, /dev/shm is the host's."""
+    return [scratch, Path("/dev/shm")] if os.getpid() == 1 else [scratch]
+
+
+def _kill_all_others() -> None:
+    for path in Path("/proc").iterdir():
+        if path.name.isdigit() and path.name != "1":
+            with suppress(ProcessLookupError):
+                os.kill(int(path.name), signal.SIGKILL)

@@ -1,0 +1,26 @@
+"""The settings of TensorFlow that change the low digits of a result."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """Never derived from the number of cores or slots, so values do not depend on those."""
+
+    threads: int = 1
+    onednn: bool = True
+
+    def environment(self) -> dict[str, str]:
+        """Must be in place before NumPy and TensorFlow are imported."""
+        return {
+            "TF_NUM_INTRAOP_THREADS": str(self.threads),
+            "TF_NUM_INTEROP_THREADS": str(self.threads),
+            "TF_ENABLE_ONEDNN_OPTS": str(int(self.onednn)),
+            "TF_USE_LEGACY_KERAS": "1",
+            "TF_CPP_MIN_LOG_LEVEL": "3",
+            "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+            # OpenBLAS starts its threads at import, and a fork server must have only one.
+            "OPENBLAS_NUM_THREADS": "1",
+            "OMP_NUM_THREADS": "1",
+            "PYTHONHASHSEED": "0",
+        }

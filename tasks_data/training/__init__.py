@@ -1,0 +1,1 @@
+"""Trains a task from a recipe."""

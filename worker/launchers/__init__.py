@@ -1,0 +1,1 @@
+"""The sandboxes that isolate a stranger's code."""
