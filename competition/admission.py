@@ -2,19 +2,19 @@
 
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
-from typing import BinaryIO
+from typing import IO
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from competition.database import lock, share
-from competition.errors import NotAllowed, OverQuota
+from competition.errors import NotAllowed, OverQuota, Refusal
 from competition.lookup import find_competition, find_phase
 from competition.names import MAX_NAME_LENGTH, clean_name
 from competition.platform import Platform
 from competition.queue.release import release_if_ready
 from competition.queue.stages import open_evaluation
-from competition.quota import quota_of
+from competition.quota import Quota, quota_of
 from competition.tables import Charge, Competition, Kind, Phase, Submission, Team, User
 from competition.teams import team_of
 from ingestion_program.submission import read_submission, read_upload
@@ -25,7 +25,7 @@ def admit(
     user: User,
     competition_slug: str,
     phase_slug: str,
-    upload: BinaryIO,
+    upload: IO[bytes],
     filename: str,
     now: datetime,
 ) -> int:
@@ -34,13 +34,13 @@ def admit(
         # Refuse early, so that the store keeps no file of a refused upload.
         phase = find_phase(session, competition_slug, phase_slug)
         team = _require_team(session, user, phase)
-        require_room(session, team, phase, now)
+        _require_room(session, team, phase, now)
     digest = platform.store.add_bytes(read_upload(upload, filename).to_zip())
     with platform.writing() as session:
         share(session, Competition, phase.competition_id)
         phase = find_phase(session, competition_slug, phase_slug)
         team = lock(session, Team, team.id)
-        require_room(session, team, phase, now)
+        _require_room(session, team, phase, now)
         submission = Submission(
             phase=phase,
             team=team,
@@ -76,24 +76,29 @@ def enter_baseline(
     return baseline.id
 
 
-def require_room(session: Session, team: Team, phase: Phase, now: datetime) -> None:
-    """Raise the reason why the team cannot upload to the phase now, if there is one."""
+def obstacle(phase: Phase, quota: Quota, now: datetime) -> Refusal | None:
+    """Why a team with this quota cannot upload to the phase now."""
     if not phase.has_opened(now):
-        raise NotAllowed(f"{phase.title} opens on {_spell(phase.opens_at)}.")
+        return NotAllowed(f"{phase.title} opens on {_spell(phase.opens_at)}.")
     if phase.closes_at and phase.has_closed(now):
-        raise NotAllowed(f"{phase.title} closed on {_spell(phase.closes_at)}.")
-    quota = quota_of(session, team, phase, now)
+        return NotAllowed(f"{phase.title} closed on {_spell(phase.closes_at)}.")
     if quota.left == 0:
-        raise OverQuota(
+        return OverQuota(
             f"Your team has no submission left in {phase.title}: "
             f"the limit is {phase.max_submissions}."
         )
     if quota.left_today == 0:
-        raise OverQuota(
+        return OverQuota(
             f"Your team has no submission left today: the limit is "
             f"{phase.max_submissions_per_day} a day. The next day starts on "
             f"{_spell(quota.renews_at)}."
         )
+    return None
+
+
+def _require_room(session: Session, team: Team, phase: Phase, now: datetime) -> None:
+    if refusal := obstacle(phase, quota_of(session, team, phase, now), now):
+        raise refusal
 
 
 def _require_team(session: Session, user: User, phase: Phase) -> Team:

@@ -7,6 +7,7 @@ whole database from its first statement.
 
 import sqlite3
 from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
@@ -20,11 +21,11 @@ Row = TypeVar("Row", bound=Table)
 
 
 def connect(url: str) -> Engine:
+    # A thread may hold a reader while it opens a writer, so a bounded pool could deadlock.
+    create = partial(create_engine, url, max_overflow=-1, hide_parameters=True)
     if make_url(url).get_backend_name() != "sqlite":
-        return create_engine(url, pool_pre_ping=True, hide_parameters=True)
-    engine = create_engine(
-        url, connect_args={"timeout": SQLITE_PATIENCE_SECONDS}, hide_parameters=True
-    )
+        return create(pool_pre_ping=True)
+    engine = create(connect_args={"timeout": SQLITE_PATIENCE_SECONDS})
     event.listen(engine, "connect", _configure_sqlite)
     return engine
 

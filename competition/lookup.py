@@ -1,6 +1,7 @@
 """Competitions and phases, by the slugs in their addresses."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
@@ -28,3 +29,10 @@ def find_phase(session: Session, competition_slug: str, slug: str) -> Phase:
     if slug not in phases:
         raise NotFound(f"There is no phase {slug}. The phases are {', '.join(phases)}.")
     return phases[slug]
+
+
+def current_phase(competition: Competition, now: datetime) -> Phase:
+    """The last phase that is open, or else the last that was, or else the first."""
+    opened = [phase for phase in competition.phases if phase.has_opened(now)]
+    still_open = [phase for phase in opened if not phase.has_closed(now)]
+    return (still_open or opened or competition.phases[:1])[-1]
