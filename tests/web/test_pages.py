@@ -1,0 +1,165 @@
+import io
+import re
+
+import pytest
+
+from competition.accounts import create_user
+from competition.heartbeats import beat
+from ingestion_program.verdicts import Verdict
+from tests.support.site import MEASURE, NOON
+
+HOME = "/competitions/pgdl/"
+SUBMISSIONS = f"{HOME}phases/phase-1/submissions"
+LEADERBOARD = f"{HOME}phases/phase-1/leaderboard"
+TEAM = f"{HOME}phases/phase-1/team"
+PASSWORD = "corrèct horse"
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+class Visitor:
+    """Sends forms as a browser does: with the token that a page gave it."""
+
+    def __init__(self, app):
+        self.client = app.test_client()
+
+    def read(self, path):
+        response = self.client.get(path)
+        assert response.status_code == 200
+        return response.text
+
+    def send(self, path, **fields):
+        page = self.client.get("/login", follow_redirects=True).text
+        token = re.search('name="csrf_token" value="([^"]+)"', page)[1]
+        return self.client.post(path, data={"csrf_token": token, **fields})
+
+    def sign_up(self, path="/register", name="Participant"):
+        return self.send(path, name=name, email="a@example.org", password=PASSWORD)
+
+    def upload(self, content=MEASURE, filename="complexity.py"):
+        return self.send(SUBMISSIONS, file=(io.BytesIO(content), filename))
+
+
+@pytest.fixture
+def visitor(app):
+    return Visitor(app)
+
+
+@pytest.fixture
+def member(site, visitor):
+    site.organize(public=["public"])
+    visitor.sign_up()
+    visitor.send(TEAM, name="Team A")
+    return visitor
+
+
+def test_the_sample_goes_from_download_to_the_leaderboard(site, member):
+    assert "No score yet" in member.read(LEADERBOARD)
+    sample = member.client.get("/sample-submission.zip").data
+    page = member.upload(sample, "sample-submission.zip").location
+    assert "data-changing" in member.read(page)
+    assert "No worker is running" in member.read(page)
+    site.work(log="printed in the trial")
+    finished = member.read(page)
+    assert "data-changing" not in finished
+    assert "100.00" in finished
+    assert "printed in the trial" in finished
+    assert page in member.read(SUBMISSIONS)
+    assert re.search(r"(?s)task_a.*Team A.*Your team.*100\.00.*100\.00", member.read(LEADERBOARD))
+
+
+def test_a_refused_upload_says_why_on_the_form(site, member):
+    response = member.upload(b"def measure(): ...")
+    assert response.status_code == 400
+    assert re.search(r'(?s)role="alert">[^<]*complexity.*type="file"', response.text)
+    assert "Choose a zip" in member.upload(b"", "").text
+    site.organize(closes=NOON)
+    closed = member.read(SUBMISSIONS)
+    assert "Development closed on" in closed
+    assert 'type="file"' not in closed
+
+
+def test_a_hidden_failure_shows_advice_and_no_log(site, member):
+    page = member.upload().location
+    site.answer(site.claim())
+    site.answer(site.claim(), Verdict.TIME_LIMIT, log="SECRET", error="SECRET")
+    assert Verdict.TIME_LIMIT.advice in member.read(page)
+    assert "SECRET" not in member.read(page)
+
+
+def test_no_page_of_a_sealed_phase_shows_a_score(site, member):
+    site.organize(results="sealed")
+    page = member.upload().location
+    site.work()
+    assert "sealed" in member.read(page)
+    assert not [path for path in (page, SUBMISSIONS, LEADERBOARD) if "100.00" in member.read(path)]
+
+
+def test_what_people_write_stays_text(site, visitor):
+    markdown = f"**Rules** {MARKUP} [link](javascript:alert(1))"
+    site.organize(public=["public"], title=MARKUP, pages={"Overview": "Hi", MARKUP: markdown})
+    visitor.sign_up(name=MARKUP)
+    visitor.send(TEAM, name=MARKUP)
+    page = visitor.upload(filename=f"{MARKUP}.py").location
+    site.work(log=MARKUP)
+    for path in ("/", HOME, f"{HOME}pages/1", page, SUBMISSIONS, LEADERBOARD):
+        text = visitor.read(path)
+        assert "&lt;img src=x" in text
+        assert "<img src=x" not in text
+        assert 'href="javascript' not in text
+    assert "<strong>Rules</strong>" in visitor.read(f"{HOME}pages/1")
+
+
+def test_an_account_from_the_command_line_signs_in_and_out(platform, visitor):
+    create_user(platform, "organizer@example.org", "Organizer", PASSWORD)
+    for email, password in (("organizer@example.org", "wrong"), ("b@example.org", PASSWORD)):
+        refused = visitor.send("/login", email=email, password=password)
+        assert "The e-mail address or the password is wrong." in refused.text
+    signed_in = visitor.send(
+        "/login?next=/healthz", email="Organizer@example.org", password=PASSWORD
+    )
+    assert signed_in.location == "/healthz"
+    assert "Organizer" in visitor.read("/")
+    visitor.send("/logout")
+    assert "Organizer" not in visitor.read("/")
+
+
+def test_a_refused_sign_up_keeps_what_was_typed(visitor):
+    response = visitor.send("/register", name="Participant", email="a@example.org", password="x")
+    assert response.status_code == 400
+    assert "8 to 128 characters" in response.text
+    assert 'value="a@example.org"' in response.text
+
+
+@pytest.mark.parametrize(("wanted", "given"), [(HOME, HOME), ("//example.org", "/")])
+def test_signing_up_leads_back_but_never_to_another_site(visitor, wanted, given):
+    assert visitor.sign_up(f"/register?next={wanted}").location == given
+
+
+def test_a_cookie_alone_can_do_nothing(site, member):
+    upload = {"file": (io.BytesIO(MEASURE), "complexity.py")}
+    forged = member.client.post(SUBMISSIONS, data=upload)
+    assert (forged.status_code, "This form has expired" in forged.text) == (400, True)
+    assert member.client.post("/logout").status_code == 400
+    assert member.client.post(f"/api/v1{SUBMISSIONS}").status_code == 401
+    assert site.claim() is None
+
+
+def test_a_visitor_is_asked_to_sign_in(site, visitor):
+    site.organize()
+    submission = site.upload(site.member("A"))
+    assert "Create an account" in visitor.read(SUBMISSIONS)
+    for response in (visitor.client.get(f"/submissions/{submission}"), visitor.upload()):
+        assert response.location.startswith("/login?next=")
+
+
+def test_every_page_has_a_strict_policy_and_warns_of_a_missing_sandbox(site, visitor):
+    assert "No competition yet" in visitor.read("/")
+    site.organize(empty=True)
+    assert "1 being prepared" in visitor.read(HOME)
+    assert "No sandbox" not in visitor.read("/")
+    beat(site.platform, "worker-1", "none", 1)
+    for path in ("/", "/login", "/register", HOME, LEADERBOARD, SUBMISSIONS, f"{HOME}pages/3"):
+        response = visitor.client.get(path)
+        assert "No sandbox" in response.text
+        assert response.headers["Content-Security-Policy"].startswith("default-src 'none'; ")
+        assert not re.search(r'(src|href)="(https?:)?//| style=|<script>', response.text)

@@ -1,0 +1,29 @@
+"""`Authorization: Bearer TOKEN`."""
+
+from typing import NoReturn
+
+from apiflask import HTTPError, HTTPTokenAuth
+
+from competition.tables import User
+from competition.tokens import token_owner
+from web.context import records
+
+auth = HTTPTokenAuth()
+
+
+@auth.verify_token
+def _verify(token: str) -> User | None:
+    # Even where a token is optional, a wrong one is refused rather than ignored.
+    user = token_owner(records(), token) if token else None
+    if token and user is None:
+        _refuse("This API token is not valid.")
+    return user
+
+
+@auth.error_processor
+def _missing(_error: HTTPError) -> NoReturn:
+    _refuse("Send an API token in the header Authorization: Bearer TOKEN.")
+
+
+def _refuse(message: str) -> NoReturn:
+    raise HTTPError(401, message, headers={"WWW-Authenticate": "Bearer"})

@@ -1,0 +1,76 @@
+"""Turns whatever stops a request into a page or, for the API, into `{"message": ...}`."""
+
+from http import HTTPStatus
+from typing import Any
+
+from apiflask import APIFlask, HTTPError
+from flask import current_app, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFError
+from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import HTTPException, default_exceptions
+
+from competition.errors import Conflict, NotAllowed, NotFound, OverQuota
+from ingestion_program.limits import MB
+from ingestion_program.submission import MAX_UPLOAD_BYTES
+from tasks_data.errors import InputError
+from web.protection import MAX_FORM_BYTES
+
+_STATUSES: dict[type[InputError], int] = {
+    NotAllowed: 403,
+    NotFound: 404,
+    Conflict: 409,
+    OverQuota: 429,
+}
+_MESSAGES = {
+    404: "There is nothing at this address.",
+    413: f"That is too large. The limit is {MAX_UPLOAD_BYTES // MB} MB for a submission, "
+    f"and {MAX_FORM_BYTES // 1024} kB for anything else.",
+    500: "Something went wrong on our side. Try again, or tell the organizers.",
+}
+
+
+def install(app: APIFlask) -> None:
+    app.config["VALIDATION_ERROR_STATUS_CODE"] = 400
+    app.register_error_handler(InputError, lambda error: _answer(status_of(error), str(error)))
+    app.register_error_handler(HTTPError, _api_error)
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(CSRFError, _stale_form)
+    app.register_error_handler(OperationalError, _database_down)
+
+
+def status_of(error: InputError) -> int:
+    return _STATUSES.get(type(error), 400)
+
+
+def _api_error(error: HTTPError) -> ResponseReturnValue:
+    problems = [
+        f"{field.removeprefix('_schema') or place}: {reasons[0].removeprefix('Value error, ')}"
+        for place, fields in dict(error.detail).items()
+        for field, reasons in fields.items()
+    ]
+    return _answer(error.status_code, "\n".join(problems) or str(error.message), error.headers)
+
+
+def _http_error(error: HTTPException) -> ResponseReturnValue:
+    status = error.code or 500
+    headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
+    return _answer(status, _MESSAGES.get(status, str(error.description)), headers)
+
+
+def _stale_form(_error: CSRFError) -> ResponseReturnValue:
+    return _answer(400, "This form has expired. Go back, reload the page and send it again.")
+
+
+def _database_down(error: OperationalError) -> ResponseReturnValue:
+    current_app.logger.error("The database does not answer: %s", error.orig)
+    return _answer(503, "The site cannot reach its records. Try again in a minute.")
+
+
+def _answer(status: int, message: str, headers: Any = ()) -> ResponseReturnValue:
+    if request.path.startswith(("/api/", "/healthz")):
+        return {"message": message}, status, headers
+    if status >= 500:  # The layout reads the database, which may be what failed.
+        return default_exceptions[status](message).get_response()
+    title = HTTPStatus(status).phrase
+    return render_template("error.html", title=title, message=message), status, headers

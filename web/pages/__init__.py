@@ -1,0 +1,1 @@
+"""The pages. A view parses its request, calls `competition` and renders."""
