@@ -1,0 +1,55 @@
+import pytest
+from argon2 import PasswordHasher
+from click.testing import CliRunner
+
+from competition.errors import NotFound
+from competition.lookup import find_phase
+from competition.platform import Platform
+from competition.settings import Settings
+from competition.tokens import token_owner
+from pgdl.admin import admin
+from tests.support.tasks import write_task
+
+EMAIL = "organizer@example.org"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.setenv("PGDL_DATA_DIR", str(tmp_path / "data"))
+
+    def run(*arguments, stdin=None):
+        result = CliRunner().invoke(admin, arguments, input=stdin, catch_exceptions=False)
+        assert result.exit_code == 0
+        return result.stdout
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("flags", "stdin", "is_admin"),
+    [(("--password-stdin", "--admin"), "two words \r\n", True), ((), "two words \n" * 2, False)],
+)
+def test_a_new_account_gets_a_token_and_nothing_else_is_printed(run, flags, stdin, is_admin):
+    run("create-user", EMAIL, "--name", "Organizer", *flags, stdin=stdin)
+    token = run("token", EMAIL).removesuffix("\n")
+    with Platform(Settings()) as platform, platform.reading() as session:
+        user = token_owner(session, token)
+    assert (user.email, user.name, user.is_admin) == (EMAIL, "Organizer", is_admin)
+    assert PasswordHasher().verify(user.password, "two words ")
+
+
+def test_a_token_for_nobody_is_refused(run):
+    with pytest.raises(NotFound, match=EMAIL):
+        run("token", EMAIL)
+
+
+def test_apply_creates_the_competition_and_says_what_it_found(run, tmp_path):
+    write_task(tmp_path / "tasks")
+    (tmp_path / "competition.yaml").write_text(
+        "slug: pgdl\ntitle: PGDL\n"
+        "phases: [{slug: one, title: One, opens: 2020-07-15T00:00:00Z, tasks: [tasks]}]"
+    )
+    output = run("apply", str(tmp_path / "competition.yaml"))
+    assert output == "PGDL is at /competitions/pgdl/\n  one: task_a\n"
+    with Platform(Settings()) as platform, platform.reading() as session:
+        assert find_phase(session, "pgdl", "one").scored_tasks[0].version
