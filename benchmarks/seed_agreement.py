@@ -10,8 +10,7 @@ from tempfile import TemporaryDirectory
 import click
 from scipy.stats import kendalltau
 
-from tasks_data.layout import find_references
-from tasks_data.reference import read_reference
+from tasks_data.reference import read_references
 from tasks_data.training.build import build_tasks
 from tasks_data.training.recipe import EXAMPLES, Recipe, read_recipe
 
@@ -19,14 +18,14 @@ from tasks_data.training.recipe import EXAMPLES, Recipe, read_recipe
 def gaps(recipe: Recipe, jobs: int) -> tuple[float, ...]:
     with TemporaryDirectory() as out:
         list(build_tasks([recipe], Path(out), jobs))
-        return read_reference(find_references(Path(out))[recipe.name]).gaps
+        return read_references(Path(out))[recipe.name].gaps
 
 
 @click.command(help=__doc__)
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--jobs", default=2, show_default=True)
 def main(paths: tuple[Path, ...], jobs: int) -> None:
-    for recipe in map(read_recipe, paths or sorted(EXAMPLES.glob("*.yaml"))):
+    for recipe in map(read_recipe, paths or sorted(EXAMPLES.rglob("*.yaml"))):
         start = time.monotonic()
         first = gaps(recipe, jobs)
         seconds = time.monotonic() - start

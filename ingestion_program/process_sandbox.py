@@ -17,7 +17,9 @@ from ingestion_program.sandbox import Order, SandboxError
 
 
 class ProcessSandbox:
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str], limits: Limits):
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str], limits: Limits
+    ) -> None:
         self._limit_bytes = limits.memory_mb * MB
         self._errors = TemporaryFile()  # noqa: SIM115
         try:
@@ -80,8 +82,9 @@ class ProcessSandbox:
 class PlainLauncher:
     """The launcher `none`: limits of time and memory, and no isolation. For your own code."""
 
-    def __init__(self, gpu_uuid: str = "") -> None:
-        self._gpu_uuid = gpu_uuid
+    def __init__(self, visible_gpus: str | None = "") -> None:
+        """`visible_gpus` is a value for CUDA_VISIBLE_DEVICES; None leaves them all."""
+        self._visible_gpus = visible_gpus
         self.description = {"sandbox": "none"}
 
     def launch(self, order: Order) -> ProcessSandbox:
@@ -90,7 +93,8 @@ class PlainLauncher:
         scratch.mkdir(exist_ok=True)
         environment = {k: v for k, v in os.environ.items() if not k.startswith("PGDL_")}
         environment |= order.environment(root, str(scratch))
-        environment["CUDA_VISIBLE_DEVICES"] = self._gpu_uuid
+        if self._visible_gpus is not None:
+            environment["CUDA_VISIBLE_DEVICES"] = self._visible_gpus
         # With another HOME, Python would no longer find packages installed for the user.
         environment["PYTHONUSERBASE"] = site.getuserbase()
         return ProcessSandbox([sys.executable, *order.arguments(root)], environment, order.limits)

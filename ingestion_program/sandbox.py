@@ -8,13 +8,14 @@ from typing import Protocol
 
 from ingestion_program.limits import Limits
 from ingestion_program.slot_folder import SlotFolder
+from tasks_data.errors import InputError
 from tasks_data.runtime import Runtime
 
 MOUNT_POINT = Path("/sandbox")
 
 
-class SandboxError(Exception):
-    """A sandbox could not be started."""
+class SandboxError(InputError):
+    """A sandbox could not be started. The message is for the machine's operator."""
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,17 @@ from tasks_data.reference import Reference
 
 @dataclass(frozen=True)
 class Scores:
-    """From 0 to 100."""
+    """From 0 to 100. As in 2020, a task that ran out of time makes the average 0."""
 
     tasks: dict[str, float]
     average: float
+    out_of_time: tuple[str, ...] = ()
 
 
 def score_submission(
-    references: Mapping[str, Reference], predictions: Mapping[str, Mapping[str, float]]
+    references: Mapping[str, Reference], predictions: Mapping[str, Mapping[str, float | None]]
 ) -> Scores:
+    """A value of None says that the time ran out before that model."""
     if not references:
         raise ScoringError("There is no task to score.")
     _require_same("tasks", references, predictions)
@@ -29,14 +31,18 @@ def score_submission(
             tasks[name] = 100 * _score_task(reference, predictions[name])
         except ScoringError as error:
             raise ScoringError(f"{name}: {error}") from error
-    return Scores(tasks, math.fsum(tasks.values()) / len(tasks))
+    late = tuple(name for name in tasks if None in predictions[name].values())
+    return Scores(tasks, 0.0 if late else math.fsum(tasks.values()) / len(tasks), late)
 
 
-def _score_task(reference: Reference, values: Mapping[str, float]) -> float:
+def _score_task(reference: Reference, values: Mapping[str, float | None]) -> float:
     _require_same("models", reference.models, values)
-    if bad := [model for model, value in values.items() if not math.isfinite(value)]:
+    numbers = {model: value for model, value in values.items() if value is not None}
+    if bad := [model for model, value in numbers.items() if not math.isfinite(value)]:
         raise ScoringError(f"The value is not a finite number for {listing(bad)}.")
-    return conditional_mutual_information(reference, [values[m] for m in reference.models])
+    if len(numbers) < len(values):
+        return 0.0
+    return conditional_mutual_information(reference, [numbers[m] for m in reference.models])
 
 
 def _require_same(kind: str, expected: Collection[str], given: Collection[str]) -> None:

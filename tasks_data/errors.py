@@ -1,6 +1,8 @@
 """Errors whose message is written for the person who supplied the input."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(Exception):
@@ -16,3 +18,21 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest if texts else "nothing"
+
+
+@contextmanager
+def exit_on_bad_input() -> Iterator[None]:
+    """For a command: ends it with the cause and exit code 2, also where a path is unusable."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        if isinstance(error, OSError) and not error.filename:
+            raise
+        reason = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) else error
+        print(f"Error: {printable(str(reason))}", file=sys.stderr)
+        raise SystemExit(2) from error
+
+
+def printable(text: str) -> str:
+    """Users' text for a terminal, which would obey the control characters in it."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

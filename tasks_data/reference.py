@@ -3,12 +3,15 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, FiniteFloat, JsonValue
 
 from tasks_data.documents import parse_json, read_bytes
 from tasks_data.errors import TaskError, listing
-from tasks_data.layout import natural_order
+from tasks_data.layout import REFERENCE_FILE, find_references, natural_order, open_folder
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,26 @@ class _Entry(BaseModel):
     metrics: _Metrics
 
 
-def model_name(key: str) -> str:
-    """The 2020 files call one model both "20" and "model_20"."""
-    return key if key.startswith("model_") else f"model_{key}"
+def by_model_name(entries: dict[str, T], source: str) -> dict[str, T]:
+    """The 2020 files call one model both "20" and "model_20"; we use the second."""
+    named: dict[str, T] = {}
+    for key, entry in entries.items():
+        name = f"model_{key.removeprefix('model_')}"
+        if name in named:
+            raise TaskError(f"{source} lists {name} twice.")
+        named[name] = entry
+    return {name: named[name] for name in sorted(named, key=natural_order)}
+
+
+def read_references(path: Path) -> dict[str, Reference]:
+    """Each task's reference in a folder or a zip, whether or not its models are there."""
+    if path.name == REFERENCE_FILE:
+        path = path.parent
+    with open_folder(path, lambda name: name.name == REFERENCE_FILE) as root:
+        references = {name: read_reference(file) for name, file in find_references(root).items()}
+    if not references:
+        raise TaskError(f"{path} holds no reference data (TASK/{REFERENCE_FILE}).")
+    return references
 
 
 def read_reference(path: Path) -> Reference:
@@ -53,13 +73,9 @@ def read_reference(path: Path) -> Reference:
 
 
 def parse_reference(data: bytes, source: str) -> Reference:
-    entries: dict[str, _Entry] = {}
-    for key, entry in parse_json(data, dict[str, _Entry], source).items():
-        if entries.setdefault(model_name(key), entry) is not entry:
-            raise TaskError(f"{source} lists {model_name(key)} twice.")
+    entries = by_model_name(parse_json(data, dict[str, _Entry], source), source)
     if not entries:
         raise TaskError(f"{source} lists no model.")
-    entries = {name: entries[name] for name in sorted(entries, key=natural_order)}
     names = dict.fromkeys(name for entry in entries.values() for name in entry.hparams)
     return Reference(
         models=tuple(entries),

@@ -59,7 +59,10 @@ def _leave_server(server: socket.socket, log: int) -> None:
 
 def _answer(folder: SlotFolder, server: socket.socket) -> Answer:
     try:
-        model, dataset = load_model(ModelFiles.in_folder(folder.model)), load_dataset(folder.dataset)
+        model, dataset = (
+            load_model(ModelFiles.in_folder(folder.model)),
+            load_dataset(folder.dataset),
+        )
     except InputError as error:
         return Answer(verdict=Verdict.EXCEPTION, error=_fit(str(error)))
     keras.utils.set_random_seed(SEED)

@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Trained(NamedTuple):
     finished: Path | None
 
 
-def build_tasks(recipes: Sequence[Recipe], out: Path, jobs: int) -> Iterator[Trained]:
+def build_tasks(recipes: Sequence[Recipe], out: Path, jobs: int) -> Generator[Trained, None, None]:
     """Yields once for each model, in order, also for those that an earlier run trained."""
     builds = [_Build(recipe, out) for recipe in recipes]
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _prepare_process)

@@ -64,7 +64,9 @@ class BubblewrapLauncher:
             "CUDA_VISIBLE_DEVICES": self._gpu.uuid if self._gpu else "",
             "COUNT_PROCESSES_BY_USER": "1",
         }
-        return environment | ({"LD_LIBRARY_PATH": str(self._gpu.driver_folder)} if self._gpu else {})
+        return environment | (
+            {"LD_LIBRARY_PATH": str(self._gpu.driver_folder)} if self._gpu else {}
+        )
 
     def command(
         self, program: Sequence[str], scratch_mb: int, mounts: Sequence[str] = ()

@@ -5,7 +5,7 @@ import select
 import socket
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,16 +65,16 @@ class DockerLauncher:
                 _remove(client, container["Id"])
 
     def launch(self, order: Order) -> "_Container":
-        with _engine() as client:
+        with _engine() as client, ExitStack() as on_failure:
             container = client.containers.create(**self.options(order))
-            try:
-                streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-                # Attached before it starts, or its first words would be lost.
-                sandbox = _Container(container.id, container.attach_socket(params=streams))
-                container.start()
-            except BaseException:
-                _remove(client, container.id)
-                raise
+            identifier = str(container.id)
+            on_failure.callback(_remove, client, identifier)
+            # Attached before it starts, or its first words would be lost.
+            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            sandbox = _Container(identifier, container.attach_socket(params=streams))
+            on_failure.callback(sandbox.close)
+            container.start()
+            on_failure.pop_all()
         return sandbox
 
     def options(self, order: Order) -> dict[str, Any]:
@@ -108,7 +108,9 @@ class DockerLauncher:
             "nano_cpus": int(min(self.cpus, os.cpu_count() or 1) * 1e9),
             "pids_limit": limits.processes,
             "log_config": LogConfig(type=LogConfig.types.NONE),
-            "device_requests": [DeviceRequest(device_ids=[u], capabilities=[["gpu"]]) for u in gpus],
+            "device_requests": [
+                DeviceRequest(device_ids=[u], capabilities=[["gpu"]]) for u in gpus
+            ],
         }
 
 

@@ -1,0 +1,90 @@
+"""The ingestion program of 2020, with its arguments and its files. It has no sandbox.
+
+Writes OUTPUT/TASK.predict for each task in INPUT. A task's models share one budget of time; once
+that is spent, every later value is "EXCEEDED". PROGRAM_DIR is accepted and not needed.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+if not __package__:  # Run as a script, from a checkout that need not be installed.
+    sys.path[0] = str(Path(__file__).resolve().parent.parent)
+
+import click
+import psutil
+
+from ingestion_program.limits import MB, Limits
+from ingestion_program.process_sandbox import PlainLauncher
+from ingestion_program.runner import decoded
+from ingestion_program.submission import Submission, read_submission
+from ingestion_program.supervisor import Supervisor
+from ingestion_program.verdicts import Verdict
+from tasks_data.errors import exit_on_bad_input
+from tasks_data.layout import Task, open_tasks
+from tasks_data.predictions import Values, write_predictions
+from tasks_data.runtime import Runtime
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command(help=__doc__)
+@click.argument("tasks_path", metavar="INPUT", type=_PATH)
+@click.argument("output", type=_PATH)
+@click.argument("program_dir", expose_value=False)
+@click.argument("submission_dir", type=_PATH)
+@click.option(
+    "--seconds-per-model",
+    type=click.FloatRange(0, min_open=True),
+    default=Limits.time_seconds,
+    show_default=True,
+    help="What each model adds to its task's budget.",
+)
+@click.option(
+    "--threads",
+    type=click.IntRange(1),
+    default=Runtime.threads,
+    envvar="PGDL_THREADS",
+    show_default=True,
+    help="For TensorFlow.",
+)
+@exit_on_bad_input()
+def main(
+    tasks_path: Path, output: Path, submission_dir: Path, seconds_per_model: float, threads: int
+) -> None:
+    submission = read_submission(submission_dir)
+    output.mkdir(parents=True, exist_ok=True)
+    in_time = True
+    with open_tasks(tasks_path) as tasks:
+        for task in tasks:
+            values: Values = dict.fromkeys(task.models)
+            if in_time:
+                budget_seconds = seconds_per_model * len(task.models)
+                values |= _run_within(budget_seconds, submission, task, Runtime(threads))
+                in_time = None not in values.values()
+            write_predictions(output, task.name, values)
+            click.echo(f"{task.name}: {'done' if in_time else 'the time budget is exceeded'}")
+
+
+def _run_within(seconds: float, submission: Submission, task: Task, runtime: Runtime) -> Values:
+    values: Values = {}
+    # As in 2020, it has the machine's GPUs and memory.
+    launcher = PlainLauncher(os.environ.get("CUDA_VISIBLE_DEVICES"))
+    limits = Limits(memory_mb=psutil.virtual_memory().total // MB)
+    with (
+        decoded(task) as dataset,
+        Supervisor(launcher, submission, dataset, limits, runtime) as supervisor,
+    ):
+        for model, files in task.models.items():
+            outcome = supervisor.run(files, time_seconds=seconds, on_output=sys.stdout.write)
+            if outcome.verdict is Verdict.TIME_LIMIT:
+                break
+            if outcome.verdict is not Verdict.OK:
+                sys.exit(f"{task.name}, {model}: {outcome.verdict.label}.\n{outcome.error}")
+            values[model] = outcome.value
+            seconds -= outcome.seconds
+    return values
+
+
+if __name__ == "__main__":
+    main()

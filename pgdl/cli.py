@@ -1,0 +1,32 @@
+"""The `pgdl` command. Each subcommand imports what it needs when it runs, so that help is quick."""
+
+from typing import Any
+
+import click
+
+from pgdl.admin import admin
+from pgdl.demo import demo
+from pgdl.doctor import doctor
+from pgdl.run import run
+from pgdl.score import score
+from pgdl.serve import serve, worker
+from tasks_data.errors import exit_on_bad_input
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        with exit_on_bad_input():
+            return super().invoke(ctx)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[admin, demo, doctor, run, score, serve, worker],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="pgdl-platform")
+def main() -> None:
+    """Competitions in predicting generalization.
+
+    Exit codes: 0 done, 1 the submission failed, 2 bad input or usage.
+    """

@@ -1,0 +1,53 @@
+"""`pgdl demo`."""
+
+from pathlib import Path
+
+import click
+
+from pgdl.serve import port_option
+
+
+@click.command()
+@port_option
+@click.option(
+    "--recipes",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Train the recipes in DIR/public, DIR/phase-1 and DIR/phase-2, not the examples.",
+)
+def demo(port: int, recipes: Path | None) -> None:
+    """Run an example competition, ready to use.
+
+    The first start trains its tasks. All is kept in PGDL_DATA_DIR (./pgdl-data).
+    """
+    from competition.platform import Platform
+    from ingestion_program.sandbox import SandboxError
+    from pgdl import example
+    from pgdl.services import Services, listen
+    from worker.launchers.choice import Launchers
+    from worker.settings import WorkerSettings
+    from worker.slots import cpu_slots
+
+    settings = WorkerSettings.load()
+    try:
+        Launchers(settings, "demo").choose()
+    except SandboxError as error:
+        if settings.sandbox != "auto":
+            raise
+        click.echo(
+            f"{error}\nThe demo will run uploads unisolated: upload only your own.", err=True
+        )
+        settings.sandbox = "none"
+    plan = example.read_recipes(recipes)
+    with (
+        listen("127.0.0.1", port) as listener,
+        Platform(settings) as platform,
+        Services(settings, listener) as services,
+    ):
+        password = example.set_up(platform, plan)
+        services.start(with_worker=True, slots=cpu_slots(settings.threads))
+        click.echo(f"The site is at {services.address}")
+        click.echo(f"The organizer is {example.ORGANIZER}, with the password {password}")
+        click.echo("Ctrl-C stops everything.")
+        example.train_missing_tasks(platform, plan)
+        services.watch()

@@ -1,0 +1,46 @@
+"""`pgdl serve` and `pgdl worker`."""
+
+import click
+
+port_option = click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0: any free one.",
+)
+
+
+@click.command()
+@port_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--no-worker", is_flag=True, help="Run only the site.")
+def serve(port: int, host: str, no_worker: bool) -> None:
+    """Run the site, and a worker beside it."""
+    from pgdl.services import Services, listen
+    from worker.launchers.choice import Launchers
+    from worker.settings import WorkerSettings
+
+    settings = WorkerSettings.load()
+    if not no_worker:
+        Launchers(settings, "serve").choose()
+    with listen(host, port) as listener, Services(settings, listener) as services:
+        services.start(with_worker=not no_worker)
+        click.echo(f"The site is at {services.address}")
+        services.watch()
+
+
+@click.command()
+@click.option("--gpus", metavar="0,1", help="A slot for each of these GPUs, by index or UUID.")
+@click.option("--slots", type=click.IntRange(1), metavar="N", help="N slots on the CPU.")
+def worker(gpus: str | None, slots: int | None) -> None:
+    """Run submissions for a site.
+
+    By default there is a slot for each free GPU, or else for each core.
+    """
+    from pgdl.services import work
+    from worker.settings import WorkerSettings
+
+    if gpus is not None and slots:
+        raise click.UsageError("Give --gpus or --slots, not both.")
+    work(WorkerSettings.load(), gpus, slots)

@@ -1,0 +1,55 @@
+"""TASK.predict files: a JSON object with a submission's value for each model of a task."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Final
+
+from pydantic import BeforeValidator, Field
+
+from tasks_data.archives import is_clutter
+from tasks_data.documents import parse_json, read_bytes
+from tasks_data.errors import InputError, listing
+from tasks_data.layout import open_folder
+from tasks_data.reference import by_model_name
+
+EXCEEDED: Final = "EXCEEDED"
+_SUFFIX = ".predict"
+
+Values = dict[str, float | None]
+"""None stands for EXCEEDED: the time ran out before this model."""
+
+
+def _read_exceeded(value: Any) -> Any:
+    if value is None:
+        raise ValueError("expected a number, not null")
+    return None if value == EXCEEDED else value
+
+
+_Value = Annotated[Annotated[float, Field(strict=True)] | None, BeforeValidator(_read_exceeded)]
+
+
+def read_predictions(path: Path) -> dict[str, Values]:
+    """Each task's values, from one file, a folder of them or a zip."""
+    if path.suffix == _SUFFIX and not path.is_dir():
+        return {path.stem: _read(path)}
+    with open_folder(path, lambda name: name.suffix == _SUFFIX) as root:
+        files = sorted(root.glob(f"*{_SUFFIX}")) or sorted(root.glob(f"*/*{_SUFFIX}"))
+        files = [file for file in files if not any(map(is_clutter, file.relative_to(root).parts))]
+        if len(folders := {file.parent.name for file in files}) > 1:
+            raise InputError(
+                f"{path} holds several sets of predictions: {listing(sorted(folders))}."
+            )
+        predictions = {file.stem: _read(file) for file in files}
+    if not predictions:
+        raise InputError(f"{path} holds no TASK{_SUFFIX} file.")
+    return predictions
+
+
+def write_predictions(folder: Path, task: str, values: Mapping[str, float | None]) -> None:
+    spelt = {model: EXCEEDED if value is None else value for model, value in values.items()}
+    (folder / f"{task}{_SUFFIX}").write_text(json.dumps(spelt, indent=1) + "\n")
+
+
+def _read(file: Path) -> Values:
+    return by_model_name(parse_json(read_bytes(file), dict[str, _Value], str(file)), str(file))

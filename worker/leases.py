@@ -1,0 +1,42 @@
+"""Keeps this worker's claims alive, and tells a slot when to let go of one."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from competition.platform import Platform
+from competition.queue import LEASE, Claim, renew
+
+# `renew` writes only every few seconds, so a lease may end that much sooner than a full term.
+_TRUSTED_SECONDS = LEASE.total_seconds() - 6
+
+
+class Lease:
+    def __init__(self, claim: Claim) -> None:
+        self.claim = claim
+        self.good_until = time.monotonic() + _TRUSTED_SECONDS
+
+    def is_lost(self) -> bool:
+        """Also true when nobody could renew it, so that a cut-off slot ends its sandbox."""
+        return time.monotonic() >= self.good_until
+
+
+class Leases:
+    def __init__(self, platform: Platform) -> None:
+        self._platform = platform
+        self._held: set[Lease] = set()
+
+    @contextmanager
+    def holding(self, claim: Claim) -> Iterator[Lease]:
+        lease = Lease(claim)
+        self._held.add(lease)
+        try:
+            yield lease
+        finally:
+            self._held.remove(lease)
+
+    def renew_all(self) -> None:
+        for lease in self._held.copy():
+            asked_at = time.monotonic()
+            is_wanted = renew(self._platform, lease.claim)
+            lease.good_until = asked_at + _TRUSTED_SECONDS if is_wanted else asked_at

@@ -1,0 +1,39 @@
+"""A worker's own folder. Whoever takes it over after a crash also takes its identity."""
+
+import fcntl
+import secrets
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """No two living workers have one `name`. `folder` starts empty."""
+
+    name: str
+    folder: Path
+
+
+@contextmanager
+def hold_workspace(data_dir: Path) -> Iterator[Workspace]:
+    for number in count():
+        home = data_dir / "workers" / str(number)
+        home.mkdir(parents=True, exist_ok=True)
+        with (home / "name").open("a+") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            if file.tell() == 0:
+                print(f"{socket.gethostname()}-{secrets.token_hex(4)}", file=file, flush=True)
+            file.seek(0)
+            folder = home / "slots"
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(exist_ok=True)
+            yield Workspace(file.read().strip(), folder)
+            return
