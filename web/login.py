@@ -1,5 +1,6 @@
 """Signing in and out, by Flask-Security over the accounts that `competition` keeps."""
 
+from datetime import timedelta
 from typing import Any
 
 from flask import Flask
@@ -24,7 +25,7 @@ def install(app: Flask) -> None:
     app.config.update(
         SECURITY_API_ENABLED_METHODS=["session"],
         SECURITY_RETURN_GENERIC_RESPONSES=True,
-        SECURITY_VERIFY_URL=None,
+        SECURITY_FRESHNESS=timedelta(-1),  # No page asks for the password again.
         SECURITY_MSG_GENERIC_AUTHN_FAILED=("The e-mail address or the password is wrong.", "error"),
         SECURITY_MSG_LOGIN=("Sign in to see that page.", "info"),
         # Plain Argon2, as `competition.accounts` writes it.
