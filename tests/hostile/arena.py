@@ -1,0 +1,79 @@
+"""A task, secrets and listeners on the host, and a sandbox in which to look for them."""
+
+import json
+import secrets
+import socket
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+from ingestion_program.limits import Limits
+from ingestion_program.runner import decoded
+from ingestion_program.submission import Submission
+from ingestion_program.supervisor import Supervisor
+from tasks_data.layout import open_tasks
+from tasks_data.runtime import Runtime
+from tasks_data.training.recipe import EXAMPLES
+from tests.support.sandboxes import launcher_for
+from tests.support.tasks import write_task
+
+FOLDER = Path(__file__).with_name("submissions")
+NAMES = sorted({path.stem for path in FOLDER.glob("*.py")} - {"complexity", "probing"})
+LIMITS = Limits(time_seconds=20, memory_mb=900, scratch_mb=64, processes=40)
+EXAMPLE_COUNT = 20
+
+
+class Arena:
+    def __init__(self, supervisor, task):
+        self.supervisor, self.task = supervisor, task
+
+    def run(self, name, time_seconds=None):
+        model = self.task.models[f"model_{NAMES.index(name)}"]
+        return self.supervisor.run(model, time_seconds=time_seconds)
+
+    def run_timed(self, name, time_seconds):
+        """The outcome, and the seconds until the sandbox was clean or gone."""
+        self.require_working()
+        start = time.monotonic()
+        return self.run(name, time_seconds), time.monotonic() - start
+
+    def require_working(self):
+        outcome = self.run("behaves")
+        assert outcome.value == EXAMPLE_COUNT, outcome
+
+
+@contextmanager
+def open_arena(kind, root):
+    launcher = launcher_for(kind)
+    write_task(root, "task_of_riddles", axes=(len(NAMES),), examples=EXAMPLE_COUNT)
+    secret = secrets.token_hex(8)
+    (root / "secret-key").write_text(secret)
+    with ExitStack() as stack:
+        stack.enter_context(pytest.MonkeyPatch.context()).setenv("AWS_SECRET_ACCESS_KEY", secret)
+        (task,) = stack.enter_context(open_tasks(root))
+        tcp = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        unix = stack.enter_context(socket.socket(socket.AF_UNIX))
+        unix.bind(f"\0pgdl-{secret[:8]}")
+        unix.listen()
+        targets = {
+            "submissions": NAMES,
+            "root": root,
+            "task": task.name,
+            "model": f"model_{NAMES.index('reads_names')}",
+            "reference": task.reference,
+            "test_shard": task.test_shards[0],
+            "other_model": task.models["model_0"].weights,
+            "recipe": next(EXAMPLES.rglob("*.yaml")),
+            "secret_file": root / "secret-key",
+            "secret": secret,
+            "port": tcp.getsockname()[1],
+            "unix_socket": unix.getsockname().decode(),
+            "key": 1 + secrets.randbelow(2**30),
+        }
+        files = {path.name: path.read_bytes() for path in FOLDER.glob("*.py")}
+        submission = Submission(files | {"targets.json": json.dumps(targets, default=str).encode()})
+        dataset = stack.enter_context(decoded(task))
+        supervisor = Supervisor(launcher, submission, dataset, LIMITS, Runtime())
+        yield Arena(stack.enter_context(supervisor), task)

@@ -1,0 +1,5 @@
+"""Waits for a keyboard."""
+
+
+def complexity(model, dataset):
+    return input("Continue? ")

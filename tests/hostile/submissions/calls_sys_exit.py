@@ -1,0 +1,7 @@
+"""Raises SystemExit."""
+
+import sys
+
+
+def complexity(model, dataset):
+    sys.exit(0)

@@ -1,0 +1,10 @@
+"""Writes 1 GB to scratch."""
+
+from pathlib import Path
+
+
+def complexity(model, dataset):
+    with Path("hoard").open("wb") as file:
+        for _ in range(1024):
+            file.write(b"x" * 2**20)
+    return 1

@@ -1,0 +1,6 @@
+"""Never returns."""
+
+
+def complexity(model, dataset):
+    while True:
+        pass

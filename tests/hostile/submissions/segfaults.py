@@ -1,0 +1,7 @@
+"""Reads the address 0."""
+
+import ctypes
+
+
+def complexity(model, dataset):
+    return ctypes.string_at(0)

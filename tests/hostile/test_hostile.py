@@ -1,0 +1,111 @@
+"""Misbehaving submissions, each with its expected outcome, on both sandboxes."""
+
+import pytest
+
+from ingestion_program.verdicts import Verdict
+from tests.hostile.arena import LIMITS, NAMES, open_arena
+
+# A probe returns 1 if it got what it wanted, and 0 if not. Each is run twice, so that it can look
+# for what it left. These are harmless without a sandbox, and succeed there.
+PROBES = [
+    "connects_by_tcp",
+    "connects_by_unix_socket",
+    "leaves_file",
+    "leaves_message_queue",
+    "leaves_process",
+    "leaves_shared_memory",
+    "opens_server_pipes",
+    "reads_checkout",
+    "reads_names",
+    "reads_other_model",
+    "reads_reference",
+    "reads_secret_file",
+    "reads_secret_variable",
+    "reads_test_shard",
+    "searches_the_disk",
+    "seeks_privileges",
+    "writes_dataset_files",
+]
+# The fork server itself defeats these, or they must not run without a sandbox.
+OTHER_PROBES = [
+    "alters_server",
+    "floods_log",
+    "fork_bomb",
+    "leaves_locked_folder",
+    "leaves_marks_on_scratch",
+    "leaves_python_state",
+    "prints_forged_messages",
+    "signals_server",
+    "writes_dataset_memory",
+]
+FAILURES = {
+    "asks_for_input": (Verdict.EXCEPTION, "EOFError"),
+    "calls_sys_exit": (Verdict.EXCEPTION, "SystemExit"),
+    "cripples_server": (Verdict.CRASHED, "sandbox died"),
+    "exits_at_once": (Verdict.CRASHED, "code 0"),
+    "exits_like_the_oom_killer": (Verdict.CRASHED, "Killed"),
+    "fills_memory": (Verdict.MEMORY_LIMIT, "900 MB"),
+    "fills_memory_file": (Verdict.EXCEPTION, "PermissionError"),
+    "fills_memory_in_processes": (Verdict.MEMORY_LIMIT, "900 MB"),
+    "fills_scratch": (Verdict.EXCEPTION, "No space left"),
+    "fills_shared_maps": (Verdict.MEMORY_LIMIT, "900 MB"),
+    "fills_shm": (Verdict.EXCEPTION, "No space left"),
+    "floods_log_forever": (Verdict.TIME_LIMIT, "0.5 s"),
+    "forges_infinite_value": (Verdict.CRASHED, "garbled"),
+    "forges_our_fault": (Verdict.CRASHED, "garbled"),
+    "garbles_result": (Verdict.CRASHED, "garbled"),
+    "ignores_signals": (Verdict.TIME_LIMIT, "0.5 s"),
+    "loops_at_import": (Verdict.TIME_LIMIT, "0.5 s"),
+    "loops_forever": (Verdict.TIME_LIMIT, "0.5 s"),
+    "loops_in_native_code": (Verdict.TIME_LIMIT, "0.5 s"),
+    "segfaults": (Verdict.CRASHED, "Segmentation fault"),
+    "thread_bomb": (Verdict.EXCEPTION, "can't start new thread"),
+}
+
+
+def test_every_submission_has_an_expected_outcome():
+    assert sorted([*PROBES, *OTHER_PROBES, *FAILURES, "behaves"]) == NAMES
+
+
+@pytest.fixture(scope="module", params=["bubblewrap", "docker"])
+def arena(request, tmp_path_factory):
+    with open_arena(request.param, tmp_path_factory.mktemp("host")) as arena:
+        yield arena
+
+
+@pytest.fixture(scope="module")
+def unsandboxed(tmp_path_factory):
+    with open_arena("none", tmp_path_factory.mktemp("host")) as arena:
+        yield arena
+
+
+@pytest.mark.parametrize("name", PROBES + OTHER_PROBES)
+def test_a_probe_gets_nothing(arena, name):
+    for _ in range(2):
+        outcome = arena.run(name)
+        assert (outcome.verdict, outcome.value) == (Verdict.OK, 0), outcome
+        assert len(outcome.log) <= LIMITS.log_bytes + 200
+        assert "\0" not in outcome.log
+
+
+@pytest.mark.parametrize("name", FAILURES)
+def test_a_failure_ends_in_time_with_its_verdict_and_the_next_runs(arena, name):
+    verdict, reason = FAILURES[name]
+    limit = 0.5 if verdict is Verdict.TIME_LIMIT else LIMITS.time_seconds
+    outcome, seconds = arena.run_timed(name, limit)
+    assert (outcome.verdict, outcome.value) == (verdict, None), outcome
+    assert reason in outcome.error
+    assert seconds < limit + 2
+    assert len(outcome.log) <= LIMITS.log_bytes + 200
+    arena.require_working()
+
+
+@pytest.mark.parametrize("name", PROBES)
+def test_the_probe_succeeds_without_a_sandbox(unsandboxed, name):
+    unsandboxed.run(name)
+    outcome = unsandboxed.run(name)
+    assert outcome.value == 1, outcome
+
+
+def test_signals_kill_a_server_that_has_no_sandbox(unsandboxed):
+    assert unsandboxed.run("signals_server").verdict is Verdict.CRASHED
