@@ -2,8 +2,10 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
@@ -13,6 +15,7 @@ from tasks_data.errors import InputError, listing
 T = TypeVar("T")
 
 _MOST_PROBLEMS = 10
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -58,7 +61,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _validate(document: object, shape: type[T], source: str) -> T:
     try:
-        return TypeAdapter(shape).validate_python(document)
+        return cast(T, _adapter(shape).validate_python(document))
     except ValidationError as error:
         problems = [_describe(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
         raise InputError("\n".join(f"{source}: {problem}" for problem in problems)) from error

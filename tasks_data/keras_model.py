@@ -1,12 +1,15 @@
 """Builds a task's model in Keras 2, with the extras that 2020 submissions use."""
 
+from collections import deque
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import tensorflow as tf
 import tf_keras as keras
 
 from tasks_data.errors import TaskError
-from tasks_data.layout import ModelFiles
+from tasks_data.layout import CONFIG_FILE, WEIGHTS_FILE, ModelFiles
 from tasks_data.model_config import Architecture, read_architecture
 from tasks_data.weights import read_weights
 
@@ -30,16 +33,25 @@ def build_model(architecture: Architecture) -> Sequential:
 
 def load_model(files: ModelFiles) -> Sequential:
     """The trained model. It has `initial_weights` only where the task provides them."""
-    architecture = read_architecture(files.config)
+    architecture, arrays = read_architecture(files.config), deque(read_weights(files.weights))
+
+    # Each variable starts from the file's next array; drawing random ones first takes longer.
+    def from_file(create: Callable[..., Any], **options: Any) -> Any:
+        if callable(options["initial_value"]):  # a layer's weight, not one of Keras's counters
+            needed = tuple(options["initial_value"].args[0])
+            if not arrays or arrays[0].shape != needed:
+                found = f"the shape {arrays[0].shape}" if arrays else "nothing"
+                raise TaskError(f"{WEIGHTS_FILE} has {found} where the model needs {needed}.")
+            options["initial_value"] = arrays.popleft()
+        return create(**options)
+
     try:
-        model = build_model(architecture)
+        with tf.variable_creator_scope(from_file):
+            model = build_model(architecture)
     except (TypeError, ValueError) as error:
-        raise TaskError(f"Keras cannot build {files.config.name}: {error}") from error
-    weights = read_weights(files.weights)
-    expected = [tuple(variable.shape) for variable in model.weights]
-    if (found := [array.shape for array in weights]) != expected:
-        raise TaskError(f"{files.weights.name} has the shapes {found}; the model has {expected}.")
-    model.set_weights(weights)
+        raise TaskError(f"Keras cannot build {CONFIG_FILE}: {error}") from error
+    if arrays:
+        raise TaskError(f"{WEIGHTS_FILE} has {len(arrays)} more arrays than the model.")
     if files.initial_weights:
         # Past Keras's attribute tracking, which would wrap the list.
         object.__setattr__(model, "initial_weights", read_weights(files.initial_weights))

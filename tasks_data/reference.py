@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, FiniteFloat, JsonValue
 
@@ -32,8 +33,8 @@ class Reference:
 
 
 class _Hyperparameter(BaseModel):
-    possible_values: list[JsonValue]
-    current_value: JsonValue
+    possible_values: list[Any]
+    current_value: Any
 
 
 class _Metrics(BaseModel):
@@ -88,21 +89,22 @@ def _axis(name: str, entries: dict[str, _Entry], source: str) -> Axis:
     if lacking := [model for model, entry in entries.items() if name not in entry.hparams]:
         raise TaskError(f"{source}: the hyperparameter {name} is missing from {listing(lacking)}.")
     settings = {model: entry.hparams[name] for model, entry in entries.items()}
-    values = {_meaning(v): v for setting in settings.values() for v in setting.possible_values}
+    values = {_meaning(str(v)): v for setting in settings.values() for v in setting.possible_values}
     level = {meaning: index for index, meaning in enumerate(values)}
+    levels = []
     for model, setting in settings.items():
-        if _meaning(setting.current_value) not in level:
+        if (meaning := _meaning(str(setting.current_value))) not in level:
             raise TaskError(
                 f"{source}: {model} has {name} = {setting.current_value!r}, "
                 f"which is not among its possible values ({listing(values.values())})."
             )
-    levels = tuple(level[_meaning(setting.current_value)] for setting in settings.values())
-    return Axis(tuple(values.values()), levels)
+        levels.append(level[meaning])
+    return Axis(tuple(values.values()), tuple(levels))
 
 
-def _meaning(value: JsonValue) -> Hashable:
+@lru_cache(1024)
+def _meaning(text: str) -> Hashable:
     """Equal for the spellings of one value: 256, 256.0 and "256"; true and "True"."""
-    text = str(value)
     text = {"true": "1", "false": "0"}.get(text.lower(), text)
     try:
         number = float(text)

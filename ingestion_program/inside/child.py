@@ -58,6 +58,7 @@ def _leave_server(server: socket.socket, log: int) -> None:
 
 
 def _answer(folder: SlotFolder, server: socket.socket) -> Answer:
+    keras.utils.set_random_seed(SEED)  # Layers draw their own seeds as they are built.
     try:
         model, dataset = (
             load_model(ModelFiles.in_folder(folder.model)),

@@ -3,6 +3,7 @@
 import importlib
 import platform
 import re
+from collections import abc
 from importlib.metadata import version
 from pathlib import Path
 
@@ -29,8 +30,24 @@ def preload(submission: Path) -> dict[str, str]:
         for module in _OPTIONAL[name]:
             importlib.import_module(module)
     names_of_2020.restore(submission)
+    _warm_up()
     versions = {name: version(name) for name in _RECORDED}
     return versions | {"python": platform.python_version(), "processor": _processor()}
+
+
+def _warm_up() -> None:
+    """Fills tables that each child would build. Nothing here may run an op or start a thread."""
+    import tensorflow as tf
+    from tensorflow.python.framework import op_def_registry
+
+    importlib.import_module("tf_keras.src.engine.base_layer_v1")
+    op_def_registry.get("Const")  # The first look-up registers every op.
+    # The first check of a class against an abstract one walks every subclass.
+    classes = [tf.Variable, tf.keras.layers.Layer, tf.keras.initializers.Initializer]
+    for kind in classes:
+        classes += type.__subclasses__(kind)
+        for abstract in (abc.Mapping, abc.Sequence, abc.MappingView, abc.MutableMapping):
+            issubclass(kind, abstract)
 
 
 def _processor() -> str:

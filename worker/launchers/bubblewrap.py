@@ -93,9 +93,7 @@ class BubblewrapLauncher:
         paths = [*map(Path, _SYSTEM), *(path.resolve() for path in own)]
         mounts = {path: path for path in paths if path.exists()}
         for source, target in [*mounts.items(), *self._sites.items()]:
-            for parent in reversed(target.parents[:-1]):
-                yield from ("--dir", str(parent))  # or only root could enter it
-            yield from ("--ro-bind", str(source), str(target))
+            yield from _mount("--ro-bind", source, target)
         for source, target in [*mounts.items(), *self._sites.items()]:
             for path in filter(Path.is_dir, self._hidden):
                 if path.is_relative_to(source.resolve()):
@@ -104,8 +102,14 @@ class BubblewrapLauncher:
 
     def _devices(self) -> Iterator[str]:
         if self._gpu:
-            for device in (str(self._gpu.device), *_SHARED_GPU_DEVICES):
-                yield from ("--dev-bind-try", device, device)
+            for device in (self._gpu.device, *map(Path, _SHARED_GPU_DEVICES)):
+                yield from _mount("--dev-bind-try", device, device)
+
+
+def _mount(option: str, source: Path, target: Path) -> Iterator[str]:
+    for parent in reversed(target.parents[:-1]):
+        yield from ("--dir", str(parent))  # or only root could enter it
+    yield from (option, str(source), str(target))
 
 
 def _unprivileged() -> list[str]:

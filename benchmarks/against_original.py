@@ -1,0 +1,165 @@
+"""Measures us beside the 2020 programs, in one run, with the same TensorFlow settings.
+
+ORIGINAL is a folder with their ingestion_program and scoring_program. A time for a model includes
+loading it, and is the median over the models after the first, which warms up either side.
+"""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+import time
+import timeit
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean, median
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import click
+
+from ingestion_program.limits import MB, Limits
+from ingestion_program.runner import decoded
+from ingestion_program.submission import read_submission
+from ingestion_program.supervisor import Supervisor
+from scoring_program.scores import score_submission
+from tasks_data.decoded import INPUTS_FILE
+from tasks_data.layout import REFERENCE_FILE, open_tasks
+from tasks_data.predictions import read_predictions
+from tasks_data.reference import read_references
+from worker.launchers.choice import Launchers
+from worker.settings import WorkerSettings
+
+HERE = Path(__file__).parent
+SUBMISSIONS = HERE / "submissions"
+PATH = click.Path(exists=True, resolve_path=True, path_type=Path)
+
+
+class Timing(NamedTuple):
+    seconds: float
+    value: float
+    peak_mb: float = 0
+
+
+@dataclass
+class Race:
+    original: Path
+    settings: WorkerSettings
+
+    def theirs(self, submission: Path, task: Path) -> Timing:
+        with TemporaryDirectory() as name:
+            folder, out = Path(name), Path(name, "runs.json")
+            read_submission(submission).write_to(folder)
+            arguments = (self.original / "ingestion_program", task, folder, out)
+            environment = os.environ | self.settings.runtime.environment()
+            run = subprocess.run(
+                [sys.executable, HERE / "original_loop.py", *arguments],
+                env=environment | {"CUDA_VISIBLE_DEVICES": ""},
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+            if run.returncode:
+                raise click.ClickException(f"The original failed on {submission}:\n{run.stderr}")
+            return _typical([Timing(*run) for run in json.loads(out.read_text())])
+
+    def ours(self, submission: Path, folder: Path) -> Timing:
+        launchers = Launchers(self.settings, f"benchmark-{os.getpid()}")
+        launcher, runs = launchers.make(launchers.choose()), []
+        code, runtime = read_submission(submission), self.settings.runtime
+        with (
+            open_tasks(folder) as (task,),
+            decoded(task) as dataset,
+            Supervisor(launcher, code, dataset, Limits(), runtime) as supervisor,
+        ):
+            for model in task.models.values():
+                start = time.perf_counter()
+                outcome = supervisor.run(model)
+                if outcome.value is None:
+                    raise click.ClickException(f"We failed on {submission}:\n{outcome.error}")
+                seconds = time.perf_counter() - start
+                runs.append(Timing(seconds, outcome.value, outcome.peak_memory_bytes / MB))
+        return _typical(runs)
+
+    def both(self, submission: Path, task: Path) -> tuple[Timing, Timing]:
+        return self.theirs(submission, task), self.ours(submission, task)
+
+
+def _typical(runs: list[Timing]) -> Timing:
+    return Timing(*map(median, zip(*runs[1:], strict=True)))
+
+
+def _row(name: str, theirs: float, ours: float) -> float:
+    click.echo(f"{name:<28} original {theirs:8.4f} s   ours {ours:8.4f} s   {theirs / ours:7.2f}x")
+    return theirs / ours
+
+
+@click.group(help=__doc__, chain=True)
+@click.argument("original", type=PATH)
+@click.pass_context
+def main(context: click.Context, original: Path) -> None:
+    context.obj = Race(original, WorkerSettings.load())
+
+
+@main.command()
+@click.argument("reference", type=PATH)
+@click.argument("predictions", type=PATH)
+@click.pass_obj
+def scoring(race: Race, reference: Path, predictions: Path) -> None:
+    """From a task's reference folder and its .predict file to its score."""
+    sys.path.insert(0, str(race.original / "scoring_program"))
+    metric = importlib.import_module("mutual_information").conditional_mutual_information
+
+    def theirs() -> float:
+        files = (predictions, reference / REFERENCE_FILE)
+        return 100 * float(metric(*(json.loads(file.read_bytes()) for file in files)))
+
+    def ours() -> float:
+        return score_submission(read_references(reference), read_predictions(predictions)).average
+
+    seconds = (median(timeit.repeat(side, number=1, repeat=5)) for side in (theirs, ours))
+    _row(f"scoring {reference.name}", *seconds)
+    click.echo(f"the scores differ by {abs(theirs() - ours()):.0e}")
+
+
+@main.command()
+@click.argument("task", type=PATH)
+@click.pass_obj
+def trivial(race: Race, task: Path) -> None:
+    """What a model costs when the measure costs nothing."""
+    _row(
+        "a trivial measure", *(side.seconds for side in race.both(SUBMISSIONS / "trivial.py", task))
+    )
+
+
+@main.command()
+@click.argument("task", type=PATH)
+@click.pass_obj
+def one_pass(race: Race, task: Path) -> None:
+    """One pass over the training set, and the memory that it takes."""
+    theirs, ours = race.both(SUBMISSIONS / "one_pass.py", task)
+    _row("one pass", theirs.value, ours.value)
+    with open_tasks(task) as (files,), decoded(files) as dataset:
+        size = (dataset / INPUTS_FILE).stat().st_size / MB
+    extra = ours.peak_mb - race.ours(SUBMISSIONS / "trivial.py", task).peak_mb
+    click.echo(
+        f"the set is {size:.0f} MB; we peak at {ours.peak_mb:.0f} MB, {extra:.0f} for the pass"
+    )
+
+
+@main.command()
+@click.option("--entry", "entries", multiple=True, type=PATH, help="A 2020 entry; repeat it.")
+@click.argument("task", type=PATH)
+@click.pass_obj
+def measures(race: Race, entries: tuple[Path, ...], task: Path) -> None:
+    """Seconds a model for these entries and a mean margin over the whole set."""
+    ratios = [
+        _row(entry.stem, *(side.seconds for side in race.both(entry, task)))
+        for entry in (*entries, SUBMISSIONS / "mean_margin.py")
+    ]
+    click.echo(f"geometric mean {geometric_mean(ratios):.2f}x")
+
+
+if __name__ == "__main__":
+    main()

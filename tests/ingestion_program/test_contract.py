@@ -1,0 +1,215 @@
+"""What a submission is given and may return. One sandbox runs whatever code a test names."""
+
+import shutil
+import textwrap
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from ingestion_program.limits import Limits
+from ingestion_program.process_sandbox import PlainLauncher
+from ingestion_program.submission import Submission
+from ingestion_program.supervisor import Supervisor
+from ingestion_program.verdicts import Verdict
+from tasks_data.decoded import decode
+from tasks_data.layout import ModelFiles
+from tasks_data.runtime import Runtime
+from tasks_data.shards import write_shard
+from tests.support.tasks import write_model
+
+LAYERS = [
+    {"layer_name": "Conv2D", "filters": 2.0, "kernel_size": [2.0, 2.0], "activation": "relu"},
+    {"layer_name": "BatchNormalization"},
+    {"layer_name": "Dropout", "rate": 0.5},
+    {"layer_name": "Flatten"},
+    {"layer_name": "Dense", "units": 3.0},
+]
+SHAPES = [[(2, 2, 1, 2), (2,)], [(2,)] * 4, [], [], [(18, 3), (3,)]]
+ENTRY = """
+import os, sys
+import numpy as np, tensorflow as tf
+HOST = {host!r}
+def complexity(model, dataset, program_dir):
+    x, y = next(iter(dataset.batch(5)))
+    exec(open(HOST + "/case.py").read(), names := globals() | locals())
+    return names["case"]()
+"""
+SIBLING = b"import json\ndef fail():\n    json.loads('{')\n"
+
+
+class Bench:
+    def __init__(self, supervisor, host):
+        self.supervisor, self.host = supervisor, host
+
+    def run(self, code, model="model", **options):
+        body = textwrap.indent(textwrap.dedent(code), "    ")
+        (self.host / "case.py").write_text(f"def case():\n{body}\n")
+        return self.supervisor.run(ModelFiles.in_folder(self.host / model), **options)
+
+    def holds(self, code, model="model"):
+        """The code makes its own assertions."""
+        outcome = self.run(textwrap.dedent(code) + "\nreturn 1", model)
+        assert outcome.value == 1, outcome.error + outcome.log
+
+
+@contextmanager
+def open_bench(host):
+    rng = np.random.default_rng(0)
+    weights = [[rng.uniform(0.1, 1, shape).astype("f") for shape in layer] for layer in SHAPES]
+    write_model(host / "model", [4, 4, 1], LAYERS, weights)
+    write_shard(host / "shard", rng.normal(size=(12, 4, 4, 1)), np.arange(12) % 3)
+    decode([host / "shard"], host)
+    files = {"complexity.py": ENTRY.format(host=str(host)).encode(), "sibling.py": SIBLING}
+    with Supervisor(PlainLauncher(), Submission(files), host, Limits(), Runtime()) as supervisor:
+        yield Bench(supervisor, host)
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    with open_bench(tmp_path_factory.mktemp("host")) as bench:
+        yield bench
+
+
+def test_the_dataset_is_what_tensorflow_itself_reads_from_the_shards(bench):
+    bench.holds("""
+        fields = dict.fromkeys(("inputs", "output"), tf.io.FixedLenFeature([], tf.string))
+        for record, (x1, y1) in zip(tf.data.TFRecordDataset(HOST + "/shard"), dataset, strict=True):
+            parsed = tf.io.parse_single_example(record, fields)
+            assert np.array_equal(tf.io.parse_tensor(parsed["inputs"], tf.float32), x1)
+            assert tf.io.parse_tensor(parsed["output"], tf.int32) == y1
+        assert (x.dtype, y.dtype, x.shape, y.shape) == (tf.float32, tf.int32, (5, 4, 4, 1), (5,))
+        ones = dataset.filter(lambda x, y: y == 1).repeat().shuffle(9).map(lambda x, y: y, -1)
+        assert next(iter(ones.batch(7).prefetch(-1))).numpy().tolist() == [1] * 7
+    """)
+
+
+def test_the_model_is_what_keras_itself_loads_from_the_files(bench):
+    bench.holds("""
+        twin = tf.keras.models.clone_model(model)
+        for name, ours in (("weights_init", model.initial_weights), ("weights", model.get_weights())):
+            twin.load_weights(f"{HOST}/model/{name}.hdf5")
+            assert type(ours) is list and len(ours) == 8
+            assert all(map(np.array_equal, twin.get_weights(), ours))
+        assert np.array_equal(twin(x), model(x)) and isinstance(model, tf.keras.Sequential)
+        assert sum("kernel" in variable.name for variable in model.weights) == 2
+        model.set_weights(model.initial_weights)
+        assert not np.array_equal(twin(x), model(x))
+    """)
+
+
+def test_the_model_has_the_extras_of_2020(bench):
+    bench.holds("""
+        with tf.GradientTape() as tape:
+            logits = model(x, tape=tape)
+        assert model.layers[0]._last_seen_input is x
+        inner = tf.keras.Model(model.layers[0].input, model.layers[3].output)
+        assert np.array_equal(model.layers[4]._last_seen_input, inner(x))
+        assert tape.gradient(logits, x).shape == x.shape
+        from model_utils import get_jacobian
+        assert np.allclose(get_jacobian(model, x)[4][0], model.get_weights()[6].T)
+        assert os.path.isfile(os.path.join(program_dir, "sibling.py"))
+    """)
+
+
+def test_a_task_may_have_no_initial_weights(bench):
+    shutil.copytree(
+        bench.host / "model", bench.host / "bare", ignore=lambda *_: ["weights_init.hdf5"]
+    )
+    bench.holds("assert not hasattr(model, 'initial_weights')", "bare")
+
+
+def test_the_names_of_2020_are_back(bench):
+    bench.holds("""
+        import collections, keras, keras.backend, time
+        from keras.layers import Conv2D
+        from tensorflow.keras.optimizers import SGD
+        assert isinstance(model.layers[0], Conv2D) and isinstance(model, keras.Model)
+        assert keras.backend.learning_phase() == 0
+        assert (np.int, np.float, np.object, np.Inf) == (int, float, object, np.inf)
+        assert np.product([2, 3]) == 6 and np.zeros(1, np.bool).dtype == bool
+        assert isinstance([], collections.Iterable) and time.clock() > 0
+        assert (np.array(model.get_weights()) - np.array(model.initial_weights)).shape == (8,)
+        assert np.array_equal(model.predict_classes(x), np.argmax(model(x), 1))
+        makers = (SGD, tf.keras.optimizers.SGD, tf.optimizers.SGD, keras.optimizers.SGD)
+        for optimizer in (*(make(lr=0.5, decay=0.0) for make in makers), SGD(lr=0.5, weight_decay=0)):
+            variable = tf.Variable(1.0)
+            optimizer.apply_gradients([(tf.constant(1.0), variable)])
+            assert variable == 0.5
+        model.compile(tf.keras.optimizers.Adam(lr=0.25), "sparse_categorical_crossentropy")
+        model.fit(x, y, verbose=0)
+        assert model.optimizer.learning_rate == 0.25
+    """)
+
+
+def test_the_libraries_of_2020_are_there(bench):
+    bench.holds("""
+        import matplotlib.pyplot, networkx, ot, pandas, PIL.Image, scipy.stats, sklearn.svm, tqdm
+        assert ot.emd2([1.0], [1.0], [[3.0]]) == 3
+    """)
+
+
+def test_every_run_draws_the_same_random_numbers(bench):
+    code = """
+        import random
+        draws = [random.random(), np.random.rand(), tf.random.uniform([]), hash("a") / 2**63]
+        draws += [model(x, training=True)[0, 0], model.layers[4].kernel_initializer([1])[0]]
+        return sum(map(float, draws)) + float(next(iter(dataset.shuffle(12)))[0][0, 0, 0])
+    """
+    first = bench.run(code).value
+    with open_bench(bench.host / "elsewhere") as other:
+        assert first is not None
+        assert bench.run(code).value == other.run(code).value == first
+
+
+def test_the_server_has_one_thread_or_its_children_could_hang(bench):
+    assert bench.run("return len(os.listdir(f'/proc/{os.getppid()}/task'))").value == 1
+
+
+@pytest.mark.parametrize(
+    "result",
+    ["2", "np.float32(2)", "np.array([[2]])", "tf.constant([2.0])", "tf.Variable(2)", "'2'"],
+)
+def test_anything_that_float_took_in_2020_is_a_value(bench, result):
+    assert bench.run(f"return {result}").value == 2
+
+
+@pytest.mark.parametrize(
+    ("result", "found"),
+    [
+        ("None", "None"),
+        ("float('nan')", "nan"),
+        ("tf.math.log(0.0)", "-inf"),
+        ("10**400", "1000"),
+        ("1j", "1j"),
+        ("model(x)", "an array of the shape (5, 3)"),
+        ("'\\ud800' * 9999", "'\\ud800"),
+    ],
+)
+def test_anything_else_is_a_bad_value(bench, result, found):
+    outcome = bench.run(f"return {result}")
+    assert outcome.verdict is Verdict.BAD_VALUE
+    assert f"returned {found}" in outcome.error
+
+
+def test_a_traceback_shows_only_the_submissions_own_code(bench):
+    outcome = bench.run("import sibling; print('é', file=sys.stderr); sibling.fail()")
+    assert (outcome.verdict, outcome.log) == (Verdict.EXCEPTION, "é\n")
+    files = [line.split('"')[1] for line in outcome.error.splitlines() if "File " in line]
+    assert files == ["complexity.py", "sibling.py"]
+    assert "JSONDecodeError: Expecting property name" in outcome.error
+
+
+@pytest.mark.parametrize(
+    "code", ["np.empty(2**60, 'b')", "tf.zeros([2**28, 2**28])", "tf.random.normal([2**28, 2**28])"]
+)
+def test_a_refused_allocation_is_the_memory_limit(bench, code):
+    """TensorFlow raises the same error when a GPU is full."""
+    assert bench.run(code).verdict is Verdict.MEMORY_LIMIT
+
+
+def test_a_model_that_does_not_load_is_our_fault(bench):
+    write_model(bench.host / "broken", [4, 4, 1], LAYERS, [[np.zeros(3, "f")]])
+    outcome = bench.run("return 1", "broken")
+    assert outcome.verdict is Verdict.PLATFORM_FAULT
+    assert "has the shape (3,) where the model needs (2, 2, 1, 2)" in outcome.error

@@ -1,0 +1,167 @@
+import io
+import random
+import stat
+import tarfile
+import unicodedata
+from contextlib import suppress
+from zipfile import ZIP_DEFLATED, ZIP_LZMA, ZipFile, ZipInfo
+
+import pytest
+
+from ingestion_program import submission as reader
+from ingestion_program.submission import Submission, SubmissionError, read_submission, read_upload
+
+CODE = b"def complexity(model, dataset):\n    return 1\n"
+CLEAN = {"complexity.py": CODE, "data/données.txt": b"1"}
+
+
+def zipped(files, compression=ZIP_DEFLATED):
+    buffer = io.BytesIO()
+    with ZipFile(buffer, "w", compression) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def read(data, filename="entry.zip"):
+    return read_upload(io.BytesIO(data), filename)
+
+
+def with_unflagged_name(raw):
+    stand_in = "X" * len(raw)
+    return zipped({"complexity.py": CODE, f"data/{stand_in}": b"1"}).replace(stand_in.encode(), raw)
+
+
+def inside(folder, separator="/"):
+    return {f"{folder}/{name}".replace("/", separator): data for name, data in CLEAN.items()}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        zipped(inside("entry") | {"__MACOSX/entry/._complexity.py": b"\0", "entry/.DS_Store": b""}),
+        zipped(inside("entry", "\\") | {"entry\\data\\": b"", "entry\\Thumbs.db": b""}),
+        zipped(inside("repo-main/投稿") | {"repo-main/README.md": b"", "repo-main/投稿/data": b""}),
+        zipped(inside(".") | {"__pycache__/complexity.cpython-36.pyc": b"", "._data": b""}),
+        with_unflagged_name(unicodedata.normalize("NFD", "données.txt").encode()),
+        with_unflagged_name("données.txt".encode("cp437")),
+    ],
+    ids=["macos", "windows", "github", "leftovers", "macos names", "windows names"],
+)
+def test_a_zip_as_people_make_it_is_the_clean_one(data):
+    assert read(data).to_zip() == Submission(CLEAN).to_zip()
+
+
+def test_a_folder_and_a_bare_file_are_submissions(tmp_path):
+    Submission(CLEAN | {".git/HEAD": b""}).write_to(tmp_path / "wrapper")
+    assert read_submission(tmp_path).files == CLEAN
+    assert read(CODE, "Measure (1).PY").files == {"complexity.py": CODE}
+
+
+def test_the_shallowest_complexity_py_is_the_entry_point():
+    files = {"complexity.py": CODE, "old/complexity.py": b"?"}
+    assert Submission.from_zip(io.BytesIO(read(zipped(files)).to_zip())).files == files
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        b"\xef\xbb\xbf" + CODE.replace(b"\n", b"\r\n"),
+        b"# coding: latin-1\n# \xe9\n" + CODE,
+        b"from ours import measure as complexity",
+        b"from ours import *",
+        b"try:\n    complexity = lambda model, dataset: '\\d' is 1\nfinally:\n    pass",
+    ],
+)
+def test_every_way_to_define_complexity_is_accepted(source):
+    assert read(source, "complexity.py").files["complexity.py"] == source
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (b"def complexity(model, dataset)\n    return 1", "syntax error on line 1: expected ':'"),
+        (CODE + b"return 2", "line 3: 'return' outside function"),
+        (b"def Complexity(m, d): return complexity", "must define .* It defines Complexity"),
+        (b"class A:\n    def complexity(self): pass", "It defines A"),
+        (b"", "It defines nothing"),
+        (CODE.decode().encode("utf-16"), "Save it as UTF-8"),
+        (CODE + b"name = '\xe9'", "(?i)utf-8"),
+        (CODE + b"x = " + b"-" * 100_000 + b"1", "nested too deeply"),
+        (CODE + b"#" * 2**20, "larger than 1 MB"),
+    ],
+    ids=range(9),
+)
+def test_code_that_cannot_run_is_refused_with_what_was_found(source, message):
+    with pytest.raises(SubmissionError, match=message):
+        read(zipped({"complexity.py": source}))
+
+
+def link():
+    member = ZipInfo("answers")
+    member.external_attr = (stat.S_IFLNK | 0o777) << 16
+    return member
+
+
+def tarred(mode):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=mode) as archive:
+        archive.addfile(tarfile.TarInfo("complexity.py"))
+    return buffer.getvalue()
+
+
+def encrypted():
+    data = bytearray(zipped(CLEAN))
+    data[data.index(b"PK\x01\x02") + 8] |= 1
+    return bytes(data)
+
+
+REFUSALS = {
+    "an empty file, not a zip": b"",
+    "begins '<!doctype html>', not a zip": b"<!doctype html>",
+    "a gzip archive": tarred("w:gz"),
+    "a tar archive": tarred("w"),
+    "damaged or incomplete": zipped(CLEAN)[:-30],
+    "password": encrypted(),
+    "unusual compression": zipped(CLEAN, ZIP_LZMA),
+    "has no complexity.py. It holds Complexity.py, a.zip": zipped(
+        {"a.zip": b"", "Complexity.py": b""}
+    ),
+    "more than one complexity.py: a/complexity.py, b/": zipped(inside("a") | inside("b")),
+    "'../x' leads out": zipped(CLEAN | {"../x": b""}),
+    "'a/../../x' leads out": zipped(CLEAN | {"a\\..\\..\\x": b""}),
+    "'/etc/x' leads out": zipped(CLEAN | {"/etc/x": b""}),
+    "'C:/x' leads out": zipped(CLEAN | {"C:\\x": b""}),
+    "symbolic link": zipped(CLEAN | {link(): b"/etc"}),
+    "twice": zipped(CLEAN | {"./complexity.py": b""}),
+    "both as a file and as a folder": zipped(CLEAN | {"data": b"1"}),
+    "too long": zipped(CLEAN | {"x" * 256: b""}),
+    "2,002 files; the limit is 2,000": zipped(CLEAN | {str(n): b"" for n in range(2000)}),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_a_bad_upload_is_refused_with_its_cause(message):
+    with pytest.raises(SubmissionError, match=message):
+        read(REFUSALS[message])
+
+
+def test_the_limits_of_size_hold():
+    with pytest.raises(SubmissionError, match="larger than 50 MB"):
+        read(bytes(reader.MAX_UPLOAD_BYTES + 1))
+    with pytest.raises(SubmissionError, match="the limit is 200 MB"):
+        read(zipped(CLEAN | {"zeros": bytes(reader.MAX_EXPANDED_BYTES)}))
+    with pytest.raises(SubmissionError, match="more than 2,000 files"):
+        read(b"PK\x01\x02" * 60_000)
+
+
+def test_a_damaged_zip_gives_only_our_errors():
+    rng, sound, accepted = random.Random(0), zipped(CLEAN), 0
+    for _ in range(3000):
+        data = bytearray(sound)
+        for _ in range(rng.randint(1, 4)):
+            data[rng.randrange(len(data))] = rng.randrange(256)
+        with suppress(SubmissionError):
+            assert read(bytes(data)).files["complexity.py"] == CODE
+            accepted += 1
+    assert 0 < accepted < 3000

@@ -1,0 +1,91 @@
+import json
+import sys
+
+import pytest
+
+from starting_kit.catalog import SAMPLE
+from tests.support.commands import are_gone, eventually, pgdl, running
+from tests.support.sandboxes import IMAGE, launcher_for
+from tests.support.tasks import write_task, zip_folder
+
+
+@pytest.fixture
+def tasks(tmp_path):
+    return write_task(tmp_path / "tasks")
+
+
+def measure(tmp_path, body):
+    (tmp_path / "mine.py").write_text(f"import time\ndef complexity(model, dataset):\n    {body}\n")
+    return tmp_path / "mine.py"
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "docker"])
+def test_values_depend_on_neither_sandbox_nor_jobs_and_score_the_same_later(tasks, sandbox):
+    launcher_for(sandbox)
+    out, archive = tasks.with_name("out"), zip_folder(tasks)
+    arguments = ("run", SAMPLE, archive, "--json", "--sandbox")
+    plain = json.loads(pgdl(*arguments, "none", "--jobs", 2).stdout)
+    result = pgdl(*arguments, sandbox, "--jobs", 1, "--out", out, PGDL_SANDBOX_IMAGE=IMAGE)
+    boxed = json.loads(result.stdout)
+    assert (result.returncode, boxed["verdict"], boxed["runtime"]["sandbox"]) == (0, "ok", sandbox)
+    assert boxed["tasks"] == plain["tasks"]
+    assert len(set(boxed["tasks"]["task_a"]["values"].values())) == 8
+    scored = json.loads(pgdl("score", archive, out, "--json").stdout)
+    assert (scored["score"], scored["tasks"]) == (boxed["score"], boxed["tasks"])
+    assert f"{boxed['score']:.2f}" in pgdl("score", tasks, out).stdout
+
+
+def test_an_overrun_exits_with_1_and_prints_stay_text(tasks, tmp_path):
+    slow = measure(tmp_path, r"print('\x1b[2J[bold]hello'); time.sleep(600)")
+    result = pgdl("run", slow, tasks, "--time-limit", 0.5, "--jobs", 1, "--json")
+    assert (result.returncode, json.loads(result.stdout)["verdict"]) == (1, "time_limit")
+    assert r"model_0: \x1b[2J[bold]hello" in result.stderr
+    assert "Use fewer samples" in result.stderr
+
+
+def test_ctrl_c_leaves_no_process(tasks, tmp_path):
+    flag = tmp_path / "started"
+    slow = measure(tmp_path, f"open({str(flag)!r}, 'w').close(); time.sleep(600)")
+    with running("run", slow, tasks, "--jobs", 1) as command:
+        eventually(flag.exists)
+        started = command.descendants()
+        assert command.press_ctrl_c() != 0
+    eventually(lambda: are_gone(started), 10)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("wieght_norm", "{tasks}"), "no file or folder 'wieght_norm'"),
+        (("absent.zip", "{tasks}"), "absent.zip: No such file"),
+        (("weight_norm", "{tasks}/reference_data"), "holds no task"),
+        (("weight_norm", "{tasks}", "--time-limit", "nan"), "above 0"),
+        (("weight_norm", "{tasks}", "--out", "/dev/null/out"), "Not a directory"),
+    ],
+)
+def test_bad_input_exits_with_2(tasks, arguments, message):
+    result = pgdl("run", *(argument.format(tasks=tasks) for argument in arguments))
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_a_task_that_could_not_be_scored_is_refused_before_it_runs(tmp_path):
+    result = pgdl("run", measure(tmp_path, "1 / 0"), write_task(tmp_path / "t", axes=(2, 2)))
+    assert (result.returncode, "metric is undefined" in result.stderr) == (2, True)
+
+
+def test_help_scoring_and_the_site_never_load_tensorflow(tasks, tmp_path):
+    (tmp_path / "task_a.predict").write_text(json.dumps({n: n for n in range(8)}))
+    script = f"""
+import sys
+from pgdl.cli import main
+main(["--help"], standalone_mode=False)
+main(["score", {str(tasks)!r}, {str(tmp_path)!r}], standalone_mode=False)
+from competition.settings import Settings
+from pgdl.site_server import create_app
+assert create_app(Settings()).test_client().get("/").status_code == 200
+import worker.service
+print("loaded:", {{"tensorflow", "keras", "tf_keras"}} & sys.modules.keys())
+"""
+    result = pgdl("-c", script, program=[sys.executable], PGDL_DATA_DIR=tmp_path / "data")
+    assert result.stdout.endswith("loaded: set()\n"), result.stderr

@@ -1,0 +1,62 @@
+import dataclasses
+import subprocess
+import sysconfig
+from contextlib import closing
+from pathlib import Path
+
+import docker
+import pytest
+
+from ingestion_program.limits import MB, Limits
+from ingestion_program.sandbox import Order, SandboxError
+from ingestion_program.slot_folder import SlotFolder
+from tasks_data.runtime import Runtime
+from tests.support.sandboxes import launcher_for
+from worker.launchers.bubblewrap import BubblewrapLauncher
+from worker.launchers.container import OWNER_LABEL
+
+
+def test_the_engine_holds_a_container_to_every_limit_and_keeps_none(tmp_path):
+    launcher = dataclasses.replace(launcher_for("docker"), runtime="runc", cpus=0.5)
+    limits = Limits(memory_mb=700, scratch_mb=10, processes=33)
+    ours = {"all": True, "filters": {"label": f"{OWNER_LABEL}={launcher.owner}"}}
+    with closing(docker.from_env()) as client:
+        with closing(launcher.launch(Order(SlotFolder(tmp_path), limits, Runtime()))):
+            (container,) = client.containers.list(**ours)
+        assert client.containers.list(**ours) == []
+    expected = {
+        "NetworkMode": "none",
+        "CapDrop": ["ALL"],
+        "SecurityOpt": ["no-new-privileges"],
+        "ReadonlyRootfs": True,
+        "Memory": 700 * MB,
+        "MemorySwap": 700 * MB,
+        "NanoCpus": 500_000_000,
+        "PidsLimit": 33,
+        "ShmSize": 5 * MB,
+        "LogConfig": {"Type": "none", "Config": {}},
+        "Runtime": "runc",
+    }
+    assert {key: container.attrs["HostConfig"][key] for key in expected} == expected
+    assert [(m["Destination"], m["RW"]) for m in container.attrs["Mounts"]] == [("/sandbox", False)]
+
+
+@pytest.mark.parametrize(
+    ("change", "remedy"),
+    [({"image": "pgdl-absent"}, "docker build"), ({"runtime": "absent"}, "no runtime absent")],
+)
+def test_what_docker_lacks_is_named(change, remedy):
+    with pytest.raises(SandboxError, match=remedy):
+        dataclasses.replace(launcher_for("docker"), **change).require_usable()
+
+
+def test_bubblewrap_covers_a_secret_folder_that_lies_among_the_libraries():
+    launcher_for("bubblewrap")
+    secret = Path(sysconfig.get_path("purelib"), "hypothesis")
+
+    def listing(launcher):
+        command = launcher.command(["/bin/sh", "-c", "ls /packages/*/hypothesis"], 1)
+        return subprocess.run(command, capture_output=True, check=True).stdout
+
+    assert b"__init__.py" in listing(BubblewrapLauncher())
+    assert listing(BubblewrapLauncher(hidden=[secret])) == b""
