@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from ingestion_program.limits import Limits
+from ingestion_program.limits import MB, Limits
 from ingestion_program.slot_folder import SlotFolder
 from tasks_data.errors import InputError
 from tasks_data.runtime import Runtime
@@ -39,6 +39,9 @@ class Order:
             "TMPDIR": scratch,
             "USER": "sandbox",
             "MPLBACKEND": "Agg",
+            # Freed tensors are reused, not given back to the kernel and faulted in again.
+            "MALLOC_MMAP_THRESHOLD_": str(32 * MB),
+            "MALLOC_TRIM_THRESHOLD_": str(256 * MB),
         }
 
 

@@ -68,7 +68,7 @@ class _Worker:
         shop = self._shop
         celery = shop.platform.celery
         celery.conf.worker_redirect_stdouts = False
-        celery.task(name=TURN, shared=False)(lambda: self._turn())
+        celery.task(name=TURN, shared=False)(self._turn)
         worker_shutting_down.connect(self._stop)
         # Celery objects to root only because of pickle, and our one message is JSON.
         os.environ["C_FORCE_ROOT"] = "1"

@@ -42,12 +42,16 @@ def _warm_up() -> None:
 
     importlib.import_module("tf_keras.src.engine.base_layer_v1")
     op_def_registry.get("Const")  # The first look-up registers every op.
-    # The first check of a class against an abstract one walks every subclass.
-    classes = [tf.Variable, tf.keras.layers.Layer, tf.keras.initializers.Initializer]
+    # The first check of a class against an abstract one walks all of the latter's subclasses.
+    samples = (None, True, 0, 0.0, "", b"", set(), _warm_up, tf.TensorShape([]), tf.float32)
+    classes = [tf.Variable, tf.keras.initializers.Initializer, tf.keras.layers.Layer]
     for kind in classes:
         classes += type.__subclasses__(kind)
-        for abstract in (abc.Mapping, abc.Sequence, abc.MappingView, abc.MutableMapping):
+    for kind in (*classes, *map(type, samples), list, tuple, dict):
+        for abstract in (abc.Mapping, abc.MappingView, abc.MutableMapping, abc.Sequence):
             issubclass(kind, abstract)
+    # It slows every eager call, and we trim tracebacks ourselves.
+    tf.debugging.disable_traceback_filtering()
 
 
 def _processor() -> str:

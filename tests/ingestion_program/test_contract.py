@@ -87,7 +87,8 @@ def test_the_dataset_is_what_tensorflow_itself_reads_from_the_shards(bench):
 def test_the_model_is_what_keras_itself_loads_from_the_files(bench):
     bench.holds("""
         twin = tf.keras.models.clone_model(model)
-        for name, ours in (("weights_init", model.initial_weights), ("weights", model.get_weights())):
+        files = {"weights_init": model.initial_weights, "weights": model.get_weights()}
+        for name, ours in files.items():
             twin.load_weights(f"{HOST}/model/{name}.hdf5")
             assert type(ours) is list and len(ours) == 8
             assert all(map(np.array_equal, twin.get_weights(), ours))
@@ -132,7 +133,8 @@ def test_the_names_of_2020_are_back(bench):
         assert (np.array(model.get_weights()) - np.array(model.initial_weights)).shape == (8,)
         assert np.array_equal(model.predict_classes(x), np.argmax(model(x), 1))
         makers = (SGD, tf.keras.optimizers.SGD, tf.optimizers.SGD, keras.optimizers.SGD)
-        for optimizer in (*(make(lr=0.5, decay=0.0) for make in makers), SGD(lr=0.5, weight_decay=0)):
+        of_2020 = [make(lr=0.5, decay=0.0) for make in makers]
+        for optimizer in (*of_2020, SGD(lr=0.5, weight_decay=0)):
             variable = tf.Variable(1.0)
             optimizer.apply_gradients([(tf.constant(1.0), variable)])
             assert variable == 0.5

@@ -59,7 +59,7 @@ def test_what_is_not_a_task_is_refused_with_what_was_found(tmp_path):
 
 def test_two_tasks_of_one_name_are_refused(tmp_path):
     shutil.copytree(write_task(tmp_path / "old"), tmp_path / "new")
-    with pytest.raises(InputError, match="Two tasks are named task_a: new/.*, old/"):
+    with pytest.raises(InputError, match=r"Two tasks are named task_a: new/.*, old/"):
         summary(tmp_path)
 
 
