@@ -7,10 +7,12 @@ import os
 import queue
 import signal
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 import structlog
+from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 
 from competition import heartbeats
@@ -70,8 +72,8 @@ class _Worker:
         celery.conf.worker_redirect_stdouts = False
         celery.task(name=TURN, shared=False)(self._turn)
         worker_shutting_down.connect(self._stop)
-        # Celery objects to root only because of pickle, and our one message is JSON.
-        os.environ["C_FORCE_ROOT"] = "1"
+        # Celery warns against root whatever the serializer; no message of ours carries code.
+        warnings.simplefilter("ignore", SecurityWarning)
         with ExitStack() as stack:
             stack.callback(heartbeats.sign_off, shop.platform, shop.name)
             stack.enter_context(_every(_RENEW_SECONDS, shop.leases.renew_all))

@@ -73,7 +73,7 @@ class Running:
         return self.process.wait(60)
 
 
-def eventually(condition, patience_seconds=150):
+def eventually(condition, patience_seconds=120):
     """The condition's first true value."""
     deadline = time.monotonic() + patience_seconds
     while not (value := condition()):
