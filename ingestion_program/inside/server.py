@@ -50,12 +50,14 @@ class Server:
     def serve(self) -> None:
         scratch = Path(os.environ["TMPDIR"])
         os.chdir(scratch)
+        gc.disable()  # Imports make no garbage worth the search.
         versions = libraries.preload(self.folder.submission)
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Process 1 gets only signals that it handles.
         confinement.shield_server()
         cleanup.wipe_scratch(scratch)
         pristine = cleanup.fingerprint(scratch)
         gc.freeze()  # A child's collections would otherwise copy every page that it inherits.
+        gc.enable()
         self.say(Ready(versions=versions))
         while os.read(self.requests, 1):
             oom_kills = _oom_kills()

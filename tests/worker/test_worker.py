@@ -6,6 +6,7 @@ from contextlib import closing
 import docker
 import pytest
 from sqlalchemy import select
+from sqlalchemy.orm import undefer
 
 from competition.tables import Evaluation, ModelRun, RunState, TaskRun
 from scoring_program.scores import score_submission
@@ -33,7 +34,8 @@ def ended(site, user, submission):
 
 
 def runs(site, submission, **conditions):
-    query = select(ModelRun).filter_by(**conditions).join(TaskRun).join(Evaluation)
+    query = select(ModelRun).options(undefer("*")).filter_by(**conditions)
+    query = query.join(TaskRun).join(Evaluation)
     with site.platform.reading() as session:
         return session.scalars(query.where(Evaluation.submission_id == submission)).all()
 
