@@ -20,11 +20,10 @@ from typing import NamedTuple
 import click
 
 from ingestion_program.limits import MB, Limits
-from ingestion_program.runner import decoded
 from ingestion_program.submission import read_submission
 from ingestion_program.supervisor import Supervisor
 from scoring_program.scores import score_submission
-from tasks_data.decoded import INPUTS_FILE
+from tasks_data.decoded import INPUTS_FILE, decoded
 from tasks_data.layout import REFERENCE_FILE, open_tasks
 from tasks_data.predictions import read_predictions
 from tasks_data.reference import read_references
@@ -70,7 +69,7 @@ class Race:
         code, runtime = read_submission(submission), self.settings.runtime
         with (
             open_tasks(folder) as (task,),
-            decoded(task) as dataset,
+            decoded(task.train_shards) as dataset,
             Supervisor(launcher, code, dataset, Limits(), runtime) as supervisor,
         ):
             for model in task.models.values():
@@ -140,7 +139,7 @@ def one_pass(race: Race, task: Path) -> None:
     """One pass over the training set, and the memory that it takes."""
     theirs, ours = race.both(SUBMISSIONS / "one_pass.py", task)
     _row("one pass", theirs.value, ours.value)
-    with open_tasks(task) as (files,), decoded(files) as dataset:
+    with open_tasks(task) as (files,), decoded(files.train_shards) as dataset:
         size = (dataset / INPUTS_FILE).stat().st_size / MB
     extra = ours.peak_mb - race.ours(SUBMISSIONS / "trivial.py", task).peak_mb
     click.echo(

@@ -16,10 +16,10 @@ import psutil
 
 from ingestion_program.limits import MB, Limits
 from ingestion_program.process_sandbox import PlainLauncher
-from ingestion_program.runner import decoded
 from ingestion_program.submission import Submission, read_submission
 from ingestion_program.supervisor import Supervisor
 from ingestion_program.verdicts import Verdict
+from tasks_data.decoded import decoded
 from tasks_data.errors import exit_on_bad_input
 from tasks_data.layout import Task, open_tasks
 from tasks_data.predictions import Values, write_predictions
@@ -72,7 +72,7 @@ def _run_within(seconds: float, submission: Submission, task: Task, runtime: Run
     launcher = PlainLauncher(os.environ.get("CUDA_VISIBLE_DEVICES"))
     limits = Limits(memory_mb=psutil.virtual_memory().total // MB)
     with (
-        decoded(task) as dataset,
+        decoded(task.train_shards) as dataset,
         Supervisor(launcher, submission, dataset, limits, runtime) as supervisor,
     ):
         for model, files in task.models.items():

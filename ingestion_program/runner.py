@@ -2,21 +2,22 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from ingestion_program.limits import Limits
 from ingestion_program.sandbox import Launcher
 from ingestion_program.submission import Submission
 from ingestion_program.supervisor import Supervisor
 from ingestion_program.verdicts import Outcome, Verdict
-from tasks_data.decoded import decode
+from tasks_data.decoded import decoded
 from tasks_data.layout import Task
 from tasks_data.runtime import Runtime
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -36,13 +37,6 @@ class TaskResult:
         return next(failures, None)
 
 
-@contextmanager
-def decoded(task: Task) -> Iterator[Path]:
-    with TemporaryDirectory(prefix="pgdl-") as folder:
-        decode(task.train_shards, Path(folder))
-        yield Path(folder)
-
-
 def run_task(
     submission: Submission,
     task: Task,
@@ -52,36 +46,44 @@ def run_task(
     on_outcome: Callable[[str, Outcome], object] = lambda *_: None,
 ) -> TaskResult:
     """Each launcher runs one model at a time. `on_outcome` is called from their threads."""
-    result, waiting, stop = TaskResult(), deque(task.models), threading.Event()
+    result = TaskResult()
 
-    def work(launcher: Launcher, dataset: Path) -> None:
-        try:
-            with Supervisor(launcher, submission, dataset, limits, runtime) as supervisor:
-                for model in _take(waiting):
-                    outcome = supervisor.run(task.models[model], cancelled=stop.is_set)
-                    if outcome.verdict is not Verdict.CANCELLED:
-                        result.outcomes[model], result.runtime = outcome, supervisor.runtime
-                        on_outcome(model, outcome)
-                    if outcome.verdict is not Verdict.OK:
-                        stop.set()
-                        return
-        except BaseException:
-            stop.set()
-            raise
+    def work(launcher: Launcher, models: Iterable[str], stop: threading.Event) -> None:
+        with Supervisor(launcher, submission, dataset, limits, runtime) as supervisor:
+            for model in models:
+                outcome = supervisor.run(task.models[model], cancelled=stop.is_set)
+                if outcome.verdict is not Verdict.CANCELLED:
+                    result.outcomes[model], result.runtime = outcome, supervisor.runtime
+                    on_outcome(model, outcome)
+                if outcome.verdict is not Verdict.OK:
+                    stop.set()
 
-    with decoded(task) as dataset, ThreadPoolExecutor(len(launchers)) as threads:
-        try:
-            for job in [threads.submit(work, one, dataset) for one in launchers[: len(waiting)]]:
-                job.result()
-        finally:
-            stop.set()
+    with decoded(task.train_shards) as dataset:
+        share_out(list(task.models), launchers, work)
     result.outcomes = {m: result.outcomes[m] for m in task.models if m in result.outcomes}
     return result
 
 
-def _take(waiting: deque[str]) -> Iterator[str]:
-    while True:
+def share_out(
+    items: Sequence[T],
+    launchers: Sequence[Launcher],
+    work: Callable[[Launcher, Iterable[T], threading.Event], None],
+) -> None:
+    """Calls `work` on a thread for each launcher, and hands each item to whichever asks first.
+
+    The event ends the handing out. `work` may set it; an error or Ctrl-C sets it too.
+    """
+    waiting, stop = deque(items), threading.Event()
+
+    def share() -> Iterator[T]:
+        with suppress(IndexError):
+            while not stop.is_set():
+                yield waiting.popleft()
+
+    with ThreadPoolExecutor(len(launchers)) as threads:
         try:
-            yield waiting.popleft()
-        except IndexError:
-            return
+            jobs = [threads.submit(work, one, share(), stop) for one in launchers[: len(items)]]
+            for job in as_completed(jobs):
+                job.result()
+        finally:
+            stop.set()

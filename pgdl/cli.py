@@ -7,10 +7,11 @@ import click
 from pgdl.admin import admin
 from pgdl.demo import demo
 from pgdl.doctor import doctor
-from pgdl.run import run
-from pgdl.score import score
+from pgdl.local import check, compare, new, run, score
 from pgdl.serve import serve, worker
 from tasks_data.errors import exit_on_bad_input
+
+_LOCAL = (check.check, compare.compare, new.new, run.run, score.score)
 
 
 class _Commands(click.Group):
@@ -21,7 +22,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[admin, demo, doctor, run, score, serve, worker],
+    commands=[admin, demo, doctor, serve, worker, *_LOCAL],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pgdl-platform")

@@ -1,8 +1,10 @@
 """A training set decoded once into two .npy files, which every sandbox maps without a copy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import numpy as np
@@ -32,6 +34,20 @@ def decode(shards: Sequence[Path], folder: Path) -> None:
         file.seek(0)
         _write_header(file, (len(labels), *first[0].shape))
     np.save(folder / LABELS_FILE, np.array(labels, np.int32))
+
+
+def write_decoded(folder: Path, inputs: np.ndarray, labels: np.ndarray) -> None:
+    """The same files, for examples that come from no shard."""
+    np.save(folder / INPUTS_FILE, np.ascontiguousarray(inputs, np.float32))
+    np.save(folder / LABELS_FILE, labels.astype(np.int32))
+
+
+@contextmanager
+def decoded(shards: Sequence[Path]) -> Iterator[Path]:
+    """A temporary folder with the shards decoded."""
+    with TemporaryDirectory(prefix="pgdl-") as folder:
+        decode(shards, Path(folder))
+        yield Path(folder)
 
 
 def map_decoded(folder: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """The settings of TensorFlow that change the low digits of a result."""
 
+import os
 from dataclasses import dataclass
 
 
@@ -24,3 +25,7 @@ class Runtime:
             "OMP_NUM_THREADS": "1",
             "PYTHONHASHSEED": "0",
         }
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

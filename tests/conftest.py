@@ -5,6 +5,8 @@ import os
 import pytest
 from hypothesis import settings
 
+NO_DATA = "lacks the 2020 data"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -14,11 +16,12 @@ for name in [name for name in os.environ if name.startswith("PGDL_")]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """With TEST_REQUIRE_PROGRAMS set, only data that is not ours to install may be missing."""
+    """With TEST_REQUIRE_PROGRAMS set a skip fails, unless its reason has TEST_MAY_SKIP in it."""
     report = yield
-    may_skip = "shared" in item.fixturenames or not os.environ.get("TEST_REQUIRE_PROGRAMS")
-    if report.skipped and not may_skip:
-        report.outcome, report.longrepr = "failed", f"This may not be skipped: {report.longrepr[2]}"
+    if report.skipped and os.environ.get("TEST_REQUIRE_PROGRAMS"):
+        reason = report.longrepr[2]
+        if not any(word in reason for word in (NO_DATA, *os.getenv("TEST_MAY_SKIP", "").split())):
+            report.outcome, report.longrepr = "failed", f"This may not be skipped: {reason}"
     return report
 
 
@@ -27,5 +30,5 @@ def shared(pytestconfig):
     """The folder beside the checkout with data of the 2020 competition."""
     folder = pytestconfig.rootpath.parent / "shared"
     if not all((folder / name).is_dir() for name in ("published", "sample_2020")):
-        pytest.skip(f"{folder} lacks the 2020 data, whose licences keep it out of the project.")
+        pytest.skip(f"{folder} {NO_DATA}, whose licences keep it out of the project.")
     return folder

@@ -12,10 +12,9 @@ from ingestion_program.sandbox import Launcher, SandboxError
 from ingestion_program.submission import Submission
 from ingestion_program.supervisor import Supervisor
 from ingestion_program.verdicts import Verdict
-from tasks_data.decoded import decode
+from tasks_data.decoded import write_decoded
 from tasks_data.layout import ModelFiles
 from tasks_data.runtime import Runtime
-from tasks_data.shards import write_shard
 from tasks_data.weights import write_weights
 
 # A convolution, because on a GPU that needs cuDNN as well as the driver.
@@ -45,8 +44,7 @@ def self_test(
         model = ModelFiles.in_folder(folder)
         model.config.write_text(json.dumps(_CONFIG))
         write_weights(model.weights, [[np.ones((2, 2, 1, 1), np.float32)]])
-        write_shard(folder / "shard", np.ones((3, 2, 2, 1)), np.zeros(3))
-        decode([folder / "shard"], folder)
+        write_decoded(folder, np.ones((3, 2, 2, 1)), np.zeros(3))
         submission = Submission({"complexity.py": _SOURCE})
         with Supervisor(launcher, submission, folder, Limits(), runtime, workspace) as supervisor:
             outcome = supervisor.run(model, cancelled=cancelled)

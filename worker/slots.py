@@ -1,6 +1,5 @@
 """How many sandboxes a machine runs at once, and on which GPUs."""
 
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ import structlog
 
 from ingestion_program.sandbox import Launcher, SandboxError
 from tasks_data.errors import InputError, listing
-from tasks_data.runtime import Runtime
+from tasks_data.runtime import Runtime, usable_cores
 from worker.gpus import choose_gpus, find_gpus, hold_free_gpus
 from worker.launchers.choice import Launchers
 from worker.self_test import self_test
@@ -62,13 +61,9 @@ def open_slots(
     yield [launchers.make(kind)] * (count or cpu_slots(settings.threads))
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def cpu_slots(threads: int) -> int:
     by_memory: int = psutil.virtual_memory().total // _MEMORY_BYTES_A_SLOT
-    return max(1, min(_usable_cores() // threads, by_memory))
+    return max(1, min(usable_cores() // threads, by_memory))
 
 
 def prove_gpu(launcher: Launcher, runtime: Runtime, workspace: Path | None = None) -> None:

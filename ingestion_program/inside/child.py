@@ -18,7 +18,6 @@ import tensorflow as tf
 import tf_keras as keras
 
 from ingestion_program.inside import confinement
-from ingestion_program.inside.dataset import load_dataset
 from ingestion_program.limits import Limits
 from ingestion_program.protocol import LOADED, MAX_ERROR_CHARACTERS, Answer
 from ingestion_program.slot_folder import SlotFolder
@@ -26,6 +25,7 @@ from ingestion_program.verdicts import Verdict
 from tasks_data.errors import InputError
 from tasks_data.keras_model import load_model
 from tasks_data.layout import ModelFiles
+from tasks_data.tf_dataset import load_dataset
 
 SEED = 0
 _IMPORTABLE = Path(__file__).with_name("importable")

@@ -6,6 +6,7 @@ import re
 from collections import abc
 from importlib.metadata import version
 from pathlib import Path
+from types import FunctionType, NoneType
 
 # Imported only for a submission that names them, as each delays the start by up to a second.
 _OPTIONAL = {
@@ -43,11 +44,11 @@ def _warm_up() -> None:
     importlib.import_module("tf_keras.src.engine.base_layer_v1")
     op_def_registry.get("Const")  # The first look-up registers every op.
     # The first check of a class against an abstract one walks all of the latter's subclasses.
-    samples = (None, True, 0, 0.0, "", b"", set(), _warm_up, tf.TensorShape([]), tf.float32)
+    plain = (NoneType, FunctionType, bool, int, float, str, bytes, list, tuple, dict, set)
     classes = [tf.Variable, tf.keras.initializers.Initializer, tf.keras.layers.Layer]
     for kind in classes:
         classes += type.__subclasses__(kind)
-    for kind in (*classes, *map(type, samples), list, tuple, dict):
+    for kind in (*classes, *plain, tf.TensorShape, tf.DType):
         for abstract in (abc.Mapping, abc.MappingView, abc.MutableMapping, abc.Sequence):
             issubclass(kind, abstract)
     # It slows every eager call, and we trim tracebacks ourselves.

@@ -40,12 +40,23 @@ def _nin(point: Hyperparameters, classes: int) -> Layers:
         _convolution(point.width, 1),
         _layer("Dropout", rate=point.dropout),
     ]
-    head = [_layer("Conv2D", filters=classes, kernel_size=1), _layer("GlobalAveragePooling2D")]
-    return block * point.depth + head
+    return block * point.depth + _pooled_logits(classes)
+
+
+def _fully_convolutional(point: Hyperparameters, classes: int) -> Layers:
+    """No downsampling, and batch normalization before each ReLU."""
+    convolution = _convolution(point.width, 3) | {"activation": None}
+    block = [convolution, _layer("BatchNormalization"), _layer("Activation", activation="relu")]
+    return block * point.depth + _pooled_logits(classes)
+
+
+def _pooled_logits(classes: int) -> Layers:
+    return [_layer("Conv2D", filters=classes, kernel_size=1), _layer("GlobalAveragePooling2D")]
 
 
 FAMILIES: dict[str, Callable[[Hyperparameters, int], Layers]] = {
     "mlp": _mlp,
     "vgg": _vgg,
     "nin": _nin,
+    "fully_convolutional": _fully_convolutional,
 }

@@ -53,7 +53,7 @@ class Recipe(_Section):
 
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")
     data: Data
-    family: Literal["mlp", "vgg", "nin"]
+    family: Literal["mlp", "vgg", "nin", "fully_convolutional"]
     fixed: Hyperparameters = Hyperparameters()
     axes: dict[str, list[int | float]]
     stop: Stop

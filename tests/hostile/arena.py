@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from ingestion_program.limits import Limits
-from ingestion_program.runner import decoded
 from ingestion_program.submission import Submission
 from ingestion_program.supervisor import Supervisor
+from tasks_data.decoded import decoded
 from tasks_data.layout import open_tasks
 from tasks_data.runtime import Runtime
 from tasks_data.training.recipe import EXAMPLES
@@ -74,6 +74,6 @@ def open_arena(kind, root):
         }
         files = {path.name: path.read_bytes() for path in FOLDER.glob("*.py")}
         submission = Submission(files | {"targets.json": json.dumps(targets, default=str).encode()})
-        dataset = stack.enter_context(decoded(task))
+        dataset = stack.enter_context(decoded(task.train_shards))
         supervisor = Supervisor(launcher, submission, dataset, LIMITS, Runtime())
         yield Arena(stack.enter_context(supervisor), task)

@@ -19,20 +19,30 @@ def measure(tmp_path, body):
     return tmp_path / "mine.py"
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "docker"])
-def test_values_depend_on_neither_sandbox_nor_jobs_and_score_the_same_later(tasks, sandbox):
-    launcher_for(sandbox)
-    out, archive = tasks.with_name("out"), zip_folder(tasks)
-    arguments = ("run", SAMPLE, archive, "--json", "--sandbox")
-    plain = json.loads(pgdl(*arguments, "none", "--jobs", 2).stdout)
-    result = pgdl(*arguments, sandbox, "--jobs", 1, "--out", out, PGDL_SANDBOX_IMAGE=IMAGE)
+@pytest.fixture(scope="module")
+def unsandboxed(tmp_path_factory):
+    """A zip of tasks, and the sample's values on it with two jobs."""
+    archive = zip_folder(write_task(tmp_path_factory.mktemp("tasks")))
+    result = json.loads(pgdl("run", SAMPLE, archive, "--jobs", 2, "--json").stdout)
+    assert result["runtime"]["sandbox"] == "none"
+    return archive, result["tasks"]["task_a"]["values"]
+
+
+@pytest.mark.parametrize("kind", ["bubblewrap", "docker"])
+def test_values_depend_on_neither_sandbox_nor_jobs_and_score_the_same_later(
+    unsandboxed, kind, tmp_path
+):
+    launcher_for(kind)
+    archive, values = unsandboxed
+    options = ("--sandbox", kind, "--jobs", 1, "--out", tmp_path, "--json")
+    result = pgdl("run", SAMPLE, archive, *options, PGDL_SANDBOX_IMAGE=IMAGE)
     boxed = json.loads(result.stdout)
-    assert (result.returncode, boxed["verdict"], boxed["runtime"]["sandbox"]) == (0, "ok", sandbox)
-    assert boxed["tasks"] == plain["tasks"]
-    assert len(set(boxed["tasks"]["task_a"]["values"].values())) == 8
-    scored = json.loads(pgdl("score", archive, out, "--json").stdout)
-    assert (scored["score"], scored["tasks"]) == (boxed["score"], boxed["tasks"])
-    assert f"{boxed['score']:.2f}" in pgdl("score", tasks, out).stdout
+    assert (result.returncode, boxed["verdict"], boxed["runtime"]["sandbox"]) == (0, "ok", kind)
+    assert boxed["tasks"]["task_a"]["values"] == values
+    assert len(set(values.values())) == 8
+    scored = json.loads(pgdl("score", archive, tmp_path, "--json").stdout)
+    assert scored["tasks"] == {"task_a": {"score": boxed["score"], "values": values}}
+    assert f"{boxed['score']:.2f}" in pgdl("score", archive, tmp_path).stdout
 
 
 def test_an_overrun_exits_with_1_and_prints_stay_text(tasks, tmp_path):

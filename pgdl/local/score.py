@@ -1,11 +1,14 @@
 """`pgdl score`."""
 
+import json
+import sys
 from pathlib import Path
 
 import click
 
 from ingestion_program.verdicts import Verdict
-from pgdl.results import json_option, report
+from pgdl.local.options import json_option
+from pgdl.local.tables import print_table
 from tasks_data.errors import listing, printable
 
 
@@ -24,8 +27,13 @@ def score(reference: Path, predictions: Path, as_json: bool) -> None:
 
     references, values = read_references(reference), read_predictions(predictions)
     scores = score_submission(references, values)
+    if as_json:
+        verdict = Verdict.TIME_LIMIT if scores.out_of_time else Verdict.OK
+        tasks = {name: {"score": s, "values": values[name]} for name, s in scores.tasks.items()}
+        click.echo(json.dumps({"verdict": verdict, "score": scores.average, "tasks": tasks}))
+    else:
+        rows = [*scores.tasks.items(), ("Average", scores.average)]
+        print_table(("Task", "Score"), ((name, f"{number:.2f}") for name, number in rows))
     if scores.out_of_time:
         late = printable(listing(scores.out_of_time))
-        click.echo(f"The time budget was exceeded in {late}, so the average is 0.", err=True)
-    verdict = Verdict.TIME_LIMIT if scores.out_of_time else Verdict.OK
-    report(verdict, values, scores.tasks, scores.average, as_json=as_json)
+        sys.exit(f"The time budget was exceeded in {late}, so the average is 0.")

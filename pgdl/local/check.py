@@ -1,0 +1,52 @@
+"""`pgdl check`."""
+
+import json
+import sys
+
+import click
+
+from ingestion_program.verdicts import Verdict
+from pgdl.local.options import RunOptions, json_option, run_options
+from pgdl.local.tables import USAGE_TITLES, print_table, usage
+from tasks_data.errors import printable
+
+
+@click.command()
+@click.argument("submission")
+@click.option("--only", multiple=True, metavar="NAME", help="Just this stand-in; may be repeated.")
+@run_options
+@json_option
+def check(submission: str, only: tuple[str, ...], options: RunOptions, as_json: bool) -> None:
+    """Rehearse on stand-ins for hidden tasks.
+
+    They are untrained models on random images: they show what breaks and how long it takes,
+    not how well it scores.
+    """
+    from pgdl.local.machine import find_submission, open_machine
+    from pgdl.local.rehearsal import choose_stand_ins, rehearse
+    from pgdl.local.result import explain
+
+    code, stand_ins = find_submission(submission), choose_stand_ins(only)
+    with open_machine(options) as machine:
+        outcomes = rehearse(code, stand_ins, machine)
+    failures = {s.name: o for s, o in outcomes.items() if o.verdict is not Verdict.OK}
+    if as_json:
+        fields = ("verdict", "value", "seconds", "peak_memory_bytes", "error")
+        each = {s.name: {key: getattr(o, key) for key in fields} for s, o in outcomes.items()}
+        verdict = next((outcome.verdict for outcome in failures.values()), Verdict.OK)
+        click.echo(json.dumps({"verdict": verdict, "stand_ins": each}))
+    else:
+        rows = (
+            (s.name, s.description, outcome.verdict.value, *usage([outcome], options.limits))
+            for s, outcome in outcomes.items()
+        )
+        print_table(("Stand-in", "What it has", "Verdict", *USAGE_TITLES), rows, words=3)
+    if max(o.seconds for o in outcomes.values()) > options.limits.time_seconds / 2:
+        device = machine.slots[0].description.get("gpu", "CPU")
+        click.echo(
+            f"It used over half of the time limit on this machine's {device}. "
+            "Ask the organizers what theirs have.",
+            err=True,
+        )
+    if failures:
+        sys.exit(printable("\n\n".join(explain(*failure) for failure in failures.items())))

@@ -1,0 +1,67 @@
+"""The options that the local commands share."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from ingestion_program.limits import Limits
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    sandbox: str | None
+    limits: Limits
+    jobs: int | None
+
+
+def _finite(_context: click.Context, _parameter: click.Parameter, value: float) -> float:
+    if not 0 < value < math.inf:
+        raise click.BadParameter("It must be a number of seconds above 0.")
+    return value
+
+
+def run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command the argument `options`."""
+
+    @click.option(
+        "--sandbox",
+        type=click.Choice(["docker", "bubblewrap", "none"]),
+        help="none is for your own code.  [default: PGDL_SANDBOX, or none]",
+    )
+    @click.option(
+        "--time-limit",
+        type=float,
+        default=Limits.time_seconds,
+        callback=_finite,
+        metavar="SECONDS",
+        show_default=True,
+        help="For each model.",
+    )
+    @click.option(
+        "--memory-limit",
+        type=click.IntRange(1),
+        default=Limits.memory_mb,
+        metavar="MB",
+        show_default=True,
+        help="For each model.",
+    )
+    @click.option(
+        "--jobs",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Run N models at once, on the CPU.  [default: one for each GPU, or else each core]",
+    )
+    @functools.wraps(command)
+    def with_options(
+        sandbox: str | None, time_limit: float, memory_limit: int, jobs: int | None, **others: Any
+    ) -> None:
+        limits = Limits(time_seconds=time_limit, memory_mb=memory_limit)
+        command(options=RunOptions(sandbox, limits, jobs), **others)
+
+    return with_options

@@ -1,0 +1,45 @@
+"""Runs a submission on each stand-in, and goes on after a failure."""
+
+import threading
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ingestion_program.runner import share_out
+from ingestion_program.sandbox import Launcher, SandboxError
+from ingestion_program.submission import Submission
+from ingestion_program.supervisor import Supervisor
+from ingestion_program.verdicts import Outcome
+from pgdl.local.machine import Machine
+from starting_kit.stand_ins import STAND_INS, StandIn
+from tasks_data.errors import InputError, listing
+
+
+def choose_stand_ins(names: Collection[str]) -> list[StandIn]:
+    """All of them where none is named."""
+    known = [stand_in.name for stand_in in STAND_INS]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"There is no stand-in {listing(unknown)}. There are {listing(known)}.")
+    return [stand_in for stand_in in STAND_INS if not names or stand_in.name in names]
+
+
+def rehearse(
+    submission: Submission, stand_ins: Sequence[StandIn], machine: Machine
+) -> dict[StandIn, Outcome]:
+    outcomes: dict[StandIn, Outcome] = {}
+    row = machine.bar.add_task("Rehearsing", total=len(stand_ins))
+
+    def work(launcher: Launcher, share: Iterable[StandIn], stop: threading.Event) -> None:
+        for stand_in in share:
+            with TemporaryDirectory(prefix="pgdl-") as name:
+                model = stand_in.write(Path(name))
+                settings = (machine.limits, machine.runtime)
+                with Supervisor(launcher, submission, Path(name), *settings) as supervisor:
+                    outcome = outcomes[stand_in] = supervisor.run(model, cancelled=stop.is_set)
+            if outcome.verdict.is_our_fault:
+                raise SandboxError(f"{stand_in.name}: {outcome.error}")
+            machine.show_prints(stand_in.name, outcome)
+            machine.bar.advance(row)
+
+    share_out(stand_ins[::-1], machine.slots, work)  # The slowest is last; start it first.
+    return {stand_in: outcomes[stand_in] for stand_in in stand_ins}

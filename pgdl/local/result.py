@@ -1,0 +1,86 @@
+"""What one submission gave on some tasks, here on this machine."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any
+
+from ingestion_program.limits import Limits
+from ingestion_program.runner import TaskResult
+from ingestion_program.verdicts import Outcome, Verdict
+from scoring_program.scores import Scores, score_submission
+from tasks_data.reference import Reference
+
+
+@dataclass(frozen=True)
+class Result:
+    """`tasks` ends with the one that failed, if one did."""
+
+    name: str
+    tasks: dict[str, TaskResult]
+    references: dict[str, Reference]
+    limits: Limits
+
+    @cached_property
+    def failure(self) -> tuple[str, Outcome] | None:
+        """Where, and how."""
+        name, last = list(self.tasks.items())[-1]
+        return last.failure and (f"{name}, {last.failure[0]}", last.failure[1])
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.failure[1].verdict if self.failure else Verdict.OK
+
+    @property
+    def explanation(self) -> str:
+        return explain(*self.failure) if self.failure else ""
+
+    @cached_property
+    def scores(self) -> Scores | None:
+        """None after a failure, and without reference data."""
+        if self.failure or not self.references:
+            return None
+        return score_submission(self.references, {n: t.values for n, t in self.tasks.items()})
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [outcome for task in self.tasks.values() for outcome in task.outcomes.values()]
+
+    @property
+    def runtime(self) -> dict[str, object]:
+        return next(iter(self.tasks.values())).runtime
+
+    def to_json(self) -> dict[str, Any]:
+        tasks = {
+            name: {
+                "score": self.scores and self.scores.tasks[name],
+                "values": task.values,
+                "seconds": {model: outcome.seconds for model, outcome in task.outcomes.items()},
+            }
+            | ({} if self.references else {"ranking": ranking(task)})
+            for name, task in self.tasks.items()
+        }
+        return {
+            "verdict": self.verdict,
+            "score": self.scores and self.scores.average,
+            "tasks": tasks,
+            "error": self.failure and self.failure[1].error,
+            "runtime": self.runtime,
+        }
+
+
+def ranking(task: TaskResult) -> list[str]:
+    """The models, from the smallest value, which predicts the smallest gap."""
+    values = task.values
+    return sorted(values, key=values.__getitem__)
+
+
+def mean_seconds(outcomes: Collection[Outcome]) -> float:
+    return fmean(outcome.seconds for outcome in outcomes)
+
+
+def explain(place: str, failure: Outcome) -> str:
+    verdict = failure.verdict
+    advice = "" if verdict in (Verdict.EXCEPTION, Verdict.PLATFORM_FAULT) else verdict.advice
+    return f"{place}: {verdict.label}.\n{failure.error.rstrip()}\n{advice}".rstrip()

@@ -1,0 +1,74 @@
+"""`pgdl run`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pgdl.local.options import RunOptions, json_option, run_options
+from pgdl.local.tables import USAGE_TITLES, print_table, usage
+from tasks_data.errors import printable
+
+if TYPE_CHECKING:
+    from pgdl.local.result import Result
+
+
+@click.command()
+@click.argument("submission")
+@click.argument("tasks", required=False, type=click.Path(path_type=Path))
+@run_options
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write TASK.predict files and report.html here.",
+)
+@json_option
+def run(
+    submission: str, tasks: Path | None, options: RunOptions, out: Path | None, as_json: bool
+) -> None:
+    """Run a submission on tasks, and score it.
+
+    SUBMISSION is a zip, a folder, a .py file or the name of a starting-kit measure.
+    TASKS is a task, a folder of tasks or a zip; by default, the example public task.
+    Models with no reference data are ranked by the measure instead.
+    """
+    from pgdl.local.machine import find_submission, open_evaluator
+    from pgdl.local.report import write_outputs
+
+    code = find_submission(submission)
+    with open_evaluator(tasks, options) as evaluator:
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+        result = evaluator.evaluate(submission, code)
+    if as_json:
+        click.echo(json.dumps(result.to_json()))
+    elif not result.failure:
+        _print(result)
+    if out:
+        write_outputs(result, out)
+    if result.failure:
+        sys.exit(printable(result.explanation))
+
+
+def _print(result: "Result") -> None:
+    from pgdl.local.result import ranking
+
+    rows = []
+    for name, task in result.tasks.items():
+        score = f"{result.scores.tasks[name]:.2f}" if result.scores else "none"
+        used = usage(list(task.outcomes.values()), result.limits)
+        rows.append((name, str(len(task.outcomes)), *used, score))
+    if result.scores:
+        rows.append(("Average", "", "", "", f"{result.scores.average:.2f}"))
+    print_table(("Task", "Models", *USAGE_TITLES, "Score"), rows)
+    if not result.scores:
+        for name, task in result.tasks.items():
+            click.echo(
+                printable(f"\n{name} has no reference data. The smallest predicted gap first:")
+            )
+            values = task.values
+            places = ((str(i), m, f"{values[m]:.6g}") for i, m in enumerate(ranking(task), 1))
+            print_table(("Rank", "Model", "Value"), places, words=2)

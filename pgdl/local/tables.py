@@ -1,0 +1,39 @@
+"""Tables for a terminal, in which users' names stay text."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from ingestion_program.limits import MB, Limits
+from ingestion_program.verdicts import Outcome
+from tasks_data.errors import printable
+
+USAGE_TITLES = ("Time limit used", "Memory")
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> None:
+    """The first `words` columns hold words, and the rest numbers."""
+    columns = (
+        Column(_text(title), overflow="fold", justify="left" if index < words else "right")
+        for index, title in enumerate(titles)
+    )
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(_text, row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1000
+    console.print(table)
+
+
+def usage(outcomes: Sequence[Outcome], limits: Limits) -> tuple[str, str]:
+    """Of the slowest and of the largest, under `USAGE_TITLES`."""
+    seconds = max(outcome.seconds for outcome in outcomes)
+    memory = max(outcome.peak_memory_bytes for outcome in outcomes)
+    return f"{seconds:.1f} of {limits.time_seconds:g} s", f"{memory // MB:,} MB"
+
+
+def _text(text: str) -> Text:
+    return Text(printable(text))

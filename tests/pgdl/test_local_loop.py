@@ -1,0 +1,65 @@
+"""pgdl new, check and compare."""
+
+import json
+
+from starting_kit.catalog import measure_path
+from starting_kit.stand_ins import STAND_INS
+from tests.support.commands import pgdl
+from tests.support.tasks import write_task
+
+FRAGILE = """
+def complexity(model, dataset):
+    inputs, labels = next(iter(dataset.batch(2)))
+    print(inputs.shape[-1], model(inputs).shape[-1], len(dataset), model.count_params())
+    return len(model.initial_weights)
+"""
+
+
+def test_new_copies_a_measure_and_overwrites_nothing(tmp_path):
+    file = tmp_path / "mine" / "complexity.py"
+    result = pgdl("new", file.parent, "--from", "wieght_norm")
+    assert (result.returncode, "weight_norm" in result.stderr) == (2, True)
+    assert not file.parent.exists()
+    assert pgdl("new", file.parent, "--from", "weight_norm").returncode == 0
+    assert pgdl("new", file.parent).returncode == 2
+    assert file.read_bytes() == measure_path("weight_norm").read_bytes()
+
+
+def test_check_tries_every_stand_in_and_says_which_breaks(tmp_path):
+    (tmp_path / "complexity.py").write_text(FRAGILE)
+    result = pgdl("check", tmp_path, "--json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["verdict"]) == (1, "exception")
+    verdicts = {name: outcome["verdict"] for name, outcome in report["stand_ins"].items()}
+    assert verdicts == {s.name: "ok" for s in STAND_INS} | {"no-init": "exception"}
+    assert "no-init: Raised an exception" in result.stderr
+    for seen in ("grey: 1 2 ", "four-channels: 4 37 ", "many-classes: 3 102 ", "3 10 50000 81"):
+        assert seen in result.stderr
+
+
+def test_compare_puts_the_best_first_and_goes_on_after_a_failure(tmp_path):
+    tasks = write_task(tmp_path / "tasks")
+    reference = json.loads(next(tasks.rglob("model_configs.json")).read_text())
+    gaps = [1 - entry["metrics"]["test_acc"] for entry in reference.values()]
+    for name, body in (("broken", "1 / 0"), ("oracle", f"{gaps}[int(model.weights[1][0])]")):
+        (tmp_path / f"{name}.py").write_text(f"def complexity(model, dataset): return {body}")
+    measures = (tmp_path / "broken.py", tmp_path / "oracle.py")
+    result = pgdl("compare", *measures, "--tasks", tasks, "--jobs", 1)
+    rows = [line.split() for line in result.stdout.splitlines()]
+    assert [row[:2] for row in rows[1:]] == [
+        [str(measures[1]), "100.00"],
+        [str(measures[0]), "exception"],
+    ]
+    assert (result.returncode, "ZeroDivisionError" in result.stderr) == (1, True)
+
+
+def test_models_with_no_reference_data_are_ranked_and_reported(tmp_path):
+    tasks = write_task(tmp_path / "tasks", axes=(3,))
+    next(tasks.rglob("model_configs.json")).unlink()
+    body = "print('<b>'); return [5, -1, 2][int(model.weights[1][0])]"
+    (tmp_path / "mine.py").write_text(f"def complexity(model, dataset): {body}")
+    result = pgdl("run", tmp_path / "mine.py", tasks, "--jobs", 1, "--out", tmp_path / "out")
+    rows = [line.split() for line in result.stdout.splitlines()]
+    assert rows[-3:] == [["1", "model_1", "-1"], ["2", "model_2", "2"], ["3", "model_0", "5"]]
+    assert "of 300 s" in result.stdout
+    assert "<pre>&lt;b&gt;" in (tmp_path / "out" / "report.html").read_text()
