@@ -65,7 +65,7 @@ def _random_weights(
     side, _, channels = shape
     weights = []
     for layer in layers:
-        arrays = []
+        arrays: list[np.ndarray] = []
         match layer["layer_name"]:
             case "Conv2D" | "Dense":
                 window = [layer["kernel_size"]] * 2 if "kernel_size" in layer else []

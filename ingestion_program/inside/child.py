@@ -10,6 +10,7 @@ import signal
 import socket
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -87,17 +88,18 @@ def _call(submission: Path, model: Any, dataset: Any) -> object:
 
 
 def _as_answer(result: Any) -> Answer:
-    try:
-        # In 2020 float() took any array of one element.
-        is_array = isinstance(result, np.ndarray | tf.Tensor | tf.Variable)
-        value = float(np.asarray(result).item() if is_array else result)
-    except (TypeError, ValueError, OverflowError):
-        value = math.nan
-    if math.isfinite(value):
-        return Answer(verdict=Verdict.OK, value=value)
-    shape = tuple(result.shape) if is_array else ()
-    found = f"an array of the shape {shape}" if shape else reprlib.repr(result)
-    return Answer(verdict=Verdict.BAD_VALUE, error=_fit(f"complexity returned {found}."))
+    found = None
+    if isinstance(result, np.ndarray | tf.Tensor | tf.Variable):
+        array = np.asarray(result)
+        if array.size == 1:  # In 2020 float() took any array of one element.
+            result = array.item()
+        else:
+            found = f"an array of the shape {array.shape}"
+    with suppress(TypeError, ValueError, OverflowError):
+        if math.isfinite(value := float(result)):
+            return Answer(verdict=Verdict.OK, value=value)
+    error = f"complexity returned {found or reprlib.repr(result)}."
+    return Answer(verdict=Verdict.BAD_VALUE, error=_fit(error))
 
 
 def _explain(error: BaseException, submission: Path) -> str:
