@@ -3,6 +3,7 @@
 import collections.abc
 import fractions
 import functools
+import importlib
 import inspect
 import math
 import sys
@@ -52,9 +53,12 @@ def restore(submission: Path) -> None:
     _add(tf_keras.Sequential, {"predict_classes": _predict_classes})
     for name in ("array", "asarray"):
         setattr(np, name, _allowing_ragged(getattr(np, name), submission))
+    # An import statement finds another copy of the module than an attribute does.
+    homes = [tf_keras.optimizers, tf.keras.optimizers, tf.optimizers]
+    homes.append(importlib.import_module("tensorflow.keras.optimizers"))
     for name in _OPTIMIZERS:
         optimizer = _optimizer(name)
-        for module in (tf_keras.optimizers, tf.keras.optimizers, tf.optimizers):
+        for module in homes:
             setattr(module, name, optimizer)
     # Keras 3 is installed too, as TensorFlow requires it.
     for name in [name for name in sys.modules if name.partition(".")[0] == "keras"]:

@@ -85,6 +85,26 @@ def test_the_dataset_is_what_tensorflow_itself_reads_from_the_shards(bench):
     """)
 
 
+def test_filter_keeps_what_tensorflows_own_would(bench):
+    bench.holds("""
+        label, variable = tf.constant(2), tf.Variable(1)
+        for predicate in (
+            lambda x, y: tf.equal(y, label),
+            lambda x, y: tf.reduce_sum(x) > 0,
+            lambda x, y: y == variable,
+            lambda x, y: tf.cond(y > 0, lambda: y < 2, lambda: True),
+            lambda x, y: tf.py_function(lambda y: y == 0, [y], tf.bool),
+        ):
+            ours, theirs = dataset.filter(predicate), tf.data.Dataset.filter(dataset, predicate)
+            assert ours.element_spec == theirs.element_spec
+            (x1, y1), (x2, y2) = (next(iter(d.repeat(2).batch(99))) for d in (ours, theirs))
+            assert np.array_equal(x1, x2) and np.array_equal(y1, y2) and 0 < len(y1) < 24
+        count = lambda: dataset.filter(lambda x, y: y > 0).reduce(0, lambda n, _: n + 1)
+        assert tf.function(count)() == 8
+    """)
+    assert "must return a `tf.bool` scalar" in bench.run("dataset.filter(lambda x, y: y)").error
+
+
 def test_the_model_is_what_keras_itself_loads_from_the_files(bench):
     bench.holds("""
         twin = tf.keras.models.clone_model(model)

@@ -20,6 +20,7 @@ def test_a_newcomer_is_ranked_and_a_restart_carries_on(page, tmp_path):
         address, port = first.wait_for(r"(http://127.0.0.1:(\d+))").groups()
         password = first.wait_for(r"password (\S+)")[1]
         page.goto(address)
+        page.get_by_role("link", name="Predicting Generalization: a Demo").click()
         page.get_by_role("link", name="Take part").first.click()
         page.get_by_role("link", name="Create an account").first.click()
         page.get_by_label("Name").fill("Newcomer")

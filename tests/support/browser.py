@@ -21,5 +21,5 @@ def browser():
 @pytest.fixture
 def page(browser):
     page = browser.new_page()
-    page.set_default_timeout(150_000)
+    page.set_default_timeout(120_000)
     return page
