@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Final
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from tasks_data.archives import is_clutter
 from tasks_data.documents import parse_json, read_bytes
@@ -21,12 +21,12 @@ Values = dict[str, float | None]
 
 
 def _read_exceeded(value: Any) -> Any:
-    if value is None:
-        raise ValueError("expected a number, not null")
+    if value is None or isinstance(value, bool):
+        raise ValueError(f"expected a number, not {json.dumps(value)}")
     return None if value == EXCEEDED else value
 
 
-_Value = Annotated[Annotated[float, Field(strict=True)] | None, BeforeValidator(_read_exceeded)]
+_Value = Annotated[float | None, BeforeValidator(_read_exceeded)]
 
 
 def read_predictions(path: Path) -> dict[str, Values]:

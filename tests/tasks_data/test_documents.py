@@ -47,7 +47,7 @@ def test_a_value_off_the_grid_and_a_repeated_model_are_named():
 def test_predictions_are_read_from_a_file_a_folder_or_a_zip(tmp_path, encoding):
     file = tmp_path / "all" / "run" / "task.v1.predict"
     file.parent.mkdir(parents=True)
-    file.write_text('{"1": 2,\r\n "model_0": "EXCEEDED"}\r\n', encoding)
+    file.write_text('{"1": "2",\r\n "model_0": "EXCEEDED"}\r\n', encoding)
     file.with_name("._task.v1.predict").write_bytes(b"\0\5")
     for path in (file, file.parent, zip_folder(tmp_path / "all")):
         assert read_predictions(path) == {"task.v1": {"model_0": None, "model_1": 2.0}}
@@ -57,7 +57,7 @@ def test_predictions_are_read_from_a_file_a_folder_or_a_zip(tmp_path, encoding):
     ("text", "message"),
     [
         ('{"model_0": null}', "model_0: expected a number"),
-        ('{"model_0": true}', "model_0: .*valid number"),
+        ('{"model_0": true}', "model_0: expected a number"),
         ('{"model_0": "1,5"}', "model_0: .*valid number"),
         ('{"model_0": 1, "model_0": 2}', "model_0 is given twice"),
         ("[1]", "valid dictionary"),
