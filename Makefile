@@ -24,6 +24,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 # Needs uv. Keeps the pins that still fit pyproject.toml.
+COMPILE := uv pip compile pyproject.toml --python-version 3.11 --no-header --no-annotate --quiet
 pins:
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
-		--no-header --no-annotate --quiet --output-file requirements.txt
+	$(COMPILE) --extra dev --universal --output-file requirements.txt
+	$(COMPILE) --extra gpu --constraint requirements.txt | grep '^nvidia-.*-cu' >requirements-cuda.txt

@@ -82,10 +82,10 @@ class ProcessSandbox:
 class PlainLauncher:
     """The launcher `none`: limits of time and memory, and no isolation. For your own code."""
 
-    def __init__(self, visible_gpus: str | None = "") -> None:
+    def __init__(self, visible_gpus: str | None = "", gpu_name: str = "") -> None:
         """`visible_gpus` is a value for CUDA_VISIBLE_DEVICES; None leaves them all."""
         self._visible_gpus = visible_gpus
-        self.description = {"sandbox": "none"}
+        self.description = {"sandbox": "none"} | ({"gpu": gpu_name} if gpu_name else {})
 
     def launch(self, order: Order) -> ProcessSandbox:
         root = order.folder.root

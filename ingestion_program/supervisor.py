@@ -7,6 +7,7 @@ import dataclasses
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -113,7 +114,9 @@ class Supervisor:
     def _end_sandbox(self) -> None:
         channel, self._channel = self._channel, None
         if channel:
-            channel.sandbox.close()
+            # With its engine gone it is out of reach, but a server exits when its input closes.
+            with suppress(SandboxError):
+                channel.sandbox.close()
 
 
 class _Run:

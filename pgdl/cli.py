@@ -9,6 +9,7 @@ from pgdl.demo import demo
 from pgdl.doctor import doctor
 from pgdl.local import check, compare, new, run, score
 from pgdl.serve import serve, worker
+from pgdl.stopping import stop_as_on_ctrl_c
 from tasks_data.errors import exit_on_bad_input
 
 _LOCAL = (check.check, compare.compare, new.new, run.run, score.score)
@@ -31,3 +32,4 @@ def main() -> None:
 
     Exit codes: 0 done, 1 the submission failed, 2 bad input or usage.
     """
+    stop_as_on_ctrl_c()

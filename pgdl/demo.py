@@ -49,5 +49,5 @@ def demo(port: int, recipes: Path | None) -> None:
         click.echo(f"The site is at {services.address}")
         click.echo(f"The organizer is {example.ORGANIZER}, with the password {password}")
         click.echo("Ctrl-C stops everything.")
-        example.train_missing_tasks(platform, plan)
+        example.train_missing_tasks(platform, plan, meanwhile=services.look)
         services.watch()

@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -59,7 +60,9 @@ def set_up(platform: Platform, recipes: Recipes) -> str:
     return secret.read_text()
 
 
-def train_missing_tasks(platform: Platform, recipes: Recipes) -> None:
+def train_missing_tasks(
+    platform: Platform, recipes: Recipes, meanwhile: Callable[[], None]
+) -> None:
     empty = empty_tasks(platform, SLUG)
     missing = [recipe for part in recipes.values() for recipe in part if recipe.name in empty]
     if not missing:
@@ -72,6 +75,7 @@ def train_missing_tasks(platform: Platform, recipes: Recipes) -> None:
                 with open_tasks(model.finished) as (task,):
                     fill_task(platform, SLUG, task)
             bar.advance(rows[model.task])
+            meanwhile()
     shutil.rmtree(out)
 
 

@@ -1,5 +1,6 @@
 """Runs the site and a worker as child processes, which stop with this one however it ends."""
 
+import math
 import multiprocessing
 import os
 import signal
@@ -9,13 +10,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
-from typing import Any, Self
+from typing import Self
 
 import click
 import httpx
 
 from competition.platform import Platform
 from pgdl.logs import log_to_standard_error
+from pgdl.stopping import STOP_SIGNALS, stop_as_on_ctrl_c
 from tasks_data.errors import InputError, exit_on_bad_input
 from worker.settings import WorkerSettings
 
@@ -32,7 +34,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 class Services:
-    """Ctrl-C, SIGTERM or a closed terminal ends the `with` block quietly."""
+    """Ctrl-C ends the `with` block quietly."""
 
     def __init__(self, settings: WorkerSettings, listener: socket.socket) -> None:
         self._settings, self._listener = settings, listener
@@ -41,14 +43,15 @@ class Services:
         self._site: BaseProcess | None = None
         self._worker: BaseProcess | None = None
         self._slots: int | None = None
+        self._restart_at = math.inf
 
     def __enter__(self) -> Self:
         log_to_standard_error()
-        _on_stop_signals(signal.default_int_handler)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
-        _on_stop_signals(signal.SIG_IGN)
+        for number in (signal.SIGINT, *STOP_SIGNALS):
+            signal.signal(number, signal.SIG_IGN)
         children = [child for child in (self._worker, self._site) if child]
         for child in children:
             child.terminate()
@@ -73,14 +76,19 @@ class Services:
     def watch(self) -> None:
         """Until we are stopped. The site stays up while a worker is down."""
         while True:
-            self._require_site()
-            if self._worker and not self._worker.is_alive():
-                click.echo(f"The worker stopped. Another starts in {_RESTART_SECONDS} s.", err=True)
-                time.sleep(_RESTART_SECONDS)
-                self._start_worker()
+            self.look()
             time.sleep(0.5)
 
+    def look(self) -> None:
+        self._require_site()
+        if self._worker and not self._worker.is_alive():
+            click.echo(f"The worker stopped. Another starts in {_RESTART_SECONDS} s.", err=True)
+            self._worker, self._restart_at = None, time.monotonic() + _RESTART_SECONDS
+        if time.monotonic() >= self._restart_at:
+            self._start_worker()
+
     def _start_worker(self) -> None:
+        self._restart_at = math.inf
         self._worker = _spawn(work, self._settings, None, self._slots)
 
     def _require_site(self) -> None:
@@ -92,7 +100,6 @@ def work(settings: WorkerSettings, gpus: str | None, slots: int | None) -> None:
     from worker.service import run_worker
 
     log_to_standard_error()
-    _on_stop_signals(signal.default_int_handler)  # until Celery takes them over
     with suppress(KeyboardInterrupt):
         run_worker(settings, gpus, slots)
 
@@ -112,8 +119,9 @@ def _spawn(target: Callable[..., None], *arguments: object) -> BaseProcess:
 
 def _child(target: Callable[..., None], *arguments: object) -> None:
     os.setsid()  # Ctrl-C reaches only the parent, which stops us in order.
+    stop_as_on_ctrl_c()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    with exit_on_bad_input():
+    with exit_on_bad_input(), suppress(KeyboardInterrupt):
         target(*arguments)
 
 
@@ -121,8 +129,3 @@ def _stop_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)
-
-
-def _on_stop_signals(handler: Any) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, handler)

@@ -2,27 +2,48 @@
 
 import fcntl
 import hashlib
+import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from tasks_data.errors import InputError, exit_on_bad_input
 from tasks_data.progress import progress_bar
 from tasks_data.runtime import usable_cores
 from tasks_data.training.build import build_tasks
-from tasks_data.training.recipe import EXAMPLES, read_recipe
+from tasks_data.training.recipe import EXAMPLES, Recipe, read_recipe
 
 
 def example_task() -> Path:
-    recipe = read_recipe(next((EXAMPLES / "public").glob("*.yaml")))
-    version = hashlib.sha256(recipe.model_dump_json().encode()).hexdigest()[:12]
+    version = hashlib.sha256(_recipe().model_dump_json().encode()).hexdigest()[:12]
     folder = user_cache_path("pgdl") / f"example-{version}"
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "complete").exists():
-            with progress_bar() as bar:
-                row = bar.add_task(f"Training {recipe.name}, once", total=len(recipe.grid()))
-                for _ in build_tasks([recipe], folder, usable_cores()):
-                    bar.advance(row)
+            # In a program of its own, because each trainer would run the caller's script again.
+            if subprocess.call([sys.executable, "-P", "-m", __name__, folder]):
+                raise InputError(f"The example task could not be trained into {folder}.")
             (folder / "complete").touch()
     return folder
+
+
+def _recipe() -> Recipe:
+    return read_recipe(next((EXAMPLES / "public").glob("*.yaml")))
+
+
+@exit_on_bad_input()
+def _train(folder: Path) -> None:
+    recipe = _recipe()
+    with suppress(KeyboardInterrupt), progress_bar() as bar:
+        row = bar.add_task(f"Training {recipe.name}, once", total=len(recipe.grid()))
+        for _ in build_tasks([recipe], folder, usable_cores()):
+            bar.advance(row)
+        return
+    sys.exit(1)
+
+
+if __name__ == "__main__":
+    _train(Path(sys.argv[1]))

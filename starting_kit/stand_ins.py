@@ -71,7 +71,7 @@ def _random_weights(
                 window = [layer["kernel_size"]] * 2 if "kernel_size" in layer else []
                 inputs, channels = (*window, channels), layer["filters" if window else "units"]
                 kernel = rng.normal(0, math.sqrt(2 / math.prod(inputs)), (*inputs, channels))
-                arrays = [kernel, rng.normal(0, 0.01, channels)]
+                arrays = [kernel, rng.normal(0, 0.01, kernel.shape[-1:])]
             case "BatchNormalization":
                 arrays = [rng.normal(mean, 0.01, channels) for mean in (1, 0, 0, 1)]
             case "Flatten":

@@ -1,8 +1,11 @@
 """Errors whose message is written for the person who supplied the input."""
 
+import errno
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from tempfile import gettempdir
+from typing import NoReturn
 
 
 class InputError(Exception):
@@ -25,12 +28,19 @@ def exit_on_bad_input() -> Iterator[None]:
     """For a command: ends it with the cause and exit code 2, also where a path is unusable."""
     try:
         yield
-    except (InputError, OSError) as error:
-        if isinstance(error, OSError) and not error.filename:
-            raise
-        reason = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) else error
-        print(f"Error: {printable(str(reason))}", file=sys.stderr)
-        raise SystemExit(2) from error
+    except InputError as error:
+        _exit(str(error))
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _exit(f"{error.strerror}. Temporary files go to {gettempdir()}; TMPDIR moves them.")
+        if error.filename:
+            _exit(f"{error.filename}: {error.strerror}.")
+        raise
+
+
+def _exit(reason: str) -> NoReturn:
+    print(f"Error: {printable(reason)}", file=sys.stderr)
+    sys.exit(2)
 
 
 def printable(text: str) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from tasks_data.archives import is_clutter, members, open_zip
 from tasks_data.errors import TaskError, listing
@@ -82,9 +82,10 @@ def open_folder(
         yield Path(os.path.normpath(path.absolute()))
     elif path.is_file():
         with TemporaryDirectory(prefix="pgdl-") as scratch:
-            # Named after the zip, which names a task that has no folder of its own.
-            root = Path(scratch, path.stem.strip(".") or "task")
-            root.mkdir()
+            # Named after the zip, which names a task that has no folder of its own; and so
+            # deep that the search for reference_data, two folders up, stays inside.
+            root = Path(scratch, "zip", path.stem.strip(".") or "task")
+            root.mkdir(parents=True)
             _extract(path, root, wanted)
             yield root
     else:
@@ -106,7 +107,7 @@ def _extract(path: Path, root: Path, wanted: Callable[[PurePosixPath], bool]) ->
         if size > shutil.disk_usage(root).free:
             raise TaskError(
                 f"{path} expands to {size / 1e9:.1f} GB, more than is free in "
-                f"{root.parent.parent}. Set TMPDIR to a larger disk."
+                f"{gettempdir()}. Set TMPDIR to a larger disk."
             )
         for name, member in files.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from ingestion_program.limits import Limits
 from tasks_data.errors import InputError
 from worker.gpus import Gpu, find_gpus
 from worker.launchers.choice import ISOLATING, Launchers
 from worker.self_test import self_test
 from worker.settings import WorkerSettings
-from worker.slots import cpu_slots, prove_gpu
+from worker.slots import cpu_slots
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _sandbox(launchers: Launchers, kind: str) -> str:
 
 def _gpu(launchers: Launchers, kind: str, gpu: Gpu) -> str:
     try:
-        prove_gpu(launchers.make(kind, gpu), launchers.settings.runtime)
+        self_test(launchers.make(kind, gpu), launchers.settings.runtime)
     except InputError as error:
         raise InputError(f"{gpu.name}, {gpu.uuid}. {error}") from error
     return f"{gpu.name}, {gpu.uuid}. Ran a test submission under {kind}."
@@ -83,4 +84,5 @@ def _worker(launchers: Launchers, sandboxes: dict[str, Finding]) -> str:
         raise InputError(f"It needs {wanted}; see above.") from error
     if not sandboxes[kind].works:
         raise InputError(f"It would use {kind}; mend that, or set PGDL_SANDBOX to another.")
-    return f"It would use {kind}. Without GPUs it has {cpu_slots(settings.threads)} slots."
+    slots = cpu_slots(settings.threads, Limits.memory_mb)
+    return f"It would use {kind}. Slots, without GPUs: {slots}."

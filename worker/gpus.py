@@ -26,14 +26,14 @@ def find_gpus() -> list[Gpu]:
     """In nvidia-smi's order; none where there is no driver."""
     try:
         pynvml.nvmlInit()
+        try:
+            return [_describe(index) for index in range(pynvml.nvmlDeviceGetCount())]
+        finally:
+            pynvml.nvmlShutdown()
     except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded):
         return []
     except pynvml.NVMLError as error:
         raise InputError(f"The NVIDIA driver does not answer: {error}.") from error
-    try:
-        return [_describe(index) for index in range(pynvml.nvmlDeviceGetCount())]
-    finally:
-        pynvml.nvmlShutdown()
 
 
 def choose_gpus(gpus: Sequence[Gpu], names: str) -> list[Gpu]:

@@ -11,7 +11,7 @@ from ingestion_program.limits import Limits
 from ingestion_program.sandbox import Launcher, SandboxError
 from ingestion_program.submission import Submission
 from ingestion_program.supervisor import Supervisor
-from ingestion_program.verdicts import Verdict
+from ingestion_program.verdicts import Outcome
 from tasks_data.decoded import write_decoded
 from tasks_data.layout import ModelFiles
 from tasks_data.runtime import Runtime
@@ -30,6 +30,10 @@ def complexity(model, dataset):
     return tf.reduce_sum(model(inputs)) + 100 * len(tf.config.list_physical_devices("GPU"))
 """
 _SUM = 12  # three images of four ones, and a kernel of ones
+_NO_CUDA = (
+    "TensorFlow sees no GPU in it. Docker needs the NVIDIA Container Toolkit and the image built "
+    "for GPUs; the others need: pip install -r requirements-cuda.txt"
+)
 
 
 def self_test(
@@ -37,8 +41,24 @@ def self_test(
     runtime: Runtime,
     workspace: Path | None = None,
     cancelled: Callable[[], bool] = lambda: False,
-) -> int:
-    """Returns how many GPUs TensorFlow sees in the sandbox, or raises with what went wrong."""
+) -> None:
+    """Raises with what went wrong. A sandbox that is given a GPU must use it."""
+    failure = f"The sandbox {launcher.description['sandbox']} failed its self-test."
+    try:
+        outcome = _run(launcher, runtime, workspace, cancelled)
+    except OSError as error:
+        raise SandboxError(f"{failure} {error}") from error
+    if outcome.value is None:
+        raise SandboxError(f"{failure} {outcome.error}\n{outcome.log}".strip())
+    expected = _SUM + 100 * ("gpu" in launcher.description)
+    if outcome.value != expected:
+        found = _NO_CUDA if outcome.value == _SUM else f"It gave {outcome.value}, not {expected}."
+        raise SandboxError(f"{failure} {found}")
+
+
+def _run(
+    launcher: Launcher, runtime: Runtime, workspace: Path | None, cancelled: Callable[[], bool]
+) -> Outcome:
     with TemporaryDirectory(prefix="pgdl-", dir=workspace) as name:
         folder = Path(name)
         model = ModelFiles.in_folder(folder)
@@ -47,11 +67,4 @@ def self_test(
         write_decoded(folder, np.ones((3, 2, 2, 1)), np.zeros(3))
         submission = Submission({"complexity.py": _SOURCE})
         with Supervisor(launcher, submission, folder, Limits(), runtime, workspace) as supervisor:
-            outcome = supervisor.run(model, cancelled=cancelled)
-    if outcome.verdict is not Verdict.OK or outcome.value is None or outcome.value % 100 != _SUM:
-        found = f"It gave {outcome.value}." if outcome.verdict is Verdict.OK else outcome.error
-        kind = launcher.description["sandbox"]
-        raise SandboxError(
-            f"The sandbox {kind} failed its self-test. {found}\n{outcome.log}".strip()
-        )
-    return int(outcome.value // 100)
+            return supervisor.run(model, cancelled=cancelled)

@@ -1,27 +1,26 @@
 """How many sandboxes a machine runs at once, and on which GPUs."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
 import structlog
 
-from ingestion_program.sandbox import Launcher, SandboxError
+from ingestion_program.limits import MB, Limits
+from ingestion_program.sandbox import Launcher
 from tasks_data.errors import InputError, listing
-from tasks_data.runtime import Runtime, usable_cores
+from tasks_data.runtime import usable_cores
 from worker.gpus import choose_gpus, find_gpus, hold_free_gpus
 from worker.launchers.choice import Launchers
 from worker.self_test import self_test
 
 log = structlog.get_logger()
 
-_MEMORY_BYTES_A_SLOT = 2 * 2**30
-_NO_CUDA = (
-    "TensorFlow sees no GPU in the sandbox. Docker needs the NVIDIA Container Toolkit and the "
-    "image built for GPUs; the others need: pip install 'tensorflow[and-cuda]' -c requirements.txt"
-)
+MODEST_MEMORY_MB = 2048
+"""What to reckon with for a slot whose work is the user's own, not a stranger's."""
 
 
 @contextmanager
@@ -32,40 +31,45 @@ def open_slots(
     gpus: str | None = None,
     count: int | None = None,
     workspace: Path | None = None,
+    memory_mb: int = Limits.memory_mb,
 ) -> Iterator[list[Launcher]]:
     """A launcher for each slot: `count` on the CPU, or one for each of the named `gpus`.
 
-    With neither: every free GPU that TensorFlow can use, or else as many as the cores allow.
-    GPU slots have passed the self-test, and their GPUs are held until the block ends.
+    With neither: every free GPU that TensorFlow can use, or else `cpu_slots` of `memory_mb` each.
     """
-    settings = launchers.settings
-    found = [] if count else find_gpus()
-    wanted = found if gpus is None else choose_gpus(found, gpus)
-    with hold_free_gpus(wanted) as free:
-        if busy := [gpu.index for gpu in wanted if gpu not in free and (gpus or not free)]:
-            raise InputError(
-                f"Another slot holds GPU {listing(busy)}. Name others, or use the CPU."
-            )
-        slots = [launchers.make(kind, gpu) for gpu in free]
+    with ExitStack() as held:
+        slots: list[Launcher] = []
         try:
-            with ThreadPoolExecutor() as threads:
-                list(threads.map(lambda slot: prove_gpu(slot, settings.runtime, workspace), slots))
-        except SandboxError as error:
-            if gpus:
+            if not count:
+                slots = held.enter_context(_gpu_slots(launchers, kind, gpus, workspace))
+        except InputError as error:
+            if gpus is not None:
                 raise
             log.warning("using the CPU, not the GPUs", reason=str(error))
-        else:
-            if slots:
-                yield slots
-                return
-    yield [launchers.make(kind)] * (count or cpu_slots(settings.threads))
+        count = count or cpu_slots(launchers.settings.threads, memory_mb)
+        yield slots or [launchers.make(kind)] * count
 
 
-def cpu_slots(threads: int) -> int:
-    by_memory: int = psutil.virtual_memory().total // _MEMORY_BYTES_A_SLOT
+def cpu_slots(threads: int, memory_mb: int = MODEST_MEMORY_MB) -> int:
+    by_memory: int = psutil.virtual_memory().total // (memory_mb * MB)
     return max(1, min(usable_cores() // threads, by_memory))
 
 
-def prove_gpu(launcher: Launcher, runtime: Runtime, workspace: Path | None = None) -> None:
-    if (seen := self_test(launcher, runtime, workspace)) != 1:
-        raise SandboxError(f"A sandbox sees {seen} GPUs, not one." if seen else _NO_CUDA)
+@contextmanager
+def _gpu_slots(
+    launchers: Launchers, kind: str, names: str | None, workspace: Path | None
+) -> Iterator[list[Launcher]]:
+    """They have passed the self-test, and their GPUs are held until the block ends."""
+    wanted = find_gpus()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if names is not None:
+        wanted = choose_gpus(wanted, names)
+    elif wanted and visible is not None:
+        wanted = [] if visible in ("", "-1") else choose_gpus(wanted, visible)
+    with hold_free_gpus(wanted) as free:
+        if busy := [gpu.index for gpu in wanted if gpu not in free and (names or not free)]:
+            raise InputError(f"Another slot holds GPU {listing(busy)}.")
+        slots, runtime = [launchers.make(kind, gpu) for gpu in free], launchers.settings.runtime
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(lambda slot: self_test(slot, runtime, workspace), slots))
+        yield slots

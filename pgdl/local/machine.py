@@ -27,7 +27,7 @@ from tasks_data.reference import Reference, read_reference
 from tasks_data.runtime import Runtime
 from worker.launchers.choice import Launchers
 from worker.settings import WorkerSettings
-from worker.slots import open_slots
+from worker.slots import MODEST_MEMORY_MB, open_slots
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,9 @@ def open_machine(options: RunOptions, hidden: Sequence[Path] = ()) -> Iterator[M
         settings.sandbox = "none"
     launchers = Launchers(settings, f"run-{secrets.token_hex(4)}", hidden)
     with (
-        open_slots(launchers, launchers.choose(), count=options.jobs) as slots,
+        open_slots(
+            launchers, launchers.choose(), count=options.jobs, memory_mb=MODEST_MEMORY_MB
+        ) as slots,
         progress_bar() as bar,
     ):
         yield Machine(slots, options.limits, settings.runtime, bar)

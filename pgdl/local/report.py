@@ -6,7 +6,7 @@ import jinja2
 
 from ingestion_program.limits import MB
 from pgdl.local.result import Result
-from tasks_data.predictions import write_predictions
+from tasks_data.predictions import predictions_file, write_predictions
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -16,6 +16,9 @@ _TEMPLATES = jinja2.Environment(
 
 
 def write_outputs(result: Result, folder: Path) -> None:
+    """Leaves no values of an earlier run beside this one's, where they could be scored together."""
+    for name in result.references.keys() | result.tasks.keys():
+        predictions_file(folder, name).unlink(missing_ok=True)
     for name, task in result.tasks.items():
         if not task.failure:
             write_predictions(folder, name, task.values)

@@ -47,6 +47,8 @@ FAILURES = {
     "fills_memory": (Verdict.MEMORY_LIMIT, "900 MB"),
     "fills_memory_file": (Verdict.EXCEPTION, "PermissionError"),
     "fills_memory_in_processes": (Verdict.MEMORY_LIMIT, "900 MB"),
+    "fills_memory_under_a_false_name": (Verdict.MEMORY_LIMIT, "900 MB"),
+    "fills_memory_without_a_main_thread": (Verdict.MEMORY_LIMIT, "900 MB"),
     "fills_scratch": (Verdict.EXCEPTION, "No space left"),
     "fills_shared_maps": (Verdict.MEMORY_LIMIT, "900 MB"),
     "fills_shm": (Verdict.EXCEPTION, "No space left"),

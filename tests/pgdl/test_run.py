@@ -47,19 +47,23 @@ def test_values_depend_on_neither_sandbox_nor_jobs_and_score_the_same_later(
 
 def test_an_overrun_exits_with_1_and_prints_stay_text(tasks, tmp_path):
     slow = measure(tmp_path, r"print('\x1b[2J[bold]hello'); time.sleep(600)")
-    result = pgdl("run", slow, tasks, "--time-limit", 0.5, "--jobs", 1, "--json")
+    (stale := tmp_path / "task_a.predict").touch()
+    result = pgdl("run", slow, tasks, "--time-limit", 0.5, "--jobs", 1, "--json", "--out", tmp_path)
+    assert not stale.exists()
     assert (result.returncode, json.loads(result.stdout)["verdict"]) == (1, "time_limit")
     assert r"model_0: \x1b[2J[bold]hello" in result.stderr
     assert "Use fewer samples" in result.stderr
 
 
-def test_ctrl_c_leaves_no_process(tasks, tmp_path):
+def test_being_stopped_leaves_no_process_and_no_file(tasks, tmp_path):
     flag = tmp_path / "started"
     slow = measure(tmp_path, f"open({str(flag)!r}, 'w').close(); time.sleep(600)")
-    with running("run", slow, tasks, "--jobs", 1) as command:
+    (scratch := tmp_path / "scratch").mkdir()
+    with running("run", slow, tasks, "--jobs", 1, TMPDIR=scratch) as command:
         eventually(flag.exists)
         started = command.descendants()
-        assert command.press_ctrl_c() != 0
+        assert list(scratch.iterdir())
+    assert not list(scratch.iterdir())
     eventually(lambda: are_gone(started), 10)
 
 
@@ -77,6 +81,14 @@ def test_bad_input_exits_with_2(tasks, arguments, message):
     result = pgdl("run", *(argument.format(tasks=tasks) for argument in arguments))
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_full_disk_is_named(tasks, tmp_path):
+    (tmp_path / "task_a.predict").write_text(json.dumps({n: n for n in range(8)}))
+    (tmp_path / "scores.txt").symlink_to("/dev/full")
+    script = (sys.executable, "-m", "scoring_program.score")
+    result = pgdl(tasks, tmp_path, tmp_path, program=script)
+    assert (result.returncode, "No space left" in result.stderr) == (2, True)
 
 
 def test_a_task_that_could_not_be_scored_is_refused_before_it_runs(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 from pathlib import Path
 
 import nbformat
@@ -12,6 +13,10 @@ from tests.support.commands import pgdl
 
 def test_the_tutorial_ends_in_a_zip_that_scores_the_same_under_pgdl_run(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    script = tmp_path / "unguarded.py"
+    script.write_text("from starting_kit import load_task\nprint(len(load_task().models))")
+    assert pgdl(script, program=[sys.executable]).stdout == "32\n"
+
     notebook = nbformat.read(Path(starting_kit.__file__).with_name("tutorial.ipynb"), 4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     score = float(re.search(r"Score: ([\d.]+) of 100", nbformat.writes(notebook))[1])

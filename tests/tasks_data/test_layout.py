@@ -46,6 +46,13 @@ def test_a_task_zipped_from_inside_on_windows_is_named_after_the_zip(tmp_path):
     assert summary(tmp_path / "mine.zip") == [("mine", 8, 1, [])]
 
 
+def test_a_zip_never_takes_reference_data_from_outside(tmp_path, monkeypatch):
+    archive = zip_folder(write_task(tmp_path) / "input_data" / "task_a")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with open_tasks(archive) as (task,):
+        assert task.reference is None
+
+
 def test_what_is_not_a_task_is_refused_with_what_was_found(tmp_path):
     (tmp_path / "notes.txt").write_text("hello")
     for path, message in {

@@ -43,7 +43,7 @@ class Launchers:
 
     def make(self, kind: str, gpu: Gpu | None = None) -> Launcher:
         if kind == "none":
-            return PlainLauncher(gpu.uuid if gpu else "")
+            return PlainLauncher(gpu.uuid, gpu.name) if gpu else PlainLauncher()
         return self.docker(gpu) if kind == "docker" else self._bubblewrap(gpu)
 
     def docker(self, gpu: Gpu | None = None) -> DockerLauncher:
