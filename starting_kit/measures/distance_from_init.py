@@ -3,12 +3,12 @@
 mu = sum over trainable weights w of (w - w_initial)^2
 """
 
-from typing import Any
-
 import numpy as np
+import tensorflow as tf
+import tf_keras as keras
 
 
-def complexity(model: Any, dataset: Any) -> float:
+def complexity(model: keras.Model, dataset: tf.data.Dataset) -> float:
     if not hasattr(model, "initial_weights"):
         raise ValueError("distance_from_init needs initial weights, and this task has none.")
     pairs = zip(model.weights, model.initial_weights, strict=True)

@@ -3,10 +3,10 @@
 mu = sum over trainable weights w of w^2
 """
 
-from typing import Any
-
 import numpy as np
+import tensorflow as tf
+import tf_keras as keras
 
 
-def complexity(model: Any, dataset: Any) -> float:
+def complexity(model: keras.Model, dataset: tf.data.Dataset) -> float:
     return float(sum(np.square(w.numpy(), dtype=float).sum() for w in model.trainable_weights))

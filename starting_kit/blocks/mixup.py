@@ -1,0 +1,35 @@
+"""New examples between old ones (Zhang et al., 2018)."""
+
+import numpy as np
+
+from starting_kit.blocks.geometry import flat
+from starting_kit.blocks.samples import Examples
+
+
+def mixup(examples: Examples, classes: int, alpha: float, rng: np.random.Generator) -> Examples:
+    """Each example mixed with a random one of any class, by a weight from Beta(alpha, alpha).
+
+    The labels become soft: one row of class weights an example.
+    """
+    count = len(examples.labels)
+    weight = rng.beta(alpha, alpha, (count, 1)).astype(np.float32)
+    partner = rng.permutation(count)
+
+    def mix(points: np.ndarray) -> np.ndarray:
+        return (weight * flat(points) + (1 - weight) * flat(points)[partner]).reshape(points.shape)
+
+    return Examples(mix(examples.inputs), mix(np.eye(classes, dtype=np.float32)[examples.labels]))
+
+
+def same_class_pairs(labels: np.ndarray) -> np.ndarray:
+    """Every (i, j) with i < j and equal labels, one pair a row."""
+    pairs = np.argwhere(np.triu(labels[:, None] == labels, k=1))
+    if not len(pairs):
+        raise ValueError("Mixing within a class needs two examples of one class, and found none.")
+    return pairs
+
+
+def midpoints(examples: Examples, pairs: np.ndarray) -> Examples:
+    """The point halfway between each pair, with the label of its first example."""
+    first, second = pairs.T
+    return Examples((examples.inputs[first] + examples.inputs[second]) / 2, examples.labels[first])

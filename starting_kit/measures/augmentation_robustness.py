@@ -1,0 +1,82 @@
+"""Second place in 2020, by team Always Generalize (Jiang et al., 2021, algorithm 1).
+
+mu = sum over images x and augmentations t of
+     |p(y | x) - p(y | t(x))|   if the class y that is predicted for x is also predicted for t(x),
+     lambda_t                   otherwise.
+
+An augmentation whose penalty lambda_t is 0 is skipped.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+import tf_keras as keras
+
+from starting_kit.blocks import images
+from starting_kit.blocks.adversarial import virtual_adversarial
+from starting_kit.blocks.passes import batch_size, forward
+from starting_kit.blocks.samples import sample_in_batches
+
+
+class Penalties(NamedTuple):
+    flip: float = 0
+    saturation: float = 0
+    crop: float = 0
+    sobel: float = 0
+    brightness: float = 0
+    flip_and_saturation: float = 0
+    cutout: float = 0
+    adversarial: float = 0
+
+
+# The team's three submissions (table 7).
+FIRST = Penalties(6, 1, 3, 2, 1, 12, 0, 3)
+SECOND = Penalties(6, 1, 2, 3, 1, 9, 0, 0)
+THIRD = Penalties(6, 1, 2, 3, 1, 12, 2, 0)
+
+
+def complexity(
+    model: keras.Model,
+    dataset: tf.data.Dataset,
+    *,
+    penalties: Penalties = THIRD,
+    samples: int = 12_800,
+    seed: int = 0,
+) -> float:
+    images.require_images(model, "augmentation_robustness")
+    rng = np.random.default_rng(seed)
+    augment = augmentations(model, rng)
+    total = 0.0
+    for x, _ in sample_in_batches(dataset, samples, batch_size(model), rng):
+        p = _probabilities(model, x)
+        for name, penalty in penalties._asdict().items():
+            if penalty:
+                q = _probabilities(model, augment[name](x))
+                agrees = p.argmax(axis=1) == q.argmax(axis=1)
+                total += np.where(agrees, abs(p.max(axis=1) - q.max(axis=1)), penalty).sum()
+    return float(total)
+
+
+def augmentations(
+    model: keras.Model, rng: np.random.Generator
+) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
+    def saturate(x: np.ndarray) -> np.ndarray:
+        return images.recolour(x, saturation=rng.uniform(0.6, 1.6, len(x)))
+
+    return {
+        "flip": images.flip,
+        "saturation": saturate,
+        "crop": lambda x: images.zoom(x, 0.9),
+        "sobel": lambda x: images.sobel(x) / 4 + 0.5,
+        "brightness": lambda x: images.brighten(x, 0.5),
+        "flip_and_saturation": lambda x: saturate(images.flip(x)),
+        "cutout": lambda x: images.erase(x, 0.006, rng),
+        # A root mean square of 0.03 a pixel.
+        "adversarial": lambda x: virtual_adversarial(model, x, 0.03 * x[0].size ** 0.5, rng),
+    }
+
+
+def _probabilities(model: keras.Model, x: np.ndarray) -> np.ndarray:
+    return np.asarray(tf.nn.softmax(forward(model, x)), float)

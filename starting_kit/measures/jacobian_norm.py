@@ -1,0 +1,39 @@
+"""How sensitive the logits are to each layer's input, a baseline of the 2020 competition.
+
+mu = mean over layers l, examples x, classes c and features i of (d f_c(x) / d a_l,i)^2
+
+The mean over classes is taken along orthonormal `directions` among the logits, at one backward
+pass each. It is exact up to that many classes, and an unbiased estimate beyond.
+"""
+
+import numpy as np
+import tensorflow as tf
+import tf_keras as keras
+
+from starting_kit.blocks.layers import class_count, layer_inputs, past_embedding, probe
+from starting_kit.blocks.passes import batches
+from starting_kit.blocks.samples import sample
+
+
+def complexity(
+    model: keras.Model,
+    dataset: tf.data.Dataset,
+    *,
+    samples: int = 500,
+    directions: int = 10,
+    seed: int = 0,
+) -> float:
+    rng = np.random.default_rng(seed)
+    model, dataset = past_embedding(model, dataset)
+    inputs = sample(dataset, samples, rng).inputs
+    basis = np.linalg.qr(rng.standard_normal((class_count(model), directions), np.float32)).Q
+    every_layer = probe(model, [*layer_inputs(model), model.output])
+    total = 0.0
+    for rows in batches(model, len(inputs)):
+        with tf.GradientTape(persistent=True) as tape:
+            tape.watch(batch := tf.constant(inputs[rows]))
+            *activations, logits = every_layer(batch, training=False)
+            projections = tf.unstack(logits @ basis, axis=1)
+        squares = [np.square(g).mean() for p in projections for g in tape.gradient(p, activations)]
+        total += len(batch) * np.mean(squares, dtype=float)
+    return float(total / len(inputs))
