@@ -2,7 +2,8 @@
 
 mu = -mean over x of (f_y(x) - f_j(x)) / |grad_a (f_y(x) - f_j(x))| / sqrt(variance of a)
 
-x is the midpoint of two examples of class y, j the best other class, and a the output of `layer`.
+x is the midpoint of two examples of class y, j the best other class, and a the output of `layer`,
+counted from after any embedding.
 """
 
 import numpy as np

@@ -4,7 +4,7 @@ mu = tr(Y^T L Y),   L = I - D^(-1/2) A D^(-1/2)
 
 The Variation of the Penultimate layer with Mixup: A joins each mixed example to its nearest
 neighbour at the last layer's input, and Y holds the mixed labels. mu is the median over `graphs`
-balanced samples; the team entered 1, and found afterwards that 80 do better.
+balanced samples; the team entered 1, which is noisy, and found afterwards that 80 do better.
 """
 
 import numpy as np
@@ -22,7 +22,7 @@ def complexity(
     model: keras.Model,
     dataset: tf.data.Dataset,
     *,
-    graphs: int = 1,
+    graphs: int = 11,
     vertices: int = 500,
     neighbours: int = 1,
     alpha: float = 2.0,
