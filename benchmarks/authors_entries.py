@@ -16,11 +16,11 @@ from scipy.stats import spearmanr
 
 from ingestion_program.limits import Limits
 from ingestion_program.process_sandbox import PlainLauncher
-from ingestion_program.runner import decoded
 from ingestion_program.submission import Submission, read_submission
 from ingestion_program.supervisor import Supervisor
 from ingestion_program.verdicts import Outcome
 from starting_kit.catalog import measure_path
+from tasks_data.decoded import decoded
 from tasks_data.layout import Task, open_tasks
 from tasks_data.runtime import Runtime
 from tasks_data.training.build import build_tasks
@@ -52,7 +52,7 @@ def reseeded(entry: Submission) -> Submission:
 def take_turns(submissions: list[Submission], task: Task) -> list[list[Outcome]]:
     """For each submission, its outcome on each model."""
     outcomes: list[list[Outcome]] = [[] for _ in submissions]
-    with decoded(task) as dataset, ExitStack() as stack:
+    with decoded(task.train_shards) as dataset, ExitStack() as stack:
         slots = [
             stack.enter_context(Supervisor(PlainLauncher(), one, dataset, Limits(), Runtime()))
             for one in submissions

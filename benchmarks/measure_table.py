@@ -24,18 +24,18 @@ import click
 import tf_keras as keras
 
 from ingestion_program.inside.child import SEED
-from ingestion_program.inside.dataset import load_dataset
 from ingestion_program.limits import Limits
 from ingestion_program.process_sandbox import PlainLauncher
-from ingestion_program.runner import decoded
 from ingestion_program.submission import Submission
 from ingestion_program.supervisor import Supervisor
 from ingestion_program.verdicts import Outcome
 from scoring_program.scores import score_submission
 from starting_kit.catalog import measure_names, measure_path
+from tasks_data.decoded import decoded
 from tasks_data.keras_model import load_model
 from tasks_data.layout import Task, open_tasks
 from tasks_data.reference import read_reference
+from tasks_data.tf_dataset import load_dataset
 
 TIMED_MODELS = 4
 # One submission holds every measure, which spares each a start of TensorFlow for each task.
@@ -92,7 +92,7 @@ def main(path: Path, measures: tuple[str, ...]) -> None:
     seconds: dict[str, list[float]] = defaultdict(list)
     with open_tasks(path) as tasks:
         for task in tasks:
-            with decoded(task) as data:
+            with decoded(task.train_shards) as data:
                 values = compute_values(names, task, data)
                 for name, model, outcome in timed_runs(names, task, data):
                     if outcome.value != values[name][model]:
