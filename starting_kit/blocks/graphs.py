@@ -1,6 +1,7 @@
 """Latent geometry graphs: examples are the vertices, joined where their features are alike."""
 
 import numpy as np
+import tensorflow as tf
 
 from starting_kit.blocks.geometry import flat, unit
 
@@ -15,7 +16,7 @@ def neighbour_graph(features: np.ndarray, neighbours: int, *, weighted: bool = F
     np.fill_diagonal(cosines, -np.inf)
     count = min(neighbours, len(cosines) - 1)
     rows = np.arange(len(cosines))[:, None]
-    nearest = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
+    nearest = tf.math.top_k(cosines, count).indices.numpy()
     adjacency = np.zeros_like(cosines)
     adjacency[rows, nearest] = cosines[rows, nearest].clip(0, 1) if weighted else 1
     return adjacency
