@@ -3,8 +3,8 @@
 python benchmarks/measure_table.py TASKS [MEASURE ...]
 
 Values are computed in this process, which loads each model once. Times come from the runner, with
-a fresh process for each run, on four models of each task; it must give the very same values. There
-the measures take turns, so that a busy machine slows them alike.
+a fresh process for each run, on each task's first and last model; it must give the same values.
+There the measures take turns, so that a busy machine slows them alike.
 """
 
 import os
@@ -21,6 +21,7 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import click
+import tensorflow as tf
 import tf_keras as keras
 
 from ingestion_program.inside.child import SEED
@@ -37,7 +38,7 @@ from tasks_data.layout import Task, open_tasks
 from tasks_data.reference import read_reference
 from tasks_data.tf_dataset import load_dataset
 
-TIMED_MODELS = 4
+
 # One submission holds every measure, which spares each a start of TensorFlow for each task.
 DISPATCHER = """
 import importlib, pathlib
@@ -60,13 +61,13 @@ def compute_values(names: list[str], task: Task, data: Path) -> dict[str, dict[s
 
 def timed_runs(names: list[str], task: Task, data: Path) -> Iterator[tuple[str, str, Outcome]]:
     """Yields the measure, the model and the outcome."""
-    models = list(task.models)[:: max(1, len(task.models) // TIMED_MODELS)]
+    models = list(task.models)
     with TemporaryDirectory() as folder:
         choice = Path(folder, "measure")
         files = {f"{name}.py": measure_path(name).read_bytes() for name in names}
         files["complexity.py"] = DISPATCHER.format(choice=str(choice)).encode()
         with Supervisor(PlainLauncher(), Submission(files), data, Limits(), Runtime()) as slot:
-            for model in models:
+            for model in (models[0], models[-1]):
                 for name in names:
                     choice.write_text(name)
                     yield name, model, slot.run(task.models[model])
@@ -87,6 +88,7 @@ def print_table(
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
 @click.argument("measures", nargs=-1, type=click.Choice(measure_names()), metavar="[MEASURE]...")
 def main(path: Path, measures: tuple[str, ...]) -> None:
+    tf.debugging.disable_traceback_filtering()  # It slows every eager call.
     names = list(measures) or measure_names()
     scores: dict[str, list[float]] = defaultdict(list)
     seconds: dict[str, list[float]] = defaultdict(list)
