@@ -38,7 +38,6 @@ from tasks_data.layout import Task, open_tasks
 from tasks_data.reference import read_reference
 from tasks_data.tf_dataset import load_dataset
 
-
 # One submission holds every measure, which spares each a start of TensorFlow for each task.
 DISPATCHER = """
 import importlib, pathlib
