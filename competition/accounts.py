@@ -1,18 +1,20 @@
 """Accounts. An e-mail address is one account in any mix of cases."""
 
+import secrets
 import unicodedata
 from typing import Final
 
 from argon2 import PasswordHasher
+from argon2.exceptions import InvalidHashError, VerifyMismatchError
 from email_validator import EmailNotValidError, validate_email
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from competition.errors import Conflict, NotFound, Refusal
 from competition.names import clean_name
 from competition.platform import Platform
-from competition.tables import User
+from competition.tables import ApiToken, User
 
 MIN_PASSWORD_LENGTH = 8
 MAX_PASSWORD_LENGTH = 128
@@ -20,7 +22,13 @@ PASSWORD_FORM: Final = "NFKD"
 
 
 def create_user(
-    platform: Platform, email: str, name: str, password: str, *, is_admin: bool = False
+    platform: Platform,
+    email: str,
+    name: str,
+    password: str,
+    *,
+    is_admin: bool = False,
+    is_confirmed: bool = True,
 ) -> User:
     """Raises `Conflict`, and changes nothing, if the address has an account."""
     user = User(
@@ -28,6 +36,7 @@ def create_user(
         name=clean_name(name, "A name"),
         password=_hash_password(password),
         is_admin=is_admin,
+        is_confirmed=is_confirmed,
     )
     try:
         with platform.writing() as session:
@@ -35,6 +44,26 @@ def create_user(
     except IntegrityError:
         raise Conflict(f"{user.email} already has an account.") from None
     return user
+
+
+def reset_password(platform: Platform, email: str, password: str, *, by_mail: bool = False) -> User:
+    """Whoever knew the old one is shut out: sessions, reset links and API tokens all end."""
+    hashed = _hash_password(password)
+    with platform.writing() as session:
+        user = find_user(session, email)
+        user.password, user.fs_uniquifier = hashed, secrets.token_hex(16)
+        user.is_confirmed |= by_mail
+        session.execute(delete(ApiToken).filter_by(user_id=user.id))
+    return user
+
+
+def has_password(user: User, password: str) -> bool:
+    try:
+        return PasswordHasher().verify(
+            user.password, unicodedata.normalize(PASSWORD_FORM, password)
+        )
+    except (InvalidHashError, VerifyMismatchError):
+        return False
 
 
 def find_user(session: Session, email: str) -> User:

@@ -1,87 +1,130 @@
-"""The one door by which submissions come in."""
+"""The one door by which teams' uploads come in."""
 
-from datetime import UTC, datetime
-from pathlib import Path, PureWindowsPath
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import PureWindowsPath
 from typing import IO
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from competition.access import require_team, visible_phase
 from competition.database import lock, share
 from competition.errors import NotAllowed, OverQuota, Refusal
-from competition.lookup import find_competition, find_phase
-from competition.names import MAX_NAME_LENGTH, clean_name
+from competition.names import MAX_NAME_LENGTH, clean_name, spell
 from competition.platform import Platform
 from competition.queue.release import release_if_ready
 from competition.queue.stages import open_evaluation
 from competition.quota import Quota, quota_of
-from competition.tables import Charge, Competition, Kind, Phase, Submission, Team, User
-from competition.teams import team_of
-from ingestion_program.submission import read_submission, read_upload
+from competition.store import digest_of
+from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Submission, Team, User
+from competition.throttle import RateLimit
+from ingestion_program.submission import read_upload
+from ingestion_program.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Without a `name`, the submission is called after its file."""
+
+    content: IO[bytes]
+    filename: str
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Admission:
+    """Files that the team has sent before are not new, and point to that submission."""
+
+    submission_id: int
+    is_new: bool
 
 
 def admit(
-    platform: Platform,
-    user: User,
-    competition_slug: str,
-    phase_slug: str,
-    upload: IO[bytes],
-    filename: str,
-    now: datetime,
-) -> int:
-    """Record an upload and return its id, or raise an `InputError` and record nothing."""
+    platform: Platform, user: User, slug: str, phase_slug: str, upload: Upload, now: datetime
+) -> Admission:
+    """Record an upload, or raise an `InputError` and record only that it was attempted."""
     with platform.reading() as session:
-        # Refuse early, so that the store keeps no file of a refused upload.
-        phase = find_phase(session, competition_slug, phase_slug)
-        team = _require_team(session, user, phase)
-        _require_room(session, team, phase, now)
-    digest = platform.store.add_bytes(read_upload(upload, filename).to_zip())
+        phase, team = _open_door(session, user, slug, phase_slug, now)
+    RateLimit("uploads by your team", platform.settings.uploads_per_hour).spend(platform, team.id)
+    name = PureWindowsPath(upload.filename).name[:MAX_NAME_LENGTH]
+    if upload.name.strip():
+        name = clean_name(upload.name, "A submission's name")
+    archive = read_upload(upload.content, upload.filename).to_zip()
     with platform.writing() as session:
         share(session, Competition, phase.competition_id)
-        phase = find_phase(session, competition_slug, phase_slug)
-        team = lock(session, Team, team.id)
-        _require_room(session, team, phase, now)
+        lock(session, Team, require_team(session, user, phase.competition).id)
+        phase, team = _open_door(session, user, slug, phase_slug, now)
+        if earlier := find_twin(session, team.id, phase, digest_of(archive)):
+            return Admission(earlier, is_new=False)
+        if refusal := _quota_obstacle(phase, quota_of(session, team, phase, now)):
+            raise refusal
         submission = Submission(
             phase=phase,
             team=team,
             user_id=user.id,
-            name=PureWindowsPath(filename).name[:MAX_NAME_LENGTH],
-            digest=digest,
+            name=name,
+            # Stored only now, so that the store keeps no file of a refused upload.
+            digest=platform.store.add_bytes(archive),
             submitted_at=now,
             charge=Charge.RESERVED,
         )
-        _enqueue(session, submission, Kind.TRIAL if phase.competition.public_tasks else Kind.SCORED)
-    return submission.id
+        enqueue(session, submission, Kind.TRIAL if phase.competition.public_tasks else Kind.SCORED)
+    return Admission(submission.id, is_new=True)
 
 
-def enter_baseline(
-    platform: Platform, competition_slug: str, phase_slug: str, name: str, path: Path
-) -> int:
-    """Enter a measure for comparison, unless the phase has a baseline of that name already."""
-    name = clean_name(name, "A baseline's name")
-    digest = platform.store.add_bytes(read_submission(path).to_zip())
-    with platform.writing() as session:
-        lock(session, Competition, find_competition(session, competition_slug).id)
-        phase = find_phase(session, competition_slug, phase_slug)
-        baseline = session.scalar(select(Submission).filter_by(phase=phase, team=None, name=name))
-        if baseline is None:
-            baseline = Submission(
-                phase=phase,
-                name=name,
-                digest=digest,
-                submitted_at=datetime.now(UTC),
-                charge=Charge.FREE,
-            )
-            _enqueue(session, baseline, Kind.SCORED)
-    return baseline.id
+def obstacle(team: Team, phase: Phase, quota: Quota, now: datetime) -> Refusal | None:
+    """Why a team with this quota cannot upload anything new to the phase now."""
+    return _door_obstacle(team, phase, quota, now) or _quota_obstacle(phase, quota)
 
 
-def obstacle(phase: Phase, quota: Quota, now: datetime) -> Refusal | None:
-    """Why a team with this quota cannot upload to the phase now."""
+def find_twin(session: Session, team_id: int, phase: Phase, digest: str) -> int | None:
+    """The team's submission of the same files, unless that failed or was cancelled."""
+    return session.scalar(
+        select(Submission.id)
+        .filter_by(phase_id=phase.id, team_id=team_id, digest=digest)
+        .join(Evaluation)
+        .where(
+            Evaluation.is_official,
+            Evaluation.verdict.is_(None) | (Evaluation.verdict == Verdict.OK),
+        )
+        .order_by(Submission.id)
+    )
+
+
+def enqueue(session: Session, submission: Submission, kind: Kind) -> None:
+    session.add(submission)
+    session.flush()
+    release_if_ready(session, open_evaluation(session, submission, kind))
+
+
+def _open_door(
+    session: Session, user: User, slug: str, phase_slug: str, now: datetime
+) -> tuple[Phase, Team]:
+    phase = visible_phase(session, user, slug, phase_slug)
+    team = require_team(session, user, phase.competition)
+    if refusal := _door_obstacle(team, phase, quota_of(session, team, phase, now), now):
+        raise refusal
+    return phase, team
+
+
+def _door_obstacle(team: Team, phase: Phase, quota: Quota, now: datetime) -> Refusal | None:
+    if team.disqualified:
+        return NotAllowed(f"Your team is disqualified: {team.disqualified}")
+    if not phase.takes_uploads:
+        return NotAllowed(f"{phase.title} takes no uploads. The organizers carry entries into it.")
     if not phase.has_opened(now):
-        return NotAllowed(f"{phase.title} opens on {_spell(phase.opens_at)}.")
-    if phase.closes_at and phase.has_closed(now):
-        return NotAllowed(f"{phase.title} closed on {_spell(phase.closes_at)}.")
+        return NotAllowed(f"{phase.title} opens on {spell(phase.opens_at)}.")
+    if quota.closes_at and quota.closes_at <= now:
+        return NotAllowed(f"{phase.title} closed on {spell(quota.closes_at)}.")
+    if phase.is_published or phase.is_released:
+        return NotAllowed(f"{phase.title} is over: its results are published.")
+    if not phase.scored_tasks:
+        return NotAllowed(f"{phase.title} has no tasks yet.")
+    return None
+
+
+def _quota_obstacle(phase: Phase, quota: Quota) -> Refusal | None:
     if quota.left == 0:
         return OverQuota(
             f"Your team has no submission left in {phase.title}: "
@@ -91,28 +134,6 @@ def obstacle(phase: Phase, quota: Quota, now: datetime) -> Refusal | None:
         return OverQuota(
             f"Your team has no submission left today: the limit is "
             f"{phase.max_submissions_per_day} a day. The next day starts on "
-            f"{_spell(quota.renews_at)}."
+            f"{spell(quota.renews_at)}."
         )
     return None
-
-
-def _require_room(session: Session, team: Team, phase: Phase, now: datetime) -> None:
-    if refusal := obstacle(phase, quota_of(session, team, phase, now), now):
-        raise refusal
-
-
-def _require_team(session: Session, user: User, phase: Phase) -> Team:
-    team = team_of(session, user, phase.competition)
-    if team is None:
-        raise NotAllowed(f"Join {phase.competition.title} with a team before you upload.")
-    return team
-
-
-def _enqueue(session: Session, submission: Submission, kind: Kind) -> None:
-    session.add(submission)
-    session.flush()
-    release_if_ready(session, open_evaluation(session, submission, kind))
-
-
-def _spell(instant: datetime) -> str:
-    return f"{instant:%Y-%m-%d at %H:%M:%S} UTC"

@@ -1,51 +1,77 @@
 """`competition.yaml`: a plan whose pages and tasks are paths."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
+from sqlalchemy import select
 
 from competition.errors import Refusal
-from competition.manifest import store_task
-from competition.organizing import save_competition
+from competition.manifest import Manifest, store_task
+from competition.organizing.applying import save_competition
 from competition.plan import (
+    MAX_MARKDOWN_LENGTH,
     CompetitionPlan,
     CompetitionTerms,
     PhasePlan,
     PhaseTerms,
+    Slug,
     Tasks,
     Title,
     distinct_slugs,
 )
 from competition.platform import Platform
 from competition.store import FileStore
+from competition.tables import Competition, Task
+from competition.tasks.versions import content_of
 from tasks_data.documents import read_bytes, read_yaml
 from tasks_data.errors import InputError
-from tasks_data.layout import open_tasks
+from tasks_data.layout import ModelFiles, open_tasks
+
+Load = Callable[[str, Mapping[str, ModelFiles]], list[str]]
+"""Given a task's name and models, says which of them do not load."""
 
 
 class _PhaseEntry(PhaseTerms):
-    tasks: list[Path] = Field(min_length=1)
+    tasks: list[Path]
 
 
 class _CompetitionFile(CompetitionTerms):
+    slug: Slug
+    draft: bool = False
+    rules: Path | None = None
     pages: dict[Title, Path] = Field(default={})
     public_tasks: list[Path] = Field(default=[])
-    phases: Annotated[list[_PhaseEntry], Field(min_length=1), AfterValidator(distinct_slugs)]
+    phases: Annotated[list[_PhaseEntry], AfterValidator(distinct_slugs)]
 
 
-def apply_file(platform: Platform, path: Path) -> CompetitionPlan:
+def apply_file(
+    platform: Platform, path: Path, *, load: Load | None = None, rescore: bool = False
+) -> CompetitionPlan:
     """Create or update the competition that the file describes. Safe to repeat."""
     file = read_yaml(path, _CompetitionFile)
     with _under(str(path)):
-        plan = _make_plan(file, path.parent, platform.store)
-        save_competition(platform, plan)
+        plan = _make_plan(file, path.parent, platform.store, load, _known(platform, file.slug))
+        save_competition(platform, plan, rescore=rescore)
     return plan
 
 
-def _make_plan(file: _CompetitionFile, folder: Path, store: FileStore) -> CompetitionPlan:
+def _known(platform: Platform, slug: str) -> list[Manifest | None]:
+    """The content that the competition has already, which need not be loaded again."""
+    with platform.reading() as session:
+        tasks = session.scalars(select(Task).join(Competition).filter_by(slug=slug))
+        return [content_of(task) for task in tasks]
+
+
+def _make_plan(
+    file: _CompetitionFile,
+    folder: Path,
+    store: FileStore,
+    load: Load | None,
+    known: list[Manifest | None],
+) -> CompetitionPlan:
     def import_tasks(key: str, paths: list[Path], *, scored: bool) -> Tasks:
         tasks: Tasks = {}
         for index, path in enumerate(paths):
@@ -54,12 +80,18 @@ def _make_plan(file: _CompetitionFile, folder: Path, store: FileStore) -> Compet
                     if task.name in tasks:
                         raise Refusal(f"An earlier entry also has a task named {task.name}.")
                     tasks[task.name] = store_task(store, task, scored=scored)
+                    is_new = tasks[task.name] not in known
+                    if load and is_new and (problems := load(task.name, task.models)):
+                        raise Refusal("\n".join(problems))
         return tasks
 
     return CompetitionPlan(
-        slug=file.slug,
-        title=file.title,
-        pages={title: _read_page(title, folder / path) for title, path in file.pages.items()},
+        **file.model_dump(exclude={"rules", "pages", "public_tasks", "phases"}),
+        rules=_read_markdown("rules", folder / file.rules) if file.rules else "",
+        pages={
+            title: _read_markdown(f"pages.{title}", folder / path)
+            for title, path in file.pages.items()
+        },
         public_tasks=import_tasks("public_tasks", file.public_tasks, scored=False),
         phases=[
             PhasePlan(
@@ -71,12 +103,15 @@ def _make_plan(file: _CompetitionFile, folder: Path, store: FileStore) -> Compet
     )
 
 
-def _read_page(title: str, path: Path) -> str:
-    with _under(f"pages.{title}"):
+def _read_markdown(key: str, path: Path) -> str:
+    with _under(key):
         try:
-            return read_bytes(path).decode("utf-8-sig")
+            text = read_bytes(path).decode("utf-8-sig")
         except UnicodeDecodeError:
             raise Refusal(f"{path} is not UTF-8 text.") from None
+        if len(text) > MAX_MARKDOWN_LENGTH:
+            raise Refusal(f"{path} has more than {MAX_MARKDOWN_LENGTH:,} characters.")
+    return text
 
 
 @contextmanager

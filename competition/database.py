@@ -47,8 +47,13 @@ def lock(session: Session, table: type[Row], row_id: int) -> Row:
     )
 
 
+def exclude(session: Session, table: type[Row], row_id: int) -> Row:
+    """As `lock`, but it also waits for, and then keeps off, those who `share` the row."""
+    return session.get_one(table, row_id, populate_existing=True, with_for_update=True)
+
+
 def share(session: Session, table: type[Table], row_id: int) -> None:
-    """Wait for, and then keep off, only a writer that selects the row `FOR UPDATE`."""
+    """Wait for, and then keep off, only a writer that calls `exclude` on the row."""
     session.get_one(table, row_id, with_for_update={"read": True, "key_share": True})
 
 

@@ -21,3 +21,7 @@ class Conflict(Refusal):
 
 class OverQuota(Refusal):
     """The team has no submission left."""
+
+
+class TooOften(Refusal):
+    """There have been too many attempts lately."""

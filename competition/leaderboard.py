@@ -6,16 +6,28 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 
-from sqlalchemy import case, func, select
+from sqlalchemy import Select, case, func, select
 from sqlalchemy.orm import Session
 
-from competition.tables import Evaluation, Phase, Submission, Task, TaskRun, TaskVersion, Team, User
+from competition.tables import (
+    Evaluation,
+    EvaluationState,
+    Phase,
+    Submission,
+    Task,
+    TaskRun,
+    TaskVersion,
+    Team,
+    User,
+)
 from competition.visibility import Sight, sight_of
+
+_BEST_FIRST = (Evaluation.score.desc(), Submission.submitted_at, Submission.id)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A baseline has its name for a team, and no rank."""
+    """A baseline has its name for a team, and no rank. `submission_id` is for its team."""
 
     rank: int | None
     team: str
@@ -23,13 +35,18 @@ class Entry:
     tasks: dict[str, float | None]
     submitted_at: datetime
     is_own: bool
+    submission_id: int | None
 
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """`entries` are the teams' and `baselines` the organizers'; `rows` has both, best first."""
+    """`entries` are the teams' and `baselines` the organizers'; `rows` has both, best first.
+
+    `rescoring` counts the submissions that show an earlier score until their new run ends.
+    """
 
     sealed: bool
+    rescoring: int
     tasks: list[str]
     rows: list[Entry]
 
@@ -42,32 +59,62 @@ class Leaderboard:
         return [row for row in self.rows if not row.rank]
 
 
-def leaderboard(session: Session, viewer: User | None, phase: Phase) -> Leaderboard:
-    sight = sight_of(session, viewer, phase)
+def leaderboard(
+    session: Session, viewer: User | None, phase: Phase, *, as_participant: bool = False
+) -> Leaderboard:
+    sight = sight_of(session, viewer, phase, as_participant=as_participant)
     return Leaderboard(
         sealed=not sight.sees_scores,
+        rescoring=_count_rescoring(session, phase) if sight.sees_scores else 0,
         tasks=[task.name for task in phase.scored_tasks],
         rows=_rows(session, phase, sight) if sight.sees_scores else [],
     )
 
 
+def contenders(phase: Phase) -> Select[Submission, Evaluation]:
+    """The phase's scored submissions that are not disqualified, best first."""
+    return (
+        select(Submission, Evaluation)
+        .join(Submission.evaluations)
+        .outerjoin(Submission.team)
+        .where(
+            Submission.phase_id == phase.id,
+            Submission.disqualified.is_(None),
+            Team.disqualified.is_(None),
+            Evaluation.is_official,
+            Evaluation.score.is_not(None),
+        )
+        .order_by(*_BEST_FIRST)
+    )
+
+
+def _count_rescoring(session: Session, phase: Phase) -> int:
+    return session.execute(
+        select(func.count(Evaluation.id))
+        .join(Submission)
+        .where(
+            Submission.phase_id == phase.id,
+            ~Evaluation.is_official,
+            Evaluation.state != EvaluationState.FINISHED,
+        )
+    ).scalar_one()
+
+
 def _rows(session: Session, phase: Phase, sight: Sight) -> list[Entry]:
     # Each baseline stands alone, as if it were a team.
     entrant = (Submission.team_id, case((Submission.team_id.is_(None), Submission.id)))
-    best_first = (Evaluation.score.desc(), Submission.submitted_at, Submission.id)
+    place = func.row_number().over(partition_by=entrant, order_by=_BEST_FIRST).label("place")
     scored = (
-        select(
-            Evaluation.id,
-            func.row_number().over(partition_by=entrant, order_by=best_first).label("place"),
-        )
-        .join(Submission)
-        .where(Submission.phase == phase, Evaluation.is_official, Evaluation.score.is_not(None))
+        contenders(phase)
+        .with_only_columns(Evaluation.id, place, maintain_column_froms=True)
+        .order_by(None)
         .subquery()
     )
     best = session.execute(
         select(
             Evaluation.id,
             Evaluation.score,
+            Evaluation.submission_id,
             Submission.team_id,
             func.coalesce(Team.name, Submission.name).label("name"),
             Submission.submitted_at,
@@ -76,7 +123,7 @@ def _rows(session: Session, phase: Phase, sight: Sight) -> list[Entry]:
         .join(scored, (scored.c.id == Evaluation.id) & (scored.c.place == 1))
         .join(Submission, Submission.id == Evaluation.submission_id)
         .outerjoin(Team)
-        .order_by(*best_first)
+        .order_by(*_BEST_FIRST)
     ).all()
     tasks = _task_scores(session, [row.id for row in best], sight)
     ranks = count(1)
@@ -87,7 +134,8 @@ def _rows(session: Session, phase: Phase, sight: Sight) -> list[Entry]:
             score=sight.score(row.score),
             tasks=tasks[row.id],
             submitted_at=row.submitted_at,
-            is_own=row.team_id is not None and row.team_id == sight.team_id,
+            is_own=sight.is_own(row.team_id),
+            submission_id=row.submission_id if sight.may_open(row.team_id) else None,
         )
         for row in best
     ]

@@ -1,4 +1,4 @@
-"""Competitions and phases, by the slugs in their addresses."""
+"""Competitions and phases, by the slugs in their addresses, whoever asks. See `access`."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from competition.errors import NotFound
 from competition.tables import Competition, Phase
+from tasks_data.errors import listing
 
 
 def all_competitions(session: Session) -> Sequence[Competition]:
@@ -25,14 +26,18 @@ def find_competition(session: Session, slug: str) -> Competition:
 
 
 def find_phase(session: Session, competition_slug: str, slug: str) -> Phase:
-    phases = {phase.slug: phase for phase in find_competition(session, competition_slug).phases}
+    return phase_of(find_competition(session, competition_slug), slug)
+
+
+def phase_of(competition: Competition, slug: str) -> Phase:
+    phases = {phase.slug: phase for phase in competition.phases}
     if slug not in phases:
-        raise NotFound(f"There is no phase {slug}. The phases are {', '.join(phases)}.")
+        raise NotFound(f"There is no phase {slug}. The phases are {listing(phases)}.")
     return phases[slug]
 
 
-def current_phase(competition: Competition, now: datetime) -> Phase:
-    """The last phase that is open, or else the last that was, or else the first."""
+def current_phase(competition: Competition, now: datetime) -> Phase | None:
+    """The first phase that is open for uploads, or else the last that was, or else the first."""
     opened = [phase for phase in competition.phases if phase.has_opened(now)]
-    still_open = [phase for phase in opened if not phase.has_closed(now)]
-    return (still_open or opened or competition.phases[:1])[-1]
+    still_open = [phase for phase in opened if phase.takes_uploads and not phase.has_closed(now)]
+    return next(reversed(still_open[:1] or opened or competition.phases[:1]), None)

@@ -3,11 +3,12 @@
 from pydantic import BaseModel, ConfigDict
 
 from competition.errors import Refusal
+from competition.names import clean_name
 from competition.store import FileStore
 from scoring_program.metric import ScoringError, require_defined
 from tasks_data import layout
 from tasks_data.check import check_task
-from tasks_data.reference import read_reference
+from tasks_data.reference import Reference, read_reference
 
 
 class ModelDigests(BaseModel):
@@ -28,17 +29,44 @@ class Manifest(BaseModel):
     models: dict[str, ModelDigests]
     reference: str
 
+    def unchanged_models(self, earlier: "Manifest") -> set[str]:
+        """The models for which a submission is given exactly what it was given then."""
+        if self.train_shards != earlier.train_shards:
+            return set()
+        return {name for name, files in self.models.items() if earlier.models.get(name) == files}
+
+
+def task_problems(task: layout.Task, *, scored: bool) -> list[str]:
+    """What is wrong with a task's files. The metric must be defined on one that is scored."""
+    problems = check_task(task)
+    if scored and task.reference and not problems:
+        problems = metric_problems(read_reference(task.reference))
+    try:
+        if clean_name(task.name, "A task's name") != task.name:
+            problems.append("A task's name may have only single spaces, between its words.")
+    except Refusal as refusal:
+        problems.append(str(refusal))
+    return [f"{task.name}: {problem}" for problem in problems]
+
+
+def metric_problems(reference: Reference) -> list[str]:
+    try:
+        require_defined(reference)
+    except ScoringError as error:
+        return [f"{layout.REFERENCE_FILE}: {error}"]
+    return []
+
 
 def store_task(store: FileStore, task: layout.Task, *, scored: bool) -> Manifest:
-    """Check a task and copy its files in. The metric must be defined on one that is scored."""
-    if problems := check_task(task):
-        raise Refusal("\n".join(f"{task.name}: {problem}" for problem in problems))
-    assert task.reference, "check_task reports a missing reference"
-    if scored:
-        try:
-            require_defined(read_reference(task.reference))
-        except ScoringError as error:
-            raise Refusal(f"{task.name}: {error}") from error
+    """Check a task and copy its files in."""
+    if problems := task_problems(task, scored=scored):
+        raise Refusal("\n".join(problems))
+    return copy_task(store, task)
+
+
+def copy_task(store: FileStore, task: layout.Task) -> Manifest:
+    """For a task in which `task_problems` found none."""
+    assert task.reference, "a missing reference is a problem"
     return Manifest(
         train_shards=tuple(map(store.add_file, task.train_shards)),
         test_shards=tuple(map(store.add_file, task.test_shards)),

@@ -1,10 +1,12 @@
-"""What may be used as a name that other people will read."""
+"""Words that other people will read: names, reasons and times."""
 
 import unicodedata
+from datetime import UTC, datetime
 
 from competition.errors import Refusal
 
 MAX_NAME_LENGTH = 60
+MAX_REASON_LENGTH = 500
 
 _CONTROLS = {"Cc", "Cs"}
 _DIRECTION_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
@@ -20,6 +22,14 @@ def clean_name(text: str, what: str, max_length: int = MAX_NAME_LENGTH) -> str:
     if not name_key(name):
         raise Refusal(f"{what} may not be empty.")
     return name
+
+
+def clean_reason(text: str) -> str:
+    return clean_name(text, "The reason", MAX_REASON_LENGTH)
+
+
+def spell(instant: datetime) -> str:
+    return f"{instant.astimezone(UTC):%Y-%m-%d at %H:%M:%S} UTC"
 
 
 def name_key(name: str) -> str:

@@ -1,8 +1,10 @@
 """What an organizer decides about a competition, checked before anything is saved."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, TypeVar
+from datetime import UTC, datetime
+from typing import Annotated, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -11,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StringConstraints,
     ValidationInfo,
     field_validator,
 )
@@ -18,12 +21,19 @@ from pydantic import (
 from competition.errors import Refusal
 from competition.manifest import Manifest
 from competition.names import clean_name
-from competition.tables import Results
+from competition.tables import Competition, Phase, Registration, Results
 from ingestion_program.limits import Limits
 
 SLUG_PATTERN = "[a-z0-9][a-z0-9_-]{0,49}"
 MAX_TITLE_LENGTH = 120
+MAX_MARKDOWN_LENGTH = 50_000
 WEEK_SECONDS = 7 * 24 * 3600
+
+
+def _slug(text: str) -> str:
+    if not re.fullmatch(SLUG_PATTERN, text):
+        raise ValueError("Write up to 50 of a-z, 0-9, - and _, starting with a letter or a digit.")
+    return text
 
 
 def _title(text: str) -> str:
@@ -35,50 +45,131 @@ def _title(text: str) -> str:
 
 def _not_a_number(value: object) -> object:
     """Pydantic would read the year 2027 as that many seconds after 1970."""
-    if isinstance(value, int | float):
+    if not re.match(r"\d{4}-", str(value)):
         raise ValueError("Write a time such as 2027-01-10T00:00:00Z.")
     return value
 
 
-Instant = Annotated[AwareDatetime, BeforeValidator(_not_a_number)]
-Slug = Annotated[str, Field(pattern=f"^{SLUG_PATTERN}$")]
+def _in_utc(instant: datetime) -> datetime:
+    if not 1970 <= instant.year < 3000:
+        raise ValueError("The year must lie between 1970 and 2999.")
+    return instant.astimezone(UTC)
+
+
+def _not_a_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("Write a number.")
+    return value
+
+
+def _domain(text: str) -> str:
+    domain = text.strip().removeprefix("@").lower()
+    if not re.fullmatch(r"([\w-]{1,63}\.){0,8}[\w-]{1,63}", domain):
+        raise ValueError("Write a domain such as example.org.")
+    return domain
+
+
+_NUMBER = BeforeValidator(_not_a_boolean)
+
+Instant = Annotated[AwareDatetime, BeforeValidator(_not_a_number), AfterValidator(_in_utc)]
+Slug = Annotated[
+    str, AfterValidator(_slug), Field(json_schema_extra={"pattern": f"^{SLUG_PATTERN}$"})
+]
 Title = Annotated[str, AfterValidator(_title)]
-Count = Annotated[int, Field(strict=True, ge=1, le=10**9)]
+Count = Annotated[int, Field(ge=1, le=10**9), _NUMBER]
+Markdown = Annotated[
+    str,
+    StringConstraints(max_length=MAX_MARKDOWN_LENGTH),
+    AfterValidator(lambda text: text.replace("\r\n", "\n")),
+]
 
 Tasks = dict[str, Manifest | None]
 """By name. `None` keeps a task's content as it is, so a new one is being prepared."""
 
 
-class CompetitionTerms(BaseModel):
+class Terms(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-    slug: Slug
+
+class CompetitionTerms(Terms):
     title: Title
+    registration: Registration = Registration.OPEN
+    email_domains: list[Annotated[str, AfterValidator(_domain)]] = Field(
+        default=[], validate_default=True
+    )
+    max_team_size: Count = 5
+    share_test_shards: bool = True
+
+    @field_validator("email_domains")
+    @classmethod
+    def _go_with_registration(cls, domains: list[str], info: ValidationInfo) -> list[str]:
+        if bool(domains) != (info.data.get("registration") is Registration.DOMAINS):
+            raise ValueError("List domains if, and only if, registration is limited to domains.")
+        return domains
+
+    @classmethod
+    def of(cls, competition: Competition) -> Self:
+        return cls.model_validate(competition, from_attributes=True)
+
+    def columns(self) -> dict[str, object]:
+        return self.model_dump(include=set(CompetitionTerms.model_fields))
 
 
-class PhaseTerms(BaseModel):
-    model_config = CompetitionTerms.model_config
-
+class PhaseTerms(Terms):
     slug: Slug
     title: Title
     opens: Instant
     closes: Instant | None = None
-    time_limit_seconds: float = Field(
-        default=Limits.time_seconds, strict=True, gt=0, le=WEEK_SECONDS
+    time_limit_seconds: Annotated[float, Field(gt=0, le=WEEK_SECONDS), _NUMBER] = (
+        Limits.time_seconds
     )
     memory_limit_mb: Count = Limits.memory_mb
     max_submissions: Count | None = None
     max_submissions_per_day: Count | None = None
+    takes_uploads: bool = True
     results: Results = Results.LIVE
 
     @field_validator("closes")
     @classmethod
-    def _after_opening(
-        cls, closes: AwareDatetime | None, info: ValidationInfo
-    ) -> AwareDatetime | None:
+    def _after_opening(cls, closes: datetime | None, info: ValidationInfo) -> datetime | None:
         if closes and "opens" in info.data and closes <= info.data["opens"]:
             raise ValueError("A phase must close after it opens.")
         return closes
+
+    @classmethod
+    def of(cls, phase: Phase) -> Self:
+        return cls(**{key: getattr(phase, _column(key)) for key in PhaseTerms.model_fields})
+
+    def columns(self) -> dict[str, object]:
+        return {_column(key): getattr(self, key) for key in PhaseTerms.model_fields}
+
+
+def _column(key: str) -> str:
+    return f"{key}_at" if key in ("opens", "closes") else key
+
+
+class Text(Terms):
+    """A page or an announcement."""
+
+    title: Title
+    markdown: Markdown
+
+
+class Rules(Terms):
+    markdown: Markdown
+
+
+class Draft(Terms):
+    """A new competition, and the address of the account that is to organize it."""
+
+    slug: Slug
+    title: Title
+    organizer: str
+
+
+class GrantTerms(Terms):
+    extra_submissions: Annotated[int, Field(ge=0, le=10**6), _NUMBER] = 0
+    closes: Instant | None = None
 
 
 Phases = TypeVar("Phases", bound=Sequence[PhaseTerms])
@@ -92,12 +183,15 @@ def distinct_slugs(phases: Phases) -> Phases:
 
 
 class PhasePlan(PhaseTerms):
-    tasks: Tasks = Field(min_length=1)
+    tasks: Tasks
 
 
 class CompetitionPlan(CompetitionTerms):
-    """`pages` maps each title to its Markdown."""
+    """`pages` maps each title to its Markdown. `draft` counts only until it is published."""
 
-    pages: dict[Title, str] = Field(default={})
+    slug: Slug
+    draft: bool = False
+    rules: Markdown = ""
+    pages: dict[Title, Markdown] = Field(default={})
     public_tasks: Tasks = Field(default={})
-    phases: Annotated[list[PhasePlan], Field(min_length=1), AfterValidator(distinct_slugs)]
+    phases: Annotated[list[PhasePlan], AfterValidator(distinct_slugs)]

@@ -1,40 +1,68 @@
-"""How many submissions a team has left. A day is a UTC calendar day."""
+"""How many submissions a team has left, and until when. A day is a UTC calendar day."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from competition.tables import Charge, Phase, Submission, Team
+from competition.tables import Charge, Grant, InheritedCharge, Membership, Phase, Submission, Team
 
 
 @dataclass(frozen=True)
 class Quota:
-    """`None` is no limit."""
+    """`None` is no limit. `closes_at` is the team's own deadline."""
 
     left: int | None
     left_today: int | None
     renews_at: datetime
+    closes_at: datetime | None
 
 
 def quota_of(session: Session, team: Team, phase: Phase, now: datetime) -> Quota:
-    today = datetime.combine(now.astimezone(UTC), time.min, UTC)
-    tomorrow = today + timedelta(days=1)
-    is_today = (Submission.submitted_at >= today) & (Submission.submitted_at < tomorrow)
-    used, used_today = session.execute(
-        select(func.count(), func.count().filter(is_today)).where(
-            Submission.phase_id == phase.id,
-            Submission.team_id == team.id,
-            Submission.charge != Charge.FREE,
-        )
-    ).one()
+    """A granted submission raises the total by one, and may exceed the limit of any one day."""
+    grant = session.scalar(select(Grant).filter_by(team_id=team.id, phase_id=phase.id))
+    extra = grant.extra_submissions if grant else 0
+    charged = select(Submission.submitted_at).where(
+        Submission.phase_id == phase.id, Submission.charge != Charge.FREE, _counts_for(team.id)
+    )
+    by_day = Counter(instant.date() for instant in session.scalars(charged))
+    today = now.astimezone(UTC).date()
+    left = left_today = None
+    if phase.max_submissions:
+        left = max(phase.max_submissions + extra - by_day.total(), 0)
+    if daily := phase.max_submissions_per_day:
+        spare = extra - sum(max(used - daily, 0) for used in by_day.values())
+        left_today = max(daily - by_day[today], 0) + max(spare, 0)
+    closes_at = phase.closes_at
+    if closes_at and grant and grant.closes_at:
+        closes_at = max(closes_at, grant.closes_at)
     return Quota(
-        left=_left(phase.max_submissions, used),
-        left_today=_left(phase.max_submissions_per_day, used_today),
-        renews_at=tomorrow,
+        left, left_today, datetime.combine(today + timedelta(days=1), time.min, UTC), closes_at
     )
 
 
-def _left(limit: int | None, used: int) -> int | None:
-    return None if limit is None else max(limit - used, 0)
+def inherit_charges(session: Session, newcomer: Membership) -> None:
+    """What counted against a person's earlier teams, while they were there, follows them."""
+    earlier = select(Membership).where(
+        Membership.competition_id == newcomer.competition_id,
+        Membership.user_id == newcomer.user_id,
+        Membership.left_at.is_not(None),
+        Membership.is_approved,
+    )
+    for former in session.scalars(earlier).all():
+        brought = select(Submission.id).where(
+            _counts_for(former.team_id),
+            Submission.submitted_at <= former.left_at,
+            ~_counts_for(newcomer.team_id),
+        )
+        session.add_all(
+            InheritedCharge(team_id=newcomer.team_id, submission_id=submission_id)
+            for submission_id in session.scalars(brought).all()
+        )
+
+
+def _counts_for(team_id: int) -> ColumnElement[bool]:
+    inherited = select(InheritedCharge.submission_id).filter_by(team_id=team_id)
+    return (Submission.team_id == team_id) | Submission.id.in_(inherited)

@@ -7,7 +7,9 @@ from enum import StrEnum
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.errors import NotFound
+from competition.heartbeats import live_fleet
+from competition.paging import Paged, Paging
+from competition.queue.order import place_in_queue
 from competition.queue.release import lacks_tasks
 from competition.tables import (
     Charge,
@@ -21,8 +23,7 @@ from competition.tables import (
     TaskRun,
     User,
 )
-from competition.tables.base import MAX_ID
-from competition.visibility import Sight, sight_of
+from competition.visibility import Sight, open_submission, sight_of
 from ingestion_program.verdicts import Verdict
 
 
@@ -36,7 +37,7 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Summary:
-    """`team` is None for a baseline, and `verdict` until the end."""
+    """`team` is None for a baseline, and `verdict` until the end. `disqualified` is the reason."""
 
     id: int
     name: str
@@ -46,6 +47,10 @@ class Summary:
     verdict: Verdict | None
     score: float | None
     uses_quota: bool
+    is_own: bool
+    is_picked: bool
+    carried_from: int | None
+    disqualified: str | None
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,8 @@ class RunReport:
     value: float | None
     seconds: float | None
     peak_memory_bytes: int | None
+    time_limit_seconds: float
+    memory_limit_mb: int
     log: str
     error: str
 
@@ -67,6 +74,9 @@ class Report(Summary):
     competition: str
     phase: str
     sealed: bool
+    is_rerunning: bool
+    queue_place: int | None
+    worker_is_alive: bool
     progress: float | None
     seconds: float | None
     tasks: dict[str, float]
@@ -74,9 +84,11 @@ class Report(Summary):
     failure: RunReport | None
 
 
-def list_submissions(session: Session, viewer: User, phase: Phase) -> list[Summary]:
+def list_submissions(
+    session: Session, viewer: User, phase: Phase, paging: Paging, *, as_participant: bool = False
+) -> Paged[Summary]:
     """The viewer's team's, or all for an organizer. The newest first."""
-    sight = sight_of(session, viewer, phase)
+    sight = sight_of(session, viewer, phase, as_participant=as_participant)
     query = (
         select(Submission)
         .filter_by(phase=phase)
@@ -84,27 +96,32 @@ def list_submissions(session: Session, viewer: User, phase: Phase) -> list[Summa
         .order_by(Submission.id.desc())
     )
     if not sight.sees_everything:
-        query = query.filter_by(team_id=sight.team_id)
-    return [_summarize(found, sight) for found in session.scalars(query) if sight.may_open(found)]
+        query = query.where(Submission.team_id == sight.team_id, Submission.team_id.is_not(None))
+    return paging.of_query(session, query).map(lambda found: _summarize(found, sight))
 
 
-def report_submission(session: Session, viewer: User, submission_id: int) -> Report:
-    submission = session.get(Submission, submission_id) if submission_id <= MAX_ID else None
-    sight = sight_of(session, viewer, submission.phase) if submission else None
-    if not (submission and sight and sight.may_open(submission)):
-        raise NotFound(f"Your team has no submission {submission_id}.")
+def report_submission(
+    session: Session, viewer: User, submission_id: int, *, as_participant: bool = False
+) -> Report:
+    submission, sight = open_submission(
+        session, viewer, submission_id, as_participant=as_participant
+    )
     official = submission.official
     scored = official if official.kind is Kind.SCORED else None
-    trial = next((e for e in submission.evaluations if e.kind is Kind.TRIAL), None)
+    trials = [e for e in submission.evaluations if e.kind is Kind.TRIAL and e.id <= official.id]
     return Report(
         **vars(_summarize(submission, sight)),
         competition=submission.phase.competition.slug,
         phase=submission.phase.slug,
         sealed=not sight.sees_scores,
+        is_rerunning=sight.sees_scores
+        and any(e.verdict is None for e in submission.evaluations if not e.is_official),
+        queue_place=place_in_queue(session, official) if _state(official) is State.QUEUED else None,
+        worker_is_alive=live_fleet(session).slots > 0,
         progress=_progress(session, scored, sight) if scored else None,
         seconds=sight.seconds(scored.seconds) if scored else None,
         tasks=_task_scores(official, sight),
-        trial=_deciding_run(session, trial, sight) if trial else None,
+        trial=_deciding_run(session, trials[-1], sight) if trials else None,
         failure=(
             _deciding_run(session, scored, sight)
             if scored and scored.verdict is not Verdict.OK and sight.sees_everything
@@ -132,6 +149,11 @@ def _summarize(submission: Submission, sight: Sight) -> Summary:
         verdict=official.verdict,
         score=sight.score(official.score),
         uses_quota=submission.charge is not Charge.FREE,
+        is_own=sight.is_own(submission.team_id),
+        is_picked=submission.is_picked,
+        carried_from=submission.carried_from_id,
+        disqualified=submission.disqualified
+        or (submission.team.disqualified if submission.team else None),
     )
 
 
@@ -179,6 +201,8 @@ def _deciding_run(session: Session, evaluation: Evaluation, sight: Sight) -> Run
         value=run.value,
         seconds=run.seconds,
         peak_memory_bytes=run.peak_memory_bytes,
+        time_limit_seconds=evaluation.time_limit_seconds,
+        memory_limit_mb=evaluation.memory_limit_mb,
         log=run.log or "",
         error=run.error or "",
     )

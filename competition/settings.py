@@ -1,13 +1,29 @@
 """Where a site keeps its things. Each setting is also a `PGDL_*` variable."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import SecretStr, ValidationError, model_validator
+from pydantic import (
+    AnyUrl,
+    EmailStr,
+    HttpUrl,
+    NonNegativeInt,
+    PositiveInt,
+    SecretStr,
+    UrlConstraints,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL
 
 from competition.errors import Refusal
+
+_SmtpUrl = Annotated[
+    AnyUrl, UrlConstraints(allowed_schemes=["smtp", "smtp+starttls", "smtps"], host_required=True)
+]
 
 
 class Settings(BaseSettings):
@@ -21,6 +37,11 @@ class Settings(BaseSettings):
     store_url: str = ""
     sandbox: Literal["auto", "docker", "bubblewrap", "none"] = "auto"
     secret_key: SecretStr | None = None
+    site_url: HttpUrl | None = None
+    trusted_proxies: NonNegativeInt = 0
+    mail_from: EmailStr | None = None
+    smtp_url: _SmtpUrl | None = None
+    uploads_per_hour: PositiveInt = 60
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
@@ -30,6 +51,13 @@ class Settings(BaseSettings):
         except ValidationError as error:
             problems = (f"PGDL_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
             raise Refusal("\n".join(problems)) from None
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _can_write_mail(cls, url: AnyUrl | None, info: ValidationInfo) -> AnyUrl | None:
+        if url and not (info.data.get("site_url") and info.data.get("mail_from")):
+            raise ValueError("mail also needs PGDL_SITE_URL for its links, and PGDL_MAIL_FROM.")
+        return url
 
     @model_validator(mode="after")
     def _fill_in_urls(self) -> Self:

@@ -1,8 +1,13 @@
-"""Files named by the SHA-256 of their content, in a folder or a bucket."""
+"""Files named by the SHA-256 of their content, in a folder or a bucket.
+
+An upload that waits for its check has a random name instead, so that it can be deleted.
+"""
 
 import hashlib
+import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from obstore.exceptions import BaseError
@@ -20,7 +25,7 @@ class FileStore:
         )
 
     def add_bytes(self, content: bytes) -> str:
-        return self._add(hashlib.sha256(content).hexdigest(), content)
+        return self._add(digest_of(content), content)
 
     def add_file(self, path: Path) -> str:
         with path.open("rb") as file:
@@ -28,15 +33,37 @@ class FileStore:
 
     def read(self, digest: str) -> bytes:
         """The whole of a small file."""
-        return b"".join(self._chunks(digest))
+        return b"".join(self.stream(digest))
 
     def fetch(self, digest: str, destination: Path) -> None:
         """Stream a file to `destination`, which appears only once it is whole and verified."""
         with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".fetching-") as folder:
             partial = Path(folder, digest)
             with partial.open("wb") as file:
-                file.writelines(self._chunks(digest))
+                file.writelines(self.stream(digest))
             partial.replace(destination)
+
+    def stream(self, digest: str) -> Iterator[bytes]:
+        """Raises after the last chunk if the file is damaged."""
+        seen = hashlib.sha256()
+        for chunk in self._chunks(_key(digest), digest):
+            seen.update(chunk)
+            yield chunk
+        if seen.hexdigest() != digest:
+            raise StoreError(f"The stored file {digest} is damaged.")
+
+    def add_upload(self, chunks: Iterable[bytes]) -> str:
+        key = f"uploads/{secrets.token_hex(16)}"
+        self._objects.put(key, iter(chunks), max_concurrency=2)
+        return key
+
+    def fetch_upload(self, key: str, destination: Path) -> None:
+        with destination.open("wb") as file:
+            file.writelines(self._chunks(key, key))
+
+    def delete_upload(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            self._objects.delete(key)
 
     def _add(self, digest: str, content: bytes | Path) -> str:
         try:
@@ -45,16 +72,15 @@ class FileStore:
             self._objects.put(_key(digest), content)
         return digest
 
-    def _chunks(self, digest: str) -> Iterator[bytes]:
-        seen = hashlib.sha256()
+    def _chunks(self, key: str, name: str) -> Iterator[bytes]:
         try:
-            for chunk in self._objects.get(_key(digest)).stream():
-                seen.update(chunk)
-                yield bytes(chunk)
+            yield from map(bytes, self._objects.get(key).stream())
         except (FileNotFoundError, BaseError) as error:
-            raise StoreError(f"The stored file {digest} cannot be read.") from error
-        if seen.hexdigest() != digest:
-            raise StoreError(f"The stored file {digest} is damaged.")
+            raise StoreError(f"The stored file {name} cannot be read.") from error
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _key(digest: str) -> str:

@@ -2,11 +2,13 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from competition.accounts import find_user
+from competition.errors import NotFound
 from competition.names import clean_name
 from competition.platform import Platform
 from competition.tables import ApiToken, User
@@ -20,6 +22,17 @@ def issue_token(platform: Platform, email: str, name: str) -> str:
             ApiToken(user=user, name=clean_name(name, "A token's name"), digest=_digest(token))
         )
     return token
+
+
+def tokens_of(session: Session, user: User) -> Sequence[ApiToken]:
+    return session.scalars(select(ApiToken).filter_by(user_id=user.id).order_by(ApiToken.id)).all()
+
+
+def revoke_token(platform: Platform, user: User, token_id: int) -> None:
+    with platform.writing() as session:
+        theirs = delete(ApiToken).filter_by(id=token_id, user_id=user.id)
+        if session.scalar(theirs.returning(ApiToken.id)) is None:
+            raise NotFound(f"You have no token {token_id}.")
 
 
 def token_owner(session: Session, token: str) -> User | None:

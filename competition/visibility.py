@@ -8,8 +8,9 @@ from enum import IntEnum
 
 from sqlalchemy.orm import Session
 
-from competition.tables import Phase, Results, Submission, User
-from competition.teams import team_of
+from competition.access import is_organizer, is_visible, team_of
+from competition.errors import NotFound
+from competition.tables import Phase, Submission, User
 
 
 class Detail(IntEnum):
@@ -35,9 +36,12 @@ class Sight:
     def sees_everything(self) -> bool:
         return self.detail is Detail.EVERYTHING
 
-    def may_open(self, submission: Submission) -> bool:
-        is_own = self.team_id is not None and submission.team_id == self.team_id
-        return is_own or self.sees_everything
+    def is_own(self, team_id: int | None) -> bool:
+        return team_id is not None and team_id == self.team_id
+
+    def may_open(self, team_id: int | None) -> bool:
+        """Whether the viewer may know of that team's submissions."""
+        return self.is_own(team_id) or self.sees_everything
 
     def score(self, score: float | None) -> float | None:
         if score is None or not self.sees_scores:
@@ -57,11 +61,25 @@ class Sight:
         return seconds if self.sees_everything else round(seconds / 60) * 60
 
 
-def sight_of(session: Session, viewer: User | None, phase: Phase) -> Sight:
-    """A site's administrators organize all of its competitions."""
-    if viewer and viewer.is_admin:
+def sight_of(
+    session: Session, viewer: User | None, phase: Phase, *, as_participant: bool = False
+) -> Sight:
+    """With `as_participant`, an organizer sees no more than anyone else would."""
+    if is_organizer(session, viewer, phase.competition) and not as_participant:
         detail = Detail.EVERYTHING
     else:
-        detail = Detail.VERDICT if phase.results is Results.SEALED else Detail.COARSE
+        detail = Detail.VERDICT if phase.is_sealed else Detail.COARSE
     team = team_of(session, viewer, phase.competition)
     return Sight(detail, team.id if team else None)
+
+
+def open_submission(
+    session: Session, viewer: User, submission_id: int, *, as_participant: bool = False
+) -> tuple[Submission, Sight]:
+    """Another team's submission is refused in the same words as one that does not exist."""
+    submission = session.get(Submission, submission_id)
+    if submission and is_visible(session, viewer, submission.phase.competition):
+        sight = sight_of(session, viewer, submission.phase, as_participant=as_participant)
+        if sight.may_open(submission.team_id):
+            return submission, sight
+    raise NotFound(f"Your team has no submission {submission_id}.")

@@ -1,6 +1,7 @@
 """`pgdl admin`: changes a site from the machine that it runs on."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,11 @@ import click
 
 if TYPE_CHECKING:
     from competition.platform import Platform
+    from worker.loading import ModelLoader
+
+_password_option = click.option(
+    "--password-stdin", is_flag=True, help="Read the password from standard input."
+)
 
 
 @click.group()
@@ -17,12 +23,15 @@ def admin() -> None:
 
 @admin.command()
 @click.argument("file", type=click.Path(path_type=Path))
-def apply(file: Path) -> None:
+@click.option("--rescore", is_flag=True, help="Change tasks even where that moves scores.")
+@click.option("--no-load", is_flag=True, help="Check the files, but load no model in a sandbox.")
+def apply(file: Path, rescore: bool, no_load: bool) -> None:
     """Create or update the competition that a competition.yaml describes. Safe to repeat."""
     from competition.competition_file import apply_file
 
-    with _open_platform() as platform:
-        plan = apply_file(platform, file)
+    with _open_platform() as platform, ExitStack() as stack:
+        loader = None if no_load else _open_loader(stack)
+        plan = apply_file(platform, file, load=loader.problems if loader else None, rescore=rescore)
     click.echo(f"{plan.title} is at /competitions/{plan.slug}/")
     for phase in plan.phases:
         click.echo(f"  {phase.slug}: {', '.join(phase.tasks)}")
@@ -31,19 +40,29 @@ def apply(file: Path) -> None:
 @admin.command("create-user")
 @click.argument("email")
 @click.option("--name", required=True, help="The person's name.")
-@click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
+@_password_option
 @click.option("--admin", "is_admin", is_flag=True, help="Make a site administrator.")
 def create_user(email: str, name: str, password_stdin: bool, is_admin: bool) -> None:
     """Create an account. Asks for its password, unless that comes from standard input."""
     from competition import accounts
 
-    if password_stdin:
-        password = sys.stdin.readline().rstrip("\r\n")
-    else:
-        password = click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
+    password = _read_password(password_stdin)
     with _open_platform() as platform:
         user = accounts.create_user(platform, email, name, password, is_admin=is_admin)
     click.echo(f"Created {user.email}")
+
+
+@admin.command("reset-password")
+@click.argument("email")
+@_password_option
+def reset_password(email: str, password_stdin: bool) -> None:
+    """Give an account a new password. This ends its sessions and revokes its tokens."""
+    from competition import accounts
+
+    password = _read_password(password_stdin)
+    with _open_platform() as platform:
+        user = accounts.reset_password(platform, email, password)
+    click.echo(f"{user.email} has a new password")
 
 
 @admin.command()
@@ -55,6 +74,29 @@ def token(email: str, name: str) -> None:
 
     with _open_platform() as platform:
         click.echo(issue_token(platform, email, name))
+
+
+def _read_password(from_stdin: bool) -> str:
+    if from_stdin:
+        return sys.stdin.readline().rstrip("\r\n")
+    return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+
+
+def _open_loader(stack: ExitStack) -> "ModelLoader | None":
+    """The site's own machine need not have a sandbox."""
+    from ingestion_program.sandbox import SandboxError
+    from worker.launchers.choice import Launchers
+    from worker.loading import ModelLoader
+    from worker.settings import WorkerSettings
+
+    settings = WorkerSettings.load()
+    launchers = Launchers(settings, "apply")
+    try:
+        launcher = launchers.make(launchers.choose())
+    except SandboxError:
+        click.echo("There is no sandbox here, so models are checked but not loaded.", err=True)
+        return None
+    return stack.enter_context(ModelLoader(launcher, settings.runtime))
 
 
 def _open_platform() -> "Platform":

@@ -7,15 +7,17 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from competition.access import OPERATOR
 from competition.accounts import create_user
-from competition.admission import enter_baseline
 from competition.errors import Conflict, NotFound
 from competition.lookup import find_competition
-from competition.organizing import save_competition
+from competition.organizing.applying import save_competition
+from competition.organizing.judging import enter_baseline
 from competition.plan import CompetitionPlan, PhasePlan, Tasks
 from competition.platform import Platform
 from competition.tables import Results
-from competition.tasks import empty_tasks, fill_task
+from competition.tasks.filling import empty_tasks, fill_task
+from ingestion_program.submission import read_submission
 from starting_kit.catalog import measure_path
 from tasks_data.errors import InputError
 from tasks_data.layout import open_tasks
@@ -56,7 +58,10 @@ def set_up(platform: Platform, recipes: Recipes) -> str:
     except NotFound:
         save_competition(platform, _plan(recipes))
     for name in BASELINES:
-        enter_baseline(platform, SLUG, "phase-1", name, measure_path(name))
+        with suppress(Conflict):  # The kit's file may have changed since the first start.
+            enter_baseline(
+                platform, OPERATOR, SLUG, "phase-1", name, read_submission(measure_path(name))
+            )
     return secret.read_text()
 
 

@@ -2,18 +2,20 @@
 
 from apiflask import APIFlask
 from flask_bootstrap import Bootstrap5
-from werkzeug.routing import BaseConverter
+from werkzeug.routing import BaseConverter, IntegerConverter
 
 from competition.plan import SLUG_PATTERN
 from competition.platform import Platform
 from competition.settings import Settings
-from web import context, errors, formatting, login, protection
-from web.api import routes as api
-from web.pages import competitions, home, signup, submissions
+from web import api, context, errors, formatting, login, pages, protection
 
 
 class _SlugConverter(BaseConverter):
     regex = SLUG_PATTERN
+
+
+class _IdConverter(IntegerConverter):
+    regex = "[0-9]{1,9}"  # What fits a database's integer.
 
 
 def create_app(settings: Settings) -> APIFlask:
@@ -23,13 +25,14 @@ def create_app(settings: Settings) -> APIFlask:
     )
     platform = Platform(settings)
     app.config.update(SECRET_KEY=platform.secret_key, BOOTSTRAP_SERVE_LOCAL=True)
-    app.url_map.converters["slug"] = _SlugConverter
+    app.url_map.converters.update(slug=_SlugConverter, int=_IdConverter)
     Bootstrap5(app)
     context.install(app, platform)
-    protection.install(app, cookieless=api.blueprint)
+    protection.install(app, settings, cookieless=api.BLUEPRINTS)
     login.install(app)
     errors.install(app)
     formatting.install(app)
-    for views in (home, signup, competitions, submissions, api):
-        app.register_blueprint(views.blueprint)
+    for blueprint in (*pages.BLUEPRINTS, *api.BLUEPRINTS):
+        app.register_blueprint(blueprint)
+    app.spec_processor(api.tasks.describe_upload)
     return app

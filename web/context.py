@@ -2,19 +2,27 @@
 
 from datetime import UTC, datetime
 
-from flask import Flask, current_app, g
+from flask import Flask, current_app, g, request, session
 from flask_security import current_user
 from sqlalchemy.orm import Session
 
+from competition.access import is_organizer
 from competition.heartbeats import Fleet, live_fleet
 from competition.platform import Platform
-from competition.tables import User
+from competition.tables import Competition, User
+
+AS_PARTICIPANT = "as_participant"
 
 
 def install(app: Flask, platform: Platform) -> None:
     app.extensions["platform"] = platform
     app.teardown_appcontext(_close_session)
     app.context_processor(lambda: {"now": now(), "fleet": fleet()})
+    app.jinja_env.globals.update(
+        organizes=organizes,
+        as_participant=as_participant,
+        sends_mail=bool(platform.settings.smtp_url),
+    )
 
 
 def platform() -> Platform:
@@ -27,9 +35,29 @@ def records() -> Session:
     return g.records
 
 
+def fresh_records() -> Session:
+    """For reading back what this request has just written."""
+    records().expire_all()
+    return records()
+
+
 def viewer() -> User | None:
     """Whoever the session cookie names. The API never asks."""
     return current_user if current_user.is_authenticated else None
+
+
+def as_participant() -> bool:
+    """Whether an organizer has asked to see the public pages as others do."""
+    return AS_PARTICIPANT in session
+
+
+def organizes(competition: Competition) -> bool:
+    """Whether to show organizers' links. It grants nothing."""
+    return not as_participant() and is_organizer(records(), viewer(), competition)
+
+
+def client() -> str:
+    return request.remote_addr or ""
 
 
 def now() -> datetime:
@@ -41,5 +69,5 @@ def fleet() -> Fleet:
 
 
 def _close_session(_error: BaseException | None) -> None:
-    if session := g.pop("records", None):
-        session.close()
+    if reader := g.pop("records", None):
+        reader.close()

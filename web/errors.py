@@ -10,7 +10,10 @@ from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, default_exceptions
 
-from competition.errors import Conflict, NotAllowed, NotFound, OverQuota
+from competition.errors import Conflict, NotAllowed, NotFound, OverQuota, TooOften
+from competition.mail import MailError
+from competition.store import StoreError
+from competition.tasks.changes import MAX_ARCHIVE_BYTES
 from ingestion_program.limits import MB
 from ingestion_program.submission import MAX_UPLOAD_BYTES
 from tasks_data.errors import InputError
@@ -21,10 +24,12 @@ _STATUSES: dict[type[InputError], int] = {
     NotFound: 404,
     Conflict: 409,
     OverQuota: 429,
+    TooOften: 429,
 }
 _MESSAGES = {
     404: "There is nothing at this address.",
     413: f"That is too large. The limit is {MAX_UPLOAD_BYTES // MB} MB for a submission, "
+    f"{MAX_ARCHIVE_BYTES // 2**30} GB for an archive of tasks, "
     f"and {MAX_FORM_BYTES // 1024} kB for anything else.",
     500: "Something went wrong on our side. Try again, or tell the organizers.",
 }
@@ -37,6 +42,8 @@ def install(app: APIFlask) -> None:
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(CSRFError, _stale_form)
     app.register_error_handler(OperationalError, _database_down)
+    app.register_error_handler(MailError, _mail_down)
+    app.register_error_handler(StoreError, _store_down)
 
 
 def status_of(error: InputError) -> int:
@@ -67,8 +74,18 @@ def _database_down(error: OperationalError) -> ResponseReturnValue:
     return _answer(503, "The site cannot reach its records. Try again in a minute.")
 
 
+def _mail_down(error: MailError) -> ResponseReturnValue:
+    current_app.logger.error("The mail server took no message: %s", error)
+    return _answer(503, "The site could not send the mail. Check the address, or try again later.")
+
+
+def _store_down(error: StoreError) -> ResponseReturnValue:
+    current_app.logger.error("%s", error)
+    return _answer(503, "The site cannot reach its files. Try again in a minute.")
+
+
 def _answer(status: int, message: str, headers: Any = ()) -> ResponseReturnValue:
-    if request.path.startswith(("/api/", "/healthz")):
+    if request.path.startswith(("/api/", "/healthz")) or request.mimetype == "application/zip":
         return {"message": message}, status, headers
     if status >= 500:  # The layout reads the database, which may be what failed.
         return default_exceptions[status](message).get_response()

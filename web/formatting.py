@@ -2,24 +2,26 @@
 
 from datetime import datetime
 
-import nh3
-from flask import Flask
-from markdown_it import MarkdownIt
+from flask import Flask, request
 from markupsafe import Markup
 
+from competition.lookup import current_phase
 from ingestion_program.limits import MB
-
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+from web.context import platform
+from web.markdown import markdown
+from web.pages.times import form_time, zones
 
 
 def install(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    for function in (markdown, instant, score, megabytes):
+    for function in (markdown, instant, score, megabytes, form_time, absolute):
         app.add_template_filter(function)
+    app.jinja_env.globals.update(current_phase=current_phase, zones=zones)
 
 
-def markdown(text: str) -> Markup:
-    return Markup(nh3.clean(_MARKDOWN.render(text)))
+def absolute(path: str) -> str:
+    """An address for people to copy."""
+    return str(platform().settings.site_url or request.url_root).rstrip("/") + path
 
 
 def instant(moment: datetime) -> Markup:

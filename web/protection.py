@@ -1,14 +1,19 @@
 """The defences that every request and response passes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from flask import Blueprint, Flask, Response, request
 from flask.json.provider import DefaultJSONProvider
 from flask_wtf import CSRFProtect
+from werkzeug.middleware.proxy_fix import ProxyFix
 
+from competition.settings import Settings
+from competition.tasks.changes import MAX_ARCHIVE_BYTES
 from ingestion_program.submission import MAX_UPLOAD_BYTES
+from web.transfers import archive_is_expected
 
-MAX_FORM_BYTES = 64 * 1024
+MAX_FORM_BYTES = 512 * 1024
 
 _HEADERS = {
     # Bootstrap draws its form controls with data: images.
@@ -30,10 +35,16 @@ class _Json(DefaultJSONProvider):
             raise ValueError("The JSON is nested too deeply.") from None
 
 
-def install(app: Flask, cookieless: Blueprint) -> None:
+def install(app: Flask, settings: Settings, cookieless: Iterable[Blueprint]) -> None:
     """`cookieless` views ignore the session cookie, so they need no CSRF token."""
+    is_https = settings.site_url is not None and settings.site_url.scheme == "https"
+    if proxies := settings.trusted_proxies:
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=proxies)  # type: ignore[method-assign]
     app.config.update(
         MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
+        MAX_FORM_MEMORY_SIZE=MAX_FORM_BYTES,
+        SESSION_COOKIE_SECURE=is_https,
+        REMEMBER_COOKIE_SECURE=is_https,
         SESSION_COOKIE_NAME="pgdl_session",
         SESSION_COOKIE_SAMESITE="Lax",
         REMEMBER_COOKIE_SAMESITE="Lax",
@@ -41,12 +52,16 @@ def install(app: Flask, cookieless: Blueprint) -> None:
     )
     app.json_provider_class = _Json  # Flask-Security derives the app's provider from this.
     app.before_request(_make_room_for_a_file)  # Before the CSRF check, which reads the form.
-    CSRFProtect(app).exempt(cookieless)
+    csrf = CSRFProtect(app)
+    for blueprint in cookieless:
+        csrf.exempt(blueprint)
     app.after_request(_add_headers)
 
 
 def _make_room_for_a_file() -> None:
-    if request.mimetype == "multipart/form-data":
+    if archive_is_expected():
+        request.max_content_length = MAX_ARCHIVE_BYTES
+    elif request.mimetype == "multipart/form-data":
         request.max_content_length = MAX_UPLOAD_BYTES + MAX_FORM_BYTES
 
 

@@ -3,17 +3,21 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
 
 from competition.platform import Platform
 from competition.queue import LEASE, Claim, renew
+from competition.queue.checks import Check, renew_check
+
+Held = TypeVar("Held", Claim, Check)
 
 # `renew` writes only every few seconds, so a lease may end that much sooner than a full term.
 _TRUSTED_SECONDS = LEASE.total_seconds() - 6
 
 
-class Lease:
-    def __init__(self, claim: Claim) -> None:
-        self.claim = claim
+class Lease(Generic[Held]):
+    def __init__(self, claim: Held) -> None:
+        self.claim: Held = claim
         self.good_until = time.monotonic() + _TRUSTED_SECONDS
 
     def is_lost(self) -> bool:
@@ -24,10 +28,10 @@ class Lease:
 class Leases:
     def __init__(self, platform: Platform) -> None:
         self._platform = platform
-        self._held: set[Lease] = set()
+        self._held: set[Lease[Any]] = set()
 
     @contextmanager
-    def holding(self, claim: Claim) -> Iterator[Lease]:
+    def holding(self, claim: Held) -> Iterator[Lease[Held]]:
         lease = Lease(claim)
         self._held.add(lease)
         try:
@@ -38,5 +42,6 @@ class Leases:
     def renew_all(self) -> None:
         for lease in self._held.copy():
             asked_at = time.monotonic()
-            is_wanted = renew(self._platform, lease.claim)
+            extend = renew_check if isinstance(lease.claim, Check) else renew
+            is_wanted = extend(self._platform, lease.claim)
             lease.good_until = asked_at + _TRUSTED_SECONDS if is_wanted else asked_at

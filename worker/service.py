@@ -25,8 +25,9 @@ from worker.launchers.choice import Launchers
 from worker.leases import Leases
 from worker.self_test import self_test
 from worker.settings import WorkerSettings
+from worker.shop import Shop
 from worker.slots import open_slots
-from worker.turn import Shop, take_turn
+from worker.turn import take_turn
 from worker.workspace import hold_workspace
 
 log = structlog.get_logger()

@@ -1,49 +1,37 @@
 """One turn of one slot: serve what is most due, until nothing is."""
 
-import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
-from pathlib import Path
 
 import structlog
 from sqlalchemy.exc import OperationalError
 
-from competition.platform import Platform
 from competition.queue import Claim, claim_model, hand_back, most_due, store_outcome
+from competition.queue.checks import check_is_due, claim_check
 from competition.store import StoreError
 from ingestion_program.sandbox import Launcher, SandboxError
 from ingestion_program.supervisor import Supervisor
 from ingestion_program.verdicts import Outcome, Verdict
 from tasks_data.errors import TaskError
-from tasks_data.runtime import Runtime
-from worker.cache import Cache
-from worker.leases import Lease, Leases
+from worker.checking import run_check
+from worker.leases import Lease
 from worker.self_test import self_test
+from worker.shop import Shop
 
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class Shop:
-    """What the slots of a worker share."""
-
-    name: str
-    platform: Platform
-    cache: Cache
-    leases: Leases
-    runtime: Runtime
-    workspace: Path
-    slice_seconds: float
-    stopping: threading.Event
-
-
 def take_turn(shop: Shop, launcher: Launcher) -> None:
     """Raises `SandboxError` when the sandbox has stopped passing its self-test."""
-    while not shop.stopping.is_set() and (due := most_due(shop.platform)) is not None:
-        with _Stint(shop, launcher) as stint:
-            stint.serve(due)
+    while not shop.stopping.is_set():
+        if check := claim_check(shop.platform):
+            run_check(shop, launcher, check)
+        elif due := most_due(shop.platform):
+            with _Stint(shop, launcher) as stint:
+                stint.serve(due)
+        else:
+            return
 
 
 class _Stint(ExitStack):
@@ -59,7 +47,7 @@ class _Stint(ExitStack):
         slice_ends = time.monotonic() + shop.slice_seconds
         while not shop.stopping.is_set():
             if time.monotonic() >= slice_ends:
-                if most_due(shop.platform) != task_run_id:
+                if most_due(shop.platform) != task_run_id or check_is_due(shop.platform):
                     return
                 slice_ends = time.monotonic() + shop.slice_seconds
             claim = claim_model(shop.platform, task_run_id, shop.name)
@@ -68,7 +56,7 @@ class _Stint(ExitStack):
             with shop.leases.holding(claim) as lease:
                 self._settle(lease)
 
-    def _settle(self, lease: Lease) -> None:
+    def _settle(self, lease: Lease[Claim]) -> None:
         shop, claim = self._shop, lease.claim
 
         def cancelled() -> bool:
@@ -113,7 +101,7 @@ class _Stint(ExitStack):
             return Outcome(Verdict.PLATFORM_FAULT, error=str(error))
 
 
-def _insist(lease: Lease, write: Callable[[], object]) -> None:
+def _insist(lease: Lease[Claim], write: Callable[[], object]) -> None:
     """Outlasts a short outage of the database, rather than lose a value that took minutes."""
     while True:
         try:

@@ -71,6 +71,7 @@ def claim_model(platform: Platform, task_run_id: int, worker: str) -> Claim | No
             submission.charge = Charge.SPENT
         if submission.team:
             submission.team.served_at = now
+            submission.team.was_tried_last = evaluation.kind is Kind.TRIAL
         manifest = task_run.task_version.manifest
         return Claim(
             submission_id=submission.id,

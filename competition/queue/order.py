@@ -1,12 +1,14 @@
 """The fair order: whose work a free slot takes up."""
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import Select, case, exists, func, select
+from sqlalchemy.orm import Session
 
 from competition.platform import Platform
 from competition.tables import (
     Evaluation,
     EvaluationState,
     ModelRun,
+    Priority,
     RunState,
     Submission,
     TaskRun,
@@ -15,10 +17,24 @@ from competition.tables import (
 
 
 def most_due(platform: Platform) -> int | None:
-    """The id of the task run (one evaluation on one task) to serve next, if any has a model left.
+    """The id of the task run (one evaluation on one task) to serve next, if there is one."""
+    with platform.reading() as session:
+        return session.scalar(_due_task_runs().limit(1))
 
-    Trials come first and baselines last. Then comes the team that holds the fewest slots, then the
-    longest unserved. An evaluation's slots spread over its tasks, which saves starting sandboxes.
+
+def place_in_queue(session: Session, evaluation: Evaluation) -> int | None:
+    """From 1, among those that have not started. None while it waits for its team's earlier one."""
+    unstarted = _due_task_runs().where(Evaluation.state == EvaluationState.QUEUED)
+    line = list(dict.fromkeys(row.evaluation_id for row in session.execute(unstarted)))
+    return line.index(evaluation.id) + 1 if evaluation.id in line else None
+
+
+def _due_task_runs() -> Select[int, int]:
+    """Trials come first, and baselines and re-runs last.
+
+    Then comes the team that holds the fewest slots, then the longest unserved. A team whose last
+    turn was a trial waits for its next turn like any other, so a flood of trials delays nobody.
+    An evaluation's slots spread over its tasks, which saves starting sandboxes.
     """
     leases = (
         select(ModelRun.task_run_id, Submission.team_id)
@@ -30,8 +46,9 @@ def most_due(platform: Platform) -> int | None:
         .cte()
     )
     slots = select(func.count()).select_from(leases)
-    query = (
-        select(TaskRun.id)
+    is_another_trial = (Evaluation.priority == Priority.TRIAL) & Team.was_tried_last
+    return (
+        select(TaskRun.id, TaskRun.evaluation_id)
         .join(Evaluation)
         .join(Submission)
         .outerjoin(Team)
@@ -40,14 +57,12 @@ def most_due(platform: Platform) -> int | None:
             exists().where(ModelRun.task_run_id == TaskRun.id, ModelRun.state == RunState.PENDING),
         )
         .order_by(
-            Evaluation.priority,
+            case((is_another_trial, Priority.ENTRY.value), else_=Evaluation.priority),
             slots.where(leases.c.team_id == Team.id).scalar_subquery(),
             Team.served_at.nulls_first(),
+            Evaluation.priority,
             Evaluation.id,
             slots.where(leases.c.task_run_id == TaskRun.id).scalar_subquery(),
             TaskRun.id,
         )
-        .limit(1)
     )
-    with platform.reading() as session:
-        return session.scalar(query)

@@ -1,12 +1,15 @@
 """Lets a waiting evaluation into the queue, pinned to its tasks' versions of that moment."""
 
 import random
+from itertools import islice
+from typing import Any
 
 from sqlalchemy import Exists, exists, insert, select
 from sqlalchemy.orm import Session, aliased
 
 from competition.database import lock
 from competition.doorbell import ring_after_commit
+from competition.manifest import Manifest
 from competition.platform import Platform
 from competition.queue.stages import finish
 from competition.tables import (
@@ -14,12 +17,16 @@ from competition.tables import (
     EvaluationState,
     Kind,
     ModelRun,
+    RunState,
     Submission,
     Task,
     TaskRun,
     TaskVersion,
 )
 from ingestion_program.verdicts import Verdict
+
+BATCH = 40
+"""How many evaluations one call advances, so that rescoring a phase holds up no caller for long."""
 
 
 def release_ready(platform: Platform) -> None:
@@ -28,9 +35,9 @@ def release_ready(platform: Platform) -> None:
             select(Evaluation)
             .join(Submission)
             .where(Evaluation.state == EvaluationState.WAITING, ~_is_behind_its_team())
-            .order_by(Evaluation.id)
+            .order_by(Evaluation.priority, Evaluation.id)
         )
-        ready = [evaluation.id for evaluation in in_turn.all() if not lacks_tasks(evaluation)]
+        ready = list(islice((each.id for each in in_turn.all() if not lacks_tasks(each)), BATCH))
     for evaluation_id in ready:
         with platform.writing() as session:
             release_if_ready(session, lock(session, Evaluation, evaluation_id))
@@ -47,10 +54,11 @@ def release_if_ready(session: Session, evaluation: Evaluation) -> None:
     if not versions:  # A trial whose public tasks have all been withdrawn.
         finish(session, evaluation, Verdict.OK)
         return
-    for version in versions:
-        _add_runs(session, evaluation, version)
-    evaluation.state = EvaluationState.QUEUED
-    ring_after_commit(session)
+    if sum(_add_runs(session, evaluation, version) for version in versions):
+        evaluation.state = EvaluationState.QUEUED
+        ring_after_commit(session)
+    else:
+        evaluation.state = EvaluationState.SCORING
 
 
 def lacks_tasks(evaluation: Evaluation) -> bool:
@@ -81,12 +89,14 @@ def _is_behind_its_team() -> Exists:
     )
 
 
-def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) -> None:
+def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) -> int:
+    """Returns how many of the models have yet to run."""
     models = list(version.manifest["models"])
     if evaluation.kind is Kind.TRIAL:
         models = models[:1]
     # A submission that could count its runs would otherwise know each model's hyperparameters.
     random.SystemRandom().shuffle(models)
+    known = _inherited_outcomes(session, evaluation, version)
     task_run = TaskRun(evaluation_id=evaluation.id, task_version_id=version.id)
     session.add(task_run)
     session.flush()
@@ -94,6 +104,35 @@ def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) ->
         insert(ModelRun),
         [
             {"task_run_id": task_run.id, "model": model, "position": position}
+            | known.get(model, {})
             for position, model in enumerate(models)
         ],
     )
+    return len(models) - len(known)
+
+
+def _inherited_outcomes(
+    session: Session, evaluation: Evaluation, version: TaskVersion
+) -> dict[str, dict[str, Any]]:
+    """By model, the columns of the source's runs that hold for this version too."""
+    earlier = session.scalar(
+        select(TaskRun)
+        .join(TaskVersion)
+        .where(
+            TaskRun.evaluation_id == evaluation.source_id, TaskVersion.task_id == version.task_id
+        )
+    )
+    if earlier is None:
+        return {}
+    unchanged = Manifest(**version.manifest).unchanged_models(
+        Manifest(**earlier.task_version.manifest)
+    )
+    kept = ("model", "verdict", "value", "seconds", "peak_memory_bytes", "worker", "runtime")
+    rows = session.execute(
+        select(*(getattr(ModelRun, column) for column in kept)).filter_by(
+            task_run_id=earlier.id, verdict=Verdict.OK
+        )
+    ).mappings()
+    return {
+        row["model"]: {**row, "state": RunState.DONE} for row in rows if row["model"] in unchanged
+    }

@@ -1,9 +1,13 @@
 """Turns an evaluation's values into its score, outside any sandbox and any lock."""
 
-import structlog
+from datetime import timedelta
 
-from competition.database import lock
+import structlog
+from sqlalchemy import select
+
+from competition.database import database_now, lock
 from competition.platform import Platform
+from competition.queue.release import BATCH
 from competition.queue.stages import finish
 from competition.store import StoreError
 from competition.tables import Evaluation, EvaluationState
@@ -12,7 +16,22 @@ from scoring_program.scores import Scores, score_submission
 from tasks_data.errors import InputError
 from tasks_data.reference import parse_reference
 
+STORE_PATIENCE = timedelta(hours=1)
+
 log = structlog.get_logger()
+
+
+def score_complete(platform: Platform) -> None:
+    """Score a batch of the evaluations whose values are all in."""
+    with platform.reading() as session:
+        unscored = select(Evaluation.id).filter_by(state=EvaluationState.SCORING)
+        evaluation_ids = session.scalars(
+            unscored.order_by(Evaluation.unscorable_since.nulls_first(), Evaluation.priority).limit(
+                BATCH
+            )
+        ).all()
+    for evaluation_id in evaluation_ids:
+        score_evaluation(platform, evaluation_id)
 
 
 def score_evaluation(platform: Platform, evaluation_id: int) -> None:
@@ -20,9 +39,10 @@ def score_evaluation(platform: Platform, evaluation_id: int) -> None:
     try:
         scores = _compute(platform, evaluation_id)
     except StoreError as error:
-        # The values took hours and the store may come back, so the next sweep tries again.
-        log.warning("scoring must wait", evaluation=evaluation_id, error=str(error))
-        return
+        log.warning("the reference data is unreadable", evaluation=evaluation_id, error=str(error))
+        if _may_wait(platform, evaluation_id):
+            return
+        scores = None
     except InputError as error:
         log.error("scoring failed", evaluation=evaluation_id, error=str(error))
         scores = None
@@ -35,6 +55,14 @@ def score_evaluation(platform: Platform, evaluation_id: int) -> None:
             for task_run in evaluation.task_runs:
                 task_run.score = scores.tasks[task_run.task_version.task.name]
         finish(session, evaluation, Verdict.OK if scores else Verdict.PLATFORM_FAULT)
+
+
+def _may_wait(platform: Platform, evaluation_id: int) -> bool:
+    """The values took hours and the store may come back, so sweeps try again for a while."""
+    with platform.writing() as session:
+        evaluation, now = lock(session, Evaluation, evaluation_id), database_now(session)
+        evaluation.unscorable_since = evaluation.unscorable_since or now
+        return now - evaluation.unscorable_since < STORE_PATIENCE
 
 
 def _compute(platform: Platform, evaluation_id: int) -> Scores:

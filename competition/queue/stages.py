@@ -3,7 +3,7 @@
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from competition.database import database_now
+from competition.database import database_now, lock
 from competition.tables import (
     Charge,
     Evaluation,
@@ -20,16 +20,27 @@ from ingestion_program.verdicts import Verdict
 OPEN_RUN_STATES = (RunState.PENDING, RunState.LEASED)
 
 
-def open_evaluation(session: Session, submission: Submission, kind: Kind) -> Evaluation:
-    """A new official evaluation, waiting, under the limits that its phase has now."""
-    if submission.team_id is None:
+def open_evaluation(
+    session: Session,
+    submission: Submission,
+    kind: Kind,
+    *,
+    is_official: bool = True,
+    source: Evaluation | None = None,
+) -> Evaluation:
+    """A new evaluation, waiting, under the limits that its phase has now.
+
+    One that is not official is a re-run, which becomes official when it completes.
+    """
+    if submission.team_id is None or not is_official:
         priority = Priority.BACKGROUND
     else:
         priority = Priority.TRIAL if kind is Kind.TRIAL else Priority.ENTRY
     evaluation = Evaluation(
         submission_id=submission.id,
+        source_id=source.id if source else None,
         kind=kind,
-        is_official=True,
+        is_official=is_official,
         priority=priority,
         time_limit_seconds=submission.phase.time_limit_seconds,
         memory_limit_mb=submission.phase.memory_limit_mb,
@@ -40,8 +51,49 @@ def open_evaluation(session: Session, submission: Submission, kind: Kind) -> Eva
     return evaluation
 
 
+def unfinished_evaluation(session: Session, submission: Submission) -> Evaluation | None:
+    """Locked. A submission has at most one, and is read afresh, as a slot may have charged it."""
+    unfinished = select(Evaluation.id).where(
+        Evaluation.submission_id == submission.id, Evaluation.state != EvaluationState.FINISHED
+    )
+    # While we wait for its lock, a trial may end and give way to a scored run.
+    while evaluation_id := session.scalar(unfinished):
+        evaluation = lock(session, Evaluation, evaluation_id)
+        if evaluation.state is not EvaluationState.FINISHED:
+            session.refresh(submission)
+            return evaluation
+    return None
+
+
 def finish(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     """End a locked evaluation. Slots still at work on it lose their leases."""
+    _close(session, evaluation, verdict)
+    submission = evaluation.submission
+    if evaluation.kind is Kind.TRIAL and verdict is Verdict.OK:
+        _hand_on(session, evaluation, source=None)
+    elif evaluation.is_official:
+        if verdict.is_our_fault or submission.charge is Charge.RESERVED:
+            submission.charge = Charge.FREE
+    elif verdict is not Verdict.CANCELLED and not verdict.is_our_fault:
+        submission.official.is_official = False
+        session.flush()
+        evaluation.is_official = True
+
+
+def cancel_official(session: Session, submission: Submission) -> None:
+    """A re-run goes on, since it may be what brings a score up to date with the tasks."""
+    evaluation = unfinished_evaluation(session, submission)
+    if evaluation and evaluation.is_official:
+        finish(session, evaluation, Verdict.CANCELLED)
+
+
+def restart(session: Session, evaluation: Evaluation) -> None:
+    """Replace a locked, scored evaluation by one on the current tasks, which keeps its values."""
+    _close(session, evaluation, Verdict.CANCELLED)
+    _hand_on(session, evaluation, source=evaluation)
+
+
+def _close(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     its_runs = ModelRun.task_run_id.in_(select(TaskRun.id).filter_by(evaluation_id=evaluation.id))
     session.execute(
         update(ModelRun)
@@ -51,10 +103,11 @@ def finish(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     evaluation.state, evaluation.verdict = EvaluationState.FINISHED, verdict
     evaluation.finished_at = database_now(session)
     evaluation.seconds = session.scalar(select(func.sum(ModelRun.seconds)).where(its_runs))
-    submission = evaluation.submission
-    if evaluation.kind is Kind.TRIAL and verdict is Verdict.OK:
-        evaluation.is_official = False
-        session.flush()
-        open_evaluation(session, submission, Kind.SCORED)
-    elif verdict.is_our_fault or submission.charge is Charge.RESERVED:
-        submission.charge = Charge.FREE
+
+
+def _hand_on(session: Session, evaluation: Evaluation, source: Evaluation | None) -> None:
+    is_official, evaluation.is_official = evaluation.is_official, False
+    session.flush()
+    open_evaluation(
+        session, evaluation.submission, Kind.SCORED, is_official=is_official, source=source
+    )

@@ -5,28 +5,25 @@ from sqlalchemy import func, select
 from competition import broker
 from competition.database import database_now, lock
 from competition.platform import Platform
+from competition.queue.checks import count_due_checks
 from competition.queue.leases import settle
 from competition.queue.release import release_ready
-from competition.queue.scoring import score_evaluation
-from competition.tables import Evaluation, EvaluationState, ModelRun, RunState, TaskRun
+from competition.queue.scoring import score_complete
+from competition.tables import Evaluation, ModelRun, RunState, TaskRun
 from ingestion_program.verdicts import Outcome, Verdict
 
 
 def sweep(platform: Platform, idle_slots: int = 0) -> int:
-    """Advance every unfinished evaluation, and return how many models wait for a slot.
+    """Advance the unfinished evaluations, and return how many models and checks wait for a slot.
 
     Rings once for each of the caller's idle slots that has something to do.
     """
     _free_lapsed_leases(platform)
-    with platform.reading() as session:
-        unscored = select(Evaluation.id).filter_by(state=EvaluationState.SCORING)
-        evaluation_ids = session.scalars(unscored).all()
-    for evaluation_id in evaluation_ids:
-        score_evaluation(platform, evaluation_id)
+    score_complete(platform)
     release_ready(platform)
     with platform.reading() as session:
         pending = select(func.count()).where(ModelRun.state == RunState.PENDING)
-        waiting = session.execute(pending).scalar_one()
+        waiting = session.execute(pending).scalar_one() + count_due_checks(session)
     if waiting and idle_slots:
         platform.doorbell.ring(min(waiting, idle_slots))
     broker.prune(platform.celery)

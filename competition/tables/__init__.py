@@ -1,8 +1,8 @@
 """The records. A table holds facts; the rules that change them live beside this package."""
 
-from competition.tables.accounts import ApiToken, User
+from competition.tables.accounts import ApiToken, Attempt, User
 from competition.tables.base import Table
-from competition.tables.competitions import Competition, Page, Phase, Results
+from competition.tables.competitions import Competition, Page, Phase, Registration, Results
 from competition.tables.evaluations import (
     Evaluation,
     EvaluationState,
@@ -12,28 +12,38 @@ from competition.tables.evaluations import (
     RunState,
     TaskRun,
 )
+from competition.tables.organizers import Announcement, AuditEntry, Organizer
 from competition.tables.submissions import Charge, Submission
-from competition.tables.tasks import Task, TaskVersion
-from competition.tables.teams import Membership, Team
+from competition.tables.tasks import ChangeState, Task, TaskChange, TaskVersion
+from competition.tables.teams import Grant, InheritedCharge, Membership, Team
 from competition.tables.workers import Worker
 
 __all__ = [
+    "Announcement",
     "ApiToken",
+    "Attempt",
+    "AuditEntry",
+    "ChangeState",
     "Charge",
     "Competition",
     "Evaluation",
     "EvaluationState",
+    "Grant",
+    "InheritedCharge",
     "Kind",
     "Membership",
     "ModelRun",
+    "Organizer",
     "Page",
     "Phase",
     "Priority",
+    "Registration",
     "Results",
     "RunState",
     "Submission",
     "Table",
     "Task",
+    "TaskChange",
     "TaskRun",
     "TaskVersion",
     "Team",

@@ -1,4 +1,4 @@
-"""People, and the tokens by which their programs act for them."""
+"""People, the tokens by which their programs act for them, and what they tried lately."""
 
 import secrets
 from datetime import datetime
@@ -10,7 +10,10 @@ from competition.tables.base import Table, utc_now
 
 
 class User(Table):
-    """`password` (a hash), `active` and `fs_uniquifier` have the names Flask-Security asks for."""
+    """`password` (a hash), `active` and `fs_uniquifier` have the names Flask-Security asks for.
+
+    `is_confirmed` says that the address is theirs, by a mailed link or an administrator's word.
+    """
 
     __tablename__ = "users"
 
@@ -18,6 +21,7 @@ class User(Table):
     name: Mapped[str]
     password: Mapped[str]
     is_admin: Mapped[bool] = mapped_column(default=False)
+    is_confirmed: Mapped[bool] = mapped_column(default=False)
     active: Mapped[bool] = mapped_column(default=True)
     fs_uniquifier: Mapped[str] = mapped_column(unique=True, default=lambda: secrets.token_hex(16))
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
@@ -32,3 +36,12 @@ class ApiToken(Table):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
     user: Mapped[User] = relationship()
+
+
+class Attempt(Table):
+    """Counts against the rate limit that `key` names, until it expires."""
+
+    __tablename__ = "attempts"
+
+    key: Mapped[str] = mapped_column(index=True)
+    expires_at: Mapped[datetime] = mapped_column(index=True)

@@ -49,6 +49,7 @@ class Table(DeclarativeBase):
         float: Double,
         datetime: UtcDateTime,
         dict[str, Any]: JSON(none_as_null=True),
+        list[str]: JSON,
         enum.StrEnum: Enum(
             enum.StrEnum,
             native_enum=False,

@@ -18,11 +18,25 @@ class Results(StrEnum):
     SEALED = "sealed"
 
 
+class Registration(StrEnum):
+    OPEN = "open"
+    DOMAINS = "domains"
+    APPROVAL = "approval"
+
+
 class Competition(Table):
+    """`rules` is Markdown, which a person accepts on joining unless it is empty."""
+
     __tablename__ = "competitions"
 
     slug: Mapped[str] = mapped_column(unique=True)
     title: Mapped[str]
+    is_draft: Mapped[bool]
+    rules: Mapped[str] = mapped_column(AnyText, default="")
+    registration: Mapped[Registration]
+    email_domains: Mapped[list[str]]
+    max_team_size: Mapped[int]
+    share_test_shards: Mapped[bool]
 
     pages: Mapped[list["Page"]] = relationship(
         order_by="Page.position", cascade="all, delete-orphan"
@@ -62,7 +76,10 @@ class Phase(Table):
     memory_limit_mb: Mapped[int]
     max_submissions: Mapped[int | None]
     max_submissions_per_day: Mapped[int | None]
+    takes_uploads: Mapped[bool]
     results: Mapped[Results]
+    is_published: Mapped[bool] = mapped_column(default=False)
+    is_released: Mapped[bool] = mapped_column(default=False)
 
     competition: Mapped[Competition] = relationship(back_populates="phases")
     tasks: Mapped[list["Task"]] = relationship(order_by="Task.name", cascade="all")
@@ -70,6 +87,14 @@ class Phase(Table):
     @property
     def scored_tasks(self) -> list["Task"]:
         return [task for task in self.tasks if not task.withdrawn]
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.results is Results.SEALED and not self.is_published
+
+    @property
+    def successor(self) -> "Phase | None":
+        return next((p for p in self.competition.phases if p.position > self.position), None)
 
     def has_opened(self, now: datetime) -> bool:
         return self.opens_at <= now

@@ -42,7 +42,10 @@ class RunState(StrEnum):
 
 
 class Evaluation(Table):
-    """Exactly one of a submission's evaluations is official, and speaks for it."""
+    """Exactly one of a submission's evaluations is official, and speaks for it.
+
+    It takes over the values of its `source` wherever the model and the training set are the same.
+    """
 
     __tablename__ = "evaluations"
     __table_args__ = (
@@ -56,6 +59,7 @@ class Evaluation(Table):
     )
 
     submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
+    source_id: Mapped[int | None] = mapped_column(ForeignKey("evaluations.id"))
     kind: Mapped[Kind]
     is_official: Mapped[bool]
     priority: Mapped[int] = mapped_column(SmallInteger)
@@ -66,6 +70,7 @@ class Evaluation(Table):
     score: Mapped[float | None]
     seconds: Mapped[float | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
+    unscorable_since: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
     submission: Mapped[Submission] = relationship(back_populates="evaluations")

@@ -24,7 +24,10 @@ class Charge(StrEnum):
 
 
 class Submission(Table):
-    """A team's upload or, with no team, a baseline. `digest` names its zip in the store."""
+    """A team's upload or, with no team, a baseline. `digest` names its zip in the store.
+
+    `disqualified` holds the organizers' reason. `is_picked` marks it for the next phase.
+    """
 
     __tablename__ = "submissions"
     __table_args__ = (Index(None, "phase_id", "team_id"),)
@@ -36,6 +39,9 @@ class Submission(Table):
     digest: Mapped[str]
     submitted_at: Mapped[datetime]
     charge: Mapped[Charge]
+    is_picked: Mapped[bool] = mapped_column(default=False)
+    carried_from_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"))
+    disqualified: Mapped[str | None]
 
     phase: Mapped[Phase] = relationship()
     team: Mapped[Team | None] = relationship()

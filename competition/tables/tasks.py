@@ -1,12 +1,14 @@
 """A competition's tasks, and the versions of their content."""
 
 from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from competition.tables.base import Table, utc_now
+from competition.tables.base import AnyText, Table, utc_now
+from competition.tables.competitions import Competition, Phase
 
 
 class Task(Table):
@@ -38,3 +40,38 @@ class TaskVersion(Table):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
     task: Mapped[Task] = relationship(back_populates="versions")
+
+
+class ChangeState(StrEnum):
+    WAITING = "waiting"
+    CHECKING = "checking"
+    FAILED = "failed"
+    READY = "ready"  # It would change scores, so an organizer has to confirm it.
+    APPLIED = "applied"
+    DISCARDED = "discarded"
+
+
+class TaskChange(Table):
+    """A proposal for a phase's tasks, or with no phase for the public ones.
+
+    A worker checks the `upload` (a key in the store) or the `path`, under a lease. `tasks` then
+    maps each name to its new manifest, or to null if the task is to be withdrawn.
+    """
+
+    __tablename__ = "task_changes"
+
+    competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"), index=True)
+    phase_id: Mapped[int | None] = mapped_column(ForeignKey("phases.id", ondelete="CASCADE"))
+    title: Mapped[str] = mapped_column(AnyText)
+    upload: Mapped[str | None]
+    path: Mapped[str | None]
+    state: Mapped[ChangeState] = mapped_column(index=True)
+    tasks: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
+    problems: Mapped[list[str]] = mapped_column(default=list)
+    attempts: Mapped[int] = mapped_column(default=0)
+    lease_token: Mapped[str | None]
+    lease_expires_at: Mapped[datetime | None]
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+    competition: Mapped[Competition] = relationship()
+    phase: Mapped[Phase | None] = relationship()

@@ -1,32 +1,97 @@
-"""Teams, and who is in them."""
+"""Teams, who is in them, and what sets their quota apart from the phase's."""
 
+import secrets
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from competition.tables.accounts import User
 from competition.tables.base import Table, utc_now
+from competition.tables.competitions import Competition, Phase
+
+
+def new_invitation() -> str:
+    return secrets.token_hex(16)
 
 
 class Team(Table):
-    """`name_key` keeps out lookalike names. `served_at` is when a slot last took up its work."""
+    """`name_key` keeps out lookalike names, and is null once a team is left without a trace.
+
+    `served_at` is when a slot last took up its work, and `was_tried_last` whether that was a trial.
+    `disqualified` holds the organizers' reason.
+    """
 
     __tablename__ = "teams"
     __table_args__ = (UniqueConstraint("competition_id", "name_key"),)
 
     competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
     name: Mapped[str]
-    name_key: Mapped[str]
+    name_key: Mapped[str | None]
+    invitation: Mapped[str] = mapped_column(unique=True, default=new_invitation)
+    disqualified: Mapped[str | None]
     served_at: Mapped[datetime | None]
+    was_tried_last: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+    competition: Mapped[Competition] = relationship()
+    members: Mapped[list["Membership"]] = relationship(
+        primaryjoin="(Team.id == Membership.team_id) & Membership.left_at.is_(None)",
+        order_by="Membership.id",
+        viewonly=True,
+    )
+    grants: Mapped[list["Grant"]] = relationship(order_by="Grant.phase_id")
 
 
 class Membership(Table):
+    """`joined_at` is also when they accepted the rules. The row outlives their leaving."""
+
     __tablename__ = "memberships"
-    __table_args__ = (UniqueConstraint("competition_id", "user_id"),)
+    __table_args__ = (
+        Index(
+            "ix_memberships_current",
+            "competition_id",
+            "user_id",
+            unique=True,
+            sqlite_where=text("left_at IS NULL"),
+            postgresql_where=text("left_at IS NULL"),
+        ),
+    )
 
     competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
-    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"), index=True)
+    is_approved: Mapped[bool]
+    joined_at: Mapped[datetime] = mapped_column(default=utc_now)
+    left_at: Mapped[datetime | None]
 
     team: Mapped[Team] = relationship()
+    user: Mapped[User] = relationship(lazy="selectin")
+
+
+class InheritedCharge(Table):
+    """Another team's submission, which counts against this one because a member came from there."""
+
+    __tablename__ = "inherited_charges"
+    __table_args__ = (UniqueConstraint("team_id", "submission_id"),)
+
+    team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"))
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
+
+
+class Grant(Table):
+    """What organizers allow one team beyond a phase's terms."""
+
+    __tablename__ = "grants"
+    __table_args__ = (UniqueConstraint("team_id", "phase_id"),)
+
+    team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"))
+    phase_id: Mapped[int] = mapped_column(ForeignKey("phases.id", ondelete="CASCADE"))
+    extra_submissions: Mapped[int]
+    closes_at: Mapped[datetime | None]
+
+    phase: Mapped[Phase] = relationship()
+
+    @property
+    def phase_slug(self) -> str:
+        return self.phase.slug

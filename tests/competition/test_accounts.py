@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from competition.accounts import create_user, find_user
 from competition.errors import Conflict, NotFound, Refusal
+from competition.standing import own_team
 from competition.tables import ApiToken, User
 from competition.teams import create_team
 from competition.tokens import issue_token, token_owner
@@ -74,6 +75,6 @@ def test_a_team_cannot_pass_for_another_or_upset_a_terminal(site, name, cause):
 
 def test_a_team_may_be_named_in_any_script(site):
     site.organize()
-    assert (
-        create_team(site.platform, site.user("a"), "pgdl", " 汎化  チーム ").name == "汎化 チーム"
-    )
+    user = site.user("a")
+    create_team(site.platform, user, "pgdl", " 汎化  チーム ")
+    assert site.read(own_team, user, "pgdl").name == "汎化 チーム"

@@ -1,11 +1,15 @@
+import io
 import shutil
 from datetime import UTC, datetime
+from zipfile import ZipFile
 
 import pytest
 from sqlalchemy import select
 
+from competition.access import OPERATOR
 from competition.competition_file import apply_file
 from competition.lookup import all_competitions, find_competition
+from competition.organizing.export import export_bundle
 from competition.tables import Results, Table, TaskVersion
 from tasks_data.errors import InputError
 from tests.support.tasks import write_task, zip_folder
@@ -49,20 +53,17 @@ def folder(originals, tmp_path):
 
 @pytest.fixture
 def apply(platform, folder):
-    def apply(text=FILE, encoding="utf-8"):
+    def apply(text=FILE, encoding="utf-8", **options):
         (folder / "competition.yaml").write_text(text, encoding)
-        apply_file(platform, folder / "competition.yaml")
+        apply_file(platform, folder / "competition.yaml", **options)
 
     return apply
 
 
 def records(platform):
-    """Every row, but for the pages' ids, which nothing refers to."""
     with platform.reading() as session:
         return {
-            name: {
-                repr(row[1:] if name == "pages" else row) for row in session.execute(select(table))
-            }
+            name: {repr(row) for row in session.execute(select(table))}
             for name, table in Table.metadata.tables.items()
         }
 
@@ -106,8 +107,16 @@ def test_a_phase_without_submissions_may_change_or_go(apply, platform):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("one.zip", "retrained", r"phases\[0\].tasks: phase-1 has submissions.*task_a"),
-        ("one.zip", "one.zip, two", r"phases\[0\].tasks: phase-1 has submissions.*task_b"),
+        (
+            "one.zip",
+            "retrained",
+            r"phases\[0\].tasks: phase-1 has submissions.*\n.*task_a gets a new version",
+        ),
+        (
+            "one.zip",
+            "one.zip, two",
+            r"phases\[0\].tasks: phase-1 has submissions.*\n.*task_b is added",
+        ),
         ("phase-1", "phase-one", "phases: phase-1 has submissions"),
     ],
 )
@@ -126,15 +135,16 @@ def test_scores_are_never_orphaned_and_nothing_is_half_applied(apply, site, old,
         ("max_submissions_per_day", "max_per_day", r"phases\[0\].max_per_day: unknown key"),
         ("per_day: 3", "per_day: 0", r"phases\[0\].max_submissions_per_day: "),
         ("per_day: 3", "per_day: yes", r"phases\[0\].max_submissions_per_day: "),
-        ("slug: pgdl", "slug: My Contest", "slug: "),
+        ("slug: pgdl", "slug: My Contest", "slug: Write up to 50 of a-z"),
         ("title: Final", "title: ''", r"phases\[1\].title: A title may not be empty"),
         ("+02:00", "", r"phases\[0\].opens: .*timezone"),
         ("2020-07-15T02:00:00+02:00", "2020", r"phases\[0\].opens: .*2027-01-10T00:00:00Z"),
         ("2020-10-31", "2020-10-08", r"phases\[1\].closes: A phase must close after"),
         ("phase-2", "phase-1", "phases: 2 phases have the slug phase-1"),
+        ("slug: pgdl", "slug: pgdl\nregistration: domains", "email_domains: List domains"),
+        ("2020-07-15T02:00:00+02:00", "'2020'", r"phases\[0\].opens: .*2027-01-10T00:00:00Z"),
         ("overview.md", "absent.md", r"pages.Overview: .*absent.md: No such file"),
         ("overview.md", "one.zip", r"pages.Overview: .*one.zip is not UTF-8"),
-        ("[two]", "[]", r"phases\[1\].tasks: "),
         ("[two]", "[absent]", r"phases\[1\].tasks\[0\]: .*absent does not exist"),
         ("[two]", "[two, two]", r"phases\[1\].tasks\[1\]: .*named task_b"),
         ("[two]", "[broken]", r"phases\[1\].tasks\[0\]: task_c: .*model_3"),
@@ -146,3 +156,27 @@ def test_a_mistake_is_reported_with_its_key(apply, platform, old, new, cause):
         apply(FILE.replace(old, new))
     with platform.reading() as session:
         assert all_competitions(session) == []
+
+
+def test_with_rescore_the_tasks_of_a_running_phase_change(apply, site):
+    apply(FILE.replace("one.zip", "one.zip, two").replace("[public]", "[]"))
+    site.upload(site.member("A"))
+    while claim := site.claim():
+        site.answer(claim)
+    with pytest.raises(InputError, match=r"(?s)task_b is withdrawn.*Team A goes from.*--rescore"):
+        apply()
+    apply(rescore=True)
+    assert site.leaderboard().entries[0].tasks == {"task_a": 0}
+
+
+def test_an_export_applies_as_the_same_competition(apply, site, tmp_path):
+    extra = "rules: overview.md\nregistration: domains\nemail_domains: [example.org]\ndraft: true\n"
+    apply(
+        extra
+        + FILE.replace("Final", "'Finale: 汎化 #2'").replace("10-31T00:00:00", "10-31T00:00:00.5")
+    )
+    before = records(site.platform)
+    export = site.read(export_bundle, site.platform.store, OPERATOR, "pgdl")
+    ZipFile(io.BytesIO(b"".join(export.chunks))).extractall(tmp_path / "export")
+    apply_file(site.platform, tmp_path / "export/competition.yaml")
+    assert records(site.platform) == before

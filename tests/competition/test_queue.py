@@ -6,7 +6,7 @@ from sqlalchemy import select
 from competition import queue
 from competition.reports import State
 from competition.tables import ModelRun
-from competition.tasks import empty_tasks, fill_task
+from competition.tasks.filling import empty_tasks, fill_task
 from ingestion_program.limits import Limits
 from ingestion_program.submission import Submission
 from ingestion_program.verdicts import Verdict
@@ -33,7 +33,7 @@ def test_a_submission_is_tried_then_run_on_every_model_then_scored(site):
 
 def test_a_claim_names_the_files_and_the_limits_of_its_upload(site):
     site.organize(time_limit_seconds=7, memory_limit_mb=512)
-    site.upload(site.member("A"))
+    site.upload(site.member("A"), content=MEASURE)
     site.organize(time_limit_seconds=9)
     claim, read = site.claim(), site.platform.store.read
     task = site.task_files["task_a"]

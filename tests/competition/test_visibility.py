@@ -2,6 +2,7 @@ import pytest
 
 from competition.errors import NotFound
 from competition.lookup import find_phase
+from competition.paging import Paging
 from competition.reports import list_submissions
 from ingestion_program.verdicts import Verdict
 from scoring_program.scores import score_submission
@@ -85,8 +86,10 @@ def test_only_its_team_and_organizers_know_of_a_submission(site):
     }
     for viewer, visible in viewers.items():
         with site.platform.reading() as session:
-            listed = list_submissions(session, viewer, find_phase(session, "pgdl", "phase-1"))
-        assert [summary.id for summary in listed] == visible
-        for hidden in {submission, baseline, 10**30} - set(visible):
+            listed = list_submissions(
+                session, viewer, find_phase(session, "pgdl", "phase-1"), Paging()
+            )
+        assert [summary.id for summary in listed.items] == visible
+        for hidden in {submission, baseline, 10**6} - set(visible):
             with pytest.raises(NotFound):
                 site.report(viewer, hidden)

@@ -2,6 +2,7 @@ import pytest
 from argon2 import PasswordHasher
 from click.testing import CliRunner
 
+from competition.accounts import find_user, has_password
 from competition.errors import NotFound
 from competition.lookup import find_phase
 from competition.platform import Platform
@@ -49,7 +50,14 @@ def test_apply_creates_the_competition_and_says_what_it_found(run, tmp_path):
         "slug: pgdl\ntitle: PGDL\n"
         "phases: [{slug: one, title: One, opens: 2020-07-15T00:00:00Z, tasks: [tasks]}]"
     )
-    output = run("apply", str(tmp_path / "competition.yaml"))
+    output = run("apply", "--no-load", str(tmp_path / "competition.yaml"))
     assert output == "PGDL is at /competitions/pgdl/\n  one: task_a\n"
     with Platform(Settings()) as platform, platform.reading() as session:
         assert find_phase(session, "pgdl", "one").scored_tasks[0].version
+
+
+def test_an_administrator_resets_a_password(run):
+    run("create-user", EMAIL, "--name", "Organizer", "--password-stdin", stdin="the old one\n")
+    run("reset-password", EMAIL, "--password-stdin", stdin="the new one\n")
+    with Platform(Settings()) as platform, platform.reading() as session:
+        assert has_password(find_user(session, EMAIL), "the new one")

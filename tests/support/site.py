@@ -1,6 +1,7 @@
 """A real site in a temporary folder, and a slot that reports outcomes without running anything."""
 
 import io
+import itertools
 import json
 import shutil
 from datetime import UTC, datetime, timedelta
@@ -9,17 +10,20 @@ import pytest
 from sqlalchemy import update
 
 from competition import queue
-from competition.admission import admit, enter_baseline
+from competition.access import OPERATOR
+from competition.admission import Upload, admit
 from competition.leaderboard import leaderboard
 from competition.lookup import find_phase
 from competition.manifest import store_task
-from competition.organizing import save_competition
+from competition.organizing.applying import save_competition
+from competition.organizing.judging import enter_baseline
 from competition.plan import CompetitionPlan
 from competition.platform import Platform
 from competition.reports import report_submission
 from competition.settings import Settings
 from competition.tables import ModelRun, RunState, TaskRun, User
 from competition.teams import create_team
+from ingestion_program.submission import read_submission
 from ingestion_program.verdicts import Outcome, Verdict
 from starting_kit.catalog import SAMPLE
 from tasks_data.layout import open_tasks
@@ -72,18 +76,36 @@ class Site:
     def __init__(self, platform, task_files):
         self.platform = platform
         self.task_files = task_files
+        self._uploads = itertools.count()
 
-    def organize(self, tasks=("task_a",), public=(), empty=False, pages=None, **terms):
+    def organize(
+        self,
+        tasks=("task_a",),
+        public=(),
+        empty=False,
+        pages=None,
+        final=None,
+        settings=None,
+        **terms,
+    ):
+        """`final` gives the terms of a `phase-2`, and `settings` those of the competition."""
+
         def content(names):
             return {name: None if empty else self.manifest(name) for name in names}
 
         phase = {"slug": "phase-1", "title": "Development", "opens": OPENS, "tasks": content(tasks)}
+        second = final and phase | {
+            "slug": "phase-2",
+            "title": "Final",
+            "tasks": content(["task_b"]),
+        }
         plan = CompetitionPlan(
             slug="pgdl",
             title="Predicting Generalization",
             pages=pages or {},
             public_tasks=content(public),
-            phases=[phase | terms],
+            phases=[phase | terms, *([second | final] if final else [])],
+            **settings or {},
         )
         save_competition(self.platform, plan)
 
@@ -97,24 +119,38 @@ class Site:
             session.add(user)
         return user
 
-    def member(self, letter):
+    def member(self, letter, name=None):
         user = self.user(letter.lower())
-        create_team(self.platform, user, "pgdl", f"Team {letter}")
+        create_team(self.platform, user, "pgdl", name or f"Team {letter}")
         return user
 
-    def upload(self, user, now=NOON, content=MEASURE, filename="complexity.py"):
-        return admit(self.platform, user, "pgdl", "phase-1", io.BytesIO(content), filename, now)
+    def upload(self, user, now=NOON, content=None, filename="complexity.py", phase="phase-1"):
+        """Unless `content` is given, each upload's files differ."""
+        content = content or MEASURE + b"# %d\n" % next(self._uploads)
+        upload = Upload(io.BytesIO(content), filename)
+        return admit(self.platform, user, "pgdl", phase, upload, now).submission_id
 
     def baseline(self, name="Sample"):
-        return enter_baseline(self.platform, "pgdl", "phase-1", name, SAMPLE)
+        return enter_baseline(
+            self.platform, OPERATOR, "pgdl", "phase-1", name, read_submission(SAMPLE)
+        )
 
     def report(self, viewer, submission_id):
         with self.platform.reading() as session:
             return report_submission(session, viewer, submission_id)
 
-    def leaderboard(self, viewer=None):
+    def leaderboard(self, viewer=None, phase="phase-1"):
         with self.platform.reading() as session:
-            return leaderboard(session, viewer, find_phase(session, "pgdl", "phase-1"))
+            return leaderboard(session, viewer, find_phase(session, "pgdl", phase))
+
+    def read(self, function, *arguments):
+        """Call a function that takes a session first."""
+        with self.platform.reading() as session:
+            return function(session, *arguments)
+
+    def act(self, function, *arguments):
+        """Call an organizer's function on the competition."""
+        return function(self.platform, OPERATOR, "pgdl", *arguments)
 
     def claim(self):
         task_run_id = queue.most_due(self.platform)

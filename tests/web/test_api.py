@@ -1,26 +1,13 @@
 import io
-
-import pytest
+import re
 
 from competition.heartbeats import beat
-from competition.tokens import issue_token
 from ingestion_program.submission import MAX_UPLOAD_BYTES
 from ingestion_program.verdicts import Verdict
 from tests.support.site import MEASURE, NOON
 
 TEAMS = "/api/v1/competitions/pgdl/teams"
 PHASE = "/api/v1/competitions/pgdl/phases/phase-1"
-
-
-@pytest.fixture
-def client_of(app, site):
-    def client_of(user):
-        client = app.test_client()
-        token = issue_token(site.platform, user.email, "tests")
-        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
-        return client
-
-    return client_of
 
 
 def upload(client, content=MEASURE, filename="complexity.py"):
@@ -85,7 +72,7 @@ def test_each_refusal_of_an_upload_has_its_status(site, client_of):
     site.organize(max_submissions=1)
     client = client_of(site.member("A"))
     assert refusal(upload(client_of(site.user("b")))).startswith("403 Join")
-    assert refusal(client.post(f"{PHASE}/submissions")).startswith("400 file: Send a zip")
+    assert refusal(client.post(f"{PHASE}/submissions")).startswith("400 file: Send a file")
     assert refusal(upload(client, b"text", "notes.zip")).startswith("400 notes.zip")
     too_large = client.post(
         f"{PHASE}/submissions",
@@ -117,17 +104,17 @@ def test_bad_requests_are_refused_in_json(site, client_of):
     for path in (f"submissions/{10**30}", "competitions/%00/phases/x/leaderboard", "nothing"):
         assert refusal(client.get(f"/api/v1/{path}")).startswith("404")
     assert "The phases are phase-1" in refusal(client.get(f"{PHASE}0/leaderboard"))
-    assert "POST" in client.get(TEAMS).headers["Allow"]
+    assert "POST" in client.put(TEAMS).headers["Allow"]
 
 
 def test_the_description_lists_the_api_and_no_page(app):
     paths = app.test_client().get("/api/v1/openapi.json").json["paths"]
-    phase = "/api/v1/competitions/{slug}/phases/{phase_slug}"
-    assert set(paths) == {
-        "/api/v1/competitions/{slug}/teams",
-        "/api/v1/submissions/{submission_id}",
-        f"{phase}/leaderboard",
-        f"{phase}/submissions",
+    described = {(method.upper(), path) for path in paths for method in paths[path]}
+    assert described == {
+        (method, re.sub(r"<\w+:(\w+)>", r"{\1}", rule.rule))
+        for rule in app.url_map.iter_rules()
+        for method in rule.methods - {"HEAD", "OPTIONS"}
+        if rule.endpoint.startswith("api_")
     }
 
 

@@ -7,41 +7,12 @@ from competition.accounts import create_user
 from competition.heartbeats import beat
 from ingestion_program.verdicts import Verdict
 from tests.support.site import MEASURE, NOON
+from tests.support.visitor import PASSWORD, SUBMISSIONS, Visitor
 
 HOME = "/competitions/pgdl/"
-SUBMISSIONS = f"{HOME}phases/phase-1/submissions"
 LEADERBOARD = f"{HOME}phases/phase-1/leaderboard"
-TEAM = f"{HOME}phases/phase-1/team"
-PASSWORD = "corrèct horse"
+TEAM = f"{HOME}team"
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-class Visitor:
-    """Sends forms as a browser does: with the token that a page gave it."""
-
-    def __init__(self, app):
-        self.client = app.test_client()
-
-    def read(self, path):
-        response = self.client.get(path)
-        assert response.status_code == 200
-        return response.text
-
-    def send(self, path, **fields):
-        page = self.client.get("/login", follow_redirects=True).text
-        token = re.search('name="csrf_token" value="([^"]+)"', page)[1]
-        return self.client.post(path, data={"csrf_token": token, **fields})
-
-    def sign_up(self, path="/register", name="Participant"):
-        return self.send(path, name=name, email="a@example.org", password=PASSWORD)
-
-    def upload(self, content=MEASURE, filename="complexity.py"):
-        return self.send(SUBMISSIONS, file=(io.BytesIO(content), filename))
-
-
-@pytest.fixture
-def visitor(app):
-    return Visitor(app)
 
 
 @pytest.fixture
@@ -163,3 +134,12 @@ def test_every_page_has_a_strict_policy_and_warns_of_a_missing_sandbox(site, vis
         assert "No sandbox" in response.text
         assert response.headers["Content-Security-Policy"].startswith("default-src 'none'; ")
         assert not re.search(r'(src|href)="(https?:)?//| style=|<script>', response.text)
+
+
+def test_an_invitation_link_leads_into_the_team_once_the_rules_are_accepted(app, site, member):
+    site.organize(settings={"rules": "Be fair."})
+    link = re.search(r"/invitations/\w+", member.read(TEAM))[0]
+    assert f"/register?next={link}" in Visitor(app).read(link)
+    mate = Visitor(app, site.user("mate"))
+    assert "Accept the rules" in mate.send(link).text
+    assert "Participant" in mate.read(mate.send(link, rules="on").location)

@@ -1,10 +1,18 @@
 """A competition's public pages."""
 
-from flask import Blueprint, abort, render_template
+from typing import Any
 
+from flask import Blueprint, Response, render_template
+from flask_security import auth_required, current_user
+
+from competition.access import team_of, visible_competition, visible_phase
 from competition.leaderboard import leaderboard as rank
-from competition.lookup import current_phase, find_competition, find_phase
-from web.context import now, records, viewer
+from competition.organizing.pages import find_page, list_announcements
+from competition.paging import Paging
+from competition.tasks.downloads import download_task, list_tasks
+from web.context import as_participant, platform, records, viewer
+from web.pages.forms import paging
+from web.transfers import send
 
 blueprint = Blueprint("competitions", __name__, url_prefix="/competitions/<slug:slug>")
 
@@ -12,14 +20,46 @@ blueprint = Blueprint("competitions", __name__, url_prefix="/competitions/<slug:
 @blueprint.get("/", defaults={"position": 0})
 @blueprint.get("/pages/<int:position>")
 def page(slug: str, position: int) -> str:
-    competition = find_competition(records(), slug)
-    page = next((page for page in competition.pages if page.position == position), None)
-    if position and page is None:
-        abort(404)
-    return render_template("page.html", phase=current_phase(competition, now()), page=page)
+    competition = visible_competition(records(), viewer(), slug)
+    return _render(
+        "page.html",
+        slug,
+        page=find_page(competition, position) if position or competition.pages else None,
+        latest=list_announcements(records(), viewer(), slug, Paging(per_page=1)).items,
+    )
+
+
+@blueprint.get("/rules")
+def rules(slug: str) -> str:
+    return _render("rules.html", slug)
+
+
+@blueprint.get("/announcements")
+def announcements(slug: str) -> str:
+    found = list_announcements(records(), viewer(), slug, paging())
+    return _render("announcements.html", slug, announcements=found)
+
+
+@blueprint.get("/data")
+def data(slug: str) -> str:
+    tasks = list_tasks(records(), viewer(), slug, as_participant=True)
+    team = team_of(records(), viewer(), visible_competition(records(), viewer(), slug))
+    return _render("data.html", slug, tasks=tasks, team=team)
+
+
+@blueprint.get("/tasks/<int:task_id>/archive")
+@auth_required("session")
+def task(slug: str, task_id: int) -> Response:
+    return send(download_task(records(), platform().store, current_user, slug, task_id))
 
 
 @blueprint.get("/phases/<slug:phase_slug>/leaderboard")
 def leaderboard(slug: str, phase_slug: str) -> str:
-    phase = find_phase(records(), slug, phase_slug)
-    return render_template("leaderboard.html", phase=phase, board=rank(records(), viewer(), phase))
+    phase = visible_phase(records(), viewer(), slug, phase_slug)
+    board = rank(records(), viewer(), phase, as_participant=as_participant())
+    return _render("leaderboard.html", slug, phase=phase, board=board)
+
+
+def _render(template: str, slug: str, **values: Any) -> str:
+    competition = visible_competition(records(), viewer(), slug)
+    return render_template(template, competition=competition, **values)

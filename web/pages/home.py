@@ -1,26 +1,28 @@
 """What belongs to no one competition."""
 
-import io
+from flask import Blueprint, Response, render_template
 
-from flask import Blueprint, Response, render_template, send_file
-
-from competition.lookup import all_competitions
-from ingestion_program.submission import read_submission
-from starting_kit.catalog import SAMPLE
-from web.context import fleet, records
+from competition.access import visible_competitions
+from competition.kit import kit_download, sample_submission
+from web.context import fleet, records, viewer
+from web.transfers import send
 
 blueprint = Blueprint("home", __name__)
 
 
 @blueprint.get("/")
 def front() -> str:
-    return render_template("front.html", competitions=all_competitions(records()))
+    return render_template("front.html", competitions=visible_competitions(records(), viewer()))
 
 
 @blueprint.get("/sample-submission.zip")
 def sample() -> Response:
-    archive = io.BytesIO(read_submission(SAMPLE).to_zip())
-    return send_file(archive, as_attachment=True, download_name="sample-submission.zip")
+    return send(sample_submission())
+
+
+@blueprint.get("/starting-kit.zip")
+def kit() -> Response:
+    return send(kit_download())
 
 
 @blueprint.get("/healthz")

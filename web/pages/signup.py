@@ -1,36 +1,64 @@
-"""Creating an account."""
+"""Creating an account, and getting back into one."""
 
 import re
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_security import anonymous_user_required, login_user
+from flask_security import anonymous_user_required
 
-from competition import accounts
-from tasks_data.errors import InputError
-from web.context import platform, records
-from web.errors import status_of
-from web.login import Account
+from competition import signup
+from competition.tables import User
+from web.context import client, platform
+from web.login import sign_in
+from web.pages.forms import refused_on, text
 
 blueprint = Blueprint("signup", __name__)
 
 _OWN_PATH = re.compile(r"(/[a-z0-9_-]+)+/?")
+_WANTED = "wanted before signing up"
 
 
 @blueprint.get("/register")
 @anonymous_user_required
-def form(error: InputError | None = None) -> str:
-    return render_template("signup.html", error=error, min_length=accounts.MIN_PASSWORD_LENGTH)
+def form() -> str:
+    if platform().settings.smtp_url:
+        return render_template("accounts/ask_for_link.html", heading="Create an account")
+    return render_template("accounts/signup.html")
 
 
 @blueprint.post("/register")
 @anonymous_user_required
+@refused_on(lambda: render_template("accounts/signup.html"))
 def register() -> ResponseReturnValue:
-    email, name, password = (request.form.get(key, "") for key in ("email", "name", "password"))
-    try:
-        user = accounts.create_user(platform(), email, name, password)
-    except InputError as error:
-        return form(error), status_of(error)
-    login_user(records().get_one(Account, user.id))
-    wanted = request.args.get("next", "")
+    user = signup.sign_up(platform(), text("email"), text("name"), text("password"), client())
+    return _let_in(user, request.args.get("next", ""))
+
+
+@blueprint.get("/forgot-password")
+def forgot() -> str:
+    return render_template("accounts/ask_for_link.html", heading="Reset your password")
+
+
+@blueprint.post("/mail-link")
+@refused_on(lambda: render_template("accounts/ask_for_link.html", heading="Get a link by mail"))
+def mail_link() -> str:
+    signup.mail_link(platform(), text("email"), client())
+    session[_WANTED] = request.args.get("next", "")[:200]
+    return render_template("accounts/link_sent.html")
+
+
+@blueprint.get(f"{signup.LINK_PATH}<token>")
+def welcome(token: str) -> str:
+    return render_template("accounts/signup.html", link=signup.read_link(platform(), token))
+
+
+@blueprint.post(f"{signup.LINK_PATH}<token>")
+@refused_on(welcome)
+def follow(token: str) -> ResponseReturnValue:
+    user = signup.follow_link(platform(), token, text("name"), text("password"))
+    return _let_in(user, session.pop(_WANTED, ""))
+
+
+def _let_in(user: User, wanted: str) -> ResponseReturnValue:
+    sign_in(user)
     return redirect(wanted if _OWN_PATH.fullmatch(wanted) else url_for("home.front"), 303)

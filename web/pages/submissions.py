@@ -1,70 +1,91 @@
-"""Taking part: forming a team, uploading, and following a submission."""
+"""Uploading, and following a submission."""
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, Response, render_template
 from flask.typing import ResponseReturnValue
 from flask_security import auth_required, current_user
 
-from competition.admission import admit, obstacle
-from competition.errors import Refusal
-from competition.lookup import find_phase
-from competition.quota import quota_of
+from competition import submissions
+from competition.access import membership_of, visible_phase
+from competition.admission import Upload, admit
 from competition.reports import list_submissions, report_submission
-from competition.teams import create_team, team_of
+from competition.standing import standing_in
 from ingestion_program.submission import MAX_UPLOAD_BYTES
-from tasks_data.errors import InputError
-from web.context import now, platform, records, viewer
-from web.errors import status_of
+from web.context import as_participant, now, platform, records, viewer
+from web.pages.forms import chosen_file, done, is_ticked, paging, refused_on, text
+from web.transfers import send
 
 blueprint = Blueprint("submissions", __name__)
 
-_PHASE = "/competitions/<slug:slug>/phases/<slug:phase_slug>"
+_LIST = "/competitions/<slug:slug>/phases/<slug:phase_slug>/submissions"
+_ONE = "/submissions/<int:submission_id>"
 
 
-@blueprint.get(f"{_PHASE}/submissions")
-def index(slug: str, phase_slug: str, error: InputError | None = None) -> str:
-    phase, user = find_phase(records(), slug, phase_slug), viewer()
-    team = team_of(records(), user, phase.competition)
-    quota = quota_of(records(), team, phase, now()) if team else None
+@blueprint.get(_LIST)
+def index(slug: str, phase_slug: str) -> str:
+    user = viewer()
+    phase = visible_phase(records(), user, slug, phase_slug)
+    membership = membership_of(records(), user, phase.competition)
+    is_in = membership and membership.is_approved
     return render_template(
         "submissions.html",
+        competition=phase.competition,
         phase=phase,
-        team=team,
-        quota=quota,
-        obstacle=obstacle(phase, quota, now()) if quota else None,
-        submissions=list_submissions(records(), user, phase) if user else [],
+        membership=membership,
+        standing=standing_in(records(), current_user, slug, phase_slug, now()) if is_in else None,
+        submissions=user
+        and list_submissions(records(), user, phase, paging(), as_participant=as_participant()),
         max_upload_bytes=MAX_UPLOAD_BYTES,
-        error=error,
     )
 
 
-@blueprint.post(f"{_PHASE}/team")
+@blueprint.post(_LIST)
 @auth_required("session")
-def join(slug: str, phase_slug: str) -> ResponseReturnValue:
-    try:
-        create_team(platform(), current_user, slug, request.form.get("name", ""))
-    except InputError as error:
-        return index(slug, phase_slug, error), status_of(error)
-    return redirect(url_for(".index", slug=slug, phase_slug=phase_slug), 303)
-
-
-@blueprint.post(f"{_PHASE}/submissions")
-@auth_required("session")
+@refused_on(index)
 def upload(slug: str, phase_slug: str) -> ResponseReturnValue:
-    file = request.files.get("file")
-    try:
-        if not (file and file.filename):
-            raise Refusal("Choose a zip or a .py file to upload.")
-        admitted = admit(
-            platform(), current_user, slug, phase_slug, file.stream, file.filename, now()
-        )
-    except InputError as error:
-        return index(slug, phase_slug, error), status_of(error)
-    return redirect(url_for(".show", submission_id=admitted), 303)
+    file = chosen_file("a zip or a .py file")
+    sent = Upload(file.stream, file.filename or "", text("name"))
+    admitted = admit(platform(), current_user, slug, phase_slug, sent, now())
+    note = None if admitted.is_new else "Your team has sent these files before. This cost nothing."
+    return done(note, ".show", submission_id=admitted.submission_id)
 
 
-@blueprint.get("/submissions/<int:submission_id>")
+@blueprint.get(_ONE)
 @auth_required("session")
 def show(submission_id: int) -> str:
-    report = report_submission(records(), current_user, submission_id)
-    phase = find_phase(records(), report.competition, report.phase)
-    return render_template("submission.html", phase=phase, report=report)
+    report = report_submission(
+        records(), current_user, submission_id, as_participant=as_participant()
+    )
+    phase = visible_phase(records(), current_user, report.competition, report.phase)
+    return render_template(
+        "submission.html", competition=phase.competition, phase=phase, report=report
+    )
+
+
+@blueprint.get(f"{_ONE}/archive")
+@auth_required("session")
+def download(submission_id: int) -> Response:
+    return send(submissions.download(platform(), current_user, submission_id))
+
+
+@blueprint.post(f"{_ONE}/name")
+@auth_required("session")
+@refused_on(show)
+def rename(submission_id: int) -> ResponseReturnValue:
+    submissions.rename(platform(), current_user, submission_id, text("name"))
+    return done(None, ".show", submission_id=submission_id)
+
+
+@blueprint.post(f"{_ONE}/cancel")
+@auth_required("session")
+@refused_on(show)
+def cancel(submission_id: int) -> ResponseReturnValue:
+    submissions.cancel(platform(), current_user, submission_id)
+    return done(None, ".show", submission_id=submission_id)
+
+
+@blueprint.post(f"{_ONE}/pick")
+@auth_required("session")
+@refused_on(show)
+def pick(submission_id: int) -> ResponseReturnValue:
+    submissions.pick(platform(), current_user, submission_id, is_picked=is_ticked("picked"))
+    return done(None, ".show", submission_id=submission_id)

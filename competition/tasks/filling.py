@@ -4,10 +4,11 @@ from sqlalchemy.orm import Session
 
 from competition.database import lock
 from competition.lookup import find_competition
-from competition.manifest import Manifest, store_task
+from competition.manifest import store_task
 from competition.platform import Platform
 from competition.queue.release import release_ready
-from competition.tables import Competition, Task, TaskVersion
+from competition.tables import Competition, Task
+from competition.tasks.versions import set_content
 from tasks_data import layout
 
 
@@ -30,15 +31,6 @@ def fill_task(platform: Platform, competition_slug: str, content: layout.Task) -
             if task.name == content.name:
                 set_content(task, manifest)
     release_ready(platform)
-
-
-def is_new_content(task: Task, manifest: Manifest) -> bool:
-    return task.version is None or Manifest.model_validate(task.version.manifest) != manifest
-
-
-def set_content(task: Task, manifest: Manifest) -> None:
-    if is_new_content(task, manifest):
-        task.versions.append(TaskVersion(manifest=manifest.model_dump(mode="json")))
 
 
 def _empty(session: Session, competition_slug: str) -> list[Task]:

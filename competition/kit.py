@@ -1,0 +1,28 @@
+"""The starting kit, as a participant downloads it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import starting_kit
+from competition.zipping import Download, Member, zipped
+from ingestion_program.submission import read_submission
+from starting_kit.catalog import SAMPLE
+from tasks_data.archives import is_clutter
+
+
+def sample_submission() -> Download:
+    return Download("sample-submission.zip", [read_submission(SAMPLE).to_zip()])
+
+
+def kit_download() -> Download:
+    return zipped("starting-kit.zip", _members())
+
+
+def _members() -> Iterator[Member]:
+    sample = sample_submission()
+    yield sample.filename, sample.chunks
+    folder = Path(starting_kit.__file__).parent
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder.parent)
+        if path.is_file() and not any(map(is_clutter, name.parts)):
+            yield name.as_posix(), [path.read_bytes()]

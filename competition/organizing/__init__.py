@@ -1,0 +1,1 @@
+"""What organizers do. Each function checks the actor's right to it, and writes the audit log."""

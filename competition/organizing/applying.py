@@ -1,0 +1,87 @@
+"""Makes the records say what a plan says."""
+
+from sqlalchemy import select
+
+from competition.access import OPERATOR
+from competition.audit import Act
+from competition.errors import Conflict
+from competition.organizing.competitions import set_terms
+from competition.organizing.pages import set_pages, set_rules
+from competition.organizing.phases import drop_phase, set_phase
+from competition.plan import CompetitionPlan, Tasks
+from competition.platform import Platform
+from competition.store import FileStore
+from competition.tables import Competition, Phase
+from competition.tasks import versions
+from competition.tasks.preview import Preview, preview
+
+
+def save_competition(platform: Platform, plan: CompetitionPlan, *, rescore: bool = False) -> None:
+    """Create or update the competition with the plan's slug: all of it or nothing.
+
+    Without `rescore`, a plan that would move scores is refused with a preview of what it would do.
+    """
+    with platform.writing() as session:
+        competition = session.scalar(
+            select(Competition).filter_by(slug=plan.slug).with_for_update()
+        )
+        is_new = competition is None
+        competition = competition or Competition(
+            slug=plan.slug, is_draft=plan.draft, **plan.columns()
+        )
+        session.add(competition)
+        session.flush()
+        act = Act(session, OPERATOR, competition)
+        if is_new:
+            act.record("Created the competition.")
+        act.update(competition, "the competition", is_draft=competition.is_draft and plan.draft)
+        set_terms(act, plan)
+        set_rules(act, plan.rules)
+        set_pages(act, plan.pages)
+        _save_tasks(act, None, plan.public_tasks)
+        kept = {terms.slug for terms in plan.phases}
+        for phase in [phase for phase in competition.phases if phase.slug not in kept]:
+            drop_phase(act, phase)
+        for position, terms in enumerate(plan.phases):
+            phase = set_phase(act, terms)
+            phase.position = position
+            if not rescore:
+                _refuse_to_move_scores(act, platform.store, phase, terms.tasks)
+            _save_tasks(act, phase, terms.tasks)
+    versions.rescore(platform)
+
+
+def _revision(act: Act, phase: Phase | None, wanted: Tasks) -> versions.Revision:
+    withdrawn: Tasks = {
+        name: None for name in versions.tasks_in(act.competition, phase) if name not in wanted
+    }
+    filled = {name: manifest for name, manifest in wanted.items() if manifest}
+    return versions.differences(act.competition, phase, withdrawn | filled)
+
+
+def _save_tasks(act: Act, phase: Phase | None, wanted: Tasks) -> None:
+    for name in [name for name, manifest in wanted.items() if manifest is None]:
+        versions.place_task(act, phase, name)
+    versions.revise(act, phase, _revision(act, phase, wanted))
+
+
+def _refuse_to_move_scores(act: Act, store: FileStore, phase: Phase, wanted: Tasks) -> None:
+    revision = _revision(act, phase, wanted)
+    awaited = {task.name for task in phase.scored_tasks if task.version is None}
+    if revision.keys() - awaited and versions.has_submissions(act.session, phase):
+        lines = [
+            f"{phase.slug} has submissions, and its tasks would change.",
+            *_spell_out(preview(act.session, store, phase, revision)),
+            "To go ahead, apply the file with --rescore.",
+        ]
+        raise Conflict("\n".join(f"phases[{phase.position}].tasks: {line}" for line in lines))
+
+
+def _spell_out(found: Preview) -> list[str]:
+    moves = [
+        f"{move.team} goes from {move.score:.2f} (rank {move.rank}) "
+        f"to {move.new_score:.2f} (rank {move.new_rank})."
+        for move in found.moves
+        if move.new_rank
+    ]
+    return [*found.effects, f"{found.models_to_run} runs on a model are needed.", *moves]

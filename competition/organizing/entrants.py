@@ -1,0 +1,123 @@
+"""Organizers' decisions about people and teams."""
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session, selectinload
+
+from competition.access import organized_competition
+from competition.audit import Act, acting
+from competition.errors import NotFound, Refusal
+from competition.lookup import phase_of
+from competition.names import clean_reason
+from competition.paging import Paged, Paging
+from competition.plan import GrantTerms
+from competition.platform import Platform
+from competition.queue.release import release_ready
+from competition.queue.stages import cancel_official
+from competition.spreadsheets import to_csv
+from competition.tables import Grant, Membership, Submission, Team, User
+from competition.teams import approve_membership, end_membership
+from competition.zipping import Download
+
+
+def list_teams(session: Session, viewer: User, slug: str, paging: Paging) -> Paged[Team]:
+    """Those with a member who awaits approval come first."""
+    return paging.of_query(session, _teams(session, viewer, slug))
+
+
+def find_team(session: Session, viewer: User, slug: str, team_id: int) -> Team:
+    team = session.scalar(_teams(session, viewer, slug).where(Team.id == team_id))
+    if team is None:
+        raise NotFound(f"There is no team {team_id}.")
+    return team
+
+
+def participants_csv(session: Session, viewer: User, slug: str) -> Download:
+    rows = [
+        (
+            team.name,
+            member.user.name,
+            member.user.email,
+            member.is_approved,
+            member.joined_at.isoformat(),
+            team.disqualified,
+        )
+        for team in session.scalars(_teams(session, viewer, slug))
+        for member in team.members
+    ]
+    header = ("team", "name", "email", "approved", "joined_at", "disqualified")
+    return Download(f"{slug}-participants.csv", [to_csv(header, rows)])
+
+
+def approve_member(platform: Platform, actor: User, slug: str, member_id: int) -> None:
+    with acting(platform, actor, slug) as act:
+        member = _find_member(act, member_id)
+        if not member.is_approved:
+            approve_membership(act.session, member)
+            act.record(f"Approved {member.user.email} in {member.team.name}.")
+
+
+def remove_member(platform: Platform, actor: User, slug: str, member_id: int) -> None:
+    """This is also how a registration is declined."""
+    with acting(platform, actor, slug) as act:
+        member = _find_member(act, member_id)
+        end_membership(act.session, member)
+        act.record(f"Removed {member.user.email} from {member.team.name}.")
+
+
+def disqualify_team(platform: Platform, actor: User, slug: str, team_id: int, reason: str) -> None:
+    """It leaves every leaderboard, reads the reason, and its unfinished runs are cancelled."""
+    with acting(platform, actor, slug) as act:
+        team = find_team(act.session, actor, slug, team_id)
+        for submission in act.session.scalars(select(Submission).filter_by(team=team)).all():
+            cancel_official(act.session, submission)
+        team.disqualified = clean_reason(reason)  # Last: a slot locks in this order too.
+        act.record(f"Disqualified {team.name}: {team.disqualified}")
+    release_ready(platform)
+
+
+def reinstate_team(platform: Platform, actor: User, slug: str, team_id: int) -> None:
+    with acting(platform, actor, slug) as act:
+        team = find_team(act.session, actor, slug, team_id)
+        if team.disqualified:
+            team.disqualified = None
+            act.record(f"Reinstated {team.name}.")
+
+
+def grant(
+    platform: Platform, actor: User, slug: str, team_id: int, phase_slug: str, terms: GrantTerms
+) -> None:
+    """Replace what the team is allowed beyond the phase's terms, so repeating it adds nothing."""
+    with acting(platform, actor, slug) as act:
+        team, phase = (
+            find_team(act.session, actor, slug, team_id),
+            phase_of(act.competition, phase_slug),
+        )
+        row = next((row for row in team.grants if row.phase_id == phase.id), None)
+        if row is None:
+            row = Grant(phase_id=phase.id, extra_submissions=0)
+            team.grants.append(row)
+        if terms.closes and terms.closes != row.closes_at and not phase.has_closed(terms.closes):
+            raise Refusal(f"A team's deadline must be later than the close of {phase.title}.")
+        act.update(
+            row,
+            f"the grant to {team.name} in {phase.title}",
+            extra_submissions=terms.extra_submissions,
+            closes_at=terms.closes,
+        )
+
+
+def _teams(session: Session, viewer: User, slug: str) -> Select[Team]:
+    competition = organized_competition(session, viewer, slug)
+    return (
+        select(Team)
+        .where(Team.competition_id == competition.id, Team.name_key.is_not(None))
+        .options(selectinload(Team.members), selectinload(Team.grants))
+        .order_by(Team.members.any(~Membership.is_approved).desc(), Team.name_key)
+    )
+
+
+def _find_member(act: Act, member_id: int) -> Membership:
+    member = act.session.get(Membership, member_id)
+    if member is None or member.competition_id != act.competition.id or member.left_at:
+        raise NotFound(f"There is no member {member_id}.")
+    return member

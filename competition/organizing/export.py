@@ -1,0 +1,67 @@
+"""A competition as a `competition.yaml`, from which `pgdl admin apply` makes the same again."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+import yaml
+from sqlalchemy.orm import Session
+
+from competition.access import organized_competition
+from competition.plan import CompetitionTerms, PhaseTerms
+from competition.store import FileStore
+from competition.tables import Competition, Page, Task, User
+from competition.tasks.downloads import task_members
+from competition.tasks.versions import content_of
+from competition.zipping import Download, Member, zipped
+
+_FILE = "competition.yaml"
+_RULES = "rules.md"
+_PUBLIC = "public"
+
+
+def export_file(session: Session, viewer: User, slug: str) -> Download:
+    return Download(_FILE, [_to_yaml(organized_competition(session, viewer, slug))])
+
+
+def export_bundle(session: Session, store: FileStore, viewer: User, slug: str) -> Download:
+    """The file with all that it names: pages, rules and tasks."""
+    competition = organized_competition(session, viewer, slug)
+    texts = {_page_path(page): page.markdown for page in competition.pages}
+    if competition.rules:
+        texts[_RULES] = competition.rules
+    members: list[Iterable[Member]] = [
+        [(_FILE, [_to_yaml(competition)])],
+        [(path, [text.encode()]) for path, text in texts.items()],
+    ]
+    places = {f"phases/{phase.slug}": phase.scored_tasks for phase in competition.phases}
+    for folder, tasks in {_PUBLIC: competition.public_tasks, **places}.items():
+        for task in tasks:
+            if manifest := content_of(task):
+                members.append(task_members(store, task.name, manifest, f"{folder}/"))
+    return zipped(f"{slug}.zip", chain.from_iterable(members))
+
+
+def _to_yaml(competition: Competition) -> bytes:
+    document: dict[str, Any] = {
+        "slug": competition.slug,
+        **CompetitionTerms.of(competition).model_dump(mode="json"),
+        "draft": competition.is_draft,
+        **({"rules": _RULES} if competition.rules else {}),
+        "pages": {page.title: _page_path(page) for page in competition.pages},
+        "public_tasks": _paths(_PUBLIC, competition.public_tasks),
+        "phases": [
+            PhaseTerms.of(phase).model_dump(mode="json", exclude_none=True)
+            | {"tasks": _paths(f"phases/{phase.slug}", phase.scored_tasks)}
+            for phase in competition.phases
+        ],
+    }
+    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, encoding="utf-8")
+
+
+def _page_path(page: Page) -> str:
+    return f"pages/{page.position}.md"
+
+
+def _paths(folder: str, tasks: list[Task]) -> list[str]:
+    return [folder] if any(task.version for task in tasks) else []

@@ -1,0 +1,130 @@
+"""Phases: their terms, and the two steps after the end, which cannot be undone."""
+
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from competition.audit import Act, acting
+from competition.errors import Conflict, Refusal
+from competition.lookup import phase_of
+from competition.names import spell
+from competition.plan import PhaseTerms
+from competition.platform import Platform
+from competition.tables import (
+    Evaluation,
+    EvaluationState,
+    Grant,
+    Phase,
+    Submission,
+    TaskChange,
+    User,
+)
+from competition.tasks.versions import has_submissions
+from tasks_data.errors import listing
+
+
+def add_phase(platform: Platform, actor: User, slug: str, terms: PhaseTerms) -> None:
+    with acting(platform, actor, slug) as act:
+        if any(phase.slug == terms.slug for phase in act.competition.phases):
+            raise Conflict(f"There is already a phase {terms.slug}.")
+        set_phase(act, terms)
+
+
+def update_phase(
+    platform: Platform, actor: User, slug: str, phase_slug: str, terms: PhaseTerms
+) -> None:
+    with acting(platform, actor, slug) as act:
+        if phase_of(act.competition, phase_slug).slug != terms.slug:
+            raise Refusal("A phase keeps its slug, which is in people's links and scripts.")
+        set_phase(act, terms)
+
+
+def delete_phase(platform: Platform, actor: User, slug: str, phase_slug: str) -> None:
+    with acting(platform, actor, slug) as act:
+        drop_phase(act, phase_of(act.competition, phase_slug))
+
+
+def set_phase(act: Act, terms: PhaseTerms) -> Phase:
+    """Update the phase with this slug, or add it after the others."""
+    phases = act.competition.phases
+    if phase := next((phase for phase in phases if phase.slug == terms.slug), None):
+        act.update(phase, f"the phase {phase.slug}", **terms.columns())
+        return phase
+    phase = Phase(
+        position=max((other.position + 1 for other in phases), default=0), **terms.columns()
+    )
+    phases.append(phase)
+    act.session.flush()
+    act.record(f"Added the phase {phase.slug}.")
+    return phase
+
+
+def drop_phase(act: Act, phase: Phase) -> None:
+    if has_submissions(act.session, phase):
+        raise Conflict(f"phases: {phase.slug} has submissions, so it cannot be removed.")
+    if act.session.scalar(
+        select(TaskChange.id).filter_by(phase=phase).where(TaskChange.upload.is_not(None))
+    ):
+        raise Conflict(
+            f"phases: {phase.slug} has an archive that awaits its check. Discard that first."
+        )
+    act.competition.phases.remove(phase)
+    act.record(f"Removed the phase {phase.slug}.")
+
+
+def publish_results(
+    platform: Platform, actor: User, slug: str, phase_slug: str, now: datetime
+) -> None:
+    """Unseal a phase that is over."""
+    with acting(platform, actor, slug) as act:
+        phase = phase_of(act.competition, phase_slug)
+        if phase.is_sealed:
+            _require_over(act, phase, now)
+            phase.is_published = True
+            act.record(f"Published the results of {phase.title}.")
+
+
+def release_tasks(
+    platform: Platform, actor: User, slug: str, phase_slug: str, now: datetime
+) -> None:
+    """Let participants download a phase's tasks, with their answers."""
+    with acting(platform, actor, slug) as act:
+        phase = phase_of(act.competition, phase_slug)
+        if phase.is_sealed:
+            raise Conflict(f"Publish the results of {phase.title} before you release its tasks.")
+        if not phase.is_released:
+            _require_over(act, phase, now)
+            _require_unused_elsewhere(phase, now)
+            phase.is_released = True
+            act.record(f"Released the tasks of {phase.title}.")
+
+
+def _require_unused_elsewhere(phase: Phase, now: datetime) -> None:
+    def answers(of: Phase) -> dict[str, str]:
+        return {
+            task.version.manifest["reference"]: task.name
+            for task in of.scored_tasks
+            if task.version
+        }
+
+    for other in phase.competition.phases:
+        is_live = other.takes_uploads and not other.has_closed(now)
+        shared = [name for digest, name in answers(other).items() if digest in answers(phase)]
+        if shared and other is not phase and (is_live or other.is_sealed):
+            raise Conflict(f"{other.title} still needs {listing(shared)} to be hidden.")
+
+
+def _require_over(act: Act, phase: Phase, now: datetime) -> None:
+    if phase.takes_uploads:
+        if not phase.has_closed(now):
+            raise Conflict(f"{phase.title} has not closed. Wait, or change its closing time.")
+        latest = act.session.scalar(select(func.max(Grant.closes_at)).filter_by(phase_id=phase.id))
+        if latest and now < latest:
+            raise Conflict(f"A team may upload to {phase.title} until {spell(latest)}.")
+    unfinished = act.session.scalar(
+        select(func.count(Evaluation.id))
+        .join(Submission)
+        .where(Submission.phase_id == phase.id, Evaluation.state != EvaluationState.FINISHED)
+    )
+    if unfinished:
+        raise Conflict(f"{unfinished} of its submissions are unfinished. Wait, or cancel them.")

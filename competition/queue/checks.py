@@ -1,0 +1,95 @@
+"""A slot's hold on new tasks while it checks them. The lease works as a model's does."""
+
+import secrets
+from dataclasses import dataclass, field
+
+from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy.orm import Session
+
+from competition.database import database_now
+from competition.doorbell import ring_after_commit
+from competition.platform import Platform
+from competition.queue.leases import LEASE, MAX_ATTEMPTS
+from competition.tables import ChangeState, TaskChange
+
+
+@dataclass(frozen=True)
+class Check:
+    """The tasks are in the store's `upload`, which was called `title`, or else at `path`."""
+
+    change_id: int
+    token: str = field(repr=False)
+    title: str
+    upload: str | None
+    path: str | None
+    is_scored: bool
+
+
+def count_due_checks(session: Session) -> int:
+    return session.execute(select(func.count(TaskChange.id)).where(_is_due(session))).scalar_one()
+
+
+def check_is_due(platform: Platform) -> bool:
+    with platform.reading() as session:
+        return count_due_checks(session) > 0
+
+
+def claim_check(platform: Platform) -> Check | None:
+    if not check_is_due(platform):
+        return None
+    with platform.writing() as session:
+        due = select(TaskChange).where(_is_due(session)).order_by(TaskChange.id)
+        change = session.scalar(due.limit(1).with_for_update())
+        if change is None:
+            return None
+        if change.attempts == MAX_ATTEMPTS:
+            change.problems = [
+                f"The check was cut short {MAX_ATTEMPTS} times. See the workers' logs."
+            ]
+            close_change(platform, change, ChangeState.FAILED)
+            return None
+        token = secrets.token_hex(16)
+        change.state, change.attempts = ChangeState.CHECKING, change.attempts + 1
+        change.lease_token, change.lease_expires_at = token, database_now(session) + LEASE
+        is_scored = change.phase_id is not None
+        return Check(change.id, token, change.title, change.upload, change.path, is_scored)
+
+
+def renew_check(platform: Platform, check: Check) -> bool:
+    """Extend the lease, or return False: it was lost, or the change was discarded."""
+    with platform.writing() as session:
+        extend = (
+            update(TaskChange)
+            .where(is_held(check))
+            .values(lease_expires_at=database_now(session) + LEASE)
+        )
+        return session.scalar(extend.returning(TaskChange.id)) is not None
+
+
+def hand_back_check(platform: Platform, check: Check) -> None:
+    """Return it to the queue. This uses none of its attempts."""
+    with platform.writing() as session:
+        session.execute(
+            update(TaskChange)
+            .where(is_held(check))
+            .values(state=ChangeState.WAITING, lease_token=None, attempts=TaskChange.attempts - 1)
+        )
+        ring_after_commit(session)
+
+
+def close_change(platform: Platform, change: TaskChange, state: ChangeState) -> None:
+    """Take a change out of the queue, and its archive out of the store."""
+    if change.upload:
+        platform.store.delete_upload(change.upload)
+    change.state, change.upload, change.lease_token = state, None, None
+
+
+def is_held(check: Check) -> ColumnElement[bool]:
+    return (TaskChange.id == check.change_id) & (TaskChange.lease_token == check.token)
+
+
+def _is_due(session: Session) -> ColumnElement[bool]:
+    has_lapsed = (TaskChange.state == ChangeState.CHECKING) & (
+        TaskChange.lease_expires_at < database_now(session)
+    )
+    return (TaskChange.state == ChangeState.WAITING) | has_lapsed

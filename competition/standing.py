@@ -1,0 +1,61 @@
+"""Where a person stands in a competition."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy.orm import Session
+
+from competition.access import require_team, visible_phase
+from competition.admission import obstacle
+from competition.heartbeats import live_fleet
+from competition.quota import Quota, quota_of
+from competition.tables import User
+from competition.teams import own_membership
+
+
+@dataclass(frozen=True)
+class OwnTeam:
+    """Until they are approved, a person learns only the team's name."""
+
+    id: int
+    name: str
+    is_approved: bool
+    members: list[str]
+    invitation: str | None
+    disqualified: str | None
+
+
+@dataclass(frozen=True)
+class Standing(Quota):
+    """`obstacle` says why the team cannot upload anything new now, if it cannot."""
+
+    team: str
+    obstacle: str | None
+    worker_is_alive: bool
+
+
+def own_team(session: Session, user: User, slug: str) -> OwnTeam:
+    membership = own_membership(session, user, slug)
+    team = membership.team
+    if not membership.is_approved:
+        return OwnTeam(team.id, team.name, False, [], None, None)
+    members = [
+        member.user.name + ("" if member.is_approved else " (awaiting approval)")
+        for member in team.members
+    ]
+    return OwnTeam(team.id, team.name, True, members, team.invitation, team.disqualified)
+
+
+def standing_in(
+    session: Session, user: User, slug: str, phase_slug: str, now: datetime
+) -> Standing:
+    phase = visible_phase(session, user, slug, phase_slug)
+    team = require_team(session, user, phase.competition)
+    quota = quota_of(session, team, phase, now)
+    refusal = obstacle(team, phase, quota, now)
+    return Standing(
+        **vars(quota),
+        team=team.name,
+        obstacle=str(refusal) if refusal else None,
+        worker_is_alive=live_fleet(session).slots > 0,
+    )

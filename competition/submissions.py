@@ -1,0 +1,84 @@
+"""What a team may do with a submission after uploading it."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from competition.audit import Act
+from competition.database import lock, share
+from competition.errors import Conflict, NotAllowed
+from competition.names import clean_name
+from competition.platform import Platform
+from competition.queue.release import release_ready
+from competition.queue.stages import finish, unfinished_evaluation
+from competition.tables import Competition, Submission, Team, User
+from competition.visibility import Sight, open_submission
+from competition.zipping import Download
+from ingestion_program.verdicts import Verdict
+
+
+def download(platform: Platform, user: User, submission_id: int) -> Download:
+    with platform.reading() as session:
+        submission, _ = open_submission(session, user, submission_id)
+    return Download(f"submission-{submission_id}.zip", [platform.store.read(submission.digest)])
+
+
+def rename(platform: Platform, user: User, submission_id: int, name: str) -> None:
+    with platform.writing() as session:
+        submission, sight = open_submission(session, user, submission_id)
+        name = clean_name(name, "A submission's name")
+        _log_if_organizer(
+            session, user, sight, submission, f"Renamed submission {submission_id} to {name}."
+        )
+        submission.name = name
+
+
+def cancel(platform: Platform, user: User, submission_id: int) -> None:
+    """Its slots see within a second that their leases are gone. Organizers may stop a re-run."""
+    with platform.writing() as session:
+        submission, sight = open_submission(session, user, submission_id)
+        share(session, Competition, submission.phase.competition_id)
+        evaluation = unfinished_evaluation(session, submission)
+        if evaluation is None or not (evaluation.is_official or sight.sees_everything):
+            raise Conflict(f"Submission {submission_id} has already finished.")
+        finish(session, evaluation, Verdict.CANCELLED)
+        _log_if_organizer(
+            session, user, sight, submission, f"Cancelled submission {submission_id}."
+        )
+    release_ready(platform)
+
+
+def pick(platform: Platform, user: User, submission_id: int, *, is_picked: bool) -> None:
+    """Choose a submission to be carried into the next phase, or take that choice back."""
+    with platform.writing() as session:
+        submission, sight = open_submission(session, user, submission_id)
+        if submission.team_id is None or not sight.is_own(submission.team_id):
+            raise NotAllowed("Only its team may pick a submission.")
+        lock(session, Team, submission.team_id)
+        if is_picked and not submission.is_picked:
+            _require_pickable(session, submission)
+        submission.is_picked = is_picked
+
+
+def _require_pickable(session: Session, submission: Submission) -> None:
+    successor = submission.phase.successor
+    if successor is None:
+        raise Conflict(f"No phase follows {submission.phase.title}.")
+    if submission.official.verdict is not Verdict.OK or submission.disqualified:
+        raise Conflict("Only a submission that has a score can be picked.")
+    picked = session.execute(
+        select(func.count(Submission.id)).filter_by(
+            phase_id=submission.phase_id, team_id=submission.team_id, is_picked=True
+        )
+    ).scalar_one()
+    if successor.max_submissions and picked >= successor.max_submissions:
+        raise Conflict(
+            f"{successor.title} takes {successor.max_submissions} from a team. "
+            "Take back another pick first."
+        )
+
+
+def _log_if_organizer(
+    session: Session, user: User, sight: Sight, submission: Submission, action: str
+) -> None:
+    if sight.sees_everything:
+        Act(session, user, submission.phase.competition).record(action)

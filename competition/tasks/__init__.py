@@ -1,0 +1,1 @@
+"""A competition's tasks: how they arrive, change and are handed out."""

@@ -1,0 +1,189 @@
+"""Changes to tasks are proposed, checked and, where they would move scores, confirmed."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PureWindowsPath
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from competition.access import OPERATOR, organized_competition, require_admin
+from competition.audit import Act, acting
+from competition.database import exclude
+from competition.doorbell import ring_after_commit
+from competition.errors import Conflict, NotFound, Refusal
+from competition.lookup import phase_of
+from competition.manifest import Manifest, metric_problems
+from competition.names import clean_name
+from competition.paging import Paged, Paging
+from competition.platform import Platform
+from competition.queue.checks import Check, close_change, is_held
+from competition.tables import ChangeState, Competition, Phase, Task, TaskChange, User
+from competition.tasks.versions import (
+    Revision,
+    content_of,
+    differences,
+    has_submissions,
+    rescore,
+    revise,
+)
+from tasks_data.check import check_reference
+from tasks_data.layout import REFERENCE_FILE
+from tasks_data.reference import parse_reference
+
+MAX_ARCHIVE_BYTES = 64 * 2**30
+
+_MAX_FILENAME_LENGTH = 200
+_OPEN = (ChangeState.WAITING, ChangeState.CHECKING, ChangeState.READY)
+
+
+def propose_archive(
+    platform: Platform,
+    actor: User,
+    slug: str,
+    phase_slug: str | None,
+    filename: str,
+    chunks: Iterable[bytes],
+) -> int:
+    """Stream a zip of tasks into the store, for a worker to check. No phase makes them public."""
+    with platform.reading() as session:
+        _place(organized_competition(session, actor, slug), phase_slug)
+    title = clean_name(PureWindowsPath(filename).name, "The archive's name", _MAX_FILENAME_LENGTH)
+    upload = platform.store.add_upload(chunks)
+    return _queue(platform, actor, slug, phase_slug, TaskChange(title=title, upload=upload))
+
+
+def propose_path(
+    platform: Platform, actor: User, slug: str, phase_slug: str | None, path: str
+) -> int:
+    """The folder or zip at this path must be there for the workers, too."""
+    require_admin(actor, "name a path on the server")
+    path = path.strip()
+    if not (path.isprintable() and Path(path).is_absolute()):
+        raise Refusal("Give the whole path of a folder or a zip, starting with /.")
+    return _queue(platform, actor, slug, phase_slug, TaskChange(title=path, path=path))
+
+
+def propose_reference(
+    platform: Platform, actor: User, slug: str, task_id: int, content: bytes
+) -> int:
+    """Correct a task's `model_configs.json`."""
+    with acting(platform, actor, slug) as act:
+        task = find_task(act.session, actor, slug, task_id)
+        manifest = content_of(task)
+        if manifest is None:
+            raise Conflict(f"{task.name} is still being prepared.")
+        reference = parse_reference(content, REFERENCE_FILE)
+        problems = check_reference(reference, list(manifest.models))
+        if problems := problems or (metric_problems(reference) if task.phase_id else []):
+            raise Refusal("\n".join(problems))
+        corrected = manifest.model_copy(update={"reference": platform.store.add_bytes(content)})
+        return _await_confirmation(act, task, f"New reference data for {task.name}", corrected)
+
+
+def propose_withdrawal(platform: Platform, actor: User, slug: str, task_id: int) -> int:
+    with acting(platform, actor, slug) as act:
+        task = find_task(act.session, actor, slug, task_id)
+        return _await_confirmation(act, task, f"Withdrawal of {task.name}", None)
+
+
+def settle_check(
+    platform: Platform, check: Check, tasks: Mapping[str, Manifest], problems: list[str]
+) -> None:
+    """Record what a worker found. Sound tasks that move no score are put to use at once."""
+    with platform.writing() as session:
+        competition_id = session.scalar(select(TaskChange.competition_id).where(is_held(check)))
+        if competition_id is None:
+            return
+        act = Act(session, OPERATOR, exclude(session, Competition, competition_id))
+        change = session.scalar(select(TaskChange).where(is_held(check)).with_for_update())
+        if change is None:
+            return
+        change.tasks, change.problems = _as_json(tasks), problems
+        if problems:
+            state = ChangeState.FAILED
+        elif has_submissions(session, change.phase) and differences(
+            act.competition, change.phase, tasks
+        ):
+            state = ChangeState.READY
+        else:
+            state = ChangeState.APPLIED
+            revise(act, change.phase, tasks)
+        close_change(platform, change, state)
+
+
+def confirm_change(platform: Platform, actor: User, slug: str, change_id: int) -> None:
+    with acting(platform, actor, slug) as act:
+        change = find_change(act.session, actor, slug, change_id)
+        if change.state is not ChangeState.READY:
+            raise Conflict(f"This change cannot be applied: its state is {change.state}.")
+        revise(act, change.phase, revision_of(change))
+        change.state = ChangeState.APPLIED
+    rescore(platform)
+
+
+def discard_change(platform: Platform, actor: User, slug: str, change_id: int) -> None:
+    with acting(platform, actor, slug) as act:
+        change = find_change(act.session, actor, slug, change_id)
+        if change.state not in _OPEN:
+            raise Conflict(f"This change cannot be discarded: its state is {change.state}.")
+        close_change(platform, change, ChangeState.DISCARDED)
+        act.record(f"Discarded the change {change.title}.")
+
+
+def find_task(session: Session, viewer: User, slug: str, task_id: int) -> Task:
+    competition = organized_competition(session, viewer, slug)
+    task = session.get(Task, task_id)
+    if task is None or task.competition_id != competition.id or task.withdrawn:
+        raise NotFound(f"There is no task {task_id}.")
+    return task
+
+
+def find_change(session: Session, viewer: User, slug: str, change_id: int) -> TaskChange:
+    competition = organized_competition(session, viewer, slug)
+    change = session.get(TaskChange, change_id)
+    if change is None or change.competition_id != competition.id:
+        raise NotFound(f"There is no change {change_id}.")
+    return change
+
+
+def list_changes(session: Session, viewer: User, slug: str, paging: Paging) -> Paged[TaskChange]:
+    """The newest first."""
+    changes = select(TaskChange).filter_by(competition=organized_competition(session, viewer, slug))
+    return paging.of_query(session, changes.order_by(TaskChange.id.desc()))
+
+
+def revision_of(change: TaskChange) -> Revision:
+    return {name: Manifest(**files) if files else None for name, files in change.tasks.items()}
+
+
+def _as_json(revision: Revision) -> dict[str, object]:
+    return {name: files and files.model_dump(mode="json") for name, files in revision.items()}
+
+
+def _place(competition: Competition, phase_slug: str | None) -> Phase | None:
+    return phase_of(competition, phase_slug) if phase_slug else None
+
+
+def _queue(
+    platform: Platform, actor: User, slug: str, phase_slug: str | None, change: TaskChange
+) -> int:
+    with acting(platform, actor, slug) as act:
+        change.phase = _place(act.competition, phase_slug)
+        change.competition, change.state = act.competition, ChangeState.WAITING
+        act.session.add(change)
+        act.record(f"Sent {change.title} to be checked.")
+        ring_after_commit(act.session)
+    return change.id
+
+
+def _await_confirmation(act: Act, task: Task, title: str, manifest: Manifest | None) -> int:
+    change = TaskChange(
+        competition_id=task.competition_id,
+        phase_id=task.phase_id,
+        title=title,
+        state=ChangeState.READY,
+        tasks=_as_json({task.name: manifest}),
+    )
+    act.session.add(change)
+    act.session.flush()
+    return change.id

@@ -1,0 +1,80 @@
+"""Tasks as zips in the 2020 layout. Access belongs to a competition's task, never to a hash."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from competition.access import is_organizer, require_team, visible_competition
+from competition.errors import NotFound
+from competition.manifest import Manifest
+from competition.store import FileStore
+from competition.tables import Task, User
+from competition.tasks.versions import content_of
+from competition.zipping import Download, Member, zipped
+from tasks_data import layout
+
+
+@dataclass(frozen=True)
+class TaskInfo:
+    """A public task has no `phase`, and one that is being prepared has the version 0."""
+
+    id: int
+    name: str
+    phase: str | None
+    version: int
+    models: int
+    has_test_shards: bool
+
+
+def list_tasks(
+    session: Session, viewer: User | None, slug: str, *, as_participant: bool = False
+) -> list[TaskInfo]:
+    """Those that the viewer may download once they have a team: all of them for an organizer."""
+    competition = visible_competition(session, viewer, slug)
+    sees_all = is_organizer(session, viewer, competition) and not as_participant
+    shares_tests = sees_all or competition.share_test_shards
+    tasks = [_describe(task, None, shares_tests) for task in competition.public_tasks]
+    for phase in competition.phases:
+        if sees_all or phase.is_released:
+            tasks += [_describe(task, phase.slug, shares_tests) for task in phase.scored_tasks]
+    return tasks
+
+
+def download_task(
+    session: Session, store: FileStore, user: User, slug: str, task_id: int
+) -> Download:
+    competition = visible_competition(session, user, slug)
+    if not is_organizer(session, user, competition):
+        require_team(session, user, competition)
+    info = next((task for task in list_tasks(session, user, slug) if task.id == task_id), None)
+    manifest = content_of(session.get(Task, task_id)) if info else None
+    if not (info and manifest):
+        raise NotFound(f"There is no task {task_id} to download.")
+    if not info.has_test_shards:
+        manifest = manifest.model_copy(update={"test_shards": ()})
+    return zipped(f"{info.name}.zip", task_members(store, info.name, manifest))
+
+
+def task_members(
+    store: FileStore, name: str, manifest: Manifest, root: str = ""
+) -> Iterator[Member]:
+    inputs = f"{root}input_data/{name}"
+    digests = {f"{root}reference_data/{name}/{layout.REFERENCE_FILE}": manifest.reference}
+    for split, shards in (("train", manifest.train_shards), ("test", manifest.test_shards)):
+        for number, digest in enumerate(shards):
+            digests[f"{inputs}/{layout.DATASET_FOLDER}/{split}/shard_{number}.tfrecord"] = digest
+    for model, files in manifest.models.items():
+        digests[f"{inputs}/{model}/{layout.CONFIG_FILE}"] = files.config
+        digests[f"{inputs}/{model}/{layout.WEIGHTS_FILE}"] = files.weights
+        if files.initial_weights:
+            digests[f"{inputs}/{model}/{layout.INITIAL_WEIGHTS_FILE}"] = files.initial_weights
+    return ((path, store.stream(digest)) for path, digest in digests.items())
+
+
+def _describe(task: Task, phase_slug: str | None, shares_tests: bool) -> TaskInfo:
+    manifest = task.version.manifest if task.version else {"models": (), "test_shards": ()}
+    has_tests = shares_tests and bool(manifest["test_shards"])
+    return TaskInfo(
+        task.id, task.name, phase_slug, len(task.versions), len(manifest["models"]), has_tests
+    )

@@ -1,0 +1,107 @@
+"""A task's content never changes: it gets a new version, and the scores follow."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from competition.audit import Act
+from competition.errors import Conflict
+from competition.manifest import Manifest
+from competition.platform import Platform
+from competition.queue.release import release_ready
+from competition.queue.scoring import score_complete
+from competition.queue.stages import open_evaluation, restart, unfinished_evaluation
+from competition.tables import (
+    Competition,
+    EvaluationState,
+    Kind,
+    Phase,
+    Submission,
+    Task,
+    TaskVersion,
+)
+from ingestion_program.verdicts import Verdict
+
+Revision = Mapping[str, Manifest | None]
+"""By name, a task's new content, or `None` to withdraw it. Other tasks stay as they are."""
+
+
+def tasks_in(competition: Competition, phase: Phase | None) -> dict[str, Task]:
+    """A phase's tasks, or with no phase the public ones."""
+    return {task.name: task for task in (phase.scored_tasks if phase else competition.public_tasks)}
+
+
+def content_of(task: Task | None) -> Manifest | None:
+    return Manifest(**task.version.manifest) if task and task.version else None
+
+
+def set_content(task: Task, manifest: Manifest) -> None:
+    if content_of(task) != manifest:
+        task.versions.append(TaskVersion(manifest=manifest.model_dump(mode="json")))
+
+
+def differences(competition: Competition, phase: Phase | None, revision: Revision) -> Revision:
+    """The part of a revision that is not so already."""
+    tasks = tasks_in(competition, phase)
+    return {
+        name: manifest
+        for name, manifest in revision.items()
+        if (content_of(tasks.get(name)) != manifest if manifest else name in tasks)
+    }
+
+
+def has_submissions(session: Session, phase: Phase | None) -> bool:
+    if phase is None:
+        return False
+    return session.execute(select(exists().where(Submission.phase_id == phase.id))).scalar_one()
+
+
+def place_task(act: Act, phase: Phase | None, name: str) -> Task:
+    """The task of that name, which is created or brought back if need be."""
+    place = {"competition_id": act.competition.id, "phase_id": phase.id if phase else None}
+    task = act.session.scalar(select(Task).filter_by(name=name, **place)) or Task(
+        name=name, **place
+    )
+    task.withdrawn = False
+    act.session.add(task)
+    act.session.flush()
+    act.session.expire(act.competition, ["tasks"])
+    if phase:
+        act.session.expire(phase, ["tasks"])
+    return task
+
+
+def revise(act: Act, phase: Phase | None, revision: Revision) -> None:
+    """Call `rescore` once the act is committed."""
+    revision = differences(act.competition, phase, revision)
+    where = phase.title if phase else "the public tasks"
+    for name, manifest in revision.items():
+        task = place_task(act, phase, name)
+        if manifest:
+            set_content(task, manifest)
+            act.record(f"Put version {len(task.versions)} of the task {name} into {where}.")
+        else:
+            task.withdrawn = True
+            act.record(f"Withdrew the task {name} from {where}.")
+    if revision and phase and has_submissions(act.session, phase):
+        if not phase.scored_tasks:
+            raise Conflict(f"{phase.title} has submissions, so it must keep a task.")
+        for submission in act.session.scalars(select(Submission).filter_by(phase=phase)).all():
+            _follow_tasks(act.session, submission)
+
+
+def rescore(platform: Platform) -> None:
+    """Make a start on what needs no slot. In a large phase, the workers' sweeps do the rest."""
+    release_ready(platform)
+    score_complete(platform)
+
+
+def _follow_tasks(session: Session, submission: Submission) -> None:
+    if evaluation := unfinished_evaluation(session, submission):
+        if evaluation.kind is Kind.SCORED and evaluation.state is not EvaluationState.WAITING:
+            restart(session, evaluation)
+        return
+    session.expire(submission, ["evaluations"])
+    if (official := submission.official).verdict is Verdict.OK:
+        open_evaluation(session, submission, Kind.SCORED, is_official=False, source=official)

@@ -1,0 +1,191 @@
+import io
+import json
+import shutil
+from zipfile import ZipFile
+
+import pytest
+from sqlalchemy import update
+
+from competition import queue
+from competition.access import OPERATOR
+from competition.errors import Conflict, NotAllowed, NotFound, Refusal
+from competition.manifest import store_task
+from competition.organizing.competitions import add_organizer
+from competition.queue.checks import claim_check, hand_back_check, renew_check
+from competition.tables import ChangeState, TaskChange
+from competition.tasks import changes
+from competition.tasks.downloads import download_task, list_tasks
+from competition.tasks.preview import preview_change
+from ingestion_program.verdicts import Verdict
+from tasks_data.layout import open_tasks
+from tests.support.site import MODELS_PER_TASK, OPENS
+from tests.support.tasks import write_task
+
+
+def task_id(site, name):
+    return next(task.id for task in site.read(list_tasks, OPERATOR, "pgdl") if task.name == name)
+
+
+def find(site, change_id):
+    return site.read(changes.find_change, OPERATOR, "pgdl", change_id)
+
+
+def preview(site, change_id):
+    with site.platform.reading() as session:
+        change = changes.find_change(session, OPERATOR, "pgdl", change_id)
+        return preview_change(session, site.platform.store, change)
+
+
+def standings(site):
+    return [(entry.team, entry.rank, entry.score) for entry in site.leaderboard(OPERATOR).entries]
+
+
+def retrained(site, folder, model="model_3"):
+    """Has task_a checked again, with other weights for one model."""
+    write_task(folder, "task_a", seed=1)
+    shutil.copy(
+        site.task_files["task_b"].models[model].weights, folder / "input_data/task_a" / model
+    )
+    change_id = site.act(changes.propose_path, "phase-1", str(folder))
+    with open_tasks(folder) as (task,):
+        manifest = store_task(site.platform.store, task, scored=True)
+    changes.settle_check(site.platform, claim_check(site.platform), {"task_a": manifest}, [])
+    return change_id
+
+
+def test_corrected_reference_data_rescores_as_previewed_and_runs_nothing(site):
+    site.organize(tasks=["task_a", "task_b"])
+    site.upload(site.member("A"))
+    site.work()
+    site.upload(site.member("B"))
+    site.work(lambda gap, number: number)
+    before = standings(site)
+    reference = json.loads(site.task_files["task_a"].reference.read_text())
+    for number, model in reference.items():
+        model["metrics"]["test_acc"] = 1 - int(number) / 10
+    content = json.dumps(reference).encode("utf-8-sig")
+    change_id = site.act(changes.propose_reference, task_id(site, "task_a"), content)
+    found = preview(site, change_id)
+    assert (standings(site), found.models_to_run) == (before, 0)
+    assert [(move.team, move.rank, move.score) for move in found.moves] == before
+    site.act(changes.confirm_change, change_id)
+    assert site.claim() is None
+    assert (
+        set(standings(site))
+        == {(m.team, m.new_rank, m.new_score) for m in found.moves}
+        != set(before)
+    )
+    assert {e.team: e.tasks["task_a"] for e in site.leaderboard().entries}["Team B"] == 100
+    with pytest.raises(Conflict, match="applied"):
+        site.act(changes.confirm_change, change_id)
+    del reference["3"]
+    with pytest.raises(Refusal, match="does not list model_3"):
+        site.act(changes.propose_reference, task_id(site, "task_a"), json.dumps(reference).encode())
+
+
+def test_sweeps_finish_a_rescoring_that_is_too_large_for_one_call(site, monkeypatch):
+    site.organize(tasks=["task_a", "task_b"])
+    site.baseline("One"), site.baseline("Two")
+    site.work()
+    monkeypatch.setattr("competition.queue.release.BATCH", 1)
+    site.act(changes.confirm_change, site.act(changes.propose_withdrawal, task_id(site, "task_a")))
+    assert site.leaderboard().rescoring == 1
+    queue.sweep(site.platform), queue.sweep(site.platform)
+    assert [row.tasks for row in site.leaderboard().rows] == [{"task_b": 100}] * 2
+
+
+def test_a_withdrawal_rescores_and_names_those_that_failed_on_the_task(site):
+    site.organize(tasks=["task_a", "task_b"])
+    site.upload(site.member("A"))
+    site.work(lambda gap, number: gap + number / 20)
+    failed = site.upload(site.member("B"))
+    site.answer(site.claim(), Verdict.EXCEPTION)
+    kept = site.leaderboard(OPERATOR).entries[0].tasks["task_b"]
+    change_id = site.act(changes.propose_withdrawal, task_id(site, "task_a"))
+    found = preview(site, change_id)
+    assert (found.moves[0].new_score, found.failed) == (kept, [failed])
+    site.act(changes.confirm_change, change_id)
+    (entry,) = site.leaderboard(OPERATOR).entries
+    assert (entry.score, entry.tasks, site.claim()) == (kept, {"task_b": kept}, None)
+    last = site.act(changes.propose_withdrawal, task_id(site, "task_b"))
+    with pytest.raises(Conflict, match="must keep a task"):
+        site.act(changes.confirm_change, last)
+
+
+def test_a_new_version_runs_only_the_changed_model(site, tmp_path):
+    site.organize()
+    user = site.member("A")
+    submission = site.upload(user)
+    site.work()
+    change_id = retrained(site, tmp_path / "new")
+    assert (find(site, change_id).state, preview(site, change_id).models_to_run) == (
+        ChangeState.READY,
+        1,
+    )
+    site.act(changes.confirm_change, change_id)
+    (claim,) = iter(site.claim, None)
+    assert site.names(claim) == ("task_a", "model_3")
+    assert (site.leaderboard().rescoring, site.report(user, submission).score) == (1, 100)
+    site.answer(claim, value=-1.0)
+    assert site.report(user, submission).score < 100
+
+
+def test_a_running_submission_moves_to_the_new_version_with_its_values(site, tmp_path):
+    site.organize(max_submissions=1)
+    user = site.member("A")
+    submission = site.upload(user)
+    done = [site.claim() for _ in range(3)]
+    for claim in done:
+        site.answer(claim)
+    held = site.claim()
+    site.act(changes.confirm_change, retrained(site, tmp_path / "new", site.names(done[0])[1]))
+    assert not site.answer(held)
+    rest = list(iter(site.claim, None))
+    assert len(rest) == MODELS_PER_TASK - 2
+    for claim in rest:
+        site.answer(claim)
+    report = site.report(user, submission)
+    assert (report.verdict, report.uses_quota) == (Verdict.OK, True)
+
+
+def test_a_check_outlives_its_worker_but_not_for_ever(site, settings):
+    site.organize()
+    change_id = site.act(changes.propose_archive, None, "C:\\data\\tasks.zip", [b"PK", b"..."])
+    assert queue.sweep(site.platform) == 1
+    hand_back_check(site.platform, claim_check(site.platform))
+    for _ in range(3):
+        lost = claim_check(site.platform)
+        assert (lost.title, claim_check(site.platform)) == ("tasks.zip", None)
+        with site.platform.writing() as session:
+            session.execute(update(TaskChange).values(lease_expires_at=OPENS))
+    assert claim_check(site.platform) is None
+    assert not renew_check(site.platform, lost)
+    changes.settle_check(site.platform, lost, {}, [])
+    assert find(site, change_id).state is ChangeState.FAILED
+    assert not list(settings.data_dir.glob("files/uploads/*"))
+
+
+def test_only_an_administrator_names_a_path(site):
+    site.organize()
+    organizer = site.user("organizer")
+    site.act(add_organizer, organizer.email)
+    with pytest.raises(NotAllowed, match="site administrator"):
+        changes.propose_path(site.platform, organizer, "pgdl", None, "/srv/tasks")
+
+
+@pytest.mark.parametrize("shares", [True, False])
+def test_a_public_task_downloads_as_a_task_with_or_without_its_test_set(site, tmp_path, shares):
+    site.organize(public=["public"], settings={"share_test_shards": shares})
+    user, store = site.member("A"), site.platform.store
+    content = b"".join(
+        site.read(download_task, store, user, "pgdl", task_id(site, "public")).chunks
+    )
+    assert any("/test/" in name for name in ZipFile(io.BytesIO(content)).namelist()) == shares
+    (tmp_path / "public.zip").write_bytes(content)
+    with open_tasks(tmp_path / "public.zip") as (task,):
+        manifest = store_task(store, task, scored=False)
+    assert manifest == site.manifest("public").model_copy(
+        update={} if shares else {"test_shards": ()}
+    )
+    with pytest.raises(NotFound):
+        site.read(download_task, store, user, "pgdl", task_id(site, "task_a"))

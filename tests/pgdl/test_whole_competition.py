@@ -1,0 +1,175 @@
+"""One competition from its draft to its publication: a real browser, site, worker and sandbox."""
+
+import json
+import re
+from zipfile import ZipFile
+
+from playwright.sync_api import expect
+
+from competition.accounts import create_user
+from tests.support.browser import browser
+from tests.support.commands import running
+from tests.support.sandboxes import launcher_for
+from tests.support.site import fresh_data_dir, platform, settings
+from tests.support.tasks import write_task, zip_folder
+
+__all__ = ["browser", "fresh_data_dir", "platform", "settings"]
+
+PASSWORD = "a long enough password"
+TITLE = "Generalization 2027"
+
+
+class Person:
+    def __init__(self, browser, address):
+        self.page = browser.new_context(
+            timezone_id="Asia/Kolkata", viewport={"width": 390, "height": 700}
+        ).new_page()
+        self.page.set_default_timeout(150_000)
+        self.page.on("dialog", lambda dialog: dialog.accept())
+        self.violations = []
+        self.page.on(
+            "console",
+            lambda said: "Content Security" in said.text and self.violations.append(said.text),
+        )
+        self.page.goto(address)
+
+    def follow(self, *links):
+        for name in links:
+            self.page.get_by_role("link", name=name, exact=True).first.click()
+
+    def press(self, button, fields=None):
+        for label, value in (fields or {}).items():
+            control = self.page.get_by_label(label, exact=True)
+            if value is True:
+                control.check()
+            elif not isinstance(value, str):
+                control.set_input_files(value)
+            elif control.evaluate("control => control.tagName") == "SELECT":
+                control.select_option(label=value)
+            else:
+                control.fill(value)
+        self.page.get_by_role("button", name=button, exact=True).click()
+
+    def sign_up(self, handle):
+        self.follow("Sign up")
+        fields = {"Name": handle, "E-mail address": f"{handle}@example.org", "Password": PASSWORD}
+        self.press("Create account", fields)
+
+    def sees(self, text):
+        self.page.get_by_text(text).first.wait_for()
+
+    def awaits(self, state):
+        self.page.locator(f"#live[data-state={state}]").wait_for()
+
+    def standings(self):
+        self.page.get_by_role("region", name="Leaderboard").wait_for()
+        return [" ".join(row.split()) for row in self.page.locator("tbody tr").all_inner_texts()]
+
+
+def knowing_measure(folder, task):
+    """Every bias of model_N is N, so this orders one task perfectly."""
+    reference = json.loads((folder / f"reference_data/{task}/model_configs.json").read_text())
+    gaps = [1 - model["metrics"]["test_acc"] for model in reference.values()]
+    path = folder.with_name(f"knows_{task}.py")
+    path.write_text(
+        f"def complexity(model, dataset):\n    return {gaps}[int(model.weights[1][0])]\n"
+    )
+    return path
+
+
+def test_a_whole_competition(browser, platform, tmp_path):
+    launcher_for("bubblewrap")
+    create_user(platform, "admin@example.org", "Administrator", PASSWORD, is_admin=True)
+    first, second = (
+        write_task(tmp_path / "one", "task_a", seed=1),
+        write_task(tmp_path / "two", "task_b", seed=2),
+    )
+    variables = {"PGDL_DATA_DIR": platform.settings.data_dir, "PGDL_SANDBOX": "bubblewrap"}
+    with (
+        running("serve", "--port", 0, "--no-worker", **variables) as serve,
+        running("worker", "--slots", 1, **variables) as worker,
+    ):
+        address = serve.wait_for(r"http://\S+")[0]
+        organizer, a, b = people = [Person(browser, address) for _ in range(3)]
+
+        organizer.follow("Sign in")
+        organizer.press("Sign in", {"E-mail address": "admin@example.org", "Password": PASSWORD})
+        organizer.follow("New competition")
+        organizer.press("Create the draft", {"Title": TITLE, "Slug": "g27"})
+        organizer.follow("Pages", "Add a page")
+        organizer.press("Save", {"Title": "Overview", "Text": r"Predict $\frac{a}{b}$."})
+        organizer.follow("Edit the rules")
+        organizer.press("Save", {"Text": "Be fair."})
+        organizer.follow("Phases", "Add a phase")
+        organizer.press("Save", {"Title": "Development", "Slug": "one", "Submissions a day": "3"})
+        organizer.follow("Add a phase")
+        final = {
+            "Title": "Final",
+            "Slug": "two",
+            "Submissions in all": "1",
+            "Results": "Sealed until you publish them",
+        }
+        organizer.page.get_by_label("Teams upload to this phase").uncheck()
+        organizer.press("Save", final)
+        organizer.follow("Tasks")
+        organizer.press(
+            "Upload and check", {"Archive": zip_folder(first), "Place": "Hidden in Development"}
+        )
+        organizer.awaits("applied")
+        organizer.follow("Tasks")
+        organizer.press(
+            "Check this path", {"Path": str(second), "Where they go": "Hidden in Final"}
+        )
+        organizer.awaits("applied")
+        organizer.follow("Settings")
+        organizer.press("Publish")
+        organizer.sees("The competition is published")
+
+        for person, name, measure in (
+            (a, "Team A", knowing_measure(first, "task_a")),
+            (b, "Team B", knowing_measure(second, "task_b")),
+        ):
+            person.sign_up(name[-1].lower())
+            person.follow(TITLE)
+            expect(person.page.locator("math mfrac")).to_be_visible()
+            person.follow("Take part")
+            person.press("Create team", {"Team name": name, "I accept the rules": True})
+            person.press("Upload", {"Submission file": measure})
+        a.awaits("finished")
+        a.press("Pick for Final")
+        b.awaits("finished")
+        a.follow("Leaderboard")
+        best, other = a.standings()
+        assert best.startswith("1 Team A Your team 100.00") and other.startswith("2 Team B")
+
+        organizer.follow("Phases", "Carry entries forward")
+        expect(organizer.page.locator("tbody")).to_contain_text(
+            re.compile("Team A.*Its pick.*Team B.*Its best", re.S)
+        )
+        organizer.press("Carry these entries")
+        organizer.sees("Entries carried forward: 2")
+        for person in (a, b):
+            person.follow("Submissions", "Final")
+            person.page.get_by_role("link", name="knows_task").click()
+            person.sees("Its score is sealed")
+            person.follow("Leaderboard")
+            person.sees("The results are sealed")
+
+        organizer.press("Publish the results")
+        organizer.sees("The results are published")
+        b.page.reload()
+        best, other = b.standings()
+        assert best.startswith("1 Team B Your team 100.00") and other.startswith("2 Team A")
+
+        organizer.page.get_by_role("region", name="Final").get_by_role(
+            "button", name="Release"
+        ).click()
+        organizer.sees("The tasks are released")
+        b.follow("Data")
+        with b.page.expect_download() as download:
+            b.follow("task_b.zip")
+        with ZipFile(download.value.path()) as archive:
+            answers = "reference_data/task_b/model_configs.json"
+            assert archive.read(answers) == (second / answers).read_bytes()
+        assert [person.violations for person in people] == [[]] * 3
+        assert "Traceback" not in serve.output + worker.output

@@ -1,0 +1,91 @@
+import email
+import email.policy
+import re
+import socket
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from competition.accounts import create_user
+from competition.settings import Settings
+from competition.tokens import issue_token, token_owner
+from tests.support.visitor import PASSWORD, Visitor
+from web.app import create_app
+
+SITE = "https://pgdl.example.org"
+
+
+class Inbox(list):
+    async def handle_DATA(self, _server, _session, envelope):
+        self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+    def link(self):
+        return re.search(rf"{SITE}(/\S+)", self[-1].get_content())[1]
+
+
+@pytest.fixture
+def mailing(platform):
+    """A site with a real mail server, and what that has received."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    server = Controller(inbox := Inbox(), "127.0.0.1", port, server_hostname="localhost")
+    server.start()
+    mail = {"smtp_url": f"smtp://127.0.0.1:{port}", "mail_from": "pgdl@example.org"}
+    app = create_app(Settings(data_dir=platform.settings.data_dir, site_url=SITE, **mail))
+    with app.extensions["platform"]:
+        yield app, inbox
+    server.stop()
+
+
+def test_mailed_links_sign_up_and_reset_and_tell_nobody_who_has_an_account(site, mailing):
+    app, inbox = mailing
+    visitor = Visitor(app)
+    assert visitor.sign_up().status_code == 403
+    for_a_stranger = visitor.send("/mail-link", email="A@example.org")
+    assert (inbox[0]["To"], inbox[0]["Subject"]) == ("a@example.org", "PGDL: Create your account")
+    welcomed = visitor.send(inbox.link(), name="Participant", password=PASSWORD)
+    assert re.search("Secure; HttpOnly; .*SameSite=Lax", welcomed.headers["Set-Cookie"])
+    assert "Participant" in visitor.read("/account")
+    assert "has been used" in visitor.client.get(inbox.link()).text
+    token = issue_token(site.platform, "a@example.org", "laptop")
+
+    forgetful = Visitor(app)
+    assert forgetful.send("/mail-link", email="a@example.org").text == for_a_stranger.text
+    assert forgetful.send(inbox.link() + "x", password="another password").status_code == 400
+    forgetful.send(inbox.link(), password="another password")
+    assert "Participant" in forgetful.read("/account")
+    assert forgetful.send(inbox.link(), password="a third password").status_code == 400
+    assert visitor.client.get("/account").location.startswith("/login")
+    assert site.read(token_owner, token) is None
+
+    injected = forgetful.send("/mail-link", email="a@example.org\r\nBcc: b@example.org")
+    assert (injected.status_code, len(inbox)) == (400, 2)
+    statuses = [forgetful.send("/mail-link", email="a@example.org").status_code for _ in range(4)]
+    assert statuses == [200, 200, 200, 429]
+
+
+def test_guessing_stops_after_ten_but_not_for_the_owner_elsewhere(app, platform):
+    create_user(platform, "a@example.org", "Participant", PASSWORD)
+    guesser, owner = Visitor(app), Visitor(app)
+    for number in range(10):
+        guess = guesser.send("/login", email=" " * number + "A@example.org", password="")
+        assert guess.status_code == 200
+    assert guesser.send("/login", email="a@example.org", password=PASSWORD).status_code == 429
+    owner.client.environ_base["REMOTE_ADDR"] = "127.0.0.2"
+    assert owner.send("/login", email="a@example.org", password=PASSWORD).status_code == 302
+
+
+def test_a_person_manages_their_tokens_and_password(site, visitor):
+    visitor.sign_up()
+    token = re.search(r"pgdl_[\w-]{40,}", visitor.send("/account/tokens", name="Laptop").text)[0]
+    assert site.read(token_owner, token).email == "a@example.org"
+    assert token not in visitor.read("/account")
+    visitor.send("/account/tokens/1/revoke")
+    assert site.read(token_owner, token) is None
+    assert (
+        visitor.send("/account/password", current="wrong", password="a new password").status_code
+        == 400
+    )
+    visitor.send("/account/password", current=PASSWORD, password="a new password")
+    assert "Your password is changed" in visitor.read("/account")

@@ -1,0 +1,144 @@
+import io
+from datetime import UTC, datetime
+from html.parser import HTMLParser
+from zipfile import ZipFile
+
+import pytest
+
+from competition.access import OPERATOR
+from competition.audit import audit_log
+from competition.lookup import find_phase
+from competition.paging import Paging
+from competition.plan import PhaseTerms
+from tests.support.visitor import Visitor
+from web.markdown import markdown
+
+ORGANIZE = "/competitions/pgdl/organize"
+PHASE = f"{ORGANIZE}/phases/phase-1"
+
+
+class Form(HTMLParser):
+    """What a browser would send from a page's untouched controls."""
+
+    def __init__(self, page):
+        super().__init__()
+        self.fields = {}
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "select":
+            self._select = given["name"]
+        elif tag == "option" and "selected" in given:
+            self.fields[self._select] = given["value"]
+        elif tag == "input" and (given["type"] != "checkbox" or "checked" in given):
+            self.fields[given["name"]] = given.get("value", "")
+
+
+@pytest.fixture
+def organizer(app, site):
+    return Visitor(app, site.user("organizer", is_admin=True))
+
+
+def terms(site):
+    with site.platform.reading() as session:
+        return PhaseTerms.of(find_phase(session, "pgdl", "phase-1"))
+
+
+def test_an_untouched_form_changes_nothing_in_any_zone(site, organizer):
+    site.organize(
+        opens="2020-10-25T01:30:15.25Z",
+        closes="2021-03-28T02:30:00+00:00",
+        time_limit_seconds=1234.5678,
+    )
+    before, logged = terms(site), site.read(audit_log, OPERATOR, "pgdl", Paging()).total
+    fields = Form(organizer.read(PHASE)).fields
+    for zone in ("UTC", "Europe/Berlin", "Asia/Kathmandu", "Pacific/Kiritimati"):
+        assert organizer.send(PHASE, **fields | {"zone": zone}).status_code == 303
+    assert organizer.send(ORGANIZE, **Form(organizer.read(ORGANIZE)).fields).status_code == 303
+    assert (terms(site), site.read(audit_log, OPERATOR, "pgdl", Paging()).total) == (before, logged)
+
+
+def test_a_typed_time_is_exact_in_its_zone_or_refused(site, organizer):
+    site.organize()
+    fields = Form(organizer.read(PHASE)).fields | {"zone": "Europe/Berlin"}
+    organizer.send(PHASE, **fields | {"closes": "2027-07-01T12:00", "max_submissions": " 3 "})
+    assert (terms(site).closes, terms(site).max_submissions) == (
+        datetime(2027, 7, 1, 10, tzinfo=UTC),
+        3,
+    )
+    for change, cause in (
+        ({"closes": "2027-10-31T02:30"}, "skip or repeat"),
+        ({"closes": "2027-03-28T02:30"}, "skip or repeat"),
+        ({"closes": "01/02/2027"}, "is not a time"),
+        ({"closes": "9999-12-31T23:00"}, "between 1970 and 2999"),
+        ({"closes": "2019-01-01T00:00"}, "must close after it opens"),
+        ({"max_submissions": "1,000"}, "max_submissions: "),
+    ):
+        refused = organizer.send(PHASE, **fields | change)
+        assert (refused.status_code, cause in refused.text) == (400, True)
+        assert Form(refused.text).fields.items() >= change.items()
+
+
+def test_an_organizer_can_look_as_a_participant(site, organizer):
+    site.organize(results="sealed")
+    site.upload(site.member("A"))
+    site.work()
+    leaderboard = "/competitions/pgdl/phases/phase-1/leaderboard"
+    organizer.send(f"{ORGANIZE}/view", as_participant="")
+    assert "100.00" not in organizer.read(leaderboard)
+    organizer.send(f"{ORGANIZE}/view")
+    assert "100.00" in organizer.read(leaderboard)
+
+
+def test_a_preview_saves_nothing_and_a_page_may_not_repeat_a_title(site, organizer):
+    site.organize(pages={"Overview": "Hello"})
+    previewed = organizer.send(
+        f"{ORGANIZE}/pages/0", title="Overview", markdown="*Draft*", preview=""
+    )
+    assert "<em>Draft</em>" in previewed.text
+    assert "Hello" in organizer.read("/competitions/pgdl/")
+    refused = organizer.send(f"{ORGANIZE}/new-page", title="Overview", markdown="An hour's work")
+    assert (refused.status_code, "An hour&#39;s work" in refused.text) == (409, True)
+    organizer.send(f"{ORGANIZE}/new-announcement", title="Deadline moved", markdown="By a day.")
+    assert "Deadline moved" in organizer.read("/competitions/pgdl/")
+
+
+def test_an_archive_may_be_larger_than_any_form(site, organizer, settings):
+    site.organize()
+    content = bytes(60 * 2**20)
+    response = organizer.client.post(
+        f"{ORGANIZE}/task-archives?filename=big.zip",
+        data=content,
+        content_type="application/zip",
+        headers={"X-CSRFToken": organizer.token},
+    )
+    assert "Waiting" in organizer.read(response.location)
+    assert [path.stat().st_size for path in settings.data_dir.glob("files/uploads/*")] == [
+        len(content)
+    ]
+    organizer.send(f"{response.location}/discard")
+    assert not list(settings.data_dir.glob("files/uploads/*"))
+
+
+def test_the_starting_kit_has_the_sample_and_the_measures(visitor):
+    names = ZipFile(io.BytesIO(visitor.client.get("/starting-kit.zip").data)).namelist()
+    assert {"sample-submission.zip", "starting_kit/sample/complexity.py"} <= set(names)
+    assert not [name for name in names if "__pycache__" in name]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (r"$\frac{a}{b}$", "<mfrac>"),
+        ("$$\nx^2\n$$", '<math display="block">'),
+        ("Prizes of $5 and $10", "Prizes of $5 and $10"),
+        (r"$\left( <b$", r"<code>\left( &lt;b</code>"),
+        (r"$\text{<img src=x onerror=alert(1)>}$", "<mtext>"),
+        (r"$\href{javascript:alert(1)}{x}$", "<mi>x</mi>"),
+    ],
+)
+def test_maths_is_rendered_and_runs_nothing(source, expected):
+    html = markdown(source)
+    assert expected in html
+    assert not [bad for bad in ("<img", "href=") if bad in html]

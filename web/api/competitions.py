@@ -1,0 +1,174 @@
+"""Competitions, with their texts, their organizers and their log."""
+
+from datetime import datetime
+
+from flask import Response
+from pydantic import BaseModel
+
+from competition import tables
+from competition.access import visible_competition, visible_competitions
+from competition.audit import audit_log
+from competition.organizing import competitions, export, pages
+from competition.paging import Paged, Paging
+from competition.plan import CompetitionTerms, Draft, Rules, Text
+from web.api.account import Account
+from web.api.phases import Phase
+from web.api.routing import COMPETITION, Answer, Routes, caller, optional_caller
+from web.context import fresh_records, platform, records
+from web.transfers import send
+
+routes = Routes("competitions")
+
+
+class Page(Answer):
+    position: int
+    title: str
+    markdown: str
+
+
+class Listing(Answer):
+    slug: str
+    title: str
+    is_draft: bool
+    phases: list[Phase]
+
+
+class Competition(Listing):
+    registration: tables.Registration
+    email_domains: list[str]
+    max_team_size: int
+    share_test_shards: bool
+    rules: str
+    pages: list[Page]
+
+
+class Announcement(Answer):
+    id: int
+    title: str
+    markdown: str
+    created_at: datetime
+
+
+class AuditEntry(Answer):
+    actor: str
+    action: str
+    created_at: datetime
+
+
+class NewOrganizer(BaseModel):
+    email: str
+
+
+@routes.get("/competitions", lists=Listing, public=True)
+def list_competitions(paging: Paging) -> Paged[tables.Competition]:
+    """List the competitions."""
+    return paging.of_list(visible_competitions(records(), optional_caller()))
+
+
+@routes.post("/competitions", takes=Draft, gives=Competition, status=201)
+def create(body: Draft) -> tables.Competition:
+    """Create a draft and hand it to its organizer. For site administrators."""
+    competitions.create_draft(platform(), caller(), body)
+    return _as_saved(body.slug)
+
+
+@routes.get(COMPETITION, gives=Competition, public=True)
+def get_competition(slug: str) -> tables.Competition:
+    """Read a competition, with its pages and phases."""
+    return visible_competition(records(), optional_caller(), slug)
+
+
+@routes.put(COMPETITION, takes=CompetitionTerms, gives=Competition)
+def update(slug: str, body: CompetitionTerms) -> tables.Competition:
+    """Replace its title and the terms of registration."""
+    competitions.update_terms(platform(), caller(), slug, body)
+    return _as_saved(slug)
+
+
+@routes.post(f"{COMPETITION}/publish")
+def publish(slug: str) -> None:
+    """Publish a draft."""
+    competitions.publish_competition(platform(), caller(), slug)
+
+
+@routes.put(f"{COMPETITION}/rules", takes=Rules)
+def set_rules(slug: str, body: Rules) -> None:
+    """Replace the rules."""
+    pages.save_rules(platform(), caller(), slug, body)
+
+
+@routes.post(f"{COMPETITION}/pages", takes=Text, gives=Page, status=201)
+def add_page(slug: str, body: Text) -> tables.Page:
+    """Add a page after the others."""
+    position = pages.save_page(platform(), caller(), slug, None, body)
+    return pages.find_page(_as_saved(slug), position)
+
+
+@routes.put(f"{COMPETITION}/pages/<int:position>", takes=Text)
+def replace_page(slug: str, position: int, body: Text) -> None:
+    """Replace a page."""
+    pages.save_page(platform(), caller(), slug, position, body)
+
+
+@routes.delete(f"{COMPETITION}/pages/<int:position>")
+def delete_page(slug: str, position: int) -> None:
+    """Delete a page. Later ones move up."""
+    pages.delete_page(platform(), caller(), slug, position)
+
+
+@routes.get(f"{COMPETITION}/announcements", lists=Announcement, public=True)
+def list_announcements(slug: str, paging: Paging) -> Paged[tables.Announcement]:
+    """List the announcements, the newest first."""
+    return pages.list_announcements(records(), optional_caller(), slug, paging)
+
+
+@routes.post(f"{COMPETITION}/announcements", takes=Text, gives=Announcement, status=201)
+def announce(slug: str, body: Text) -> tables.Announcement:
+    """Post an announcement."""
+    return pages.announce(platform(), caller(), slug, body)
+
+
+@routes.delete(f"{COMPETITION}/announcements/<int:announcement_id>")
+def retract(slug: str, announcement_id: int) -> None:
+    """Retract an announcement."""
+    pages.retract(platform(), caller(), slug, announcement_id)
+
+
+@routes.get(f"{COMPETITION}/organizers", lists=Account)
+def list_organizers(slug: str, paging: Paging) -> Paged[tables.User]:
+    """List the organizers."""
+    return paging.of_list(competitions.list_organizers(records(), caller(), slug))
+
+
+@routes.post(f"{COMPETITION}/organizers", takes=NewOrganizer)
+def add_organizer(slug: str, body: NewOrganizer) -> None:
+    """Name a co-organizer, who has an account."""
+    competitions.add_organizer(platform(), caller(), slug, body.email)
+
+
+@routes.delete(f"{COMPETITION}/organizers/<int:user_id>")
+def remove_organizer(slug: str, user_id: int) -> None:
+    """Remove an organizer."""
+    competitions.remove_organizer(platform(), caller(), slug, user_id)
+
+
+@routes.get(f"{COMPETITION}/audit", lists=AuditEntry)
+def audit(slug: str, paging: Paging) -> Paged[tables.AuditEntry]:
+    """List the organizers' acts, the newest first."""
+    return audit_log(records(), caller(), slug, paging)
+
+
+@routes.get(f"{COMPETITION}/competition.yaml", sends="text/plain")
+def export_file(slug: str) -> Response:
+    """Export the competition file."""
+    return send(export.export_file(records(), caller(), slug))
+
+
+@routes.get(f"{COMPETITION}/export.zip", sends="application/zip")
+def export_bundle(slug: str) -> Response:
+    """Export the competition file with its pages and tasks."""
+    return send(export.export_bundle(records(), platform().store, caller(), slug))
+
+
+def _as_saved(slug: str) -> tables.Competition:
+    return visible_competition(fresh_records(), caller(), slug)

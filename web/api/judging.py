@@ -1,0 +1,100 @@
+"""Submissions as organizers see them."""
+
+from flask import Response
+
+from competition.organizing import judging, review
+from competition.paging import Paged, Paging
+from competition.reports import Report
+from competition.tables import Kind, RunState
+from ingestion_program.submission import read_upload
+from ingestion_program.verdicts import Verdict
+from web.api.entrants import Reason
+from web.api.phases import Entry
+from web.api.routing import PHASE, SUBMISSION, Answer, Routes, caller
+from web.api.submissions import NamedFile, Submission, report
+from web.context import platform, records
+from web.transfers import send
+
+routes = Routes("judging")
+
+
+class Run(Answer):
+    id: int
+    evaluation_id: int
+    kind: Kind
+    is_official: bool
+    task: str
+    model: str
+    state: RunState
+    verdict: Verdict | None
+    value: float | None
+    seconds: float | None
+    peak_memory_bytes: int | None
+    worker: str | None
+
+
+class LoggedRun(Run):
+    log: str | None
+    error: str | None
+
+
+class Finalist(Entry):
+    is_near_perfect: bool
+
+
+@routes.post(f"{PHASE}/baselines", takes=NamedFile, gives=Submission, status=201)
+def enter_baseline(slug: str, phase_slug: str, body: NamedFile) -> Report:
+    """Enter a baseline, which is shown but takes no rank."""
+    files = read_upload(body.file.stream, body.file.filename or "")
+    return report(judging.enter_baseline(platform(), caller(), slug, phase_slug, body.name, files))
+
+
+@routes.get(f"{PHASE}/finalists", lists=Finalist)
+def list_finalists(slug: str, phase_slug: str, paging: Paging) -> Paged[review.Finalist]:
+    """List each team's best entry, with near-perfect scores flagged."""
+    return paging.of_list(review.finalists(records(), caller(), slug, phase_slug))
+
+
+@routes.post(f"{PHASE}/finalists", takes=review.Shortlist, sends="application/zip")
+def download_code(slug: str, phase_slug: str, body: review.Shortlist) -> Response:
+    """Download the code of the first teams. This is logged."""
+    return send(review.download_finalists(platform(), caller(), slug, phase_slug, body.top))
+
+
+@routes.get(f"{SUBMISSION}/runs", lists=Run)
+def list_runs(submission_id: int, paging: Paging) -> Paged[review.Run]:
+    """List a submission's runs, one for each model."""
+    return paging.of_list(review.list_runs(records(), caller(), submission_id))
+
+
+@routes.get(f"{SUBMISSION}/runs/<int:run_id>", gives=LoggedRun)
+def get_run(submission_id: int, run_id: int) -> review.LoggedRun:
+    """Read a run with its log."""
+    return review.find_run(records(), caller(), submission_id, run_id)
+
+
+@routes.get(f"{SUBMISSION}/values.csv", sends="text/csv")
+def values(submission_id: int) -> Response:
+    """Download the list of runs."""
+    return send(review.runs_csv(records(), caller(), submission_id))
+
+
+@routes.post(f"{SUBMISSION}/rerun", gives=Submission)
+def rerun(submission_id: int) -> Report:
+    """Run it again. It keeps its time, and costs no quota."""
+    judging.rerun(platform(), caller(), submission_id)
+    return report(submission_id)
+
+
+@routes.put(f"{SUBMISSION}/disqualification", takes=Reason, gives=Submission)
+def disqualify(submission_id: int, body: Reason) -> Report:
+    """Disqualify a submission."""
+    judging.disqualify(platform(), caller(), submission_id, body.reason)
+    return report(submission_id)
+
+
+@routes.delete(f"{SUBMISSION}/disqualification", gives=Submission)
+def reinstate(submission_id: int) -> Report:
+    """Reinstate a submission."""
+    judging.reinstate(platform(), caller(), submission_id)
+    return report(submission_id)

@@ -1,0 +1,113 @@
+"""Phases and their leaderboards."""
+
+from datetime import datetime
+
+from pydantic import AliasChoices, Field
+
+from competition import tables
+from competition.access import visible_phase
+from competition.leaderboard import leaderboard
+from competition.organizing import carrying, phases
+from competition.paging import Paged, Paging
+from competition.plan import PhaseTerms
+from web.api.routing import COMPETITION, PHASE, Answer, PageNumbers, Routes, caller, optional_caller
+from web.context import fresh_records, now, platform, records
+
+routes = Routes("phases")
+
+
+class Phase(Answer):
+    slug: str
+    title: str
+    opens: datetime = Field(validation_alias=AliasChoices("opens", "opens_at"))
+    closes: datetime | None = Field(validation_alias=AliasChoices("closes", "closes_at"))
+    time_limit_seconds: float
+    memory_limit_mb: int
+    max_submissions: int | None
+    max_submissions_per_day: int | None
+    takes_uploads: bool
+    results: tables.Results
+    is_sealed: bool
+    is_released: bool
+
+
+class Entry(Answer):
+    rank: int | None
+    team: str
+    score: float | None
+    tasks: dict[str, float | None]
+    submitted_at: datetime
+    submission_id: int | None
+
+
+class Leaderboard(PageNumbers):
+    sealed: bool
+    rescoring: int
+    tasks: list[str]
+    entries: list[Entry]
+    baselines: list[Entry]
+
+
+class Carry(Answer):
+    team: str
+    submission_id: int
+    name: str
+    is_picked: bool
+    obstacle: str | None
+
+
+class Carried(Answer):
+    entries: list[Carry]
+
+
+@routes.get(f"{PHASE}/leaderboard", query=Paging, gives=Leaderboard, public=True)
+def get_leaderboard(slug: str, phase_slug: str, query: Paging) -> dict[str, object]:
+    """Read a phase's leaderboard."""
+    viewer = optional_caller()
+    board = leaderboard(records(), viewer, visible_phase(records(), viewer, slug, phase_slug))
+    page = query.of_list(board.entries)
+    return vars(board) | vars(page) | {"entries": page.items, "baselines": board.baselines}
+
+
+@routes.post(f"{COMPETITION}/phases", takes=PhaseTerms, gives=Phase, status=201)
+def add(slug: str, body: PhaseTerms) -> tables.Phase:
+    """Add a phase after the others."""
+    phases.add_phase(platform(), caller(), slug, body)
+    return visible_phase(fresh_records(), caller(), slug, body.slug)
+
+
+@routes.put(PHASE, takes=PhaseTerms, gives=Phase)
+def update(slug: str, phase_slug: str, body: PhaseTerms) -> tables.Phase:
+    """Replace a phase's terms."""
+    phases.update_phase(platform(), caller(), slug, phase_slug, body)
+    return visible_phase(fresh_records(), caller(), slug, phase_slug)
+
+
+@routes.delete(PHASE)
+def delete(slug: str, phase_slug: str) -> None:
+    """Delete a phase that has no submissions."""
+    phases.delete_phase(platform(), caller(), slug, phase_slug)
+
+
+@routes.post(f"{PHASE}/publish")
+def publish(slug: str, phase_slug: str) -> None:
+    """Publish the results of a sealed phase."""
+    phases.publish_results(platform(), caller(), slug, phase_slug, now())
+
+
+@routes.post(f"{PHASE}/release")
+def release(slug: str, phase_slug: str) -> None:
+    """Let participants download the phase's tasks."""
+    phases.release_tasks(platform(), caller(), slug, phase_slug, now())
+
+
+@routes.get(f"{PHASE}/carry", lists=Carry)
+def preview_carry(slug: str, phase_slug: str, paging: Paging) -> Paged[carrying.Carry]:
+    """Preview which entries would be carried into the next phase."""
+    return paging.of_list(carrying.preview_carry(records(), caller(), slug, phase_slug, now()))
+
+
+@routes.post(f"{PHASE}/carry", gives=Carried)
+def carry(slug: str, phase_slug: str) -> dict[str, object]:
+    """Carry entries into the next phase. Safe to repeat."""
+    return {"entries": carrying.carry(platform(), caller(), slug, phase_slug, now())}

@@ -1,0 +1,110 @@
+"""How a route states who may call it, what it takes and what it gives."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+
+from apiflask import APIBlueprint
+from apiflask.fields import UploadFile
+from apiflask.schemas import EmptySchema, FileSchema
+from pydantic import BaseModel, ConfigDict, create_model, field_validator
+from werkzeug.datastructures import FileStorage
+
+from competition.paging import Paging
+from competition.tables import User
+from web.api.auth import auth
+
+COMPETITION = "/competitions/<slug:slug>"
+PHASE = f"{COMPETITION}/phases/<slug:phase_slug>"
+SUBMISSION = "/submissions/<int:submission_id>"
+
+View = Callable[..., Any]
+
+
+class Answer(BaseModel):
+    """Only the fields that an answer names leave the site."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+
+class FileForm(BaseModel):
+    file: UploadFile
+
+    @field_validator("file", mode="before")
+    @classmethod
+    def _is_a_file(cls, file: object) -> object:
+        if not isinstance(file, FileStorage):
+            raise ValueError("Send a file as this field of a multipart form.")
+        return file
+
+
+class PageNumbers(Answer):
+    total: int
+    page: int
+    per_page: int
+
+
+class Routes:
+    """A view gets its input as `body`, `query` and `paging`. Without `gives` it answers 204."""
+
+    def __init__(self, name: str) -> None:
+        self.blueprint = APIBlueprint(
+            f"api_{name}", __name__, tag=name.title(), url_prefix="/api/v1"
+        )
+        self.get, self.post, self.put, self.delete = (
+            partial(self._route, method) for method in ("GET", "POST", "PUT", "DELETE")
+        )
+
+    def _route(
+        self,
+        method: str,
+        path: str,
+        *,
+        takes: type[BaseModel] | None = None,
+        query: type[BaseModel] | None = None,
+        gives: type[Answer] | None = None,
+        lists: type[Answer] | None = None,
+        sends: str | None = None,
+        status: int = 200,
+        public: bool = False,
+    ) -> Callable[[View], View]:
+        """`lists` gives a page of answers, and `sends` a file of that media type."""
+        api = self.blueprint
+        steps = [
+            api.route(path, methods=[method]),
+            api.auth_required(auth, optional=cast(Any, public)),
+        ]
+        if takes:
+            steps.append(
+                api.input(
+                    takes, "files" if issubclass(takes, FileForm) else "json", arg_name="body"
+                )
+            )
+        if query:
+            steps.append(api.input(query, "query", arg_name="query"))
+        if lists:
+            steps.append(api.input(Paging, "query", arg_name="paging"))
+            gives = _page_of(lists)
+        if sends:
+            steps.append(api.output(FileSchema(), content_type=sends))
+        else:
+            steps.append(api.output(gives, status) if gives else api.output(EmptySchema, 204))
+
+        def register(view: View) -> View:
+            for step in reversed(steps):
+                view = step(view)
+            return view
+
+        return register
+
+
+def caller() -> User:
+    return cast(User, auth.current_user)
+
+
+def optional_caller() -> User | None:
+    return auth.current_user
+
+
+def _page_of(item: Any) -> type[Answer]:
+    return create_model(f"{item.__name__}List", __base__=PageNumbers, items=list[item])

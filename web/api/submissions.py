@@ -1,0 +1,129 @@
+"""A team's submissions. `docs/api.md` explains each field."""
+
+from datetime import datetime
+
+from flask import Response, url_for
+from pydantic import BaseModel, computed_field
+
+from competition import reports, submissions
+from competition.access import visible_phase
+from competition.admission import Upload, admit
+from competition.paging import Paged, Paging
+from ingestion_program.verdicts import Verdict
+from web.api.routing import PHASE, SUBMISSION, Answer, FileForm, Routes, caller
+from web.context import fresh_records, now, platform, records
+from web.transfers import send
+
+routes = Routes("submissions")
+
+
+class NamedFile(FileForm):
+    name: str = ""
+
+
+class NewName(BaseModel):
+    name: str
+
+
+class Pick(BaseModel):
+    is_picked: bool
+
+
+class Outcome(Answer):
+    task: str
+    model: str
+    verdict: Verdict
+    value: float | None
+    seconds: float | None
+    peak_memory_bytes: int | None
+    time_limit_seconds: float
+    memory_limit_mb: int
+    log: str
+    error: str
+
+
+class Summary(Answer):
+    id: int
+    name: str
+    team: str | None
+    submitted_at: datetime
+    state: reports.State
+    verdict: Verdict | None
+    score: float | None
+    uses_quota: bool
+    is_picked: bool
+    carried_from: int | None
+    disqualified: str | None
+
+
+class Submission(Summary):
+    competition: str
+    phase: str
+    queue_place: int | None
+    worker_is_alive: bool
+    progress: float | None
+    sealed: bool
+    is_rerunning: bool
+    tasks: dict[str, float]
+    seconds: float | None
+    trial: Outcome | None
+    failure: Outcome | None
+
+    @computed_field
+    def advice(self) -> str | None:
+        return self.verdict.advice if self.verdict else None
+
+
+@routes.post(f"{PHASE}/submissions", takes=NamedFile, gives=Submission, status=201)
+def submit(
+    slug: str, phase_slug: str, body: NamedFile
+) -> tuple[reports.Report, int, dict[str, str]]:
+    """Upload a submission. Files that your team has sent before give 200 and that submission."""
+    upload = Upload(body.file.stream, body.file.filename or "", body.name)
+    admitted = admit(platform(), caller(), slug, phase_slug, upload, now())
+    location = url_for(".get_submission", submission_id=admitted.submission_id)
+    return report(admitted.submission_id), 201 if admitted.is_new else 200, {"Location": location}
+
+
+@routes.get(f"{PHASE}/submissions", lists=Summary)
+def list_submissions(slug: str, phase_slug: str, paging: Paging) -> Paged[reports.Summary]:
+    """List your team's submissions, or all for an organizer. The newest first."""
+    phase = visible_phase(records(), caller(), slug, phase_slug)
+    return reports.list_submissions(records(), caller(), phase, paging)
+
+
+@routes.get(SUBMISSION, gives=Submission)
+def get_submission(submission_id: int) -> reports.Report:
+    """Read a submission's state and result."""
+    return report(submission_id)
+
+
+@routes.get(f"{SUBMISSION}/archive", sends="application/zip")
+def download(submission_id: int) -> Response:
+    """Download its files."""
+    return send(submissions.download(platform(), caller(), submission_id))
+
+
+@routes.put(f"{SUBMISSION}/name", takes=NewName, gives=Submission)
+def rename(submission_id: int, body: NewName) -> reports.Report:
+    """Rename it."""
+    submissions.rename(platform(), caller(), submission_id, body.name)
+    return report(submission_id)
+
+
+@routes.post(f"{SUBMISSION}/cancel", gives=Submission)
+def cancel(submission_id: int) -> reports.Report:
+    """Cancel it."""
+    submissions.cancel(platform(), caller(), submission_id)
+    return report(submission_id)
+
+
+@routes.put(f"{SUBMISSION}/pick", takes=Pick, gives=Submission)
+def pick(submission_id: int, body: Pick) -> reports.Report:
+    """Pick it for the next phase, or take that back."""
+    submissions.pick(platform(), caller(), submission_id, is_picked=body.is_picked)
+    return report(submission_id)
+
+
+def report(submission_id: int) -> reports.Report:
+    return reports.report_submission(fresh_records(), caller(), submission_id)

@@ -1,0 +1,157 @@
+"""Tasks, and changes to them."""
+
+from datetime import datetime
+from typing import Any
+
+from flask import Response
+from pydantic import BaseModel
+
+from competition.kit import kit_download
+from competition.paging import Paged, Paging
+from competition.plan import Slug
+from competition.tables import ChangeState, TaskChange
+from competition.tasks import changes, downloads
+from competition.tasks.preview import preview_change
+from web.api.routing import COMPETITION, Answer, FileForm, Routes, caller, optional_caller
+from web.context import fresh_records, platform, records
+from web.transfers import body_chunks, send, takes_archive
+
+routes = Routes("tasks")
+
+_TASK = f"{COMPETITION}/tasks/<int:task_id>"
+_CHANGE = f"{COMPETITION}/task-changes/<int:change_id>"
+
+
+class Task(Answer):
+    id: int
+    name: str
+    phase: str | None
+    version: int
+    models: int
+    has_test_shards: bool
+
+
+class Archive(BaseModel):
+    phase: Slug | None = None
+    filename: str = "tasks.zip"
+
+
+class ServerPath(BaseModel):
+    phase: Slug | None = None
+    path: str
+
+
+class Move(Answer):
+    team: str
+    rank: int
+    score: float
+    new_rank: int | None
+    new_score: float | None
+
+
+class Preview(Answer):
+    effects: list[str]
+    models_to_run: int
+    moves: list[Move]
+    failed: list[int]
+
+
+class Change(Answer):
+    id: int
+    title: str
+    state: ChangeState
+    problems: list[str]
+    created_at: datetime
+
+
+class ChangeReport(Change):
+    preview: Preview | None
+
+
+@routes.get("/starting-kit.zip", sends="application/zip", public=True)
+def kit() -> Response:
+    """Download the starting kit."""
+    return send(kit_download())
+
+
+@routes.get(f"{COMPETITION}/tasks", lists=Task, public=True)
+def list_tasks(slug: str, paging: Paging) -> Paged[downloads.TaskInfo]:
+    """List the public and the released tasks, or all for an organizer."""
+    return paging.of_list(downloads.list_tasks(records(), optional_caller(), slug))
+
+
+@routes.get(f"{_TASK}/archive", sends="application/zip")
+def download(slug: str, task_id: int) -> Response:
+    """Download a task."""
+    return send(downloads.download_task(records(), platform().store, caller(), slug, task_id))
+
+
+@routes.post(f"{COMPETITION}/task-archives", query=Archive, gives=ChangeReport, status=202)
+@takes_archive
+def upload(slug: str, query: Archive) -> dict[str, object]:
+    """Send a zip of tasks, as the body itself, to be checked. Without a phase they are public."""
+    return _report(
+        slug,
+        changes.propose_archive(
+            platform(), caller(), slug, query.phase, query.filename, body_chunks()
+        ),
+    )
+
+
+@routes.post(f"{COMPETITION}/task-paths", takes=ServerPath, gives=ChangeReport, status=202)
+def from_path(slug: str, body: ServerPath) -> dict[str, object]:
+    """Have the tasks at a path on the server checked. For site administrators."""
+    return _report(slug, changes.propose_path(platform(), caller(), slug, body.phase, body.path))
+
+
+@routes.post(f"{_TASK}/reference", takes=FileForm, gives=ChangeReport, status=201)
+def correct(slug: str, task_id: int, body: FileForm) -> dict[str, object]:
+    """Propose a corrected model_configs.json."""
+    return _report(
+        slug, changes.propose_reference(platform(), caller(), slug, task_id, body.file.read())
+    )
+
+
+@routes.post(f"{_TASK}/withdrawal", gives=ChangeReport, status=201)
+def withdraw(slug: str, task_id: int) -> dict[str, object]:
+    """Propose to withdraw a task."""
+    return _report(slug, changes.propose_withdrawal(platform(), caller(), slug, task_id))
+
+
+@routes.get(f"{COMPETITION}/task-changes", lists=Change)
+def list_changes(slug: str, paging: Paging) -> Paged[TaskChange]:
+    """List the changes, the newest first."""
+    return changes.list_changes(records(), caller(), slug, paging)
+
+
+@routes.get(_CHANGE, gives=ChangeReport)
+def get_change(slug: str, change_id: int) -> dict[str, object]:
+    """Read a change's problems or its preview."""
+    return _report(slug, change_id)
+
+
+@routes.post(f"{_CHANGE}/confirm")
+def confirm(slug: str, change_id: int) -> None:
+    """Apply a change that is ready."""
+    changes.confirm_change(platform(), caller(), slug, change_id)
+
+
+@routes.delete(_CHANGE)
+def discard(slug: str, change_id: int) -> None:
+    """Discard a change."""
+    changes.discard_change(platform(), caller(), slug, change_id)
+
+
+def describe_upload(spec: dict[str, Any]) -> dict[str, Any]:
+    """APIFlask has no way to say that a body is a file."""
+    content = {"application/zip": {"schema": {"type": "string", "format": "binary"}}}
+    operation = spec["paths"]["/api/v1/competitions/{slug}/task-archives"]["post"]
+    operation["requestBody"] = {"required": True, "content": content}
+    return spec
+
+
+def _report(slug: str, change_id: int) -> dict[str, object]:
+    change = changes.find_change(fresh_records(), caller(), slug, change_id)
+    return dict(
+        Change.model_validate(change), preview=preview_change(records(), platform().store, change)
+    )

@@ -1,0 +1,40 @@
+"""A person's own account: API tokens and the password."""
+
+from flask import render_template
+from flask.typing import ResponseReturnValue
+from flask_security import current_user
+
+from competition.logins import change_password
+from competition.tokens import issue_token, revoke_token, tokens_of
+from web.context import client, platform, records
+from web.login import sign_in
+from web.pages.forms import done, refused_on, signed_in_blueprint, text
+
+blueprint = signed_in_blueprint("account", "/account")
+
+
+@blueprint.get("")
+def show(new_token: str | None = None) -> str:
+    tokens = tokens_of(records(), current_user)
+    return render_template("accounts/account.html", tokens=tokens, new_token=new_token)
+
+
+@blueprint.post("/tokens")
+@refused_on(show)
+def create_token() -> str:
+    return show(issue_token(platform(), current_user.email, text("name")))
+
+
+@blueprint.post("/tokens/<int:token_id>/revoke")
+@refused_on(show)
+def revoke(token_id: int) -> ResponseReturnValue:
+    revoke_token(platform(), current_user, token_id)
+    return done("The token is revoked.", ".show")
+
+
+@blueprint.post("/password")
+@refused_on(show)
+def password() -> ResponseReturnValue:
+    change_password(platform(), current_user, text("current"), text("password"), client())
+    sign_in(current_user)
+    return done("Your password is changed.", ".show")

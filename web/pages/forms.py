@@ -1,0 +1,85 @@
+"""Reading forms, and answering them."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, TypeVar
+
+from apiflask import APIBlueprint
+from flask import Blueprint, flash, g, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_security import auth_required
+from pydantic import BaseModel
+from werkzeug.datastructures import FileStorage
+
+from competition.errors import Refusal
+from competition.paging import Paging
+from tasks_data.documents import parse_json
+from tasks_data.errors import InputError
+from web.errors import status_of
+
+Model = TypeVar("Model", bound=BaseModel)
+View = Callable[..., ResponseReturnValue]
+
+
+def signed_in_blueprint(name: str, prefix: str = "") -> Blueprint:
+    """Its views send a visitor to sign in first."""
+    blueprint = APIBlueprint(name, __name__, url_prefix=prefix, enable_openapi=False)
+    blueprint.before_request(auth_required("session")(lambda: None))
+    return blueprint
+
+
+def refused_on(page: Callable[..., str]) -> Callable[[View], View]:
+    """Answer a refusal with this page, which shows the cause and keeps what was typed."""
+    wanted = inspect.signature(page).parameters
+
+    def decorate(action: View) -> View:
+        @wraps(action)
+        def view(**address: Any) -> ResponseReturnValue:
+            try:
+                return action(**address)
+            except InputError as refusal:
+                g.refusal = refusal
+                return page(**{key: address[key] for key in wanted if key in address}), status_of(
+                    refusal
+                )
+
+        return view
+
+    return decorate
+
+
+def done(message: str | None, endpoint: str, **address: Any) -> ResponseReturnValue:
+    if message:
+        flash(message)
+    return redirect(url_for(endpoint, **address), 303)
+
+
+def text(name: str) -> str:
+    return request.form.get(name, "")
+
+
+def is_ticked(name: str) -> bool:
+    return name in request.form
+
+
+def chosen_file(what: str) -> FileStorage:
+    file = request.files.get("file")
+    if not (file and file.filename):
+        raise Refusal(f"Choose {what} to upload.")
+    return file
+
+
+def parse(model: type[Model], **given: object) -> Model:
+    """The form's fields of the model's names, unless `given`. A blank one takes its default."""
+    typed = {name: value for name in model.model_fields if (value := text(name).strip())}
+    return _validate(model, typed | given, "Not saved")
+
+
+def paging() -> Paging:
+    return _validate(Paging, request.args.to_dict(), "The address")
+
+
+def _validate(model: type[Model], fields: Mapping[str, object], source: str) -> Model:
+    return parse_json(json.dumps(fields, default=str).encode(), model, source)

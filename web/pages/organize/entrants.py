@@ -1,0 +1,73 @@
+"""Teams as organizers see them: approvals, grants and disqualification."""
+
+from flask import Response
+from flask.typing import ResponseReturnValue
+from flask_security import current_user
+
+from competition.organizing import entrants
+from competition.plan import GrantTerms
+from web.context import platform, records
+from web.pages.forms import done, paging, parse, refused_on, signed_in_blueprint, text
+from web.pages.organize.frame import PREFIX, render
+from web.pages.times import typed_time
+from web.transfers import send
+
+blueprint = signed_in_blueprint("entrants", PREFIX)
+
+_TEAM = "/teams/<int:team_id>"
+
+
+@blueprint.get("/teams")
+def index(slug: str) -> str:
+    return render(
+        "teams.html", slug, teams=entrants.list_teams(records(), current_user, slug, paging())
+    )
+
+
+@blueprint.get("/participants.csv")
+def participants(slug: str) -> Response:
+    return send(entrants.participants_csv(records(), current_user, slug))
+
+
+@blueprint.post("/members/<int:member_id>/approve")
+@refused_on(index)
+def approve(slug: str, member_id: int) -> ResponseReturnValue:
+    entrants.approve_member(platform(), current_user, slug, member_id)
+    return done(None, ".index", slug=slug)
+
+
+@blueprint.post("/members/<int:member_id>/remove")
+@refused_on(index)
+def remove(slug: str, member_id: int) -> ResponseReturnValue:
+    entrants.remove_member(platform(), current_user, slug, member_id)
+    return done(None, ".index", slug=slug)
+
+
+@blueprint.get(_TEAM)
+def team(slug: str, team_id: int) -> str:
+    return render(
+        "team.html", slug, team=entrants.find_team(records(), current_user, slug, team_id)
+    )
+
+
+@blueprint.post(f"{_TEAM}/grants/<slug:phase_slug>")
+@refused_on(team)
+def grant(slug: str, team_id: int, phase_slug: str) -> ResponseReturnValue:
+    grants = entrants.find_team(records(), current_user, slug, team_id).grants
+    shown = next((grant.closes_at for grant in grants if grant.phase_slug == phase_slug), None)
+    terms = parse(GrantTerms, closes=typed_time("closes", shown))
+    entrants.grant(platform(), current_user, slug, team_id, phase_slug, terms)
+    return done("The grant is saved.", ".team", slug=slug, team_id=team_id)
+
+
+@blueprint.post(f"{_TEAM}/disqualify")
+@refused_on(team)
+def disqualify(slug: str, team_id: int) -> ResponseReturnValue:
+    entrants.disqualify_team(platform(), current_user, slug, team_id, text("reason"))
+    return done(None, ".team", slug=slug, team_id=team_id)
+
+
+@blueprint.post(f"{_TEAM}/reinstate")
+def reinstate(slug: str, team_id: int) -> ResponseReturnValue:
+    entrants.reinstate_team(platform(), current_user, slug, team_id)
+    return done(None, ".team", slug=slug, team_id=team_id)

@@ -1,0 +1,16 @@
+"""What the organizers' pages share."""
+
+from typing import Any
+
+from flask import render_template
+from flask_security import current_user
+
+from competition.access import organized_competition
+from web.context import records
+
+PREFIX = "/competitions/<slug:slug>/organize"
+
+
+def render(template: str, slug: str, **values: Any) -> str:
+    competition = organized_competition(records(), current_user, slug)
+    return render_template(f"organize/{template}", competition=competition, **values)

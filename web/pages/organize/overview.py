@@ -1,0 +1,99 @@
+"""The competition as a whole: creating it, its terms, its organizers, its export and its log."""
+
+from flask import Response, render_template, session
+from flask.typing import ResponseReturnValue
+from flask_security import current_user
+
+from competition.access import organized_competition, require_admin
+from competition.audit import audit_log
+from competition.organizing import competitions, export
+from competition.plan import CompetitionTerms, Draft
+from web.context import AS_PARTICIPANT, platform, records
+from web.pages.forms import done, is_ticked, paging, parse, refused_on, signed_in_blueprint, text
+from web.pages.organize.frame import PREFIX, render
+from web.transfers import send
+
+blueprint = signed_in_blueprint("overview")
+
+
+@blueprint.get("/new-competition")
+def new() -> str:
+    require_admin(current_user, "create a competition")
+    return render_template("organize/new.html")
+
+
+@blueprint.post("/new-competition")
+@refused_on(new)
+def create() -> ResponseReturnValue:
+    draft = parse(Draft)
+    competitions.create_draft(platform(), current_user, draft)
+    return done(None, ".show", slug=draft.slug)
+
+
+@blueprint.get(PREFIX)
+def show(slug: str) -> str:
+    return render(
+        "overview.html",
+        slug,
+        organizers=competitions.list_organizers(records(), current_user, slug),
+    )
+
+
+@blueprint.post(PREFIX)
+@refused_on(show)
+def save(slug: str) -> ResponseReturnValue:
+    terms = parse(
+        CompetitionTerms,
+        email_domains=text("email_domains").replace(",", " ").replace(";", " ").split(),
+        share_test_shards=is_ticked("share_test_shards"),
+    )
+    competitions.update_terms(platform(), current_user, slug, terms)
+    return done("Saved.", ".show", slug=slug)
+
+
+@blueprint.post(f"{PREFIX}/publish")
+@refused_on(show)
+def publish(slug: str) -> ResponseReturnValue:
+    competitions.publish_competition(platform(), current_user, slug)
+    return done("The competition is published.", ".show", slug=slug)
+
+
+@blueprint.post(f"{PREFIX}/organizers")
+@refused_on(show)
+def add_organizer(slug: str) -> ResponseReturnValue:
+    competitions.add_organizer(platform(), current_user, slug, text("email"))
+    return done(None, ".show", slug=slug)
+
+
+@blueprint.post(f"{PREFIX}/organizers/<int:user_id>/remove")
+@refused_on(show)
+def remove_organizer(slug: str, user_id: int) -> ResponseReturnValue:
+    competitions.remove_organizer(platform(), current_user, slug, user_id)
+    if user_id == current_user.id:
+        return done("You have stepped down.", "home.front")
+    return done(None, ".show", slug=slug)
+
+
+@blueprint.post(f"{PREFIX}/view")
+def switch_view(slug: str) -> ResponseReturnValue:
+    session.pop(AS_PARTICIPANT, None)
+    organized_competition(records(), current_user, slug)
+    if is_ticked("as_participant"):
+        session[AS_PARTICIPANT] = slug
+        return done(None, "competitions.page", slug=slug, position=0)
+    return done(None, ".show", slug=slug)
+
+
+@blueprint.get(f"{PREFIX}/competition.yaml")
+def export_file(slug: str) -> Response:
+    return send(export.export_file(records(), current_user, slug))
+
+
+@blueprint.get(f"{PREFIX}/export.zip")
+def export_bundle(slug: str) -> Response:
+    return send(export.export_bundle(records(), platform().store, current_user, slug))
+
+
+@blueprint.get(f"{PREFIX}/audit")
+def audit(slug: str) -> str:
+    return render("audit.html", slug, entries=audit_log(records(), current_user, slug, paging()))

@@ -1,0 +1,92 @@
+"""Phases: their terms, carrying entries forward, publication and release."""
+
+from flask.typing import ResponseReturnValue
+from flask_security import current_user
+
+from competition.access import organized_phase
+from competition.organizing import carrying, phases
+from competition.plan import PhaseTerms
+from competition.tables import Phase
+from web.context import now, platform, records
+from web.pages.forms import done, is_ticked, parse, refused_on, signed_in_blueprint
+from web.pages.organize.frame import PREFIX, render
+from web.pages.times import typed_time
+
+blueprint = signed_in_blueprint("phases", PREFIX)
+
+_PHASE = "/phases/<slug:phase_slug>"
+
+
+@blueprint.get("/phases")
+def index(slug: str) -> str:
+    return render("phases.html", slug)
+
+
+@blueprint.get("/new-phase")
+@blueprint.get(_PHASE)
+def edit(slug: str, phase_slug: str | None = None) -> str:
+    if phase_slug is None:
+        terms = PhaseTerms(slug="new", title="New", opens=now().replace(second=0, microsecond=0))
+        return render("phase.html", slug, terms=terms)
+    phase = organized_phase(records(), current_user, slug, phase_slug)
+    return render("phase.html", slug, phase=phase, terms=PhaseTerms.of(phase))
+
+
+@blueprint.post("/new-phase")
+@refused_on(edit)
+def add(slug: str) -> ResponseReturnValue:
+    phases.add_phase(platform(), current_user, slug, _typed_terms(None))
+    return done("The phase is added.", ".index", slug=slug)
+
+
+@blueprint.post(_PHASE)
+@refused_on(edit)
+def save(slug: str, phase_slug: str) -> ResponseReturnValue:
+    terms = _typed_terms(organized_phase(records(), current_user, slug, phase_slug))
+    phases.update_phase(platform(), current_user, slug, phase_slug, terms)
+    return done("The phase is saved.", ".index", slug=slug)
+
+
+@blueprint.post(f"{_PHASE}/delete")
+@refused_on(index)
+def delete(slug: str, phase_slug: str) -> ResponseReturnValue:
+    phases.delete_phase(platform(), current_user, slug, phase_slug)
+    return done("The phase is deleted.", ".index", slug=slug)
+
+
+@blueprint.post(f"{_PHASE}/publish")
+@refused_on(index)
+def publish(slug: str, phase_slug: str) -> ResponseReturnValue:
+    phases.publish_results(platform(), current_user, slug, phase_slug, now())
+    return done("The results are published.", ".index", slug=slug)
+
+
+@blueprint.post(f"{_PHASE}/release")
+@refused_on(index)
+def release(slug: str, phase_slug: str) -> ResponseReturnValue:
+    phases.release_tasks(platform(), current_user, slug, phase_slug, now())
+    return done("The tasks are released.", ".index", slug=slug)
+
+
+@blueprint.get(f"{_PHASE}/carry")
+def preview_carry(slug: str, phase_slug: str) -> str:
+    phase = organized_phase(records(), current_user, slug, phase_slug)
+    carries = carrying.preview_carry(records(), current_user, slug, phase_slug, now())
+    return render("carry.html", slug, phase=phase, carries=carries)
+
+
+@blueprint.post(f"{_PHASE}/carry")
+@refused_on(index)
+def carry(slug: str, phase_slug: str) -> ResponseReturnValue:
+    carries = carrying.carry(platform(), current_user, slug, phase_slug, now())
+    count = sum(not each.obstacle for each in carries)
+    return done(f"Entries carried forward: {count}.", ".index", slug=slug)
+
+
+def _typed_terms(phase: Phase | None) -> PhaseTerms:
+    return parse(
+        PhaseTerms,
+        opens=typed_time("opens", phase.opens_at if phase else None),
+        closes=typed_time("closes", phase.closes_at if phase else None),
+        takes_uploads=is_ticked("takes_uploads"),
+    )

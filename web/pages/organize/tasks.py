@@ -1,0 +1,84 @@
+"""Adding, correcting and withdrawing tasks."""
+
+from flask import request, url_for
+from flask.typing import ResponseReturnValue
+from flask_security import current_user
+
+from competition.tasks import changes
+from competition.tasks.downloads import list_tasks
+from competition.tasks.preview import preview_change
+from web.context import platform, records
+from web.pages.forms import chosen_file, done, paging, refused_on, signed_in_blueprint, text
+from web.pages.organize.frame import PREFIX, render
+from web.transfers import body_chunks, takes_archive
+
+blueprint = signed_in_blueprint("tasks", PREFIX)
+
+_CHANGE = "/task-changes/<int:change_id>"
+
+
+@blueprint.get("/tasks")
+def index(slug: str) -> str:
+    found = changes.list_changes(records(), current_user, slug, paging())
+    return render(
+        "tasks.html", slug, tasks=list_tasks(records(), current_user, slug), changes=found
+    )
+
+
+@blueprint.post("/task-archives")
+@takes_archive
+def upload(slug: str) -> ResponseReturnValue:
+    """For `upload.js`, which is told where to go next."""
+    phase_slug, filename = request.args.get("phase"), request.args.get("filename", "")
+    change_id = changes.propose_archive(
+        platform(), current_user, slug, phase_slug, filename, body_chunks()
+    )
+    return "", 201, {"Location": url_for(".change", slug=slug, change_id=change_id)}
+
+
+@blueprint.post("/task-paths")
+@refused_on(index)
+def from_path(slug: str) -> ResponseReturnValue:
+    change_id = changes.propose_path(platform(), current_user, slug, text("phase"), text("path"))
+    return done(None, ".change", slug=slug, change_id=change_id)
+
+
+@blueprint.get("/tasks/<int:task_id>")
+def task(slug: str, task_id: int) -> str:
+    return render("task.html", slug, task=changes.find_task(records(), current_user, slug, task_id))
+
+
+@blueprint.post("/tasks/<int:task_id>/reference")
+@refused_on(task)
+def correct(slug: str, task_id: int) -> ResponseReturnValue:
+    content = chosen_file("a model_configs.json").read()
+    change_id = changes.propose_reference(platform(), current_user, slug, task_id, content)
+    return done(None, ".change", slug=slug, change_id=change_id)
+
+
+@blueprint.post("/tasks/<int:task_id>/withdrawal")
+@refused_on(task)
+def withdraw(slug: str, task_id: int) -> ResponseReturnValue:
+    change_id = changes.propose_withdrawal(platform(), current_user, slug, task_id)
+    return done(None, ".change", slug=slug, change_id=change_id)
+
+
+@blueprint.get(_CHANGE)
+def change(slug: str, change_id: int) -> str:
+    found = changes.find_change(records(), current_user, slug, change_id)
+    preview = preview_change(records(), platform().store, found)
+    return render("change.html", slug, change=found, preview=preview)
+
+
+@blueprint.post(f"{_CHANGE}/confirm")
+@refused_on(change)
+def confirm(slug: str, change_id: int) -> ResponseReturnValue:
+    changes.confirm_change(platform(), current_user, slug, change_id)
+    return done("The change is applied.", ".index", slug=slug)
+
+
+@blueprint.post(f"{_CHANGE}/discard")
+@refused_on(change)
+def discard(slug: str, change_id: int) -> ResponseReturnValue:
+    changes.discard_change(platform(), current_user, slug, change_id)
+    return done("The change is discarded.", ".index", slug=slug)

@@ -1,0 +1,87 @@
+"""Writing pages, rules and announcements."""
+
+from flask.typing import ResponseReturnValue
+from flask_security import current_user
+
+from competition.access import organized_competition
+from competition.organizing import pages
+from competition.plan import Rules, Text
+from web.context import platform, records
+from web.pages.forms import done, is_ticked, paging, parse, refused_on, signed_in_blueprint, text
+from web.pages.organize.frame import PREFIX, render
+
+blueprint = signed_in_blueprint("texts", PREFIX)
+
+
+@blueprint.get("/texts")
+def index(slug: str) -> str:
+    announcements = pages.list_announcements(records(), current_user, slug, paging())
+    return render("texts.html", slug, announcements=announcements)
+
+
+@blueprint.get("/new-page")
+@blueprint.get("/pages/<int:position>")
+def page(slug: str, position: int | None = None) -> str:
+    if position is None:
+        return _editor(slug, "New page", title="")
+    found = pages.find_page(organized_competition(records(), current_user, slug), position)
+    return _editor(slug, "Edit the page", found.markdown, found.title)
+
+
+@blueprint.post("/new-page")
+@blueprint.post("/pages/<int:position>")
+@refused_on(page)
+def save_page(slug: str, position: int | None = None) -> ResponseReturnValue:
+    written = parse(Text, markdown=text("markdown"))
+    if is_ticked("preview"):
+        return page(slug, position)
+    pages.save_page(platform(), current_user, slug, position, written)
+    return done("The page is saved.", ".index", slug=slug)
+
+
+@blueprint.post("/pages/<int:position>/delete")
+def delete_page(slug: str, position: int) -> ResponseReturnValue:
+    pages.delete_page(platform(), current_user, slug, position)
+    return done("The page is deleted.", ".index", slug=slug)
+
+
+@blueprint.get("/rules")
+def rules(slug: str) -> str:
+    return _editor(slug, "Rules", organized_competition(records(), current_user, slug).rules)
+
+
+@blueprint.post("/rules")
+@refused_on(rules)
+def save_rules(slug: str) -> ResponseReturnValue:
+    written = parse(Rules, markdown=text("markdown"))
+    if is_ticked("preview"):
+        return rules(slug)
+    pages.save_rules(platform(), current_user, slug, written)
+    return done("The rules are saved.", ".index", slug=slug)
+
+
+@blueprint.get("/new-announcement")
+def announcement(slug: str) -> str:
+    return _editor(slug, "New announcement", title="", button="Post")
+
+
+@blueprint.post("/new-announcement")
+@refused_on(announcement)
+def announce(slug: str) -> ResponseReturnValue:
+    written = parse(Text, markdown=text("markdown"))
+    if is_ticked("preview"):
+        return announcement(slug)
+    pages.announce(platform(), current_user, slug, written)
+    return done("The announcement is posted.", ".index", slug=slug)
+
+
+@blueprint.post("/announcements/<int:announcement_id>/retract")
+def retract(slug: str, announcement_id: int) -> ResponseReturnValue:
+    pages.retract(platform(), current_user, slug, announcement_id)
+    return done("The announcement is retracted.", ".index", slug=slug)
+
+
+def _editor(
+    slug: str, heading: str, source: str = "", title: str | None = None, button: str = "Save"
+) -> str:
+    return render("editor.html", slug, heading=heading, source=source, title=title, button=button)

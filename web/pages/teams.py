@@ -1,0 +1,66 @@
+"""A participant's team: forming it, inviting to it and leaving it."""
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_security import auth_required, current_user
+
+from competition import teams
+from competition.access import membership_of, visible_competition
+from competition.standing import own_team
+from web.context import platform, records, viewer
+from web.pages.forms import done, is_ticked, refused_on, text
+
+blueprint = Blueprint("teams", __name__)
+
+_TEAM = "/competitions/<slug:slug>/team"
+_INVITATION = "/invitations/<slug:invitation>"
+
+
+@blueprint.get(_TEAM)
+def show(slug: str) -> str:
+    competition = visible_competition(records(), viewer(), slug)
+    has_team = membership_of(records(), viewer(), competition)
+    team = own_team(records(), current_user, slug) if has_team else None
+    return render_template("team.html", competition=competition, team=team)
+
+
+@blueprint.post(_TEAM)
+@auth_required("session")
+@refused_on(show)
+def create(slug: str) -> ResponseReturnValue:
+    teams.create_team(
+        platform(), current_user, slug, text("name"), accepts_rules=is_ticked("rules")
+    )
+    if phase_slug := request.args.get("phase"):
+        return done(None, "submissions.index", slug=slug, phase_slug=phase_slug)
+    return done(None, ".show", slug=slug)
+
+
+@blueprint.post(f"{_TEAM}/leave")
+@auth_required("session")
+@refused_on(show)
+def leave(slug: str) -> ResponseReturnValue:
+    teams.leave_team(platform(), current_user, slug)
+    return done("You have left the team.", ".show", slug=slug)
+
+
+@blueprint.post(f"{_TEAM}/invitation")
+@auth_required("session")
+@refused_on(show)
+def renew(slug: str) -> ResponseReturnValue:
+    teams.renew_invitation(platform(), current_user, slug)
+    return done("The old link no longer works.", ".show", slug=slug)
+
+
+@blueprint.get(_INVITATION)
+def invitation(invitation: str) -> str:
+    team = teams.invited_team(records(), viewer(), invitation)
+    return render_template("invitation.html", competition=team.competition, team_name=team.name)
+
+
+@blueprint.post(_INVITATION)
+@auth_required("session")
+@refused_on(invitation)
+def join(invitation: str) -> ResponseReturnValue:
+    slug = teams.join_team(platform(), current_user, invitation, accepts_rules=is_ticked("rules"))
+    return done(None, ".show", slug=slug)
