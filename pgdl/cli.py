@@ -8,11 +8,13 @@ from pgdl.admin import admin
 from pgdl.demo import demo
 from pgdl.doctor import doctor
 from pgdl.local import check, compare, new, run, score
+from pgdl.remote.commands import cancel, join, leaderboard, login, status, submit
 from pgdl.serve import serve, worker
 from pgdl.stopping import stop_as_on_ctrl_c
 from tasks_data.errors import exit_on_bad_input
 
 _LOCAL = (check.check, compare.compare, new.new, run.run, score.score)
+_REMOTE = (cancel, join, leaderboard, login, status, submit)
 
 
 class _Commands(click.Group):
@@ -23,7 +25,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[admin, demo, doctor, serve, worker, *_LOCAL],
+    commands=[admin, demo, doctor, serve, worker, *_LOCAL, *_REMOTE],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pgdl-platform")

@@ -1,0 +1,94 @@
+"""What the client gets from a site. `docs/api.md` explains each field."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from ingestion_program.verdicts import Verdict
+
+
+class Account(BaseModel):
+    name: str
+    email: str
+
+
+class Phase(BaseModel):
+    slug: str
+    title: str
+    opens: datetime
+    closes: datetime | None
+    takes_uploads: bool
+
+
+class Competition(BaseModel):
+    slug: str
+    title: str
+    phases: list[Phase]
+
+
+class Team(BaseModel):
+    name: str
+    is_approved: bool
+    members: list[str]
+    invitation: str | None
+
+
+class Quota(BaseModel):
+    """`None` is no limit. `obstacle` says why the team cannot upload now."""
+
+    team: str
+    left: int | None
+    left_today: int | None
+    renews_at: datetime
+    closes_at: datetime | None
+    obstacle: str | None
+    worker_is_alive: bool
+
+
+class Trial(BaseModel):
+    verdict: Verdict
+    seconds: float | None
+    peak_memory_bytes: int | None
+    time_limit_seconds: float
+    memory_limit_mb: int
+    log: str
+    error: str
+
+
+class Summary(BaseModel):
+    id: int
+    name: str
+    team: str | None
+    submitted_at: datetime
+    state: str
+    verdict: Verdict | None
+    score: float | None
+    uses_quota: bool
+    disqualified: str | None
+
+
+class Submission(Summary):
+    """`is_repeat` says that an upload pointed to this earlier submission of the same files."""
+
+    queue_place: int | None
+    worker_is_alive: bool
+    progress: float | None
+    sealed: bool
+    tasks: dict[str, float]
+    trial: Trial | None
+    is_repeat: bool = False
+
+
+class Entry(BaseModel):
+    rank: int | None
+    team: str
+    score: float
+    tasks: dict[str, float]
+    submitted_at: datetime
+
+
+class Leaderboard(BaseModel):
+    sealed: bool
+    tasks: list[str]
+    entries: list[Entry]
+    baselines: list[Entry]

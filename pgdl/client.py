@@ -1,0 +1,159 @@
+"""A typed client for the participants' part of the API.
+
+with Client("https://pgdl.example.org", token) as client:
+    submission = client.submit("pgdl", "phase-1", Path("my_measure"))
+    *_, finished = client.follow(submission.id)
+"""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from ingestion_program.submission import read_submission
+from pgdl.answers import Account, Competition, Leaderboard, Quota, Submission, Summary, Team
+from tasks_data.errors import InputError
+
+T = TypeVar("T")
+
+PAGE_SIZE = 500
+
+_PATIENCE_SECONDS = 300
+
+
+class ApiError(InputError):
+    """The site refused, or did not answer, in which case `status` is None."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    """Every method raises `ApiError`."""
+
+    def __init__(self, site: str, token: str | None = None) -> None:
+        self.site = site.strip().rstrip("/")
+        if not self.site.startswith(("http://", "https://")):
+            raise ApiError(f"Give the site's whole address, such as https://{self.site}.")
+        if token and not (token.isascii() and token.isprintable()):
+            raise ApiError("That is not an API token.")
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._http = httpx.Client(headers=headers, timeout=60)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def me(self) -> Account:
+        return self._read(Account, self._send("GET", "me"))
+
+    def competitions(self) -> list[Competition]:
+        return self._read(list[Competition], self._all("items", "competitions")["items"])
+
+    def competition(self, slug: str) -> Competition:
+        return self._read(Competition, self._send("GET", "competitions", slug))
+
+    def create_team(self, competition: str, name: str, *, accept_rules: bool = False) -> Team:
+        body = {"name": name, "accept_rules": accept_rules}
+        return self._read(Team, self._send("POST", "competitions", competition, "teams", json=body))
+
+    def join_team(self, invitation: str, *, accept_rules: bool = False) -> Team:
+        body = {"accept_rules": accept_rules}
+        return self._read(Team, self._send("POST", "invitations", invitation, json=body))
+
+    def quota(self, competition: str, phase: str) -> Quota:
+        return self._read(Quota, self._send("GET", *_phase(competition, phase), "quota"))
+
+    def submit(self, competition: str, phase: str, path: Path, name: str = "") -> Submission:
+        """`path` is a folder, a zip or a .py file. It is checked and zipped here."""
+        file = (path.resolve().name, read_submission(path).to_zip())
+        response = self._request(
+            "POST",
+            *_phase(competition, phase),
+            "submissions",
+            files={"file": file},
+            data={"name": name},
+        )
+        return self._read(Submission, _json(response) | {"is_repeat": response.status_code == 200})
+
+    def submissions(self, competition: str, phase: str) -> list[Summary]:
+        found = self._all("items", *_phase(competition, phase), "submissions")
+        return self._read(list[Summary], found["items"])
+
+    def submission(self, submission_id: int) -> Submission:
+        return self._read(Submission, self._send("GET", "submissions", submission_id))
+
+    def follow(self, submission_id: int, pause_seconds: float = 1) -> Iterator[Submission]:
+        """Its state after each pause, until it has a verdict. Outlasts a restart of the site."""
+        answered_at = time.monotonic()
+        while True:
+            try:
+                submission = self.submission(submission_id)
+            except ApiError as error:
+                is_passing = error.status is None or error.status >= 500
+                if not is_passing or time.monotonic() - answered_at > _PATIENCE_SECONDS:
+                    raise
+            else:
+                yield submission
+                if submission.verdict:
+                    return
+                answered_at = time.monotonic()
+            time.sleep(pause_seconds)
+
+    def cancel(self, submission_id: int) -> Submission:
+        return self._read(Submission, self._send("POST", "submissions", submission_id, "cancel"))
+
+    def leaderboard(self, competition: str, phase: str) -> Leaderboard:
+        return self._read(
+            Leaderboard, self._all("entries", *_phase(competition, phase), "leaderboard")
+        )
+
+    def _all(self, key: str, *path: object) -> dict[str, Any]:
+        """The first page, with the later ones added to its list."""
+        answer = page = self._send("GET", *path, params={"per_page": PAGE_SIZE})
+        while page["page"] * page["per_page"] < page["total"]:
+            page = self._send(
+                "GET", *path, params={"page": page["page"] + 1, "per_page": PAGE_SIZE}
+            )
+            answer[key] += page[key]
+        return answer
+
+    def _send(self, method: str, *path: object, **content: Any) -> dict[str, Any]:
+        return _json(self._request(method, *path, **content))
+
+    def _request(self, method: str, *path: object, **content: Any) -> httpx.Response:
+        url = "/".join([self.site, "api/v1", *(quote(str(part), safe="") for part in path)])
+        try:
+            response = self._http.request(method, url, **content)
+        except (httpx.RequestError, httpx.InvalidURL) as error:
+            raise ApiError(f"{self.site} does not answer: {error}") from error
+        if not response.is_success:
+            raise ApiError(str(_json(response).get("message", response)), response.status_code)
+        return response
+
+    def _read(self, shape: type[T], answer: object) -> T:
+        try:
+            return TypeAdapter(shape).validate_python(answer)
+        except ValidationError as error:
+            raise ApiError(
+                f"{self.site} does not answer as this version of pgdl expects."
+            ) from error
+
+
+def _phase(competition: str, phase: str) -> tuple[str, ...]:
+    return "competitions", competition, "phases", phase
+
+
+def _json(response: httpx.Response) -> dict[str, Any]:
+    try:
+        return dict(response.json())
+    except (ValueError, TypeError):
+        message = f"{response.url} answers {response.status_code}, and not as a PGDL site does."
+        raise ApiError(message, response.status_code) from None

@@ -1,0 +1,1 @@
+"""The commands by which a participant takes part from a terminal."""

@@ -1,0 +1,157 @@
+"""`pgdl login`, `join`, `submit`, `status`, `cancel` and `leaderboard`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ingestion_program.verdicts import Verdict
+from pgdl.local.options import json_option
+
+if TYPE_CHECKING:
+    from pgdl.answers import Submission
+    from pgdl.client import Client
+
+competition_option = click.option(
+    "--competition",
+    envvar="PGDL_COMPETITION",
+    metavar="SLUG",
+    help="Needed where a site has several.",
+)
+phase_option = click.option(
+    "--phase", envvar="PGDL_PHASE", metavar="SLUG", help="By default the open one."
+)
+wait_option = click.option("--wait", is_flag=True, help="Follow it until it has a verdict.")
+
+
+@click.command()
+@click.argument("url")
+@click.option("--token-stdin", is_flag=True, help="Read the token from standard input.")
+def login(url: str, token_stdin: bool) -> None:
+    """Remember a site, and your API token for it."""
+    from pgdl.client import Client
+    from pgdl.remote.connection import Login, save_login
+    from pgdl.remote.reports import say
+
+    question = f"Create a token at {url.rstrip('/')}/account, and paste it"
+    token = (
+        sys.stdin.readline() if token_stdin else click.prompt(question, hide_input=True, err=True)
+    ).strip()
+    with Client(url, token) as client:
+        account = client.me()
+    path = save_login(Login(site=client.site, token=token))
+    say(f"You are {account.name} <{account.email}>. The token is kept in {path}.")
+
+
+@click.command()
+@click.argument("team")
+@competition_option
+@click.option("--accept-rules", is_flag=True, help="You have read the rules on the site.")
+def join(team: str, competition: str | None, accept_rules: bool) -> None:
+    """Join a competition. TEAM is a new team's name, or an invitation link."""
+    from pgdl.remote.connection import choose_competition, connect
+    from pgdl.remote.reports import say
+
+    _, is_link, invitation = team.strip().rpartition("/invitations/")
+    with connect() as client:
+        if is_link:
+            joined = client.join_team(invitation, accept_rules=accept_rules)
+        else:
+            joined = client.create_team(
+                choose_competition(client, competition), team, accept_rules=accept_rules
+            )
+    if joined.is_approved:
+        link = f"{client.site}/invitations/{joined.invitation}"
+        say(f"You are in {joined.name}. Invite others with {link}")
+    else:
+        say(f"You are in {joined.name} once the organizers approve your registration.")
+
+
+@click.command()
+@click.argument("submission", type=click.Path(path_type=Path))
+@competition_option
+@phase_option
+@click.option("--name", default="", help="By default the folder's or the file's.")
+@wait_option
+@json_option
+def submit(
+    submission: Path,
+    competition: str | None,
+    phase: str | None,
+    name: str,
+    wait: bool,
+    as_json: bool,
+) -> None:
+    """Upload a folder, a zip or a .py file."""
+    from pgdl.remote.connection import choose_phase, connect
+
+    with connect() as client:
+        sent = client.submit(
+            *choose_phase(client, competition, phase, to_upload=True), submission, name
+        )
+        if sent.is_repeat:
+            click.echo("Your team has sent these files before. This cost nothing.", err=True)
+        _report(client, sent, wait, as_json)
+
+
+@click.command()
+@click.argument("submission_id", metavar="[ID]", type=int, required=False)
+@competition_option
+@phase_option
+@wait_option
+@json_option
+def status(
+    submission_id: int | None, competition: str | None, phase: str | None, wait: bool, as_json: bool
+) -> None:
+    """Show a submission or, without an ID, your team's quota and submissions."""
+    from pgdl.remote.connection import choose_phase, connect
+    from pgdl.remote.reports import show_standing
+
+    if wait and submission_id is None:
+        raise click.UsageError("--wait needs a submission's ID.")
+    with connect() as client:
+        if submission_id is None:
+            place = choose_phase(client, competition, phase)
+            show_standing(
+                place[1], client.quota(*place), client.submissions(*place), as_json=as_json
+            )
+        else:
+            _report(client, client.submission(submission_id), wait, as_json)
+
+
+@click.command()
+@click.argument("submission_id", metavar="ID", type=int)
+def cancel(submission_id: int) -> None:
+    """Cancel a submission."""
+    from pgdl.remote.connection import connect
+    from pgdl.remote.reports import show_submission
+
+    with connect() as client:
+        show_submission(client.cancel(submission_id), as_json=False)
+
+
+@click.command()
+@competition_option
+@phase_option
+@json_option
+def leaderboard(competition: str | None, phase: str | None, as_json: bool) -> None:
+    """Show a phase's leaderboard."""
+    from pgdl.remote.connection import choose_phase, connect
+    from pgdl.remote.reports import show_leaderboard
+
+    with connect() as client:
+        slug, phase = choose_phase(client, competition, phase)
+        show_leaderboard(phase, client.leaderboard(slug, phase), as_json=as_json)
+
+
+def _report(client: "Client", submission: "Submission", wait: bool, as_json: bool) -> None:
+    from pgdl.remote.reports import narrate, show_submission
+
+    if wait:
+        is_repeat = submission.is_repeat
+        submission = narrate(client.follow(submission.id))
+        submission.is_repeat = is_repeat
+    show_submission(submission, as_json=as_json, with_trial=not wait)
+    if submission.verdict not in (None, Verdict.OK):
+        sys.exit(1)

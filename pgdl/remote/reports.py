@@ -1,0 +1,135 @@
+"""What the site said, for a terminal. Names and logs are strangers' text, and stay text."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+import click
+
+from ingestion_program.limits import MB
+from ingestion_program.verdicts import Verdict
+from pgdl.answers import Leaderboard, Quota, Submission, Summary, Trial
+from pgdl.local.tables import print_table
+from tasks_data.errors import printable
+
+_NO_WORKER = "No worker is running at the moment."
+
+
+def say(text: str, *, err: bool = False) -> None:
+    click.echo(printable(text), err=err)
+
+
+def narrate(states: Iterable[Submission]) -> Submission:
+    """Tell each change on standard error, and return the last state."""
+    told = ""
+    has_told_trial = False
+    for submission in states:
+        if submission.trial and not has_told_trial:
+            say(_describe_trial(submission.trial), err=True)
+            has_told_trial = True
+        if not submission.verdict and (line := _describe(submission)) != told:
+            say(told := line, err=True)
+    return submission
+
+
+def show_submission(submission: Submission, *, as_json: bool, with_trial: bool = True) -> None:
+    if as_json:
+        click.echo(json.dumps(submission.model_dump(mode="json")))
+        return
+    if submission.trial and with_trial:
+        say(_describe_trial(submission.trial))
+    say(_describe(submission))
+    if submission.disqualified:
+        say(f"Disqualified: {submission.disqualified}")
+    if submission.score is not None:
+        scores = [*submission.tasks.items(), ("Average", submission.score)]
+        print_table(["Task", "Score"], [(name, f"{score:.2f}") for name, score in scores])
+    elif submission.verdict is Verdict.OK:
+        say("Its score is sealed until the organizers publish it.")
+    elif submission.verdict:
+        cost = "It counts against your quota." if submission.uses_quota else "It cost no quota."
+        say(f"{submission.verdict.advice} {cost}")
+
+
+def show_standing(
+    phase: str, quota: Quota, submissions: Sequence[Summary], *, as_json: bool
+) -> None:
+    if as_json:
+        listed = [submission.model_dump(mode="json") for submission in submissions]
+        click.echo(json.dumps({"quota": quota.model_dump(mode="json"), "submissions": listed}))
+        return
+    lines = [
+        f"{quota.team} in {phase}",
+        f"Left in all: {'no limit' if quota.left is None else quota.left}",
+    ]
+    if quota.left_today is not None:
+        lines.append(f"Left today: {quota.left_today}, renewed at {_time(quota.renews_at)}")
+    if quota.obstacle:
+        lines.append(quota.obstacle)
+    elif quota.closes_at:
+        lines.append(f"Closes at {_time(quota.closes_at)}")
+    say("\n".join(lines if quota.worker_is_alive else [*lines, _NO_WORKER]))
+    rows = [
+        (
+            f"#{each.id}",
+            each.name,
+            _state(each),
+            _time(each.submitted_at),
+            "" if each.score is None else f"{each.score:.2f}",
+        )
+        for each in submissions
+    ]
+    if rows:
+        print_table(["ID", "Name", "State", "Uploaded", "Score"], rows, words=4)
+
+
+def show_leaderboard(phase: str, board: Leaderboard, *, as_json: bool) -> None:
+    entries = sorted([*board.entries, *board.baselines], key=lambda entry: -entry.score)
+    if as_json:
+        click.echo(json.dumps(board.model_dump(mode="json")))
+    elif not entries:
+        say(f"The results of {phase} are sealed." if board.sealed else f"No score in {phase} yet.")
+    else:
+        rows = [
+            (
+                str(entry.rank or "baseline"),
+                entry.team,
+                f"{entry.score:.2f}",
+                *(
+                    f"{entry.tasks[task]:.2f}" if task in entry.tasks else ""
+                    for task in board.tasks
+                ),
+            )
+            for entry in entries
+        ]
+        print_table(["Rank", "Team", "Score", *board.tasks], rows, words=2)
+
+
+def _describe(submission: Submission) -> str:
+    line = f"#{submission.id} {submission.name}: {_state(submission)}"
+    if submission.queue_place:
+        line += f", number {submission.queue_place}"
+    if submission.progress:
+        line += f", {submission.progress:.0%} done"
+    return (
+        f"{line}." if submission.verdict or submission.worker_is_alive else f"{line}. {_NO_WORKER}"
+    )
+
+
+def _describe_trial(trial: Trial) -> str:
+    seconds = f"{trial.seconds or 0:.1f} of {trial.time_limit_seconds:g} s"
+    memory = f"{(trial.peak_memory_bytes or 0) / MB:,.0f} of {trial.memory_limit_mb:,} MB"
+    heading = f"Trial on a public model: {trial.verdict.label}, using {seconds} and {memory}."
+    return "\n".join(filter(None, (heading, trial.log.rstrip(), trial.error.rstrip())))
+
+
+def _state(submission: Summary) -> str:
+    return (
+        submission.verdict.label
+        if submission.verdict
+        else submission.state.replace("_", " ").capitalize()
+    )
+
+
+def _time(instant: datetime) -> str:
+    return f"{instant.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

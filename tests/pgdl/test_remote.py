@@ -1,0 +1,74 @@
+"""The participants' commands against a real site."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from click.testing import CliRunner
+
+from competition.tokens import issue_token
+from ingestion_program.verdicts import Verdict
+from pgdl.cli import main
+from pgdl.client import Client
+from tests.support.commands import eventually
+from tests.support.served import served
+from tests.support.site import MEASURE, fresh_data_dir, platform, settings, site, task_files
+
+__all__ = ["fresh_data_dir", "platform", "served", "settings", "site", "task_files"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+    def run(*arguments, code=0, stdin=None):
+        result = CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return run
+
+
+def test_from_login_to_the_leaderboard(site, served, run, tmp_path):
+    site.organize(public=["public"], max_submissions_per_day=3, final={"results": "sealed"})
+    token = issue_token(site.platform, site.user("a").email, "tests")
+    assert "pgdl login" in run("status", code=2).stderr
+    assert "not valid" in run("login", served, "--token-stdin", stdin="wrong\n", code=2).stderr
+    run("login", f"{served}/", "--token-stdin", stdin=f"{token}\r\n")
+    assert (tmp_path / "config/pgdl/login.json").stat().st_mode & 0o777 == 0o600
+    assert "/invitations/" in run("join", "[bold]Team A").stdout
+
+    folder = tmp_path / "margin"
+    (folder / "__pycache__").mkdir(parents=True)
+    (folder / "complexity.py").write_bytes(MEASURE)
+    assert "Say which --phase. Open now: phase-1, phase-2" in run("submit", folder, code=2).stderr
+    with ThreadPoolExecutor() as slot:
+        slot.submit(lambda: site.answer(eventually(site.claim), log="\x1b[2Jhello") and site.work())
+        done = run("submit", folder, "--phase", "phase-1", "--wait", "--json")
+    assert (
+        json.loads(done.stdout).items() >= {"name": "margin", "verdict": "ok", "score": 100}.items()
+    )
+    assert "\\x1b[2Jhello" in done.stderr
+    assert "cost nothing" in run("submit", folder, "--phase", "phase-1").stderr
+    assert "Left today: 2" in run("status").stdout
+    assert run("leaderboard").stdout.split()[-5:] == ["1", "[bold]Team", "A", "100.00", "100.00"]
+    assert "sealed" in run("leaderboard", "--phase", "phase-2").stdout
+
+    assert "number 1. No worker is running" in run("submit", folder, "--phase", "phase-2").stdout
+    assert "It cost no quota" in run("cancel", 2).stdout
+    assert Verdict.CANCELLED.advice in run("status", 2, "--wait", code=1).stdout
+    assert "no submission 3" in run("status", 3, code=2).stderr
+
+
+def test_a_folder_named_like_a_file_is_still_zipped_and_lists_are_whole(
+    site, served, tmp_path, monkeypatch
+):
+    site.organize(empty=True)
+    user = site.member("A")
+    (tmp_path / "norm.py").mkdir()
+    (tmp_path / "norm.py/complexity.py").write_bytes(MEASURE)
+    with Client(served, issue_token(site.platform, user.email, "tests")) as client:
+        sent = [client.submit("pgdl", "phase-1", tmp_path / "norm.py").id]
+        sent += [site.upload(user) for _ in range(2)]
+        monkeypatch.setattr("pgdl.client.PAGE_SIZE", 2)
+        assert [each.id for each in client.submissions("pgdl", "phase-1")] == sent[::-1]
