@@ -18,6 +18,7 @@ from ingestion_program.limits import MB
 from ingestion_program.submission import MAX_UPLOAD_BYTES
 from tasks_data.errors import InputError
 from web.protection import MAX_FORM_BYTES
+from web.transfers import archive_is_expected
 
 _STATUSES: dict[type[InputError], int] = {
     NotAllowed: 403,
@@ -85,7 +86,7 @@ def _store_down(error: StoreError) -> ResponseReturnValue:
 
 
 def _answer(status: int, message: str, headers: Any = ()) -> ResponseReturnValue:
-    if request.path.startswith(("/api/", "/healthz")) or request.mimetype == "application/zip":
+    if request.path.startswith(("/api/", "/healthz")) or archive_is_expected():
         return {"message": message}, status, headers
     if status >= 500:  # The layout reads the database, which may be what failed.
         return default_exceptions[status](message).get_response()

@@ -12,6 +12,7 @@ from competition.zipping import Download
 View = TypeVar("View", bound=Callable[..., object])
 
 _CHUNK_BYTES = 2**20
+_ARCHIVE_TYPES = ("application/zip", "application/octet-stream")
 _TYPES = {"zip": "application/zip", "csv": "text/csv", "yaml": "text/plain"}
 
 
@@ -32,7 +33,7 @@ def takes_archive(view: View) -> View:
 
 def archive_is_expected() -> bool:
     view = current_app.view_functions.get(request.endpoint or "")
-    return request.mimetype == _TYPES["zip"] and hasattr(view, "takes_archive")
+    return request.mimetype in _ARCHIVE_TYPES and hasattr(view, "takes_archive")
 
 
 def body_chunks() -> Iterator[bytes]:

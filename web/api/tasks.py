@@ -142,9 +142,9 @@ def discard(slug: str, change_id: int) -> None:
     changes.discard_change(platform(), caller(), slug, change_id)
 
 
-def describe_upload(spec: dict[str, Any]) -> dict[str, Any]:
+def describe_upload(spec: Any) -> Any:
     """APIFlask has no way to say that a body is a file."""
-    content = {"application/zip": {"schema": {"type": "string", "format": "binary"}}}
+    content = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
     operation = spec["paths"]["/api/v1/competitions/{slug}/task-archives"]["post"]
     operation["requestBody"] = {"required": True, "content": content}
     return spec
