@@ -28,7 +28,10 @@ from worker.slots import cpu_slots
 
 SLUG = "demo"
 ORGANIZER = "organizer@example.org"
-BASELINES = ("weight_norm", "distance_from_init")
+BASELINES = (
+    *("weight_norm", "distance_from_init", "jacobian_norm"),
+    *("dbi_mixup", "augmentation_robustness", "vpm"),  # the winners of 2020
+)
 
 Recipes = dict[str, list[Recipe]]
 

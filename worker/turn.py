@@ -7,7 +7,14 @@ from contextlib import ExitStack
 import structlog
 from sqlalchemy.exc import OperationalError
 
-from competition.queue import Claim, claim_model, hand_back, most_due, store_outcome
+from competition.queue import (
+    Claim,
+    claim_model,
+    hand_back,
+    most_due,
+    store_outcome,
+    teams_are_waiting,
+)
 from competition.queue.checks import check_is_due, claim_check
 from competition.store import StoreError
 from ingestion_program.sandbox import Launcher, SandboxError
@@ -55,6 +62,8 @@ class _Stint(ExitStack):
                 return
             with shop.leases.holding(claim) as lease:
                 self._settle(lease)
+            if claim.is_background and teams_are_waiting(shop.platform):
+                return  # Baselines and re-runs are owed no slice.
 
     def _settle(self, lease: Lease[Claim]) -> None:
         shop, claim = self._shop, lease.claim
@@ -63,7 +72,9 @@ class _Stint(ExitStack):
             return shop.stopping.is_set() or lease.is_lost()
 
         outcome = self._run(claim, cancelled)
-        if outcome.verdict in (Verdict.CRASHED, Verdict.PLATFORM_FAULT):
+        # TensorFlow answers a lost GPU by using the CPU, which shows only as an overrun.
+        is_slow_gpu = outcome.verdict is Verdict.TIME_LIMIT and "gpu" in self._launcher.description
+        if is_slow_gpu or outcome.verdict in (Verdict.CRASHED, Verdict.PLATFORM_FAULT):
             try:
                 self_test(self._launcher, shop.runtime, shop.workspace, cancelled)
             except SandboxError:

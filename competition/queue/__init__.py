@@ -5,7 +5,7 @@ or the token that it expects.
 """
 
 from competition.queue.leases import LEASE, Claim, claim_model, hand_back, renew, store_outcome
-from competition.queue.order import most_due
+from competition.queue.order import most_due, teams_are_waiting
 from competition.queue.sweeping import sweep
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "renew",
     "store_outcome",
     "sweep",
+    "teams_are_waiting",
 ]

@@ -22,6 +22,7 @@ from competition.tables import (
     EvaluationState,
     Kind,
     ModelRun,
+    Priority,
     RunState,
     TaskRun,
 )
@@ -47,6 +48,7 @@ class Claim:
     train_shards: tuple[str, ...]
     model: ModelDigests
     limits: Limits
+    is_background: bool
 
 
 def claim_model(platform: Platform, task_run_id: int, worker: str) -> Claim | None:
@@ -85,6 +87,7 @@ def claim_model(platform: Platform, task_run_id: int, worker: str) -> Claim | No
             limits=Limits(
                 time_seconds=evaluation.time_limit_seconds, memory_mb=evaluation.memory_limit_mb
             ),
+            is_background=evaluation.priority == Priority.BACKGROUND,
         )
 
 

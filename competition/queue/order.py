@@ -22,6 +22,13 @@ def most_due(platform: Platform) -> int | None:
         return session.scalar(_due_task_runs().limit(1))
 
 
+def teams_are_waiting(platform: Platform) -> bool:
+    """Whether anything is due but baselines and re-runs."""
+    urgent = _due_task_runs().where(Evaluation.priority != Priority.BACKGROUND)
+    with platform.reading() as session:
+        return session.scalar(urgent.limit(1)) is not None
+
+
 def place_in_queue(session: Session, evaluation: Evaluation) -> int | None:
     """From 1, among those that have not started. None while it waits for its team's earlier one."""
     unstarted = _due_task_runs().where(Evaluation.state == EvaluationState.QUEUED)

@@ -8,7 +8,10 @@ import pytest
 from sqlalchemy import select
 from sqlalchemy.orm import undefer
 
+from competition.access import OPERATOR
+from competition.organizing.judging import enter_baseline
 from competition.tables import Evaluation, ModelRun, RunState, TaskRun
+from ingestion_program.submission import read_submission
 from scoring_program.scores import score_submission
 from tasks_data.reference import read_reference
 from tests.support.commands import are_gone, eventually, pgdl, running
@@ -83,6 +86,18 @@ def test_a_team_gets_its_turn_when_a_slice_ends_and_sigterm_hands_the_model_back
     assert command.process.returncode == 0
     assert are_gone(sandbox)
     assert {(run.state, run.faults) for run in runs(site, endless)} == {(RunState.PENDING, 0)}
+
+
+def test_a_baseline_gives_way_after_one_model(site, tmp_path):
+    site.organize()
+    (tmp_path / "complexity.py").write_bytes(measure("time.sleep(1)", "return number"))
+    slow = read_submission(tmp_path / "complexity.py")
+    baseline = enter_baseline(site.platform, OPERATOR, "pgdl", "phase-1", "Slow", slow)
+    with worker(site, PGDL_SLICE_SECONDS=600):
+        eventually(lambda: runs(site, baseline, state=RunState.DONE))
+        upload = site.upload(site.member("A"), content=measure("time.sleep(600)"))
+        eventually(lambda: runs(site, upload, state=RunState.LEASED))
+        assert runs(site, baseline, state=RunState.PENDING)
 
 
 def test_a_killed_worker_leaves_no_sandbox_and_loses_one_model(site):
