@@ -34,10 +34,13 @@ def parse_json(data: bytes, shape: type[T], source: str) -> T:
 
 
 def read_yaml(path: Path, shape: type[T]) -> T:
+    data = read_bytes(path)
     try:
-        document = yaml.load(read_bytes(path), _Loader)
+        document = yaml.load(data, _Loader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         reason = str(error).replace('in "<byte string>", ', "")
+        if ":\N{NO-BREAK SPACE}".encode() in data:
+            reason += "\nA colon in it is followed by a no-break space. Type a plain one."
         raise InputError(f"{path} is not valid YAML: {reason}") from error
     return _validate(document, shape, str(path))
 

@@ -12,10 +12,9 @@ from ingestion_program.sandbox import Launcher
 from ingestion_program.submission import Submission
 from ingestion_program.supervisor import Supervisor
 from ingestion_program.verdicts import Verdict
-from tasks_data.decoded import decode
+from tasks_data.decoded import write_decoded
 from tasks_data.layout import ModelFiles
 from tasks_data.runtime import Runtime
-from tasks_data.shards import write_shard
 from worker.self_test import self_test
 
 _FORWARD_PASS = b"""
@@ -59,8 +58,7 @@ class ModelLoader(ExitStack):
             folder = Path(
                 self.enter_context(TemporaryDirectory(prefix="pgdl-", dir=self._workspace))
             )
-            write_shard(folder / "shard", np.zeros((1, 1)), np.zeros(1))
-            decode([folder / "shard"], folder)
+            write_decoded(folder, np.zeros((1, 1)), np.zeros(1))
             measure = Submission({"complexity.py": _FORWARD_PASS})
             self._supervisor = self.enter_context(
                 Supervisor(

@@ -74,6 +74,8 @@ def reinstate(platform: Platform, actor: User, submission_id: int) -> None:
         if submission.disqualified:
             submission.disqualified = None
             act.record(f"Reinstated submission {submission_id}.")
+        elif submission.team and submission.team.disqualified:
+            raise Conflict(f"Its whole team is disqualified. Reinstate {submission.team.name}.")
 
 
 @contextmanager

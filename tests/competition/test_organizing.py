@@ -113,6 +113,8 @@ def test_disqualification_needs_a_reason_and_can_be_undone(site):
         site.upload(user)
     with pytest.raises(NotAllowed, match="disqualified"):
         leave_team(site.platform, user, "pgdl")
+    with pytest.raises(Refusal, match="whole team is disqualified"):
+        judging.reinstate(site.platform, OPERATOR, running)
     site.act(entrants.reinstate_team, team)
     judging.reinstate(site.platform, OPERATOR, best)
     assert site.leaderboard().entries[0].score == 100

@@ -63,6 +63,7 @@ def test_the_examples_are_five_different_grids_of_five_axes():
         ("[4, 32]", "[4, 0.5]", "axes.width: 0.5"),
         ("[4, 32]", "[4]", "three hyperparameters that vary"),
         ("batch_size:", "width:", "width is given twice"),
+        ("family: ", "family:\N{NO-BREAK SPACE}", "no-break space"),
         ("axes:", "\taxes:", "line 4"),
     ],
 )
