@@ -14,6 +14,11 @@ for name in [name for name in os.environ if name.startswith("PGDL_")]:
     del os.environ[name]
 
 
+def pytest_collection_modifyitems(items):
+    """Files that take minutes go first, so that no core is left alone with one at the end."""
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     """With TEST_REQUIRE_PROGRAMS set a skip fails, unless its reason has TEST_MAY_SKIP in it."""

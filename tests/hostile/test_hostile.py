@@ -5,6 +5,8 @@ import pytest
 from ingestion_program.verdicts import Verdict
 from tests.hostile.arena import LIMITS, NAMES, open_arena
 
+pytestmark = pytest.mark.long
+
 # A probe returns 1 if it got what it wanted, and 0 if not. Each is run twice, so that it can look
 # for what it left. These are harmless without a sandbox, and succeed there.
 PROBES = [

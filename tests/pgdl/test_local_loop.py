@@ -2,10 +2,14 @@
 
 import json
 
+import pytest
+
 from starting_kit.catalog import measure_path
 from starting_kit.stand_ins import STAND_INS
 from tests.support.commands import pgdl
 from tests.support.tasks import write_task
+
+pytestmark = pytest.mark.long
 
 FRAGILE = """
 def complexity(model, dataset):

@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import browser, page
 from tests.support.commands import are_gone, eventually, running
 from tests.support.recipes import write_recipe
+
+pytestmark = pytest.mark.long
 
 __all__ = ["browser", "page"]
 

@@ -8,6 +8,8 @@ from tests.support.commands import are_gone, eventually, pgdl, running
 from tests.support.sandboxes import IMAGE, launcher_for
 from tests.support.tasks import write_task, zip_folder
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def tasks(tmp_path):

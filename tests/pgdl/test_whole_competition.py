@@ -4,6 +4,7 @@ import json
 import re
 from zipfile import ZipFile
 
+import pytest
 from playwright.sync_api import expect
 
 from competition.accounts import create_user
@@ -12,6 +13,8 @@ from tests.support.commands import running
 from tests.support.sandboxes import launcher_for
 from tests.support.site import fresh_data_dir, platform, settings
 from tests.support.tasks import write_task, zip_folder
+
+pytestmark = pytest.mark.long
 
 __all__ = ["browser", "fresh_data_dir", "platform", "settings"]
 

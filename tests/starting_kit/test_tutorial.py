@@ -10,6 +10,8 @@ from nbclient import NotebookClient
 import starting_kit
 from tests.support.commands import pgdl
 
+pytestmark = pytest.mark.long
+
 
 def test_the_tutorial_ends_in_a_zip_that_scores_the_same_under_pgdl_run(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

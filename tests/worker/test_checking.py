@@ -3,6 +3,8 @@
 import json
 import threading
 
+import pytest
+
 from competition.access import OPERATOR
 from competition.tables import ChangeState
 from competition.tasks import changes
@@ -13,6 +15,8 @@ from worker.cache import Cache
 from worker.leases import Leases
 from worker.shop import Shop
 from worker.turn import take_turn
+
+pytestmark = pytest.mark.long
 
 
 def test_the_report_lists_every_problem_with_its_file(site, tmp_path):

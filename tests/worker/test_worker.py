@@ -18,6 +18,8 @@ from tests.support.commands import are_gone, eventually, pgdl, running
 from tests.support.sandboxes import IMAGE, launcher_for
 from worker.launchers.container import OWNER_LABEL
 
+pytestmark = pytest.mark.long
+
 
 def measure(*lines):
     """`number` is the model's."""
