@@ -117,7 +117,7 @@ def scoring(race: Race, reference: Path, predictions: Path) -> None:
     def ours() -> float:
         return score_submission(read_references(reference), read_predictions(predictions)).average
 
-    seconds = (median(timeit.repeat(side, number=1, repeat=5)) for side in (theirs, ours))
+    seconds = (median(timeit.repeat(side, number=1, repeat=11)) for side in (theirs, ours))
     _row(f"scoring {reference.name}", *seconds)
     click.echo(f"the scores differ by {abs(theirs() - ours()):.0e}")
 

@@ -22,7 +22,17 @@ class ScoringError(InputError):
 def conditional_mutual_information(reference: Reference, values: Sequence[float]) -> float:
     """`values` are in the order of `reference.models`."""
     outcomes = 2 * _greater(reference.gaps) + _greater(values)
-    return min(_score(_tables(groups, outcomes), names) for names, groups in _groupings(reference))
+    counts = {names: _counts(groups, outcomes) for names, groups in _groupings(reference)}
+    information, entropy = _per_cell(np.concatenate(list(counts.values())))
+    starts = np.cumsum([0, *map(len, counts.values())])[:-1]
+    information, entropy = np.add.reduceat(information, starts), np.add.reduceat(entropy, starts)
+    if entropy.min() <= 0:
+        first, second = list(counts)[entropy.argmin()]
+        raise ScoringError(
+            f"The metric is undefined: once {first} and {second} are known, so is the order "
+            "of the gaps. A task needs three hyperparameters that vary, and gaps that differ."
+        )
+    return float((information / entropy).min().clip(0, 1))
 
 
 def require_defined(reference: Reference) -> None:
@@ -41,31 +51,28 @@ def _groupings(reference: Reference) -> Iterator[tuple[tuple[str, str], np.ndarr
             "The metric is undefined: it conditions on two hyperparameters, "
             f"and there are {len(reference.axes)}."
         )
-    for (name, axis), (other_name, other) in combinations(reference.axes.items(), 2):
-        both = np.array(axis.levels) * len(other.values) + other.levels
-        yield (name, other_name), np.unique(both, return_inverse=True)[1]
+    levels = {name: np.array(axis.levels) for name, axis in reference.axes.items()}
+    for first, second in combinations(levels, 2):
+        both = levels[first] * len(reference.axes[second].values) + levels[second]
+        yield (first, second), np.unique(both, return_inverse=True)[1]
 
 
-def _tables(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """The joint distribution of (G, M) in each cell, shaped (cells, 2, 2)."""
+def _counts(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """How many pairs have each (G, M) in each cell, shaped (cells, 2, 2)."""
     count = groups.max() + 1
-    slots = np.add.outer(4 * count * groups, 4 * groups) + outcomes
-    tables = np.bincount(slots.ravel(), minlength=4 * count**2).reshape(-1, 2, 2)
-    return tables / tables.sum(axis=(1, 2), keepdims=True)
+    slots = np.add.outer(4 * count * groups, 4 * groups)
+    slots += outcomes
+    return np.bincount(slots.ravel(), minlength=4 * count**2).reshape(-1, 2, 2)
 
 
-def _score(joint: np.ndarray, names: tuple[str, str]) -> float:
-    gap, measure = joint.sum(axis=2, keepdims=True), joint.sum(axis=1, keepdims=True)
-    entropy = -_weighted_logs(gap, np.ones_like(gap))
-    if entropy <= 0:
-        raise ScoringError(
-            f"The metric is undefined: once {names[0]} and {names[1]} are known, so is the order "
-            "of the gaps. A task needs three hyperparameters that vary, and gaps that differ."
-        )
-    return min(1.0, max(0.0, _weighted_logs(joint, gap * measure) / entropy))
+def _per_cell(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """I(G; M) and H(G). The marginals are summed as whole numbers, so that certainty is exact."""
+    pairs = counts.sum(axis=(1, 2), keepdims=True)
+    gap, measure = (counts.sum(axis=other, keepdims=True) / pairs for other in (2, 1))
+    return _weighted_logs(counts / pairs, gap * measure), -_weighted_logs(gap, 1)
 
 
-def _weighted_logs(p: np.ndarray, q: np.ndarray) -> float:
-    """The sum of p log(p / q), in which 0 log 0 is 0."""
-    seen = p > 0
-    return float(np.sum(p[seen] * np.log2(p[seen] / q[seen])))
+def _weighted_logs(p: np.ndarray, q: np.ndarray | int) -> np.ndarray:
+    """Each cell's sum of p log(p / q), in which 0 log 0 is 0."""
+    ratios = np.divide(p, q, out=np.ones_like(p), where=p > 0)
+    return np.sum(p * np.log2(ratios), axis=(1, 2))
