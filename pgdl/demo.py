@@ -45,7 +45,8 @@ def demo(port: int, recipes: Path | None) -> None:
         Services(settings, listener) as services,
     ):
         password = example.set_up(platform, plan)
-        services.start(with_worker=True, slots=cpu_slots(settings.threads))
+        # The worker's ordinary lines would tear the progress bars.
+        services.start(with_worker=True, slots=cpu_slots(settings.threads), log_level="warning")
         click.echo(f"The site is at {services.address}")
         click.echo(f"The organizer is {example.ORGANIZER}, with the password {password}")
         click.echo("Ctrl-C stops everything.")

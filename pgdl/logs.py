@@ -5,8 +5,9 @@ import sys
 import structlog
 
 
-def log_to_standard_error() -> None:
+def log_to_standard_error(level: str = "info") -> None:
     structlog.configure(
+        wrapper_class=structlog.make_filtering_bound_logger(level),
         processors=[
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper("%Y-%m-%d %H:%M:%S"),

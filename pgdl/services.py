@@ -42,7 +42,7 @@ class Services:
         self.address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         self._site: BaseProcess | None = None
         self._worker: BaseProcess | None = None
-        self._slots: int | None = None
+        self._work_arguments: tuple[object, ...] = ()
         self._restart_at = math.inf
 
     def __enter__(self) -> Self:
@@ -60,12 +60,14 @@ class Services:
             child.kill()
         return kind is KeyboardInterrupt
 
-    def start(self, *, with_worker: bool, slots: int | None = None) -> None:
+    def start(
+        self, *, with_worker: bool, slots: int | None = None, log_level: str = "info"
+    ) -> None:
         """Returns when the site answers."""
         Platform(self._settings).close()  # A bad setting is reported here, and once.
         self._site = _spawn(_run_site, self._settings, self._listener)
         if with_worker:
-            self._slots = slots
+            self._work_arguments = (self._settings, None, slots, log_level)
             self._start_worker()
         while True:
             self._require_site()
@@ -89,17 +91,19 @@ class Services:
 
     def _start_worker(self) -> None:
         self._restart_at = math.inf
-        self._worker = _spawn(work, self._settings, None, self._slots)
+        self._worker = _spawn(work, *self._work_arguments)
 
     def _require_site(self) -> None:
         if self._site and not self._site.is_alive():
             raise click.ClickException("The site stopped.")
 
 
-def work(settings: WorkerSettings, gpus: str | None, slots: int | None) -> None:
+def work(
+    settings: WorkerSettings, gpus: str | None, slots: int | None, log_level: str = "info"
+) -> None:
     from worker.service import run_worker
 
-    log_to_standard_error()
+    log_to_standard_error(log_level)
     with suppress(KeyboardInterrupt):
         run_worker(settings, gpus, slots)
 
