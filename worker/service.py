@@ -3,7 +3,6 @@
 The threads are outside Celery because the broker may be what failed.
 """
 
-import os
 import queue
 import signal
 import threading
@@ -13,7 +12,8 @@ from contextlib import ExitStack, contextmanager
 
 import structlog
 from celery.exceptions import SecurityWarning
-from celery.signals import worker_shutting_down
+from celery.signals import worker_ready, worker_shutting_down
+from celery.worker import state
 
 from competition import heartbeats
 from competition.broker import QUEUE, TURN
@@ -73,6 +73,7 @@ class _Worker:
         celery.conf.worker_redirect_stdouts = False
         celery.task(name=TURN, shared=False)(self._turn)
         worker_shutting_down.connect(self._stop)
+        worker_ready.connect(self._take_signals)
         # Celery warns against root whatever the serializer; no message of ours carries code.
         warnings.simplefilter("ignore", SecurityWarning)
         with ExitStack() as stack:
@@ -102,7 +103,6 @@ class _Worker:
             # A broken worker would otherwise fail everyone's submissions.
             self._failure = error
             self._stop()
-            os.kill(os.getpid(), signal.SIGTERM)
         finally:
             self._idle.put(launcher)
 
@@ -110,8 +110,14 @@ class _Worker:
         heartbeats.beat(self._shop.platform, self._shop.name, self._kind, self._size)
         sweep(self._shop.platform, idle_slots=self._idle.qsize())
 
+    def _take_signals(self, **_signal_arguments: object) -> None:
+        """Celery's own handlers print first, and so never stop once the terminal has closed."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: self._stop())
+
     def _stop(self, **_signal_arguments: object) -> None:
         self._shop.stopping.set()
+        state.should_stop = 0  # Celery's main loop exits with this code.
 
 
 @contextmanager
