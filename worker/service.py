@@ -111,7 +111,7 @@ class _Worker:
         sweep(self._shop.platform, idle_slots=self._idle.qsize())
 
     def _take_signals(self, **_signal_arguments: object) -> None:
-        """Celery's own handlers print first, and so never stop once the terminal has closed."""
+        """Celery's own handlers print before they tell us, which fails if the terminal is gone."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self._stop())
 
