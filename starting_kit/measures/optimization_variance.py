@@ -12,6 +12,7 @@ import tf_keras as keras
 
 from starting_kit.blocks.passes import forward, loss_gradients
 from starting_kit.blocks.samples import sample, several_samples
+from starting_kit.blocks.variance import relative_variance
 from starting_kit.blocks.weights import restoring
 
 
@@ -35,10 +36,3 @@ def complexity(
                 w.assign_sub(learning_rate * gradient)
             logits.append(forward(model, inputs))
     return relative_variance(np.array(logits, float))
-
-
-def relative_variance(logits: np.ndarray) -> float:
-    """mu, from logits indexed by B, x and class."""
-    variance = logits.var(axis=0).sum(axis=-1)
-    energy = np.square(logits).mean(axis=0).sum(axis=-1)
-    return float(np.mean(variance / np.where(energy > 0, energy, np.inf)))

@@ -12,13 +12,16 @@ import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
-from starting_kit.blocks.geometry import random_directions
+from starting_kit.blocks.fourier import (
+    ROUNDING_ENERGY,
+    energies,
+    high_frequency_share,
+    logits_along_lines,
+)
 from starting_kit.blocks.layers import past_embedding
-from starting_kit.blocks.passes import batch_size, forward
 from starting_kit.blocks.samples import sample
 
-ROUNDING_ENERGY = 1e-6
-"""Up to this, the logits are straight lines, and their spectrum is that of rounding errors."""
+__all__ = ["ROUNDING_ENERGY", "complexity", "energies", "logits_along_lines"]
 
 
 def complexity(
@@ -34,25 +37,4 @@ def complexity(
     rng = np.random.default_rng(seed)
     model, dataset = past_embedding(model, dataset)
     curves = logits_along_lines(model, sample(dataset, samples, rng).inputs, points, h, rng)
-    a = energies(curves - np.linspace(curves[:, 0], curves[:, -1], points, axis=1))
-    return float(a[cutoff + 1 :].sum() / a.sum()) if a.sum() > ROUNDING_ENERGY else 0.0
-
-
-def logits_along_lines(
-    model: keras.Model, inputs: np.ndarray, points: int, h: float, rng: np.random.Generator
-) -> np.ndarray:
-    """f_c(x + t_n v_x), indexed by x, n and c."""
-    directions = random_directions(inputs, rng)
-    t = np.linspace(-h, h, points, dtype=np.float32)
-    step = max(1, batch_size(model) // points)
-    logits = []
-    for start in range(0, len(inputs), step):
-        x, v = inputs[start : start + step], directions[start : start + step]
-        lines = x[:, None] + np.einsum("n,x...->xn...", t, v)
-        logits.append(forward(model, lines.reshape(-1, *inputs.shape[1:])))
-    return np.concatenate(logits, dtype=float).reshape(len(inputs), points, -1)
-
-
-def energies(curves: np.ndarray) -> np.ndarray:
-    """A_k, for k from 0 to N / 2."""
-    return np.asarray(np.mean(np.abs(np.fft.rfft(curves, axis=1)) ** 2, axis=(0, 2)))
+    return high_frequency_share(curves, cutoff)
