@@ -1,1 +1,1 @@
-"""The 2020 metric: conditional mutual information."""
+"""The 2020 metric, conditional mutual information, and how far a score can be trusted."""

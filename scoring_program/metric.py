@@ -14,6 +14,9 @@ import numpy as np
 from tasks_data.errors import InputError
 from tasks_data.reference import Reference
 
+Pair = tuple[str, str]
+"""The names of two hyperparameters."""
+
 
 class ScoringError(InputError):
     """The values cannot be given a score."""
@@ -21,9 +24,14 @@ class ScoringError(InputError):
 
 def conditional_mutual_information(reference: Reference, values: Sequence[float]) -> float:
     """`values` are in the order of `reference.models`."""
-    outcomes = 2 * _greater(reference.gaps) + _greater(values)
-    counts = {names: _counts(groups, outcomes) for names, groups in _groupings(reference)}
-    information, entropy = _per_cell(np.concatenate(list(counts.values())))
+    return min(conditional_scores(reference, values).values())
+
+
+def conditional_scores(reference: Reference, values: Sequence[float]) -> dict[Pair, float]:
+    """The score of each set of two hyperparameters."""
+    outcomes = pair_outcomes(reference, values)
+    counts = {names: cell_counts(groups, outcomes) for names, groups in groupings(reference)}
+    information, entropy = per_cell(np.concatenate(list(counts.values())))
     starts = np.cumsum([0, *map(len, counts.values())])[:-1]
     information, entropy = np.add.reduceat(information, starts), np.add.reduceat(entropy, starts)
     if entropy.min() <= 0:
@@ -32,7 +40,7 @@ def conditional_mutual_information(reference: Reference, values: Sequence[float]
             f"The metric is undefined: once {first} and {second} are known, so is the order "
             "of the gaps. A task needs three hyperparameters that vary, and gaps that differ."
         )
-    return float((information / entropy).min().clip(0, 1))
+    return dict(zip(counts, (information / entropy).clip(0, 1).tolist(), strict=True))
 
 
 def require_defined(reference: Reference) -> None:
@@ -40,11 +48,16 @@ def require_defined(reference: Reference) -> None:
     conditional_mutual_information(reference, reference.gaps)
 
 
+def pair_outcomes(reference: Reference, values: Sequence[float]) -> np.ndarray:
+    """2 G + M for every ordered pair of models."""
+    return 2 * _greater(reference.gaps) + _greater(values)
+
+
 def _greater(numbers: Sequence[float]) -> np.ndarray:
     return np.greater.outer(numbers, numbers).astype(np.uint8)
 
 
-def _groupings(reference: Reference) -> Iterator[tuple[tuple[str, str], np.ndarray]]:
+def groupings(reference: Reference) -> Iterator[tuple[Pair, np.ndarray]]:
     """For each set of two hyperparameters, a number for each model's two values."""
     if len(reference.axes) < 2:
         raise ScoringError(
@@ -57,7 +70,7 @@ def _groupings(reference: Reference) -> Iterator[tuple[tuple[str, str], np.ndarr
         yield (first, second), np.unique(both, return_inverse=True)[1]
 
 
-def _counts(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+def cell_counts(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     """How many pairs have each (G, M) in each cell, shaped (cells, 2, 2)."""
     count = groups.max() + 1
     slots = np.add.outer(4 * count * groups, 4 * groups)
@@ -65,7 +78,7 @@ def _counts(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     return np.bincount(slots.ravel(), minlength=4 * count**2).reshape(-1, 2, 2)
 
 
-def _per_cell(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def per_cell(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """I(G; M) and H(G). The marginals are summed as whole numbers, so that certainty is exact."""
     pairs = counts.sum(axis=(1, 2), keepdims=True)
     gap, measure = (counts.sum(axis=other, keepdims=True) / pairs for other in (2, 1))

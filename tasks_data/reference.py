@@ -25,11 +25,12 @@ class Axis:
 
 @dataclass(frozen=True)
 class Reference:
-    """`gaps` and every axis's `levels` are in the order of `models`."""
+    """`gaps`, `test_accuracies` and every axis's `levels` are in the order of `models`."""
 
     models: tuple[str, ...]
     gaps: tuple[float, ...]
     axes: dict[str, Axis]
+    test_accuracies: tuple[float, ...] = ()
 
 
 class _Hyperparameter(BaseModel):
@@ -82,6 +83,7 @@ def parse_reference(data: bytes, source: str) -> Reference:
         models=tuple(entries),
         gaps=tuple(e.metrics.train_acc - e.metrics.test_acc for e in entries.values()),
         axes={name: _axis(name, entries, source) for name in names},
+        test_accuracies=tuple(entry.metrics.test_acc for entry in entries.values()),
     )
 
 

@@ -1,0 +1,79 @@
+"""A submission's scores with all that says how far to trust them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from scoring_program.chance import Chance, chance_of_average, is_within_chance, shuffled_scores
+from scoring_program.comparison import Estimate
+from scoring_program.diagnostics import Diagnostics, diagnose
+from scoring_program.jackknife import influence
+from scoring_program.scores import score_submission
+from tasks_data.reference import Reference
+
+
+@dataclass(frozen=True)
+class Figure:
+    """From 0 to 100. `chance_95` is what one shuffle of the values in twenty exceeds."""
+
+    score: float
+    standard_error: float
+    chance_95: float
+
+    @property
+    def within_chance(self) -> bool:
+        return is_within_chance(self.score, self.chance_95)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "score": self.score,
+            "standard_error": self.standard_error,
+            "chance_95": self.chance_95,
+            "within_chance": self.within_chance,
+        }
+
+
+@dataclass(frozen=True)
+class TaskAnalysis(Figure):
+    diagnostics: Diagnostics
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | asdict(self.diagnostics)
+
+
+@dataclass(frozen=True)
+class Analysis(Figure):
+    """Of the average. `estimate` compares it with another submission's."""
+
+    tasks: dict[str, TaskAnalysis]
+    estimate: Estimate
+
+    @property
+    def worst_task(self) -> str:
+        return min(self.tasks, key=lambda name: self.tasks[name].score)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"worst_task": self.worst_task}
+
+
+def analyse_submission(
+    references: Mapping[str, Reference], predictions: Mapping[str, Mapping[str, float]]
+) -> Analysis:
+    """Every model needs a value."""
+    scores = score_submission(references, predictions)
+    tasks, influences, shuffled = {}, {}, {}
+    for name, reference in references.items():
+        values = [predictions[name][model] for model in reference.models]
+        influences[name] = influence(reference, values)
+        shuffled[name] = shuffled_scores(reference, values)
+        tasks[name] = TaskAnalysis(
+            score=scores.tasks[name],
+            standard_error=float(np.linalg.norm(influences[name])),
+            chance_95=Chance.of(shuffled[name]).chance_95,
+            diagnostics=diagnose(reference, values),
+        )
+    estimate = Estimate(scores.average, influences)
+    chance = chance_of_average(shuffled)
+    return Analysis(scores.average, estimate.standard_error, chance.chance_95, tasks, estimate)

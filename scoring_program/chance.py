@@ -1,0 +1,120 @@
+"""What a measure scores by luck: its values, dealt to the models at random."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+import numpy as np
+
+from scoring_program.metric import groupings, require_defined
+from tasks_data.reference import Axis, Reference
+
+SHUFFLES = 1000
+SEED = 2020
+
+_SIMULATED_TASKS = 10
+
+
+@dataclass(frozen=True)
+class Chance:
+    """The mean and the 95th percentile of the scores of shuffled values, from 0 to 100."""
+
+    mean: float
+    chance_95: float
+
+    @classmethod
+    def of(cls, scores: np.ndarray) -> Self:
+        return cls(float(scores.mean()), float(np.percentile(scores, 95)))
+
+
+def is_within_chance(score: float, chance_95: float) -> bool:
+    """A small grid has few possible scores, so one may equal the level but for rounding."""
+    return score <= chance_95 + 1e-9
+
+
+def shuffled_scores(
+    reference: Reference,
+    values: Sequence[float] | None = None,
+    shuffles: int = SHUFFLES,
+    seed: int = SEED,
+) -> np.ndarray:
+    """From 0 to 100. Of the values only their ties matter; by default there are none."""
+    require_defined(reference)
+    ranks = np.arange(len(reference.models))
+    if values is not None:
+        ranks = np.sort(np.unique(values, return_inverse=True)[1])
+    dealt = np.random.default_rng(seed).permuted(np.tile(ranks, (shuffles, 1)), axis=1)
+    return score_many(reference, dealt)
+
+
+def chance_of_average(shuffled: Mapping[str, np.ndarray]) -> Chance:
+    """From each task's shuffled scores. All tasks use one seed, so they are paired off afresh."""
+    rng = np.random.default_rng(SEED)
+    return Chance.of(np.mean([rng.permutation(shuffled[task]) for task in sorted(shuffled)], 0))
+
+
+def grid_chance(sizes: Sequence[int]) -> Chance:
+    """Before any model is trained, for a full grid whose axes have so many values each.
+
+    The gaps are simulated: an effect of each hyperparameter, and noise.
+    """
+    rng = np.random.default_rng(SEED)
+    shuffles = SHUFFLES // _SIMULATED_TASKS
+    tasks = (simulated_task(sizes, rng) for _ in range(_SIMULATED_TASKS))
+    scores = [shuffled_scores(task, None, shuffles, seed) for seed, task in enumerate(tasks)]
+    return Chance.of(np.concatenate(scores))
+
+
+def simulated_task(sizes: Sequence[int], rng: np.random.Generator, noise: float = 1) -> Reference:
+    """The hyperparameters' effects on the gap have a variance of about 1 together."""
+    levels = np.array(list(product(*map(range, sizes)))).T
+    gaps = rng.normal(scale=noise, size=math.prod(sizes))
+    axes = {}
+    for index, (size, level) in enumerate(zip(sizes, levels, strict=True), 1):
+        gaps += rng.normal(size=size)[level] / math.sqrt(len(sizes))
+        axes[f"hyperparameter {index}"] = Axis(tuple(range(size)), tuple(level.tolist()))
+    return Reference(tuple(f"model_{n}" for n in range(len(gaps))), tuple(gaps.tolist()), axes)
+
+
+def score_many(reference: Reference, ranks: np.ndarray) -> np.ndarray:
+    """The task's score, from 0 to 100, for each row of whole numbers that order the models."""
+    columns = np.ascontiguousarray(ranks.T, np.min_scalar_type(len(reference.models)))
+    gaps = np.array(reference.gaps)
+    scores = [_score_set(groups, gaps, columns) for _, groups in groupings(reference)]
+    return 100 * np.min(scores, axis=0).clip(0, 1)
+
+
+def _score_set(groups: np.ndarray, gaps: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """`ranks` is (models, measures). Memory stays at that size: a row of cells at a time."""
+    order = np.argsort(groups, kind="stable")
+    gaps, ranks, sizes = gaps[order], ranks[order], np.bincount(groups)
+    starts = np.cumsum(sizes) - sizes
+    counts = np.arange(sizes.max() ** 2 + 1)
+    k_log_k = counts * np.log2(counts.clip(1))
+
+    def split(whole: np.ndarray, part: np.ndarray) -> np.ndarray:
+        """The entropy of a yes or no, times the number of pairs."""
+        return k_log_k[whole] - k_log_k[part] - k_log_k[whole - part]
+
+    def by_cell(tally: np.ndarray) -> np.ndarray:
+        cells = [tally[start:end].sum(axis=0, dtype=np.int32) for start, end in bounds]
+        return np.array(cells)
+
+    bounds = list(zip(starts.tolist(), (starts + sizes).tolist(), strict=True))
+    information, entropy = np.zeros(ranks.shape[1]), 0.0
+    for start, end in bounds:
+        gap_greater = gaps[start:end, None] > gaps
+        greater, both = np.zeros((2, *ranks.shape), np.min_scalar_type(end - start))
+        for rank, mask in zip(ranks[start:end], gap_greater, strict=True):
+            wins = (rank > ranks).view(np.uint8)
+            greater += wins
+            wins[~mask] = 0
+            both += wins
+        pairs = (end - start) * sizes[:, None]
+        g = np.add.reduceat(gap_greater.sum(axis=0), starts)[:, None]
+        m, gm = by_cell(greater), by_cell(both)
+        information += ((split(pairs, m) - split(g, gm) - split(pairs - g, m - gm)) / pairs).sum(0)
+        entropy += (split(pairs, g) / pairs).sum()
+    return information / entropy

@@ -1,0 +1,78 @@
+"""Which of several scores differ by more than noise.
+
+Measures are scored on the same models, so much of their error is shared and cancels in a
+difference. Each comparison is therefore paired, model by model.
+"""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Z_95 = 1.959964
+"""A 95% interval reaches this many standard errors to each side."""
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An average score, and by task the models' `jackknife.influence` on the task's score.
+
+    Two estimates are paired on the tasks whose keys they share, and independent on the rest.
+    """
+
+    score: float
+    influence: Mapping[Any, np.ndarray]
+
+    @property
+    def standard_error(self) -> float:
+        return math.hypot(*map(np.linalg.norm, self.influence.values())) / len(self.influence)
+
+
+@dataclass(frozen=True)
+class RankRange:
+    """`best` counts those that are ahead beyond doubt, and `worst` those that are so behind."""
+
+    best: int
+    worst: int
+    ties_leader: bool
+
+
+def rank_ranges(estimates: Sequence[Estimate]) -> list[RankRange]:
+    """In the order given. Each two are compared at the 95% level."""
+    if not estimates:
+        return []
+    scores = np.array([estimate.score for estimate in estimates])
+    is_ahead = scores[:, None] - scores > Z_95 * difference_errors(estimates) + _ROUNDING
+    best, worst = 1 + is_ahead.sum(axis=0), len(scores) - is_ahead.sum(axis=1)
+    ties_leader = ~is_ahead[scores.argmax()]
+    return list(map(RankRange, best.tolist(), worst.tolist(), ties_leader.tolist()))
+
+
+def difference_errors(estimates: Sequence[Estimate]) -> np.ndarray:
+    """The standard error of the difference between each two."""
+    widths: dict[Hashable, int] = {
+        task: len(vector) for each in estimates for task, vector in each.influence.items()
+    }
+    products = np.zeros((len(estimates), len(estimates)))
+    for task, width in widths.items():
+        absent = np.zeros(width)
+        rows = np.array(
+            [e.influence.get(task, absent) / len(e.influence) for e in estimates], float
+        )
+        products += rows @ rows.T
+    squares = products.diagonal()
+    return np.sqrt((squares[:, None] + squares - 2 * products).clip(0))
+
+
+def climbs(step: Estimate | None, new: Estimate) -> bool:
+    """The parameter-free Ladder of Blum and Hardt (2015): is `new` the next step?
+
+    It must beat the last step by more than one standard error of their difference.
+    """
+    if step is None:
+        return True
+    return bool(new.score - step.score > difference_errors([step, new])[0, 1] + _ROUNDING)

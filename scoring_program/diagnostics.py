@@ -1,0 +1,72 @@
+"""Why a measure scores as it does on one task."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from scoring_program.comparison import Z_95
+from scoring_program.metric import conditional_scores
+from tasks_data.reference import Reference
+
+
+@dataclass(frozen=True)
+class PairScore:
+    """The score, from 0 to 100, once these two hyperparameters are known."""
+
+    first: str
+    second: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """`kendall_tau` is None for a constant measure. `is_reversed`: it is below 0 beyond chance.
+
+    A `granulated_tau` is None where no two models differ in that hyperparameter alone.
+    `weakest_pair` sets the task's score.
+    """
+
+    kendall_tau: float | None
+    is_reversed: bool
+    granulated_tau: dict[str, float | None]
+    pairs: list[PairScore]
+    weakest_pair: list[str]
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        pairs: Any = [PairScore(**pair) for pair in fields["pairs"]]
+        return cls(**fields | {"pairs": pairs})
+
+
+def diagnose(reference: Reference, values: Sequence[float]) -> Diagnostics:
+    scores = conditional_scores(reference, values)
+    gap_signs, value_signs = _signs(reference.gaps), _signs(values)
+    agreement = gap_signs * value_signs
+    untied = math.sqrt(int(np.count_nonzero(gap_signs)) * int(np.count_nonzero(value_signs)))
+    tau = int(agreement.sum()) / untied if untied else None
+    count = len(values)
+    chance_spread = math.sqrt((4 * count + 10) / (9 * count * (count - 1)))
+    return Diagnostics(
+        kendall_tau=tau,
+        is_reversed=tau is not None and tau < -Z_95 * chance_spread,
+        granulated_tau=_granulated(reference, agreement),
+        pairs=[PairScore(*names, 100 * score) for names, score in scores.items()],
+        weakest_pair=list(min(scores, key=scores.__getitem__)),
+    )
+
+
+def _granulated(reference: Reference, agreement: np.ndarray) -> dict[str, float | None]:
+    """The mean agreement of the pairs that differ in one hyperparameter alone. A tie counts 0."""
+    differs = {n: np.not_equal.outer(a.levels, a.levels) for n, a in reference.axes.items()}
+    in_one = np.sum(list(differs.values()), axis=0) == 1
+    chosen = {name: agreement[in_one & differ] for name, differ in differs.items()}
+    return {name: float(pairs.mean()) if pairs.size else None for name, pairs in chosen.items()}
+
+
+def _signs(numbers: Sequence[float]) -> np.ndarray:
+    """By comparison, since a difference of two large values overflows."""
+    greater = np.greater.outer(numbers, numbers).astype(np.int8)
+    return greater - greater.T
