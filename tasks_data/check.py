@@ -5,16 +5,26 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from tasks_data.errors import InputError, TaskError, listing
 from tasks_data.layout import REFERENCE_FILE, ModelFiles, Task
 from tasks_data.model_config import read_architecture
 from tasks_data.reference import Reference, read_reference
 from tasks_data.shards import read_examples
-from tasks_data.weights import weight_shapes
+from tasks_data.weights import are_finite, weight_shapes
 
 T = TypeVar("T")
+
+
+class _Inputs(NamedTuple):
+    """What a dataset's inputs are like. `ids` is the range of those that are integers."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    ids: range
 
 
 def check_task(task: Task) -> list[str]:
@@ -30,9 +40,9 @@ def check_task(task: Task) -> list[str]:
 
     if not task.train_shards:
         problems.append("dataset_1/train holds no shard_*.tfrecord.")
-    shape = attempt(partial(_input_shape, task.train_shards + task.test_shards))
+    inputs = attempt(partial(_survey, task.train_shards + task.test_shards))
     for model in task.models.values():
-        attempt(partial(_check_config, model.config, shape))
+        attempt(partial(_check_config, model.config, inputs))
         attempt(partial(_check_weights, model))
     if task.reference is None:
         problems.append(f"{REFERENCE_FILE} is missing, beside the models and in reference_data.")
@@ -62,21 +72,41 @@ def check_reference(reference: Reference, models: Sequence[str]) -> list[str]:
     return [f"{REFERENCE_FILE} {problem}." for problem in problems]
 
 
-def _input_shape(shards: Sequence[Path]) -> tuple[int, ...] | None:
-    shapes = {inputs.shape for inputs, _ in read_examples(shards)}
-    if shards and not shapes:
+def _survey(shards: Sequence[Path]) -> _Inputs | None:
+    last, low, high = None, 0, 0
+    for last, _ in read_examples(shards):
+        if last.dtype == np.int32:
+            low, high = int(last.min(initial=low)), int(last.max(initial=high))
+    if last is not None:
+        return _Inputs(last.shape, last.dtype.name, range(low, high + 1))
+    if shards:
         raise TaskError(f"{shards[0]} holds no record.")
-    return shapes.pop() if shapes else None
+    return None
 
 
-def _check_config(path: Path, data_shape: tuple[int, ...] | None) -> None:
-    shape = tuple(read_architecture(path).input_shape)
-    if data_shape is not None and shape != data_shape:
-        raise TaskError(f"{path}: input_shape is {shape}, but the data's is {data_shape}.")
+def _check_config(path: Path, data: _Inputs | None) -> None:
+    architecture = read_architecture(path)
+    if data is None:
+        return
+    if (shape := tuple(architecture.input_shape)) != data.shape:
+        raise TaskError(f"{path}: input_shape is {shape}, but the data's is {data.shape}.")
+    if (dtype := architecture.input_dtype) != data.dtype:
+        raise TaskError(f"{path}: input_dtype is {dtype}, but the data's is {data.dtype}.")
+    # On a GPU an unknown id would silently get a vector of zeros.
+    for layer, sources in zip(architecture.layers, architecture.sources(), strict=True):
+        known = layer.arguments.get("input_dim")
+        embeds_input = layer.layer_name == "Embedding" and sources == [0]
+        if embeds_input and isinstance(known, int) and (data.ids[0] < 0 or data.ids[-1] >= known):
+            raise TaskError(
+                f"{path}: the Embedding's input_dim is {known}, "
+                f"but the data has ids from {data.ids[0]} to {data.ids[-1]}."
+            )
 
 
 def _check_weights(model: ModelFiles) -> None:
     shapes = weight_shapes(model.weights)
+    if not are_finite(model.weights):
+        raise TaskError(f"{model.weights} holds weights that are not finite: training diverged.")
     if model.initial_weights and weight_shapes(model.initial_weights) != shapes:
         raise TaskError(f"{model.initial_weights} has other shapes than the trained weights.")
 

@@ -27,18 +27,20 @@ def decode(shards: Sequence[Path], folder: Path) -> None:
     labels = []
     with (folder / INPUTS_FILE).open("wb") as file:
         # NumPy pads the header so that the first dimension can be rewritten in place.
-        _write_header(file, (0, *first[0].shape))
+        _write_header(file, 0, first[0])
         for inputs, label in chain([first], examples):
             file.write(inputs.tobytes())
             labels.append(label)
         file.seek(0)
-        _write_header(file, (len(labels), *first[0].shape))
+        _write_header(file, len(labels), first[0])
     np.save(folder / LABELS_FILE, np.array(labels, np.int32))
 
 
-def write_decoded(folder: Path, inputs: np.ndarray, labels: np.ndarray) -> None:
+def write_decoded(
+    folder: Path, inputs: np.ndarray, labels: np.ndarray, dtype: str = "float32"
+) -> None:
     """The same files, for examples that come from no shard."""
-    np.save(folder / INPUTS_FILE, np.ascontiguousarray(inputs, np.float32))
+    np.save(folder / INPUTS_FILE, np.ascontiguousarray(inputs, dtype))
     np.save(folder / LABELS_FILE, labels.astype(np.int32))
 
 
@@ -56,6 +58,6 @@ def map_decoded(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     return inputs, labels
 
 
-def _write_header(file: IO[bytes], shape: tuple[int, ...]) -> None:
-    header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+def _write_header(file: IO[bytes], count: int, like: np.ndarray) -> None:
+    header = {"descr": like.dtype.str, "fortran_order": False, "shape": (count, *like.shape)}
     np.lib.format.write_array_header_1_0(file, header)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
 from tasks_data.errors import TaskError
 from tasks_data.layout import CONFIG_FILE, WEIGHTS_FILE, ModelFiles
-from tasks_data.model_config import Architecture, read_architecture
+from tasks_data.model_config import INPUT, Architecture, read_architecture
 from tasks_data.weights import read_weights
 
 
@@ -18,31 +19,54 @@ class Sequential(keras.Sequential):
     """`model(x, tape=tape)` makes the tape watch `x`."""
 
     def __call__(self, inputs: Any, tape: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if tape:
-            tape.watch(inputs)
+        _watch(tape, inputs)
         return super().__call__(inputs, *args, **kwargs)
 
 
-def build_model(architecture: Architecture) -> Sequential:
+class Functional(keras.Model):
+    """The same for a graph. Keras lists its input among its layers."""
+
+    def __call__(self, inputs: Any, tape: Any = None, *args: Any, **kwargs: Any) -> Any:
+        _watch(tape, inputs)
+        object.__setattr__(self.layers[0], "_last_seen_input", inputs)
+        return super().__call__(inputs, *args, **kwargs)
+
+
+def build_model(architecture: Architecture) -> Sequential | Functional:
     """An untrained model."""
     layers = [_recording(layer.layer_name)(**layer.arguments) for layer in architecture.layers]
+    shape, dtype = architecture.input_shape, architecture.input_dtype
+    if architecture.is_graph:
+        tensors = [keras.Input(shape, dtype=dtype, name=INPUT)]
+        for layer, sources in zip(layers, architecture.sources(), strict=True):
+            inputs = [tensors[source] for source in sources]
+            tensors.append(layer(inputs if len(inputs) > 1 else inputs[0]))
+        return Functional(tensors[0], tensors[-1])
+    # Keras would take the shape from a first layer that has its own idea of it, as Embedding does.
+    if dtype != "float32" or hasattr(layers[0], "_batch_input_shape"):
+        layers.insert(0, keras.Input(shape, dtype=dtype))
     model = Sequential(layers)
-    model.build([None, *architecture.input_shape])
+    model.build([None, *shape])
     return model
 
 
-def load_model(files: ModelFiles) -> Sequential:
+def load_model(files: ModelFiles) -> Sequential | Functional:
     """The trained model. It has `initial_weights` only where the task provides them."""
     architecture, arrays = read_architecture(files.config), deque(read_weights(files.weights))
 
+    def take(needed: tuple[int, ...]) -> np.ndarray:
+        if not arrays or arrays[0].shape != needed:
+            found = f"the shape {arrays[0].shape}" if arrays else "nothing"
+            raise TaskError(f"{WEIGHTS_FILE} has {found} where the model needs {needed}.")
+        return arrays.popleft()
+
     # Each variable starts from the file's next array; drawing random ones first takes longer.
+    # The order of a graph's weights is known only once it is built.
     def from_file(create: Callable[..., Any], **options: Any) -> Any:
         if callable(options["initial_value"]):  # a layer's weight, not one of Keras's counters
             needed = tuple(options["initial_value"].args[0])
-            if not arrays or arrays[0].shape != needed:
-                found = f"the shape {arrays[0].shape}" if arrays else "nothing"
-                raise TaskError(f"{WEIGHTS_FILE} has {found} where the model needs {needed}.")
-            options["initial_value"] = arrays.popleft()
+            is_later = architecture.is_graph
+            options["initial_value"] = np.zeros(needed, np.float32) if is_later else take(needed)
         return create(**options)
 
     try:
@@ -50,12 +74,21 @@ def load_model(files: ModelFiles) -> Sequential:
             model = build_model(architecture)
     except (TypeError, ValueError) as error:
         raise TaskError(f"Keras cannot build {CONFIG_FILE}: {error}") from error
+    if architecture.is_graph:
+        for weight in model.weights:
+            weight.assign(take(tuple(weight.shape)))
     if arrays:
         raise TaskError(f"{WEIGHTS_FILE} has {len(arrays)} more arrays than the model.")
     if files.initial_weights:
         # Past Keras's attribute tracking, which would wrap the list.
         object.__setattr__(model, "initial_weights", read_weights(files.initial_weights))
     return model
+
+
+def _watch(tape: Any, inputs: Any) -> None:
+    """Token ids have no gradient. The tape follows their vectors, which come from a variable."""
+    if tape and not (tf.is_tensor(inputs) and inputs.dtype.is_integer):
+        tape.watch(inputs)
 
 
 @cache

@@ -1,31 +1,26 @@
-"""A model's config.json. It can name only plain Keras 2 layers, so it can never run code."""
+"""A model's config.json. It can name only plain Keras 2 layers, so it can never run code.
+
+A layer takes the output of the one before it, as in 2020, unless its `inputs` name earlier layers.
+"""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from tasks_data.documents import parse_json, read_bytes
+from tasks_data.errors import listing
+from tasks_data.keras_names import ALLOWED_LAYERS, MERGING_LAYERS, foreign_name
 
-_SPATIAL = (
-    "AveragePooling AvgPool Conv Convolution Cropping GlobalAveragePooling GlobalAvgPool "
-    "GlobalMaxPool GlobalMaxPooling MaxPool MaxPooling SpatialDropout UpSampling ZeroPadding"
-)
-_OTHER = (
-    "Activation ActivityRegularization AlphaDropout BatchNormalization Conv2DTranspose Dense "
-    "DepthwiseConv2D Dropout ELU Embedding Flatten GaussianDropout GaussianNoise "
-    "GroupNormalization LayerNormalization LeakyReLU PReLU Permute ReLU Rescaling Reshape "
-    "SeparableConv1D SeparableConv2D Softmax"
-)
-ALLOWED_LAYERS = frozenset(
-    [f"{name}{rank}D" for name in _SPATIAL.split() for rank in (1, 2, 3)] + _OTHER.split()
-)
+INPUT = "input"
+"""In a layer's `inputs`, the model's own input."""
 
 
 class Layer(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     layer_name: str
+    inputs: list[str] | None = Field(None, min_length=1)
 
     @field_validator("layer_name")
     @classmethod
@@ -34,6 +29,15 @@ class Layer(BaseModel):
             raise ValueError(f"the layer {name!r} is not allowed")
         return name
 
+    @model_validator(mode="after")
+    def _has_as_many_inputs_as_it_takes(self) -> Self:
+        merges = self.layer_name in MERGING_LAYERS
+        if merges != (len(self.inputs or ()) > 1):
+            raise ValueError(
+                f"{self.layer_name} takes {'several inputs' if merges else 'one input'}"
+            )
+        return self
+
     @property
     def arguments(self) -> dict[str, Any]:
         return {key: _tidy(value) for key, value in (self.model_extra or {}).items()}
@@ -41,6 +45,7 @@ class Layer(BaseModel):
 
 class Architecture(BaseModel):
     input_shape: list[PositiveInt] = Field(min_length=1)
+    input_dtype: Literal["float32", "int32"] = "float32"
     layers: list[Layer] = Field(alias="model_config", min_length=1)
 
     @field_validator("layers")
@@ -48,9 +53,40 @@ class Architecture(BaseModel):
     def _names_no_code(cls, layers: list[Layer]) -> list[Layer]:
         for layer in layers:
             for key, value in layer.arguments.items():
-                if _names_code(value):
-                    raise ValueError(f"{layer.layer_name}'s {key} names Python code")
+                if name := foreign_name(key, value):
+                    raise ValueError(
+                        f"{layer.layer_name}'s {key} names Python code ({name}), "
+                        "where only what is built into Keras is allowed"
+                    )
         return layers
+
+    @model_validator(mode="after")
+    def _every_layer_leads_to_the_logits(self) -> Self:
+        used = {source for sources in self.sources() for source in sources}
+        if unused := [index - 1 for index in range(len(self.layers)) if index not in used]:
+            places = (f"model_config[{index}]" if index >= 0 else "the input" for index in unused)
+            raise ValueError(f"no later layer takes the output of {listing(places)}")
+        return self
+
+    @property
+    def is_graph(self) -> bool:
+        return any(layer.inputs for layer in self.layers)
+
+    def sources(self) -> list[list[int]]:
+        """For each layer, where its inputs come from: 0 is the model's input, and n layer n - 1."""
+        if not self.is_graph:
+            return [[index] for index in range(len(self.layers))]
+        named, sources = {INPUT: 0}, []
+        for index, layer in enumerate(self.layers):
+            if unknown := [repr(name) for name in layer.inputs or () if name not in named]:
+                raise ValueError(
+                    f"model_config[{index}].inputs: no earlier layer is named {listing(unknown)}"
+                )
+            sources.append([named[name] for name in layer.inputs] if layer.inputs else [index])
+            name = layer.arguments.get("name")
+            if name is not None and named.setdefault(str(name), index + 1) != index + 1:
+                raise ValueError(f"model_config[{index}].name: {name!r} is taken")
+        return sources
 
 
 def read_architecture(path: Path) -> Architecture:
@@ -62,12 +98,3 @@ def _tidy(value: Any) -> Any:
     if isinstance(value, list):
         return [_tidy(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _names_code(value: Any) -> bool:
-    """Keras imports a nested object's `module`, and unmarshals a `__lambda__`."""
-    if isinstance(value, dict):
-        return "module" in value or any(map(_names_code, value.values()))
-    if isinstance(value, list):
-        return any(map(_names_code, value))
-    return bool(value == "__lambda__")

@@ -1,4 +1,7 @@
-"""Reads and writes the TFRecord shards of a dataset: (float32 input, int32 label) records."""
+"""Reads and writes the TFRecord shards of a dataset: (input, int32 label) records.
+
+Inputs are float32, as in 2020, or int32 for token ids.
+"""
 
 import math
 import struct
@@ -13,30 +16,33 @@ from tasks_data.errors import TaskError
 from tasks_data.messages import Example, Tensor
 
 _DTYPE_CODES = {"float32": 1, "int32": 3}
+_DTYPES = {code: name for name, code in _DTYPE_CODES.items()}
 _HEADER = struct.Struct("<8s4s")
 
 
 def read_examples(shards: Sequence[Path]) -> Iterator[tuple[np.ndarray, int]]:
-    """Every example, in order. All inputs have one shape."""
-    shape = None
+    """Every example, in order. All inputs have one shape and one type."""
+    first = None
     for shard in shards:
         number = 1
         try:
             for record in _records(shard):
                 inputs, label = _parse(record)
-                shape = inputs.shape if shape is None else shape
-                if inputs.shape != shape:
-                    raise ValueError(f"its input has the shape {inputs.shape}, not {shape}")
+                first = inputs if first is None else first
+                if inputs.shape != first.shape:
+                    raise ValueError(f"its input has the shape {inputs.shape}, not {first.shape}")
+                if inputs.dtype != first.dtype:
+                    raise ValueError(f"its input is {inputs.dtype}, not {first.dtype}")
                 yield inputs, label
                 number += 1
         except (ValueError, DecodeError) as error:
             raise TaskError(f"{shard}, record {number}: {error}.") from error
 
 
-def write_shard(path: Path, inputs: np.ndarray, labels: np.ndarray) -> None:
+def write_shard(path: Path, inputs: np.ndarray, labels: np.ndarray, dtype: str = "float32") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        for pair in zip(inputs.astype(np.float32), labels.astype(np.int32), strict=True):
+        for pair in zip(inputs.astype(dtype, copy=False), labels.astype(np.int32), strict=True):
             example = Example()
             for key, array in zip((b"inputs", b"output"), pair, strict=True):
                 example.features.feature.add(key=key).value.bytes_list.value.append(_pack(array))
@@ -71,19 +77,20 @@ def _checksum(data: bytes) -> bytes:
 def _parse(record: bytes) -> tuple[np.ndarray, int]:
     entries = Example.FromString(record).features.feature
     features = {entry.key: entry.value.bytes_list.value for entry in entries}
-    inputs = _unpack(features.get(b"inputs", ()), "inputs", "float32")
-    label = _unpack(features.get(b"output", ()), "output", "int32")
+    inputs = _unpack(features.get(b"inputs", ()), "inputs", ("float32", "int32"))
+    label = _unpack(features.get(b"output", ()), "output", ("int32",))
     if label.size != 1:
         raise ValueError(f"its output has the shape {label.shape}, and must be one label")
     return inputs, int(label.item())
 
 
-def _unpack(feature: Sequence[bytes], name: str, dtype: str) -> np.ndarray:
+def _unpack(feature: Sequence[bytes], name: str, dtypes: Sequence[str]) -> np.ndarray:
     if len(feature) != 1:
         raise ValueError(f"it has no bytes feature {name!r}")
     tensor = Tensor.FromString(feature[0])
-    if tensor.dtype != _DTYPE_CODES[dtype]:
-        raise ValueError(f"its feature {name!r} is not a serialized {dtype} tensor")
+    dtype = _DTYPES.get(tensor.dtype, "")
+    if dtype not in dtypes:
+        raise ValueError(f"its feature {name!r} is not a serialized {' or '.join(dtypes)} tensor")
     shape = [dimension.size for dimension in tensor.tensor_shape.dim]
     listed = tensor.float_val or tensor.int_val
     values = np.array(listed, dtype) if listed else np.frombuffer(tensor.tensor_content, dtype)

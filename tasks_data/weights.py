@@ -21,6 +21,11 @@ def weight_shapes(path: Path) -> list[tuple[int, ...]]:
         return [array.shape for array in arrays]
 
 
+def are_finite(path: Path) -> bool:
+    with _arrays(path) as arrays:
+        return all(np.isfinite(array[()]).all() for array in arrays)
+
+
 def write_weights(path: Path, layers: Sequence[Sequence[np.ndarray]]) -> None:
     """Writes each layer's arrays under neutral names; Keras matches them by order."""
     with h5py.File(path, "w") as file:

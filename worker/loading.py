@@ -21,7 +21,7 @@ _FORWARD_PASS = b"""
 import tensorflow as tf
 
 def complexity(model, dataset):
-    return tf.size(model(tf.zeros([1, *model.input_shape[1:]])))
+    return tf.size(model(tf.zeros([1, *model.input_shape[1:]], model.input.dtype)))
 """
 
 

@@ -1,11 +1,16 @@
 """The examples that a recipe trains and tests on."""
 
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from tasks_data.training.recipe import Data
+from tasks_data.errors import InputError
+from tasks_data.training.settings import Data
+from tasks_data.training.sources import Source, arrays, public, texts
+
+TEST_SHARE = 0.2
+"""Of a dataset with no test set of its own, where the recipe gives no size."""
 
 
 class Examples(NamedTuple):
@@ -14,24 +19,111 @@ class Examples(NamedTuple):
 
 
 class Split(NamedTuple):
+    """Both parts are in random order. `class_names` are the dataset's, in the order of the labels.
+
+    Where the inputs are token ids, there are `vocabulary` of them; texts also have their `tokens`.
+    """
+
     train: Examples
     test: Examples
     classes: int
+    class_names: tuple[str, ...] = ()
+    vocabulary: int | None = None
+    tokens: tuple[str, ...] = ()
 
 
-@cache
-def load_split(data: Data) -> Split:
-    """Only training labels are redrawn, so a model that memorizes them pays on the test set."""
-    from sklearn.datasets import load_digits  # takes a second to import
+def load_split(data: Data, secret: int | None = None) -> Split:
+    """Only training labels are redrawn, so a model that memorizes them pays on the test set.
 
-    digits = load_digits()
-    rng = np.random.default_rng(data.seed)
-    order = rng.permutation(len(digits.target))
-    inputs = (digits.images[order, :, :, None] / 16).astype(np.float32)
-    labels = digits.target[order].astype(np.int32)
-    size, classes = data.train_size, len(digits.target_names)
-    redrawn = rng.choice(size, round(data.label_noise * size), replace=False)
-    labels[redrawn] = rng.integers(classes, size=len(redrawn))
-    return Split(
-        Examples(inputs[:size], labels[:size]), Examples(inputs[size:], labels[size:]), classes
+    The noise is drawn last, so the examples do not depend on it. A `secret` draws the split from
+    the dataset's training and test examples together, and the order of the classes.
+    """
+    if data.secret and secret is None:
+        raise InputError("data.secret: the split needs the task's secret.")
+    return _load_split(data, secret, data.path and data.path.exists() and data.path.stat())
+
+
+@lru_cache(maxsize=2)
+def _load_split(data: Data, secret: int | None, _file_version: object) -> Split:
+    source = _read(data)
+    rng = np.random.default_rng(data.seed if secret is None else [data.seed, secret])
+    rows = _draw_rows(data, source, rng, is_pooled=secret is not None)
+    names = source.class_names
+    if not 2 <= len(names) <= len(source.labels) / 2:
+        raise InputError(
+            f"{data.path} has {len(names):,} different labels on {len(source.labels):,} examples. "
+            "A task needs two or more classes, of several examples each."
+        )
+    order = np.arange(len(names)) if secret is None else rng.permutation(len(names))
+    train, test = (np.argsort(order)[source.labels[part]].astype(np.int32) for part in rows)
+    redrawn = rng.choice(len(train), round(data.label_noise * len(train)), replace=False)
+    train[redrawn] = rng.integers(len(names), size=len(redrawn))
+
+    inputs = [source.inputs[part] for part in rows]
+    tokens, vocabulary = tuple[str, ...](), None
+    if data.dataset == "texts":
+        tokens = texts.commonest_tokens(inputs[0], data.vocabulary, data.length)
+        inputs = [texts.token_ids(part, tokens, data.length) for part in inputs]
+        vocabulary = len(tokens)
+    else:
+        inputs = [_as_tensors(part, data.image_size) for part in inputs]
+        if source.inputs.dtype == np.int32:
+            vocabulary = int(source.inputs.max()) + 1
+    parts = Examples(inputs[0], train), Examples(inputs[1], test)
+    return Split(*parts, len(names), tuple(names[index] for index in order), vocabulary, tokens)
+
+
+def _read(data: Data) -> Source:
+    match data.dataset, data.path:
+        case "digits", _:
+            return public.digits()
+        case "fashion_mnist", path:
+            return public.fashion_mnist(path)
+        case "cifar10", path:
+            return public.cifar10(path)
+    if data.path is None:
+        raise InputError(f"data.path: say where the {data.dataset} dataset is, or pass --data.")
+    if not data.path.exists():
+        raise InputError(f"data.path: {data.path} does not exist.")
+    if data.dataset == "images":
+        from tasks_data.training.sources.images import read_image_folders
+
+        return read_image_folders(data.path, data.image_size)
+    if data.dataset == "texts":
+        return texts.read_texts(data.path, data.text_column, data.label_column)
+    return arrays.read_npz(data.path)
+
+
+def _draw_rows(
+    data: Data, source: Source, rng: np.random.Generator, is_pooled: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to train and to test on."""
+    total = len(source.labels)
+    if source.held_out and not is_pooled:
+        own = total - source.held_out
+        train, test = rng.permutation(own), own + rng.permutation(source.held_out)
+        train_size = data.train_size or own
+    else:
+        order = rng.permutation(total)
+        reserved = data.test_size or source.held_out or max(1, round(TEST_SHARE * total))
+        train_size = data.train_size or max(1, total - reserved)
+        train, test = order[:-1], order[train_size:]
+    test_size = data.test_size or min(source.held_out or total, len(test))
+    for key, size, rows in (("train_size", train_size, train), ("test_size", test_size, test)):
+        if size > len(rows):
+            raise InputError(f"data.{key}: {size:,} is more than the {len(rows):,} that are there.")
+    return train[:train_size], test[:test_size]
+
+
+def _as_tensors(inputs: np.ndarray, image_size: int | None) -> np.ndarray:
+    """Images get an axis of channels, and bytes become numbers from 0 to 1."""
+    inputs = inputs[..., None] if inputs.ndim == 3 else inputs
+    if image_size:
+        from tasks_data.training.sources.images import resized
+
+        if inputs.dtype != np.uint8 or inputs.ndim != 4:
+            raise InputError("data.image_size: only images of bytes (uint8) can be resized.")
+        inputs = resized(inputs, image_size)
+    return (
+        np.divide(inputs, 255, dtype=np.float32, order="C") if inputs.dtype == np.uint8 else inputs
     )

@@ -1,89 +1,113 @@
 """A recipe: the data, the family of models, and the grid of hyperparameters of one task."""
 
+import math
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-    model_validator,
-)
+from pydantic import Field, NonNegativeInt, ValidationError, field_validator, model_validator
 
 from tasks_data.documents import read_yaml
+from tasks_data.errors import InputError, listing
+from tasks_data.training.settings import Data, Hyperparameters, Section, Stop
+
+__all__ = [
+    *("EXAMPLES", "LIBRARY", "Data", "Hyperparameters", "Recipe", "Stop"),
+    *("find_recipe", "read_recipe"),
+]
 
 EXAMPLES = Path(__file__).parent.with_name("recipes")
+"""The demo's."""
+LIBRARY = EXAMPLES.with_name("library")
+"""Those that `pgdl task build` knows by name."""
+MAX_MODELS = 1024
+TASK_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+class Recipe(Section):
+    """`seed` draws the initial weights, the batches, the dropout and the augmentation."""
 
-
-class Data(_Section):
-    """`seed` draws the split and the noise; what is not trained on is the test set."""
-
-    dataset: Literal["digits"]
-    train_size: int = Field(ge=10, le=1500)
-    label_noise: float = Field(0, ge=0, le=1)
-    seed: NonNegativeInt = 0
-
-
-class Hyperparameters(_Section):
-    width: PositiveInt = 64
-    depth: PositiveInt = 1
-    dropout: float = Field(0, ge=0, lt=1)
-    weight_decay: NonNegativeFloat = 0
-    batch_size: PositiveInt = 64
-    learning_rate: PositiveFloat = 0.003
-
-
-class Stop(_Section):
-    training_loss: PositiveFloat
-    max_epochs: PositiveInt
-
-
-class Recipe(_Section):
-    """`seed` draws the initial weights, the batches and the dropout."""
-
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")
+    name: str = Field(pattern=TASK_NAME, max_length=100)
     data: Data
-    family: Literal["mlp", "vgg", "nin", "fully_convolutional"]
+    family: Literal["mlp", "vgg", "nin", "fully_convolutional", "resnet", "text"]
     fixed: Hyperparameters = Hyperparameters()
-    axes: dict[str, list[int | float]]
+    axes: dict[str, list[Any]]
     stop: Stop
     seed: NonNegativeInt = 0
 
+    @model_validator(mode="before")
+    @classmethod
+    def _hyperparameters_are_in_their_place(cls, document: Any) -> Any:
+        if isinstance(document, dict):
+            for name in sorted(document.keys() & Hyperparameters.model_fields.keys()):
+                raise ValueError(f"{name}: put it under fixed, or under axes to vary it")
+        return document
+
+    @field_validator("axes")
+    @classmethod
+    def _numbers_are_numbers(cls, axes: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        """YAML reads 1e-3 as text."""
+        return {name: [_as_number(value) for value in values] for name, values in axes.items()}
+
     @model_validator(mode="after")
     def _is_a_grid(self) -> Self:
+        if (size := math.prod(map(len, self.axes.values()))) > MAX_MODELS:
+            raise ValueError(f"axes: the grid has {size:,} models, and {MAX_MODELS:,} is the most")
         for name, values in self.axes.items():
             if name not in Hyperparameters.model_fields:
                 known = ", ".join(Hyperparameters.model_fields)
                 raise ValueError(f"axes.{name}: unknown hyperparameter; there are {known}")
-            if not values or len(set(values)) < len(values):
+            if not values or len({self._on_axis(name, value) for value in values}) < len(values):
                 raise ValueError(f"axes.{name}: list one or more values, each once")
-            for value in values:
-                try:
-                    self._at({name: value})
-                except ValidationError as error:
-                    raise ValueError(f"axes.{name}: {value}: {error.errors()[0]['msg']}") from error
         if sum(len(values) > 1 for values in self.axes.values()) < 3:
             raise ValueError("axes: the metric needs three hyperparameters that vary")
         return self
 
+    def points(self) -> list[dict[str, Any]]:
+        """The values on the axes, as written, of model_0, model_1, and so on."""
+        return [dict(zip(self.axes, point, strict=True)) for point in product(*self.axes.values())]
+
     def grid(self) -> list[Hyperparameters]:
         """The hyperparameters of model_0, model_1, and so on."""
-        points = product(*self.axes.values())
-        return [self._at(dict(zip(self.axes, point, strict=True))) for point in points]
+        return [self._at(point) for point in self.points()]
+
+    def _on_axis(self, name: str, value: Any) -> Hyperparameters:
+        try:
+            return self._at({name: value})
+        except ValidationError as error:
+            raise ValueError(f"axes.{name}: {value}: {error.errors()[0]['msg']}") from error
 
     def _at(self, point: dict[str, Any]) -> Hyperparameters:
         return Hyperparameters(**self.fixed.model_dump() | point)
 
 
-def read_recipe(path: Path) -> Recipe:
-    return read_yaml(path, Recipe)
+def read_recipe(path: Path, data: Path | None = None) -> Recipe:
+    """`data` replaces the recipe's `data.path`, which is relative to its file."""
+    recipe = read_yaml(path, Recipe)
+    if data and recipe.data.dataset == "digits":
+        raise InputError(f"{path}: the digits come with scikit-learn, and not from {data}.")
+    if data := data or (recipe.data.path and path.parent / recipe.data.path.expanduser()):
+        located = recipe.data.model_copy(update={"path": data.absolute()})
+        return recipe.model_copy(update={"data": located})
+    return recipe
+
+
+def find_recipe(name: str) -> Path:
+    """A file, or else one of the shipped recipes."""
+    shipped = {p.stem: p for p in sorted([*LIBRARY.glob("*.yaml"), *EXAMPLES.rglob("*.yaml")])}
+    if Path(name).is_file():
+        return Path(name)
+    if name not in shipped:
+        raise InputError(
+            f"There is no file {name}, and no such recipe. "
+            f"These are shipped: {listing(shipped, len(shipped))}."
+        )
+    return shipped[name]
+
+
+def _as_number(value: Any) -> Any:
+    try:
+        number = float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+    return int(number) if isinstance(value, str) and value.isdecimal() else number

@@ -1,0 +1,58 @@
+"""Every name that a config.json may give to Keras, which would look up or import any other."""
+
+import re
+from typing import Any
+
+_SPATIAL = (
+    "AveragePooling AvgPool Conv Convolution Cropping GlobalAveragePooling GlobalAvgPool "
+    "GlobalMaxPool GlobalMaxPooling MaxPool MaxPooling SpatialDropout UpSampling ZeroPadding"
+)
+_OTHER = (
+    "Activation ActivityRegularization AlphaDropout BatchNormalization Conv2DTranspose Dense "
+    "DepthwiseConv2D Dropout ELU Embedding Flatten GaussianDropout GaussianNoise "
+    "GroupNormalization LayerNormalization LeakyReLU PReLU Permute ReLU Rescaling Reshape "
+    "SeparableConv1D SeparableConv2D Softmax"
+)
+MERGING_LAYERS = frozenset(
+    ["Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply", "Subtract"]
+)
+ALLOWED_LAYERS = MERGING_LAYERS.union(
+    (f"{name}{rank}D" for name in _SPATIAL.split() for rank in (1, 2, 3)), _OTHER.split()
+)
+
+# By the last word of an argument's key. Keras has several spellings of each (he_normal, HeNormal).
+_OBJECTS = {
+    "activation": (
+        "elu exponential gelu hardsigmoid leakyrelu linear logsoftmax mish prelu relu relu6 selu "
+        "sigmoid silu softmax softplus softsign swish tanh thresholdedrelu"
+    ),
+    "initializer": (
+        "constant glorotnormal glorotuniform henormal heuniform identity lecunnormal lecununiform "
+        "normal one ones orthogonal randomnormal randomuniform truncatednormal uniform "
+        "variancescaling zero zeros"
+    ),
+    "regularizer": "l1 l2 l1l2 orthogonalregularizer",
+    "constraint": "maxnorm minmaxnorm nonneg radialconstraint unitnorm",
+    "dtype": "bfloat16 float float16 float32 float64 int32 mixedbfloat16 mixedfloat16 policy",
+}
+
+
+def foreign_name(key: str, value: Any) -> str | None:
+    """What in a layer's argument is neither plain data nor an object that is built into Keras."""
+    known = _OBJECTS.get(key.rpartition("_")[2], "").split()
+    if isinstance(value, list):
+        return next(filter(None, (foreign_name(key, item) for item in value)), None)
+    if isinstance(value, dict):
+        name, config = value.get("class_name"), value.get("config", {})
+        if others := sorted(value.keys() - {"class_name", "config"}):
+            return f"the key {others[0]!r}"
+        if _spelling(str(name)) not in known or not isinstance(config, dict):
+            return repr(name)
+        return next(filter(None, (foreign_name(*pair) for pair in config.items())), None)
+    if isinstance(value, str) and known and _spelling(value) not in known:
+        return repr(value)
+    return None
+
+
+def _spelling(name: str) -> str:
+    return re.sub("v[12]$", "", name.replace("_", "").lower())

@@ -1,0 +1,91 @@
+"""The sections of a recipe: its data, a model's hyperparameters, and when to stop."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+Dataset = Literal["digits", "fashion_mnist", "cifar10", "npz", "images", "texts"]
+DATASETS: tuple[str, ...] = get_args(Dataset)
+OWN_DATASETS = ("npz", "images", "texts")
+
+_Count = Annotated[int, Field(ge=1, le=100)]
+_ONLY_FOR = {
+    "path": set(DATASETS) - {"digits"},
+    "image_size": set(DATASETS) - {"digits", "texts"},
+    **{key: {"texts"} for key in ("text_column", "label_column", "vocabulary", "length")},
+}
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Data(Section):
+    """`seed` draws the split and the noise."""
+
+    dataset: Dataset
+    train_size: int | None = Field(None, ge=10)
+    label_noise: float = Field(0, ge=0, le=1)
+    seed: NonNegativeInt = 0
+    test_size: PositiveInt | None = None
+    secret: bool = False
+    path: Path | None = None
+    image_size: int | None = Field(None, ge=2, le=1024)
+    text_column: str = "text"
+    label_column: str = "label"
+    vocabulary: int = Field(5000, ge=3)
+    length: int = Field(64, ge=1, le=10_000)
+
+    @field_validator("dataset", mode="before")
+    @classmethod
+    def _as_usually_written(cls, name: Any) -> Any:
+        spellings = {"fashion-mnist": "fashion_mnist", "cifar-10": "cifar10"}
+        return spellings.get(name.lower(), name.lower()) if isinstance(name, str) else name
+
+    @model_validator(mode="after")
+    def _suits_the_dataset(self) -> Self:
+        for key in self.model_dump(exclude_defaults=True):
+            if self.dataset not in _ONLY_FOR.get(key, DATASETS):
+                raise ValueError(f"{key} has no meaning for the dataset {self.dataset}")
+        return self
+
+
+class Hyperparameters(Section):
+    """One model's. None leaves the choice to the family."""
+
+    width: PositiveInt = 64
+    depth: _Count = 1
+    dropout: float = Field(0, ge=0, lt=1)
+    weight_decay: NonNegativeFloat = 0
+    batch_size: PositiveInt = 64
+    learning_rate: PositiveFloat = 0.003
+
+    batch_norm: bool | None = None
+    widening: float | None = Field(None, gt=0, le=10)
+    convolutions: _Count | None = None
+    dense_layers: int | None = Field(None, ge=0, le=100)
+    dense_width: PositiveInt = 128
+    stages: int = Field(4, ge=1, le=10)
+
+    optimizer: Literal["adam", "sgd", "rmsprop"] = "adam"
+    momentum: float = Field(0.9, ge=0, lt=1)
+    schedule: Literal["constant", "cosine", "step"] = "constant"
+    decay_epochs: tuple[PositiveInt, ...] | None = None
+    decay_factor: float = Field(0.2, gt=0, le=1)
+    augmentation: Literal["none", "flip", "crop", "flip_crop"] = "none"
+
+
+class Stop(Section):
+    training_loss: PositiveFloat
+    max_epochs: PositiveInt

@@ -1,0 +1,77 @@
+"""A user's .npz file."""
+
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from tasks_data.errors import InputError, listing
+from tasks_data.training.sources import Source
+
+Pair = tuple[np.ndarray, np.ndarray]
+
+
+def read_npz(path: Path) -> Source:
+    """Bytes are pixels, a matrix of other integers is token ids, and the rest stays as it is."""
+    source = Source.from_parts(*read_pairs(path))
+    inputs = source.inputs
+    if inputs.dtype == np.uint8:
+        return source
+    if inputs.dtype.kind in "iu" and inputs.ndim == 2:
+        if inputs.min() < 0 or inputs.max() >= 2**24:
+            raise InputError(
+                f"{path}: a matrix of integers is read as token ids, which run from 0 to 16 "
+                "million. Save other numbers as float32."
+            )
+        return source._replace(inputs=inputs.astype(np.int32))
+    return source._replace(inputs=inputs.astype(np.float32))
+
+
+def read_pairs(path: Path) -> list[Pair]:
+    """(x_train, y_train) and perhaps (x_test, y_test), or else (x, y), with one label each."""
+    arrays = _read(path)
+    suffixes = [s for s in ("_train", "_test") if {f"x{s}", f"y{s}"} & arrays.keys()]
+    suffixes = suffixes if "_train" in suffixes else [""]
+    if lacking := [f"{a}{s}" for s in suffixes for a in "xy" if f"{a}{s}" not in arrays]:
+        raise InputError(
+            f"{path} lacks {listing(lacking)}. It needs x and y, or x_train and y_train, "
+            f"with x_test and y_test if you like. It holds {listing(arrays)}."
+        )
+    pairs = [checked_pair(arrays[f"x{s}"], arrays[f"y{s}"], f"{path}: x{s}") for s in suffixes]
+    if len(shapes := {inputs.shape[1:] for inputs, _ in pairs}) > 1:
+        raise InputError(f"{path}: x_train and x_test differ in shape: {listing(shapes)}.")
+    if len({(x.dtype == np.uint8, x.dtype.kind == "f") for x, _ in pairs}) > 1:
+        raise InputError(f"{path}: x_train is {pairs[0][0].dtype}, and x_test {pairs[1][0].dtype}.")
+    return pairs
+
+
+def checked_pair(inputs: np.ndarray, labels: np.ndarray, name: str) -> Pair:
+    """Labels may come as a column, as whole floats, or one-hot."""
+    if inputs.ndim < 2 or not inputs.size or inputs.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} must be numbers, one example a row, not {inputs.dtype}{list(inputs.shape)}."
+        )
+    if not np.isfinite(inputs).all():
+        raise InputError(f"{name} holds a number that is not finite.")
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
+        labels = labels.argmax(axis=1)
+    if labels.shape != (len(inputs),):
+        raise InputError(
+            f"{name} has {len(inputs):,} examples, and its labels have the shape {labels.shape}."
+        )
+    if labels.dtype.kind == "f":
+        if not (np.isfinite(labels) & (labels == labels.round())).all():
+            raise InputError(f"{name} has labels that are not whole numbers or names.")
+        labels = labels.astype(int)
+    return inputs, labels
+
+
+def _read(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            return {name.lower(): np.asarray(archive[name]) for name in archive}
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is not an .npz file of plain arrays: {error}.") from error
