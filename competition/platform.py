@@ -3,14 +3,16 @@
 import fcntl
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from competition import broker, database
 from competition.doorbell import Doorbell
+from competition.errors import Refusal
 from competition.migrations import migrate
 from competition.settings import Settings
 from competition.store import FileStore
@@ -19,17 +21,24 @@ from competition.store import FileStore
 class Platform:
     """Threads may share one. A forked process opens its own."""
 
-    def __init__(self, settings: Settings) -> None:
-        """Create or upgrade whatever is missing. Safe when several processes start together."""
+    def __init__(self, settings: Settings, *, upgrade: bool = True) -> None:
+        """Create or upgrade whatever is missing. Safe when several processes start together.
+
+        Without `upgrade`, older tables on a database server are refused and left as they are,
+        because other hosts may be using them.
+        """
         self.settings = settings
         self.engine = database.connect(settings.database_url)
         self.celery = broker.create_celery(settings.broker_url)
         self.doorbell = Doorbell(self.celery)
-        with _alone_in(settings.data_dir):
+        with _alone_in(settings.data_dir), ExitStack() as on_failure:
+            on_failure.callback(self.close)
             self.store = FileStore(settings.store_url)
             self.secret_key = _secret_key(settings)
-            migrate(self.engine)
+            with naming_a_failed_database():
+                migrate(self.engine, upgrade=upgrade or self.engine.name == "sqlite")
             broker.prepare(self.celery)
+            on_failure.pop_all()
 
     def reading(self) -> Session:
         """A session to use in a `with` block. It takes no lock."""
@@ -52,6 +61,16 @@ class Platform:
 
     def __exit__(self, *_error: object) -> None:
         self.close()
+
+
+@contextmanager
+def naming_a_failed_database() -> Iterator[None]:
+    """For a command, whose user needs the cause and no traceback."""
+    try:
+        yield
+    except DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise Refusal(f"The database cannot be used (PGDL_DATABASE_URL): {cause}") from error
 
 
 @contextmanager

@@ -1,11 +1,15 @@
 """Where a site keeps its things. Each setting is also a `PGDL_*` variable."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from kombu import Connection
 from pydantic import (
     AnyUrl,
     EmailStr,
+    Field,
     HttpUrl,
     NonNegativeInt,
     PositiveInt,
@@ -17,9 +21,12 @@ from pydantic import (
     model_validator,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from sqlalchemy import URL
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
 
 from competition.errors import Refusal
+
+_ESCAPES = "In a password, write @ as %40, / as %2F, ? as %3F and # as %23."
 
 _SmtpUrl = Annotated[
     AnyUrl, UrlConstraints(allowed_schemes=["smtp", "smtp+starttls", "smtps"], host_required=True)
@@ -32,15 +39,16 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PGDL_", env_ignore_empty=True)
 
     data_dir: Path = Path("pgdl-data")
-    database_url: str = ""
-    broker_url: str = ""
-    store_url: str = ""
+    database_url: str = Field(default="", repr=False)
+    broker_url: str = Field(default="", repr=False)
+    store_url: str = Field(default="", repr=False)
     sandbox: Literal["auto", "docker", "bubblewrap", "none"] = "auto"
     secret_key: SecretStr | None = None
     site_url: HttpUrl | None = None
+    site_processes: PositiveInt = 1
     trusted_proxies: NonNegativeInt = 0
     mail_from: EmailStr | None = None
-    smtp_url: _SmtpUrl | None = None
+    smtp_url: _SmtpUrl | None = Field(default=None, repr=False)
     uploads_per_hour: PositiveInt = 60
 
     @classmethod
@@ -51,6 +59,29 @@ class Settings(BaseSettings):
         except ValidationError as error:
             problems = (f"PGDL_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
             raise Refusal("\n".join(problems)) from None
+
+    @field_validator("database_url")
+    @classmethod
+    def _names_a_database(cls, url: str) -> str:
+        """Hosting services write both postgres:// and postgresql://, and name no driver."""
+        url = re.sub("^postgres(ql)?://", "postgresql+psycopg://", url)
+        with suppress(ArgumentError, ValueError):
+            if not url or _is_supported(make_url(url)):
+                return url
+        raise ValueError(f"write postgresql://USER:PASSWORD@HOST/DATABASE. {_ESCAPES}")
+
+    @field_validator("broker_url")
+    @classmethod
+    def _names_a_broker(cls, url: str) -> str:
+        with suppress(KeyError, ValueError):
+            if not url or ("://" in url and Connection(url).get_transport_cls()):
+                return url
+        raise ValueError(f"write redis://:PASSWORD@HOST. {_ESCAPES}")
+
+    @field_validator("store_url")
+    @classmethod
+    def _folder_as_url(cls, url: str) -> str:
+        return Path(url).as_uri() if url.startswith("/") else url
 
     @field_validator("smtp_url")
     @classmethod
@@ -69,3 +100,8 @@ class Settings(BaseSettings):
 
     def _sqlite_url(self, filename: str) -> str:
         return URL.create("sqlite", database=str(self.data_dir / filename)).render_as_string()
+
+
+def _is_supported(url: URL) -> bool:
+    """An @ in the host is the rest of a password, which a failed look-up would print."""
+    return url.get_backend_name() in ("sqlite", "postgresql") and "@" not in (url.host or "")

@@ -4,32 +4,57 @@ An upload that waits for its check has a random name instead, so that it can be 
 """
 
 import hashlib
+import os
+import re
 import secrets
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from obstore.exceptions import BaseError
-from obstore.store import LocalStore, ObjectStore, from_url
+from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
+from obstore.store import LocalStore
+
+from competition.errors import Refusal
+from competition.store_url import keys_in, open_objects
+
+DIGEST = re.compile("[0-9a-f]{64}")
+UPLOAD_KEY = re.compile("uploads/[0-9a-f]{32}")
 
 
 class StoreError(Exception):
     """A stored file is missing, damaged or out of reach. Never a participant's fault."""
 
 
+class LostFile(StoreError):
+    """The store answers, and the file is missing or damaged."""
+
+
 class FileStore:
     def __init__(self, url: str) -> None:
-        self._objects: ObjectStore = (
-            LocalStore.from_url(url, mkdir=True) if url.startswith("file:") else from_url(url)
-        )
+        try:
+            self._objects = open_objects(url)
+        except ValueError as error:
+            raise Refusal(f"PGDL_STORE_URL: {error}") from None
+        self._keys = keys_in(url)
 
     def add_bytes(self, content: bytes) -> str:
-        return self._add(digest_of(content), content)
+        return self._add(digest_of(content), content, len(content))
 
     def add_file(self, path: Path) -> str:
         with path.open("rb") as file:
-            return self._add(hashlib.file_digest(file, "sha256").hexdigest(), path)
+            return self._add(hashlib.file_digest(file, "sha256").hexdigest(), path, file.tell())
+
+    def has(self, digest: str) -> bool:
+        return self._size(digest) is not None
+
+    def digests(self) -> Iterator[str]:
+        """Of every file but the waiting uploads, in no order."""
+        with self._failing("The stored files cannot be listed"):
+            for batch in self._objects.list():
+                for key in (found["path"] for found in batch):
+                    if DIGEST.fullmatch(key[3:]) and key == _key(key[3:]):
+                        yield key[3:]
 
     def read(self, digest: str) -> bytes:
         """The whole of a small file."""
@@ -50,33 +75,63 @@ class FileStore:
             seen.update(chunk)
             yield chunk
         if seen.hexdigest() != digest:
-            raise StoreError(f"The stored file {digest} is damaged.")
+            raise LostFile(f"The stored file {digest} is damaged.")
 
     def add_upload(self, chunks: Iterable[bytes]) -> str:
         key = f"uploads/{secrets.token_hex(16)}"
-        self._objects.put(key, iter(chunks), max_concurrency=2)
+        self._put(key, iter(chunks))
         return key
+
+    def restore_upload(self, key: str, path: Path) -> None:
+        """Put back an upload under the key that it had."""
+        self._put(key, path)
 
     def fetch_upload(self, key: str, destination: Path) -> None:
         with destination.open("wb") as file:
             file.writelines(self._chunks(key, key))
 
     def delete_upload(self, key: str) -> None:
-        with suppress(FileNotFoundError):
+        with self._failing(f"The stored file {key} cannot be deleted"), suppress(FileNotFoundError):
             self._objects.delete(key)
 
-    def _add(self, digest: str, content: bytes | Path) -> str:
-        try:
-            self._objects.head(_key(digest))
-        except FileNotFoundError:
-            self._objects.put(_key(digest), content)
+    def _add(self, digest: str, content: bytes | Path, size: int) -> str:
+        if self._size(digest) != size:
+            self._put(_key(digest), content)
         return digest
 
+    def _size(self, digest: str) -> int | None:
+        with self._failing("The file store cannot be read"), suppress(FileNotFoundError):
+            return self._objects.head(_key(digest))["size"]
+        return None
+
+    def _put(self, key: str, content: bytes | Path | Iterator[bytes]) -> None:
+        with self._failing("A file cannot be stored"):
+            self._objects.put(key, content, max_concurrency=2)
+            if isinstance(self._objects, LocalStore) and (root := self._objects.prefix):
+                # A record is about to name the file, and must not outlast it in a power cut.
+                for path in (root / key, (root / key).parent):
+                    _flush(path)
+
     def _chunks(self, key: str, name: str) -> Iterator[bytes]:
+        failure = f"The stored file {name} cannot be read"
+        with self._failing(failure):
+            try:
+                yield from map(bytes, self._objects.get(key).stream())
+            except FileNotFoundError:
+                raise LostFile(f"{failure}: it is missing.") from None
+
+    @contextmanager
+    def _failing(self, failure: str) -> Iterator[None]:
+        """The library's error is not chained, because a server's answer may quote our keys."""
         try:
-            yield from map(bytes, self._objects.get(key).stream())
-        except (FileNotFoundError, BaseError) as error:
-            raise StoreError(f"The stored file {name} cannot be read.") from error
+            yield
+        except (PermissionDeniedError, UnauthenticatedError):
+            raise StoreError(f"{failure}: access is denied. Check the store's keys.") from None
+        except (BaseError, OSError) as error:
+            reason = " ".join(str(error).partition("Debug source:")[0].split())
+            for key in self._keys:
+                reason = reason.replace(key, "***")
+            raise StoreError(f"{failure}: {reason.partition('<?xml')[0]}") from None
 
 
 def digest_of(content: bytes) -> str:
@@ -85,3 +140,11 @@ def digest_of(content: bytes) -> str:
 
 def _key(digest: str) -> str:
     return f"{digest[:2]}/{digest}"
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

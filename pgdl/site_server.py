@@ -17,7 +17,7 @@ class SiteServer(BaseApplication):
     def load_config(self) -> None:
         options = {
             "bind": f"fd://{self._descriptor}",
-            "workers": 1,
+            "workers": self._settings.site_processes,
             "threads": 16,
             "graceful_timeout": 3,
             "loglevel": "warning",

@@ -5,12 +5,16 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.servers import postgresql_server, redis_server, s3_server
+
+__all__ = ["postgresql_server", "redis_server", "s3_server"]
+
 NO_DATA = "lacks the 2020 data"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-for name in [name for name in os.environ if name.startswith("PGDL_")]:
+for name in [name for name in os.environ if name.startswith(("PGDL_", "AWS_"))]:
     del os.environ[name]
 
 

@@ -10,7 +10,7 @@ from competition.broker import QUEUE, TURN
 from competition.doorbell import ring_after_commit
 from competition.platform import Platform
 from competition.settings import Settings
-from tests.support.site import Site
+from tests.support.site import Site, only_on
 
 
 def take_messages(platform):
@@ -41,6 +41,7 @@ def test_the_sweep_rings_for_idle_slots_only_while_work_waits(site):
     assert take_messages(site.platform) == [TURN] * 3
 
 
+@only_on("sqlite")
 def test_the_sweep_prunes_delivered_messages_and_keeps_the_rest(platform, settings):
     platform.doorbell.ring(2)
     take_messages(platform)

@@ -1,37 +1,151 @@
 import hashlib
 import random
+import secrets
+import traceback
 
 import pytest
 
-from competition.store import FileStore, StoreError
+from competition.errors import Refusal
+from competition.store import FileStore, LostFile, StoreError
+from competition.store_url import open_objects
+from tests.support.servers import free_port
+
+LARGE = random.Random(0).randbytes(12 * 2**20)
+
+
+@pytest.fixture(params=["folder", "s3"])
+def url(request, tmp_path):
+    if request.param == "folder":
+        return (tmp_path / "store").as_uri()
+    return request.getfixturevalue("s3_server").url_of(f"a site/{secrets.token_hex(4)}")
 
 
 @pytest.fixture
-def store(tmp_path):
-    return FileStore((tmp_path / "store").as_uri())
+def store(url):
+    return FileStore(url)
+
+
+def overwrite(url, digest, content):
+    open_objects(url).put(f"{digest[:2]}/{digest}", content)
 
 
 def test_a_file_of_many_chunks_comes_back_under_its_hash(store, tmp_path):
-    content = random.Random(0).randbytes(12 * 2**20)
-    (tmp_path / "in").write_bytes(content)
+    (tmp_path / "in").write_bytes(LARGE)
     digest = store.add_file(tmp_path / "in")
     store.fetch(digest, tmp_path / "out")
-    assert digest == hashlib.sha256(content).hexdigest() == store.add_bytes(content)
-    assert (tmp_path / "out").read_bytes() == content
+    assert digest == hashlib.sha256(LARGE).hexdigest() == store.add_bytes(LARGE)
+    assert (tmp_path / "out").read_bytes() == LARGE
 
 
 def test_an_empty_file_is_a_file(store):
     assert store.read(store.add_bytes(b"")) == b""
 
 
-def test_a_damaged_file_is_never_delivered(store, tmp_path):
+def test_a_damaged_file_is_never_delivered(store, url, tmp_path):
     digest = store.add_bytes(b"weights")
-    next((tmp_path / "store").rglob(digest)).write_bytes(b"wEights")
-    with pytest.raises(StoreError, match="damaged"):
-        store.fetch(digest, tmp_path / "out")
-    assert [child.name for child in tmp_path.iterdir()] == ["store"]
+    overwrite(url, digest, b"wEights")
+    (tmp_path / "cache").mkdir()
+    with pytest.raises(LostFile, match="damaged"):
+        store.fetch(digest, tmp_path / "cache" / "out")
+    assert list((tmp_path / "cache").iterdir()) == []
+
+
+def test_a_file_that_was_cut_short_is_mended_by_adding_it_again(store, url):
+    overwrite(url, store.add_bytes(b"weights"), b"wei")
+    assert store.read(store.add_bytes(b"weights")) == b"weights"
 
 
 def test_a_missing_file_is_named(store):
-    with pytest.raises(StoreError, match=r"0{64} cannot be read"):
+    assert not store.has("0" * 64)
+    with pytest.raises(LostFile, match=r"0{64} cannot be read"):
         store.read("0" * 64)
+
+
+def test_an_upload_of_many_parts_is_kept_until_it_is_deleted(store, tmp_path):
+    key = store.add_upload(LARGE[at : at + 2**20] for at in range(0, len(LARGE), 2**20))
+    store.fetch_upload(key, tmp_path / "out")
+    assert (tmp_path / "out").read_bytes() == LARGE
+    store.delete_upload(key)
+    store.delete_upload(key)
+    with pytest.raises(LostFile, match=key):
+        store.fetch_upload(key, tmp_path / "out")
+
+
+def test_an_upload_that_breaks_off_keeps_its_own_error_and_leaves_nothing(store, url):
+    def chunks():
+        yield LARGE
+        raise Refusal("too large")
+
+    with pytest.raises(Refusal, match="too large"):
+        store.add_upload(chunks())
+    assert open_objects(url).list().collect() == []
+
+
+def test_the_listing_has_every_file_and_nothing_else(store, url):
+    digests = {store.add_bytes(b"%d" % number) for number in range(60)}
+    store.add_upload([b"waiting"])
+    open_objects(url).put("notes.txt", b"someone else's")
+    assert sorted(store.digests()) == sorted(digests)
+
+
+def failures_of(store):
+    """What each kind of request raises, as a log would print it."""
+    for attempt in (
+        lambda: store.add_bytes(b"x"),
+        lambda: store.read("0" * 64),
+        lambda: list(store.digests()),
+        lambda: store.add_upload([b"x"]),
+        lambda: store.delete_upload("uploads/0"),
+    ):
+        with pytest.raises(StoreError) as caught:
+            attempt()
+        assert not isinstance(caught.value, LostFile)
+        yield "".join(traceback.format_exception(caught.value))
+
+
+def test_wrong_keys_are_a_fault_of_the_store_and_are_not_printed(s3_server):
+    wrong = secrets.token_hex(8)
+    for text in failures_of(FileStore(s3_server.url.replace(s3_server.password, wrong))):
+        assert "access is denied" in text or "403" in text
+        assert wrong not in text
+
+
+def test_a_server_that_is_down_is_a_fault_of_the_store(monkeypatch):
+    monkeypatch.setattr("competition.store_url._RETRIES", {"max_retries": 0})
+    secret, endpoint = secrets.token_hex(8), f"http://127.0.0.1:{free_port()}"
+    for text in failures_of(FileStore(f"s3://key:{secret}@pgdl?endpoint={endpoint}")):
+        assert endpoint in text
+        assert secret not in text
+
+
+def test_the_keys_may_come_from_the_usual_variables(s3_server, monkeypatch):
+    digest = FileStore(s3_server.url).add_bytes(b"weights")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "tests")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", s3_server.password)
+    assert FileStore(f"s3://pgdl/files?endpoint={s3_server.endpoint}").read(digest) == b"weights"
+
+
+def test_the_keys_in_the_url_win_over_the_variables(s3_server, monkeypatch):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "another")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "account")
+    store = FileStore(s3_server.url)
+    assert store.read(store.add_bytes(b"weights")) == b"weights"
+
+
+@pytest.mark.parametrize(
+    ("bad", "remedy"),
+    [
+        ("s3://key:hun/ter2@pgdl?endpoint=http://127.0.0.1:1", "%2F"),
+        ("s3://key:hunter2@pgdl?endpoint=127.0.0.1:1", "starts with https://"),
+        ("s3://key:hunter2@pgdl?endpiont=http://127.0.0.1:1", "BUCKET"),
+        ("s3://key:hunter2@127.0.0.1:1/pgdl", "BUCKET"),
+        ("s3://hunter2@pgdl?endpoint=http://127.0.0.1:1", "KEY:SECRET"),
+        ("ftp://key:hunter2@127.0.0.1/files", "file:///FOLDER"),
+        ("file://srv/files", "three slashes"),
+        ("file:///dev/null/files", "cannot be made"),
+    ],
+)
+def test_a_bad_url_is_refused_without_being_repeated(bad, remedy):
+    with pytest.raises(Refusal, match=f"PGDL_STORE_URL: .*{remedy}") as caught:
+        FileStore(bad)
+    assert "ter2" not in str(caught.value)

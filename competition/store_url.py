@@ -1,0 +1,62 @@
+"""Opens what `PGDL_STORE_URL` names. No message of this module repeats the URL's keys."""
+
+from datetime import timedelta
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, ObjectStore, S3Store, from_url
+
+_S3_FORM = "s3://KEY:SECRET@BUCKET/PREFIX?endpoint=https://HOST&region=REGION"
+# A large file may take hours, but a server that has fallen silent is given up within a minute.
+_PATIENCE: Any = {"timeout": timedelta(hours=12), "read_timeout": timedelta(seconds=30)}
+_RETRIES: Any = {"max_retries": 5, "retry_timeout": timedelta(minutes=3)}
+
+
+def open_objects(url: str) -> ObjectStore:
+    """Raises `ValueError` with what is wrong. It sends no request."""
+    try:
+        if url.startswith("file:"):
+            return _open_folder(url)
+        return _open_s3(url) if url.startswith("s3:") else from_url(url)
+    except BaseError:
+        raise ValueError(f"Write file:///FOLDER, or {_S3_FORM}.") from None
+
+
+def keys_in(url: str) -> list[str]:
+    parts = urlsplit(url)
+    return [unquote(key) for key in (parts.password, parts.username) if key]
+
+
+def _open_folder(url: str) -> LocalStore:
+    parts = urlsplit(url)
+    if parts.netloc not in ("", "localhost"):
+        raise ValueError("A folder's URL has three slashes: file:///FOLDER.")
+    try:
+        return LocalStore(unquote(parts.path), mkdir=True)
+    except OSError as error:
+        raise ValueError(f"{unquote(parts.path)} cannot be made: {error}.") from None
+
+
+def _open_s3(url: str) -> S3Store:
+    """What the URL leaves out comes from the `AWS_*` variables."""
+    parts = urlsplit(url)
+    bucket = parts.netloc.rpartition("@")[2]
+    config: Any = dict(parse_qsl(parts.query))
+    if "@" in parts.path + parts.query + parts.fragment:
+        raise ValueError("In a key, write / as %2F, ? as %3F and # as %23.")
+    is_half_a_pair = bool(parts.username) != bool(parts.password)
+    if not bucket or ":" in bucket or is_half_a_pair or config.keys() - {"endpoint", "region"}:
+        raise ValueError(f"Write {_S3_FORM}. All but the bucket is optional.")
+    endpoint = config.get("endpoint", "https://")
+    if not endpoint.startswith(("http://", "https://")):
+        raise ValueError("The endpoint starts with https:// or http://.")
+    if keys := keys_in(url):
+        config["secret_access_key"], config["access_key_id"] = keys
+    return S3Store(
+        bucket,
+        prefix=unquote(parts.path).strip("/") or None,
+        config=config,
+        client_options=_PATIENCE | ({"allow_http": True} if endpoint.startswith("http:") else {}),
+        retry_config=_RETRIES,
+    )
