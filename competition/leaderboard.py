@@ -1,41 +1,70 @@
-"""Each team's best submission, ranked at full precision. The earlier upload wins a tie."""
+"""A phase's ranking as one viewer may see it, with how sure it is.
+
+Scores and ranks are read afresh. What the sweep worked out is shown only while it is still true.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from itertools import count
+from typing import Any
 
-from sqlalchemy import Select, case, func, select
+from sqlalchemy import Row, func, select
 from sqlalchemy.orm import Session
 
-from competition.tables import (
-    Evaluation,
-    EvaluationState,
-    Phase,
-    Submission,
-    Task,
-    TaskRun,
-    TaskVersion,
-    Team,
-    User,
+from competition.ranking import (
+    Survey,
+    best_entries,
+    contenders,
+    count_rescoring,
+    current_versions,
+    last_survey,
 )
+from competition.statistics.tasks import chance_levels
+from competition.tables import Evaluation, Phase, Submission, Task, TaskRun, TaskVersion, Team, User
 from competition.visibility import Sight, sight_of
+from scoring_program.chance import is_within_chance
 
-_BEST_FIRST = (Evaluation.score.desc(), Submission.submitted_at, Submission.id)
+__all__ = ["ByTask", "Entry", "Leaderboard", "Record", "contenders", "leaderboard", "within_chance"]
+
+ByTask = dict[str, float | None]
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A baseline has its name for a team, and no rank. `submission_id` is for its team."""
+    """A baseline has its name for a team, and no rank. The two ids are for its team alone.
+
+    The data supports any rank from `best_rank` to `worst_rank`. `entries` counts its uploads.
+    A statistic is None while it is being worked out.
+    """
 
     rank: int | None
     team: str
     score: float | None
-    tasks: dict[str, float | None]
+    tasks: ByTask
     submitted_at: datetime
     is_own: bool
     submission_id: int | None
+    _: KW_ONLY
+    team_id: int | None = None
+    standard_error: float | None = None
+    task_standard_errors: ByTask = field(default_factory=dict)
+    within_chance: bool | None = None
+    best_rank: int | None = None
+    worst_rank: int | None = None
+    ties_leader: bool | None = None
+    entries: int = 1
+    last_upload_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    """An upload that beat all before it."""
+
+    team: str
+    score: float
+    submitted_at: datetime
 
 
 @dataclass(frozen=True)
@@ -43,12 +72,17 @@ class Leaderboard:
     """`entries` are the teams' and `baselines` the organizers'; `rows` has both, best first.
 
     `rescoring` counts the submissions that show an earlier score until their new run ends.
+    With `ladder`, all of it derives from the accepted steps.
     """
 
     sealed: bool
     rescoring: int
     tasks: list[str]
     rows: list[Entry]
+    ladder: bool = False
+    chance_95: float | None = None
+    task_chance_95: ByTask = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
 
     @property
     def entries(self) -> list[Entry]:
@@ -63,95 +97,111 @@ def leaderboard(
     session: Session, viewer: User | None, phase: Phase, *, as_participant: bool = False
 ) -> Leaderboard:
     sight = sight_of(session, viewer, phase, as_participant=as_participant)
+    names = [task.name for task in phase.scored_tasks]
+    if not sight.sees_scores:
+        return Leaderboard(sealed=True, rescoring=0, tasks=names, rows=[])
+    best = best_entries(session, phase, sight.steps_only)
+    survey, versions = last_survey(session, phase, sight.steps_only), current_versions(phase)
+    chance, levels = sight.score(survey.chance_for(versions)), chance_levels(session, versions)
+    leader = [row.id for row in best if row.team_id][:1]
     return Leaderboard(
-        sealed=not sight.sees_scores,
-        rescoring=_count_rescoring(session, phase) if sight.sees_scores else 0,
-        tasks=[task.name for task in phase.scored_tasks],
-        rows=_rows(session, phase, sight) if sight.sees_scores else [],
+        sealed=False,
+        rescoring=count_rescoring(session, phase),
+        tasks=names,
+        rows=_rows(session, phase, sight, best, survey, chance),
+        ladder=sight.steps_only,
+        chance_95=chance,
+        task_chance_95={
+            task.name: sight.score(levels.get(task.version.id)) if task.version else None
+            for task in phase.scored_tasks
+        },
+        records=_records(session, phase, sight, survey.records + leader),
     )
 
 
-def contenders(phase: Phase) -> Select[Submission, Evaluation]:
-    """The phase's scored submissions that are not disqualified, best first."""
-    return (
-        select(Submission, Evaluation)
-        .join(Submission.evaluations)
-        .outerjoin(Submission.team)
-        .where(
-            Submission.phase_id == phase.id,
-            Submission.disqualified.is_(None),
-            Team.disqualified.is_(None),
-            Evaluation.is_official,
-            Evaluation.score.is_not(None),
-        )
-        .order_by(*_BEST_FIRST)
-    )
+def within_chance(score: float | None, chance_95: float | None) -> bool | None:
+    """From the figures as the viewer sees them, so that it tells nothing more."""
+    return None if score is None or chance_95 is None else is_within_chance(score, chance_95)
 
 
-def _count_rescoring(session: Session, phase: Phase) -> int:
-    return session.execute(
-        select(func.count(Evaluation.id))
-        .join(Submission)
-        .where(
-            Submission.phase_id == phase.id,
-            ~Evaluation.is_official,
-            Evaluation.state != EvaluationState.FINISHED,
+def _rows(
+    session: Session,
+    phase: Phase,
+    sight: Sight,
+    best: Sequence[Row[*tuple[Any, ...]]],
+    survey: Survey,
+    chance: float | None,
+) -> list[Entry]:
+    scores, errors = _task_scores(session, [row.id for row in best], sight)
+    uploads = _uploads(session, phase)
+    is_current = survey.ranked == [row.id for row in best if row.team_id]
+    ranges = dict(zip(survey.ranked, survey.ranges, strict=True)) if is_current else {}
+    ranks, rows = count(1), []
+    for evaluation_id, exact, error, submission_id, team_id, name, submitted_at in best:
+        best_rank, worst_rank, ties_leader = ranges.get(evaluation_id, (None, None, None))
+        entries, last_upload_at = uploads.get(team_id, (1, submitted_at))
+        score, may_open = sight.score(exact), sight.may_open(team_id)
+        rows.append(
+            Entry(
+                rank=next(ranks) if team_id else None,
+                team=name,
+                score=score,
+                tasks=scores[evaluation_id],
+                submitted_at=submitted_at,
+                is_own=sight.is_own(team_id),
+                submission_id=submission_id if may_open else None,
+                team_id=team_id if may_open else None,
+                standard_error=sight.score(error),
+                task_standard_errors=errors[evaluation_id],
+                within_chance=within_chance(score, chance),
+                best_rank=best_rank,
+                worst_rank=worst_rank,
+                ties_leader=ties_leader,
+                entries=entries,
+                last_upload_at=last_upload_at,
+            )
         )
-    ).scalar_one()
-
-
-def _rows(session: Session, phase: Phase, sight: Sight) -> list[Entry]:
-    # Each baseline stands alone, as if it were a team.
-    entrant = (Submission.team_id, case((Submission.team_id.is_(None), Submission.id)))
-    place = func.row_number().over(partition_by=entrant, order_by=_BEST_FIRST).label("place")
-    scored = (
-        contenders(phase)
-        .with_only_columns(Evaluation.id, place, maintain_column_froms=True)
-        .order_by(None)
-        .subquery()
-    )
-    best = session.execute(
-        select(
-            Evaluation.id,
-            Evaluation.score,
-            Evaluation.submission_id,
-            Submission.team_id,
-            func.coalesce(Team.name, Submission.name).label("name"),
-            Submission.submitted_at,
-        )
-        .select_from(Evaluation)
-        .join(scored, (scored.c.id == Evaluation.id) & (scored.c.place == 1))
-        .join(Submission, Submission.id == Evaluation.submission_id)
-        .outerjoin(Team)
-        .order_by(*_BEST_FIRST)
-    ).all()
-    tasks = _task_scores(session, [row.id for row in best], sight)
-    ranks = count(1)
-    return [
-        Entry(
-            rank=next(ranks) if row.team_id else None,
-            team=row.name,
-            score=sight.score(row.score),
-            tasks=tasks[row.id],
-            submitted_at=row.submitted_at,
-            is_own=sight.is_own(row.team_id),
-            submission_id=row.submission_id if sight.may_open(row.team_id) else None,
-        )
-        for row in best
-    ]
+    return rows
 
 
 def _task_scores(
     session: Session, evaluation_ids: Sequence[int], sight: Sight
-) -> dict[int, dict[str, float | None]]:
-    scores: dict[int, dict[str, float | None]] = defaultdict(dict)
-    for evaluation_id, name, score in session.execute(
-        select(TaskRun.evaluation_id, Task.name, TaskRun.score)
+) -> tuple[dict[int, ByTask], dict[int, ByTask]]:
+    scores: dict[int, ByTask] = defaultdict(dict)
+    errors: dict[int, ByTask] = defaultdict(dict)
+    for evaluation_id, name, score, error in session.execute(
+        select(TaskRun.evaluation_id, Task.name, TaskRun.score, TaskRun.standard_error)
         .select_from(TaskRun)
         .join(TaskVersion)
         .join(Task)
         .where(TaskRun.evaluation_id.in_(evaluation_ids))
         .order_by(Task.name)
-    ):
+    ).all():
         scores[evaluation_id][name] = sight.score(score)
-    return scores
+        errors[evaluation_id][name] = sight.score(error)
+    return scores, errors
+
+
+def _uploads(session: Session, phase: Phase) -> dict[int | None, tuple[int, datetime]]:
+    """By team, how many there are and the time of the last, whatever became of them."""
+    rows = session.execute(
+        select(Submission.team_id, func.count(), func.max(Submission.submitted_at))
+        .where(Submission.phase_id == phase.id, Submission.team_id.is_not(None))
+        .group_by(Submission.team_id)
+    ).all()
+    return {team_id: (entries, last) for team_id, entries, last in rows}
+
+
+def _records(session: Session, phase: Phase, sight: Sight, candidates: list[int]) -> list[Record]:
+    """The oldest first. A candidate may have been disqualified or run again since the sweep."""
+    records: list[Record] = []
+    for team, score, submitted_at in session.execute(
+        contenders(phase, sight.steps_only)
+        .with_only_columns(
+            Team.name, Evaluation.score, Submission.submitted_at, maintain_column_froms=True
+        )
+        .where(Evaluation.id.in_(candidates))
+    ):
+        if not records or submitted_at < records[-1].submitted_at:
+            records.append(Record(team, sight.score(score) or 0, submitted_at))
+    return records[::-1]

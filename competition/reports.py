@@ -1,6 +1,6 @@
 """Submissions as one viewer may see them. A report holds nothing that must then be hidden."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -8,9 +8,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
 from competition.heartbeats import live_fleet
+from competition.leaderboard import ByTask, within_chance
 from competition.paging import Paged, Paging
 from competition.queue.order import place_in_queue
 from competition.queue.release import lacks_tasks
+from competition.ranking import last_survey
+from competition.statistics.tasks import chance_levels
 from competition.tables import (
     Charge,
     Evaluation,
@@ -35,9 +38,18 @@ class State(StrEnum):
     FINISHED = "finished"
 
 
+class Step(StrEnum):
+    ACCEPTED = "accepted"
+    WITHHELD = "withheld"
+    PENDING = "pending"
+
+
 @dataclass(frozen=True)
 class Summary:
-    """`team` is None for a baseline, and `verdict` until the end. `disqualified` is the reason."""
+    """`team` is None for a baseline, and `verdict` until the end. `disqualified` is the reason.
+
+    `step` says where a scored submission stands with the Ladder, in a phase that is on one.
+    """
 
     id: int
     name: str
@@ -51,6 +63,9 @@ class Summary:
     is_picked: bool
     carried_from: int | None
     disqualified: str | None
+    _: KW_ONLY
+    standard_error: float | None = None
+    step: Step | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +97,19 @@ class Report(Summary):
     tasks: dict[str, float]
     trial: RunReport | None
     failure: RunReport | None
+    _: KW_ONLY
+    task_standard_errors: ByTask = field(default_factory=dict)
+    chance_95: float | None = None
+    task_chance_95: ByTask = field(default_factory=dict)
+
+    @property
+    def within_chance(self) -> bool | None:
+        return within_chance(self.score, self.chance_95)
+
+    @property
+    def worst_task(self) -> str | None:
+        """By the scores as the viewer sees them."""
+        return min(self.tasks, key=self.tasks.__getitem__, default=None)
 
 
 def list_submissions(
@@ -109,6 +137,10 @@ def report_submission(
     official = submission.official
     scored = official if official.kind is Kind.SCORED else None
     trials = [e for e in submission.evaluations if e.kind is Kind.TRIAL and e.id <= official.id]
+    shown = _shown_runs(official, sight.of(submission))
+    versions = [task_run.task_version_id for task_run in shown.values()]
+    levels = chance_levels(session, versions)
+    survey = last_survey(session, submission.phase, sight.steps_only)
     return Report(
         **vars(_summarize(submission, sight)),
         competition=submission.phase.competition.slug,
@@ -120,7 +152,12 @@ def report_submission(
         worker_is_alive=live_fleet(session).slots > 0,
         progress=_progress(session, scored, sight) if scored else None,
         seconds=sight.seconds(scored.seconds) if scored else None,
-        tasks=_task_scores(official, sight),
+        tasks={name: sight.score(run.score) or 0.0 for name, run in shown.items()},
+        task_standard_errors={name: sight.score(run.standard_error) for name, run in shown.items()},
+        chance_95=sight.score(survey.chance_for(versions)),
+        task_chance_95={
+            name: sight.score(levels.get(run.task_version_id)) for name, run in shown.items()
+        },
         trial=_deciding_run(session, trials[-1], sight) if trials else None,
         failure=(
             _deciding_run(session, scored, sight)
@@ -130,11 +167,12 @@ def report_submission(
     )
 
 
-def _task_scores(evaluation: Evaluation, sight: Sight) -> dict[str, float]:
+def _shown_runs(evaluation: Evaluation, sight: Sight) -> dict[str, TaskRun]:
+    """By task, those whose score the viewer sees."""
     return {
-        task_run.task_version.task.name: score
+        task_run.task_version.task.name: task_run
         for task_run in evaluation.task_runs
-        if (score := sight.score(task_run.score)) is not None
+        if sight.score(task_run.score) is not None
     }
 
 
@@ -147,7 +185,9 @@ def _summarize(submission: Submission, sight: Sight) -> Summary:
         submitted_at=submission.submitted_at,
         state=_state(official),
         verdict=official.verdict,
-        score=sight.score(official.score),
+        score=sight.of(submission).score(official.score),
+        standard_error=sight.of(submission).score(official.standard_error),
+        step=_step(submission),
         uses_quota=submission.charge is not Charge.FREE,
         is_own=sight.is_own(submission.team_id),
         is_picked=submission.is_picked,
@@ -155,6 +195,15 @@ def _summarize(submission: Submission, sight: Sight) -> Summary:
         disqualified=submission.disqualified
         or (submission.team.disqualified if submission.team else None),
     )
+
+
+def _step(submission: Submission) -> Step | None:
+    if not submission.phase.is_on_ladder or submission.official.verdict is not Verdict.OK:
+        return None
+    if submission.is_step:
+        return Step.ACCEPTED
+    is_out = submission.disqualified or (submission.team and submission.team.disqualified)
+    return Step.PENDING if submission.is_step is None and not is_out else Step.WITHHELD
 
 
 def _state(evaluation: Evaluation) -> State:

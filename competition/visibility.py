@@ -3,14 +3,14 @@
 Whatever a participant sees of a hidden task can carry data out of the sandbox, so it is coarse.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from sqlalchemy.orm import Session
 
 from competition.access import is_organizer, is_visible, team_of
 from competition.errors import NotFound
-from competition.tables import Phase, Submission, User
+from competition.tables import Phase, Submission, TaskVersion, User
 
 
 class Detail(IntEnum):
@@ -23,10 +23,12 @@ class Detail(IntEnum):
 
 @dataclass(frozen=True)
 class Sight:
-    """One viewer's sight of one phase."""
+    """One viewer's sight of one phase. With `steps_only`, only the Ladder's steps count."""
 
     detail: Detail
     team_id: int | None
+    steps_only: bool = False
+    tasks_are_released: bool = False
 
     @property
     def sees_scores(self) -> bool:
@@ -43,7 +45,19 @@ class Sight:
         """Whether the viewer may know of that team's submissions."""
         return self.is_own(team_id) or self.sees_everything
 
+    def of(self, submission: Submission) -> "Sight":
+        """For its scores and errors. One that is no step of the Ladder is as good as sealed."""
+        is_withheld = self.steps_only and not submission.is_step
+        return replace(self, detail=Detail.VERDICT) if is_withheld else self
+
+    def sees_models_of(self, version: TaskVersion) -> bool:
+        """Each model's value, gap and time, and the diagnostics. Only what was released is open."""
+        task = version.task
+        is_released = self.tasks_are_released and not task.withdrawn and version is task.version
+        return self.sees_everything or is_released
+
     def score(self, score: float | None) -> float | None:
+        """Also for a standard error or a chance level."""
         if score is None or not self.sees_scores:
             return None
         return score if self.sees_everything else round(score, 2)
@@ -70,7 +84,12 @@ def sight_of(
     else:
         detail = Detail.VERDICT if phase.is_sealed else Detail.COARSE
     team = team_of(session, viewer, phase.competition)
-    return Sight(detail, team.id if team else None)
+    return Sight(
+        detail,
+        team.id if team else None,
+        steps_only=phase.is_on_ladder and detail is not Detail.EVERYTHING,
+        tasks_are_released=phase.is_released and not phase.awaits_publication,
+    )
 
 
 def open_submission(

@@ -11,9 +11,9 @@ from competition.access import organized_phase
 from competition.admission import enqueue, find_twin
 from competition.audit import acting
 from competition.errors import Conflict
-from competition.leaderboard import contenders
 from competition.platform import Platform
 from competition.quota import quota_of
+from competition.ranking import contenders
 from competition.tables import Charge, Kind, Phase, Submission, Team, User
 
 
@@ -34,7 +34,7 @@ def preview_carry(
     source = organized_phase(session, viewer, slug, phase_slug)
     target = _target(source)
     by_team: dict[Team, list[Submission]] = defaultdict(list)
-    for submission in session.scalars(contenders(source)):
+    for submission in _best_first(session, source):
         if submission.team:
             by_team[submission.team].append(submission)
     carried = select(Submission.team_id).where(
@@ -80,6 +80,15 @@ def carry(
             enqueue(act.session, copy, Kind.SCORED)
             act.record(f"Carried submission {entry.id} into {target.title}, as {copy.id}.")
     return carries
+
+
+def _best_first(session: Session, source: Phase) -> list[Submission]:
+    """As far as the teams know: on the Ladder the steps, and then the picks, the newest first."""
+    scored = session.scalars(contenders(source)).all()
+    if not source.is_on_ladder:
+        return list(scored)
+    picks = [entry for entry in scored if entry.is_picked and not entry.is_step]
+    return [entry for entry in scored if entry.is_step] + sorted(picks, key=lambda e: -e.id)
 
 
 def _target(source: Phase) -> Phase:

@@ -75,10 +75,10 @@ def drop_phase(act: Act, phase: Phase) -> None:
 def publish_results(
     platform: Platform, actor: User, slug: str, phase_slug: str, now: datetime
 ) -> None:
-    """Unseal a phase that is over."""
+    """Show every score of a sealed or a Ladder phase that is over."""
     with acting(platform, actor, slug) as act:
         phase = phase_of(act.competition, phase_slug)
-        if phase.is_sealed:
+        if phase.awaits_publication:
             _require_over(act, phase, now)
             phase.is_published = True
             act.record(f"Published the results of {phase.title}.")
@@ -90,7 +90,7 @@ def release_tasks(
     """Let participants download a phase's tasks, with their answers."""
     with acting(platform, actor, slug) as act:
         phase = phase_of(act.competition, phase_slug)
-        if phase.is_sealed:
+        if phase.awaits_publication:
             raise Conflict(f"Publish the results of {phase.title} before you release its tasks.")
         if not phase.is_released:
             _require_over(act, phase, now)
@@ -110,7 +110,7 @@ def _require_unused_elsewhere(phase: Phase, now: datetime) -> None:
     for other in phase.competition.phases:
         is_live = other.takes_uploads and not other.has_closed(now)
         shared = [name for digest, name in answers(other).items() if digest in answers(phase)]
-        if shared and other is not phase and (is_live or other.is_sealed):
+        if shared and other is not phase and (is_live or other.awaits_publication):
             raise Conflict(f"{other.title} still needs {listing(shared)} to be hidden.")
 
 

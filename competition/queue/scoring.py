@@ -1,4 +1,4 @@
-"""Turns an evaluation's values into its score, outside any sandbox and any lock."""
+"""Turns an evaluation's values into its score and its error, outside any sandbox and any lock."""
 
 from datetime import timedelta
 
@@ -9,12 +9,12 @@ from competition.database import database_now, lock
 from competition.platform import Platform
 from competition.queue.release import BATCH
 from competition.queue.stages import finish
+from competition.statistics.evaluations import Assessment, assess
+from competition.statistics.ladder import climb
 from competition.store import StoreError
 from competition.tables import Evaluation, EvaluationState
 from ingestion_program.verdicts import Verdict
-from scoring_program.scores import Scores, score_submission
 from tasks_data.errors import InputError
-from tasks_data.reference import parse_reference
 
 STORE_PATIENCE = timedelta(hours=1)
 
@@ -36,25 +36,27 @@ def score_complete(platform: Platform) -> None:
 
 def score_evaluation(platform: Platform, evaluation_id: int) -> None:
     """Two processes may both compute a score; the first stores it."""
+    assessment: Assessment | None = None
     try:
-        scores = _compute(platform, evaluation_id)
+        assessment = assess(platform, evaluation_id)
     except StoreError as error:
         log.warning("the reference data is unreadable", evaluation=evaluation_id, error=str(error))
         if _may_wait(platform, evaluation_id):
             return
-        scores = None
     except InputError as error:
         log.error("scoring failed", evaluation=evaluation_id, error=str(error))
-        scores = None
     with platform.writing() as session:
         evaluation = lock(session, Evaluation, evaluation_id)
         if evaluation.state is not EvaluationState.SCORING:
             return
-        if scores:
-            evaluation.score = scores.average
-            for task_run in evaluation.task_runs:
-                task_run.score = scores.tasks[task_run.task_version.task.name]
-        finish(session, evaluation, Verdict.OK if scores else Verdict.PLATFORM_FAULT)
+        if assessment:
+            assessment.store_scores(evaluation)
+            assessment.store_statistics(evaluation)
+        finish(session, evaluation, Verdict.OK if assessment else Verdict.PLATFORM_FAULT)
+        submission = evaluation.submission
+        is_on_ladder = submission.phase.is_on_ladder
+    if assessment and is_on_ladder:
+        climb(platform, submission.phase_id, of=submission)
 
 
 def _may_wait(platform: Platform, evaluation_id: int) -> bool:
@@ -63,17 +65,3 @@ def _may_wait(platform: Platform, evaluation_id: int) -> bool:
         evaluation, now = lock(session, Evaluation, evaluation_id), database_now(session)
         evaluation.unscorable_since = evaluation.unscorable_since or now
         return now - evaluation.unscorable_since < STORE_PATIENCE
-
-
-def _compute(platform: Platform, evaluation_id: int) -> Scores:
-    references, values = {}, {}
-    with platform.reading() as session:
-        for task_run in session.get_one(Evaluation, evaluation_id).task_runs:
-            version = task_run.task_version
-            name = version.task.name
-            answers = platform.store.read(version.manifest["reference"])
-            references[name] = parse_reference(answers, name)
-            values[name] = {
-                run.model: run.value for run in task_run.model_runs if run.value is not None
-            }
-    return score_submission(references, values)

@@ -9,6 +9,7 @@ from competition.queue.checks import count_due_checks
 from competition.queue.leases import settle
 from competition.queue.release import release_ready
 from competition.queue.scoring import score_complete
+from competition.statistics.refreshing import refresh_statistics
 from competition.tables import Evaluation, ModelRun, RunState, TaskRun
 from ingestion_program.verdicts import Outcome, Verdict
 
@@ -27,6 +28,7 @@ def sweep(platform: Platform, idle_slots: int = 0) -> int:
     if waiting and idle_slots:
         platform.doorbell.ring(min(waiting, idle_slots))
     broker.prune(platform.celery)
+    refresh_statistics(platform)
     return waiting
 
 

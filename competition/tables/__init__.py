@@ -13,6 +13,7 @@ from competition.tables.evaluations import (
     TaskRun,
 )
 from competition.tables.organizers import Announcement, AuditEntry, Organizer
+from competition.tables.statistics import Board, TaskFitness
 from competition.tables.submissions import Charge, Submission
 from competition.tables.tasks import ChangeState, Task, TaskChange, TaskVersion
 from competition.tables.teams import Grant, InheritedCharge, Membership, Team
@@ -23,6 +24,7 @@ __all__ = [
     "ApiToken",
     "Attempt",
     "AuditEntry",
+    "Board",
     "ChangeState",
     "Charge",
     "Competition",
@@ -44,6 +46,7 @@ __all__ = [
     "Table",
     "Task",
     "TaskChange",
+    "TaskFitness",
     "TaskRun",
     "TaskVersion",
     "Team",

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class Results(StrEnum):
     LIVE = "live"
     SEALED = "sealed"
+    LADDER = "ladder"
 
 
 class Registration(StrEnum):
@@ -91,6 +92,19 @@ class Phase(Table):
     @property
     def is_sealed(self) -> bool:
         return self.results is Results.SEALED and not self.is_published
+
+    @property
+    def is_on_ladder(self) -> bool:
+        return self.results is Results.LADDER and not self.is_published
+
+    @property
+    def awaits_publication(self) -> bool:
+        return self.is_sealed or self.is_on_ladder
+
+    @property
+    def predecessor(self) -> "Phase | None":
+        earlier = [p for p in self.competition.phases if p.position < self.position]
+        return earlier[-1] if earlier else None
 
     @property
     def successor(self) -> "Phase | None":

@@ -12,6 +12,8 @@ from competition.tables.submissions import Submission
 from competition.tables.tasks import TaskVersion
 from ingestion_program.verdicts import Verdict
 
+_LACKS_ERROR = text("score IS NOT NULL AND standard_error IS NULL")
+
 
 class Kind(StrEnum):
     TRIAL = "trial"
@@ -56,6 +58,13 @@ class Evaluation(Table):
             sqlite_where=text("is_official = 1"),
             postgresql_where=text("is_official"),
         ),
+        Index("ix_evaluations_ranking", "submission_id", "is_official", "score", "standard_error"),
+        Index(
+            "ix_evaluations_without_error",
+            "is_official",
+            sqlite_where=_LACKS_ERROR,
+            postgresql_where=_LACKS_ERROR,
+        ),
     )
 
     submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"), index=True)
@@ -68,6 +77,7 @@ class Evaluation(Table):
     state: Mapped[EvaluationState] = mapped_column(index=True)
     verdict: Mapped[Verdict | None]
     score: Mapped[float | None]
+    standard_error: Mapped[float | None]
     seconds: Mapped[float | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     unscorable_since: Mapped[datetime | None]
@@ -80,7 +90,10 @@ class Evaluation(Table):
 
 
 class TaskRun(Table):
-    """An evaluation's work on one version of one task: what one sandbox may serve."""
+    """An evaluation's work on one version of one task: what one sandbox may serve.
+
+    `influence` and `diagnostics` are those of `scoring_program`, and come with the score.
+    """
 
     __tablename__ = "task_runs"
     __table_args__ = (UniqueConstraint("evaluation_id", "task_version_id"),)
@@ -88,6 +101,9 @@ class TaskRun(Table):
     evaluation_id: Mapped[int] = mapped_column(ForeignKey("evaluations.id"))
     task_version_id: Mapped[int] = mapped_column(ForeignKey("task_versions.id"), index=True)
     score: Mapped[float | None]
+    standard_error: Mapped[float | None]
+    influence: Mapped[bytes | None] = mapped_column(deferred=True)
+    diagnostics: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     evaluation: Mapped[Evaluation] = relationship(back_populates="task_runs")
     task_version: Mapped[TaskVersion] = relationship()

@@ -27,10 +27,23 @@ class Submission(Table):
     """A team's upload or, with no team, a baseline. `digest` names its zip in the store.
 
     `disqualified` holds the organizers' reason. `is_picked` marks it for the next phase.
+    `is_step` is the Ladder's decision, null until it is made, and `step_basis` names the two
+    evaluations that it compared.
     """
 
     __tablename__ = "submissions"
-    __table_args__ = (Index(None, "phase_id", "team_id"),)
+    __table_args__ = (
+        Index(None, "phase_id", "team_id"),
+        # It holds all that a leaderboard asks of the many submissions that it does not show.
+        Index(
+            "ix_submissions_ranking",
+            "phase_id",
+            "team_id",
+            "submitted_at",
+            "disqualified",
+            "is_step",
+        ),
+    )
 
     phase_id: Mapped[int] = mapped_column(ForeignKey("phases.id"))
     team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id"))
@@ -42,6 +55,8 @@ class Submission(Table):
     is_picked: Mapped[bool] = mapped_column(default=False)
     carried_from_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"))
     disqualified: Mapped[str | None]
+    is_step: Mapped[bool | None]
+    step_basis: Mapped[str | None]
 
     phase: Mapped[Phase] = relationship()
     team: Mapped[Team | None] = relationship()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.leaderboard import contenders
 from competition.manifest import Manifest
+from competition.ranking import contenders
 from competition.store import FileStore
 from competition.tables import (
     ChangeState,

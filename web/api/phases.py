@@ -28,6 +28,7 @@ class Phase(Answer):
     takes_uploads: bool
     results: tables.Results
     is_sealed: bool
+    is_on_ladder: bool
     is_released: bool
 
 
@@ -38,6 +39,21 @@ class Entry(Answer):
     tasks: dict[str, float | None]
     submitted_at: datetime
     submission_id: int | None
+    team_id: int | None
+    standard_error: float | None
+    task_standard_errors: dict[str, float | None]
+    within_chance: bool | None
+    best_rank: int | None
+    worst_rank: int | None
+    ties_leader: bool | None
+    entries: int
+    last_upload_at: datetime | None
+
+
+class Record(Answer):
+    team: str
+    score: float
+    submitted_at: datetime
 
 
 class Leaderboard(PageNumbers):
@@ -46,6 +62,10 @@ class Leaderboard(PageNumbers):
     tasks: list[str]
     entries: list[Entry]
     baselines: list[Entry]
+    ladder: bool
+    chance_95: float | None
+    task_chance_95: dict[str, float | None]
+    records: list[Record]
 
 
 class Carry(Answer):
@@ -91,7 +111,7 @@ def delete(slug: str, phase_slug: str) -> None:
 
 @routes.post(f"{PHASE}/publish")
 def publish(slug: str, phase_slug: str) -> None:
-    """Publish the results of a sealed phase."""
+    """Publish the results of a sealed or a Ladder phase."""
     phases.publish_results(platform(), caller(), slug, phase_slug, now())
 
 

@@ -54,6 +54,8 @@ class Summary(Answer):
     is_picked: bool
     carried_from: int | None
     disqualified: str | None
+    standard_error: float | None
+    step: reports.Step | None
 
 
 class Submission(Summary):
@@ -68,6 +70,11 @@ class Submission(Summary):
     seconds: float | None
     trial: Outcome | None
     failure: Outcome | None
+    task_standard_errors: dict[str, float | None]
+    chance_95: float | None
+    task_chance_95: dict[str, float | None]
+    within_chance: bool | None
+    worst_task: str | None
 
     @computed_field
     def advice(self) -> str | None:

@@ -1,0 +1,103 @@
+"""Decides which submissions are steps of a phase's Ladder.
+
+A team's steps are what the rule gives for its present scores, in the order in which its
+submissions were first scored. So they follow a disqualification, a re-run or a change of tasks.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, func, select, true, update
+from sqlalchemy.orm import Session, aliased
+
+from competition.platform import Platform
+from competition.ranking import IS_RERUNNING, contenders
+from competition.statistics.evaluations import estimates_of
+from competition.tables import Evaluation, Phase, Submission, TaskRun
+from scoring_program.comparison import climbs
+
+
+class _Rung(NamedTuple):
+    submission_id: int
+    team_id: int | None
+    evaluation_id: int
+    is_step: bool | None
+    basis: str | None
+
+
+def climb(platform: Platform, phase_id: int, of: Submission | None = None) -> bool:
+    """Update the decisions, all or those of one submission's team. True if any was due."""
+    with platform.reading() as session:
+        whose = Submission.team_id == of.team_id if of else true()
+        rerunning = _teams_with_reruns(session, phase_id)
+        decisions = [
+            decision
+            for ladder in _ladders(session, session.get_one(Phase, phase_id), whose)
+            if not (ladder[0].team_id in rerunning and _is_between_tasks(session, ladder))
+            for decision in _decide(session, ladder)
+        ]
+    if decisions:
+        with platform.writing() as session:
+            session.execute(update(Submission), sorted(decisions, key=lambda row: row["id"]))
+    return bool(decisions)
+
+
+def _ladders(session: Session, phase: Phase, whose: ColumnElement[bool]) -> list[list[_Rung]]:
+    """One for each team. Each baseline stands alone, so it is a step."""
+    any_run = aliased(Evaluation)
+    first_scored = (
+        select(func.min(any_run.finished_at))
+        .where(any_run.submission_id == Submission.id, any_run.score.is_not(None))
+        .scalar_subquery()
+    )
+    columns = (Submission.team_id, Evaluation.id, Submission.is_step, Submission.step_basis)
+    rows = session.execute(
+        contenders(phase)
+        .with_only_columns(Submission.id, *columns, maintain_column_froms=True)
+        .where(whose)
+        .order_by(None)
+        .order_by(first_scored, Submission.id)
+    )
+    ladders = defaultdict(list)
+    for rung in map(_Rung._make, rows):
+        ladders[rung.team_id or -rung.submission_id].append(rung)
+    return list(ladders.values())
+
+
+def _decide(session: Session, ladder: Sequence[_Rung]) -> list[dict[str, Any]]:
+    """The decisions that are missing, or rest on other evaluations than today's."""
+    decisions: list[dict[str, Any]] = []
+    step_id = 0
+    for rung in ladder:
+        basis, is_step = f"{rung.evaluation_id} against {step_id}", rung.is_step
+        if basis != rung.basis:
+            needed = {rung.evaluation_id, step_id} - {0}
+            estimates = estimates_of(session, needed)
+            if len(estimates) < len(needed):
+                break
+            is_step = climbs(estimates.get(step_id), estimates[rung.evaluation_id])
+            decisions.append({"id": rung.submission_id, "is_step": is_step, "step_basis": basis})
+        if is_step:
+            step_id = rung.evaluation_id
+    return decisions
+
+
+def _teams_with_reruns(session: Session, phase_id: int) -> set[int | None]:
+    return set(
+        session.scalars(
+            select(Submission.team_id)
+            .join(Evaluation)
+            .where(Submission.phase_id == phase_id, IS_RERUNNING)
+        )
+    )
+
+
+def _is_between_tasks(session: Session, ladder: Sequence[_Rung]) -> bool:
+    """Comparing old scores with new ones would reveal some that are steps in neither."""
+    uses = session.scalars(
+        select(func.count())
+        .where(TaskRun.evaluation_id.in_([rung.evaluation_id for rung in ladder]))
+        .group_by(TaskRun.task_version_id)
+    )
+    return any(count < len(ladder) for count in uses)

@@ -1,0 +1,102 @@
+"""Keeps the stored statistics true to the records, whatever changed them."""
+
+from dataclasses import asdict, astuple
+
+from sqlalchemy import BigInteger, cast, func, select
+from sqlalchemy.orm import Session, selectinload
+
+from competition.database import lock
+from competition.platform import Platform
+from competition.ranking import Survey, best_entries, contenders, count_rescoring, current_versions
+from competition.statistics.evaluations import assess_earlier_scores, estimates_of
+from competition.statistics.ladder import climb
+from competition.statistics.tasks import chance_levels, chance_of_tasks, examine_new_tasks
+from competition.tables import Board, Evaluation, Phase, Submission
+from scoring_program.comparison import rank_ranges
+
+_BACKLOG_SECONDS = 0.5
+_PRIME = 2**31 - 1
+
+
+def refresh_statistics(platform: Platform) -> None:
+    """Safe in several processes at once. It computes outside any lock, and only what is stale."""
+    examine_new_tasks(platform, _BACKLOG_SECONDS)
+    assess_earlier_scores(platform, _BACKLOG_SECONDS)
+    with platform.reading() as session:
+        boards = session.execute(select(Board.phase_id, Board.fingerprint))
+        stored = {board.phase_id: board.fingerprint for board in boards}
+        phases = session.scalars(select(Phase).options(selectinload(Phase.tasks))).all()
+        stale = [
+            (phase, fingerprint)
+            for phase in phases
+            if (fingerprint := _fingerprint(session, phase)) != stored.get(phase.id)
+        ]
+    for phase, fingerprint in stale:
+        # New steps change the fingerprint, so the next refresh will look again.
+        if phase.is_on_ladder and climb(platform, phase.id):
+            fingerprint = ""
+        _refresh_board(platform, phase.id, fingerprint)
+
+
+def _fingerprint(session: Session, phase: Phase) -> str:
+    """Taken before the records are read, so that a board that missed a change is made again."""
+    scrambled = cast(Evaluation.id, BigInteger) * Evaluation.id % _PRIME
+    entries = session.execute(
+        contenders(phase)
+        .with_only_columns(
+            func.count(),
+            func.count(Evaluation.standard_error),
+            func.sum(scrambled),
+            func.sum(scrambled).filter(Submission.is_step.is_(True)),
+            maintain_column_froms=True,
+        )
+        .order_by(None)
+    ).one()
+    versions = current_versions(phase)
+    waits_for = count_rescoring(session, phase) if phase.is_on_ladder else None
+    return f"{tuple(entries)} {versions} {len(chance_levels(session, versions))} {waits_for}"
+
+
+def _refresh_board(platform: Platform, phase_id: int, fingerprint: str) -> None:
+    with platform.reading() as session:
+        if (phase := session.get(Phase, phase_id)) is None:
+            return
+        by_best = asdict(_survey(session, phase, steps_only=False))
+        by_step = asdict(_survey(session, phase, steps_only=True)) if phase.is_on_ladder else {}
+    with platform.writing() as session:
+        lock(session, Phase, phase_id)
+        board = session.scalar(select(Board).filter_by(phase_id=phase_id)) or Board(
+            phase_id=phase_id
+        )
+        board.fingerprint, board.by_best, board.by_step = fingerprint, by_best, by_step
+        session.add(board)
+
+
+def _survey(session: Session, phase: Phase, *, steps_only: bool) -> Survey:
+    ranked = [row.id for row in best_entries(session, phase, steps_only) if row.team_id]
+    estimates = estimates_of(session, ranked)
+    if len(estimates) < len(ranked):
+        ranked = []
+    versions = current_versions(phase)
+    return Survey(
+        ranked=ranked,
+        ranges=[astuple(each) for each in rank_ranges([estimates[key] for key in ranked])],
+        records=_records(session, phase, steps_only),
+        versions=versions,
+        chance_95=chance_of_tasks(session, versions),
+    )
+
+
+def _records(session: Session, phase: Phase, steps_only: bool) -> list[int]:
+    """Best first, each entry that came before all better ones."""
+    best_first = (
+        contenders(phase, steps_only)
+        .with_only_columns(Evaluation.id, Submission.submitted_at, maintain_column_froms=True)
+        .where(Submission.team_id.is_not(None))
+    )
+    records, earliest = [], None
+    for evaluation_id, submitted_at in session.execute(best_first):
+        if earliest is None or submitted_at < earliest:
+            records.append(evaluation_id)
+            earliest = submitted_at
+    return records

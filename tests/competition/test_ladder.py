@@ -1,0 +1,110 @@
+from datetime import timedelta
+
+import pytest
+
+from competition import submissions
+from competition.access import OPERATOR, organized_competition
+from competition.audit import Act
+from competition.errors import Conflict
+from competition.organizing import carrying, judging, phases
+from competition.reports import Step
+from competition.tasks.versions import revise
+from tests.support.scores import enter, finish_run, settle, wide_site, wide_task_files
+from tests.support.site import NOON
+
+__all__ = ["wide_site", "wide_task_files"]
+
+CLOSES = NOON + timedelta(days=1)
+# How much noise each measure has. The second is better than the first, but by less than its error.
+FIRST, A_LITTLE_BETTER, WORSE, FAR_BETTER = 0.6, 0.59, 3, 0.05
+
+
+@pytest.fixture
+def site(wide_site):
+    wide_site.organize(results="ladder", closes=CLOSES, final={"max_submissions": 2})
+    return wide_site
+
+
+def steps(site, user, ids):
+    return [site.report(user, each).step for each in ids]
+
+
+def shown(site):
+    return [entry.score for entry in site.leaderboard().entries]
+
+
+def true_score(site, submission_id):
+    return round(site.report(OPERATOR, submission_id).score, 2)
+
+
+def test_a_score_shows_only_when_it_beats_the_last_step_by_more_than_the_noise(site):
+    user = site.member("A")
+    ids = [enter(site, user, noise) for noise in (FIRST, A_LITTLE_BETTER, WORSE)]
+    assert true_score(site, ids[1]) > true_score(site, ids[0])
+    assert steps(site, user, ids) == [Step.ACCEPTED, Step.WITHHELD, Step.WITHHELD]
+    assert shown(site) == [true_score(site, ids[0])]
+    withheld = site.report(user, ids[1])
+    assert (withheld.score, withheld.standard_error, withheld.worst_task) == (None, None, None)
+    assert withheld.tasks == withheld.task_standard_errors == {}
+    assert site.leaderboard(OPERATOR).entries[0].submission_id == ids[1]
+    leap = enter(site, user, FAR_BETTER)
+    assert shown(site) == [site.report(user, leap).score] == [true_score(site, leap)]
+
+
+def test_publication_shows_every_score_and_ranks_by_the_best(site):
+    user = site.member("A")
+    _, better = (enter(site, user, noise) for noise in (FIRST, A_LITTLE_BETTER))
+    with pytest.raises(Conflict, match="Publish"):
+        site.act(phases.release_tasks, "phase-1", CLOSES)
+    site.act(phases.publish_results, "phase-1", CLOSES)
+    assert shown(site) == [site.report(user, better).score] == [true_score(site, better)]
+    assert site.report(user, better).step is None
+
+
+def test_the_steps_follow_a_disqualification_and_a_reinstatement(site):
+    user = site.member("A")
+    ids = [enter(site, user, noise) for noise in (FIRST, A_LITTLE_BETTER)]
+    judging.disqualify(site.platform, OPERATOR, ids[0], "Copied")
+    assert shown(site) == []
+    settle(site)
+    assert shown(site) == [true_score(site, ids[1])]
+    judging.reinstate(site.platform, OPERATOR, ids[0])
+    settle(site)
+    assert steps(site, user, ids) == [Step.ACCEPTED, Step.WITHHELD]
+
+
+def test_a_phase_that_goes_onto_the_ladder_shows_nothing_until_it_is_climbed(wide_site):
+    site = wide_site
+    site.organize()
+    user = site.member("A")
+    ids = [enter(site, user, noise) for noise in (FIRST, A_LITTLE_BETTER)]
+    site.baseline(), site.baseline("Another"), site.work()
+    site.organize(results="ladder")
+    assert (site.leaderboard().rows, steps(site, user, ids)) == ([], [Step.PENDING] * 2)
+    settle(site)
+    assert steps(site, user, ids) == [Step.ACCEPTED, Step.WITHHELD]
+    assert len(site.leaderboard().baselines) == 2
+
+
+def test_old_scores_are_never_compared_with_those_on_new_tasks(site):
+    user = site.member("A")
+    ids = [enter(site, user, noise) for noise in (FIRST, WORSE)]
+    with site.platform.writing() as session:
+        act = Act(session, OPERATOR, organized_competition(session, OPERATOR, "pgdl"))
+        revise(act, act.competition.phases[0], {"task_b": site.manifest("task_b")})
+    settle(site)
+    finish_run(site, ids[1], FAR_BETTER)
+    settle(site)
+    assert steps(site, user, ids) == [Step.ACCEPTED, Step.WITHHELD]
+    finish_run(site, ids[0], FIRST)
+    assert steps(site, user, ids) == [Step.ACCEPTED, Step.ACCEPTED]
+
+
+def test_carrying_tells_nothing_about_withheld_scores(site):
+    plain, picker = site.member("A"), site.member("B")
+    step, _ = (enter(site, plain, noise) for noise in (FIRST, A_LITTLE_BETTER))
+    _, better, worse = (enter(site, picker, noise) for noise in (FIRST, A_LITTLE_BETTER, WORSE))
+    for picked in (better, worse):
+        submissions.pick(site.platform, picker, picked, is_picked=True)
+    carries = site.read(carrying.preview_carry, OPERATOR, "pgdl", "phase-1", NOON)
+    assert [each.submission_id for each in carries] == [step, worse, better]
