@@ -43,11 +43,12 @@ def _examine(
     if check.upload:
         store.fetch_upload(check.upload, path)
     with open_tasks(path) as tasks:
-        problems = [line for task in tasks for line in _problems(task, loader, check.is_scored)]
+        problems = [line for task in tasks for line in find_problems(task, loader, check.is_scored)]
         return {} if problems else {task.name: copy_task(store, task) for task in tasks}, problems
 
 
-def _problems(task: Task, loader: ModelLoader, is_scored: bool) -> list[str]:
+def find_problems(task: Task, loader: ModelLoader, is_scored: bool) -> list[str]:
+    """All that stands in the way of a task's upload."""
     found = task_problems(task, scored=is_scored)
     report = "\n".join(found)
     sound = {name: files for name, files in task.models.items() if f"{name}/" not in report}

@@ -47,6 +47,21 @@ def choose_gpus(gpus: Sequence[Gpu], names: str) -> list[Gpu]:
 
 
 @contextmanager
+def hold_wanted_gpus(names: str | None) -> Iterator[list[Gpu]]:
+    """The named ones, or else the free ones among those that CUDA_VISIBLE_DEVICES leaves."""
+    wanted = find_gpus()
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if names is not None:
+        wanted = choose_gpus(wanted, names)
+    elif wanted and visible is not None:
+        wanted = [] if visible in ("", "-1") else choose_gpus(wanted, visible)
+    with hold_free_gpus(wanted) as free:
+        if busy := [gpu.index for gpu in wanted if gpu not in free and (names or not free)]:
+            raise InputError(f"Another slot holds GPU {listing(busy)}.")
+        yield free
+
+
+@contextmanager
 def hold_free_gpus(gpus: Sequence[Gpu]) -> Iterator[list[Gpu]]:
     """Those that no other slot on this host holds, held until the block ends or we die.
 

@@ -1,6 +1,5 @@
 """How many sandboxes a machine runs at once, and on which GPUs."""
 
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -11,9 +10,9 @@ import structlog
 
 from ingestion_program.limits import MB, Limits
 from ingestion_program.sandbox import Launcher
-from tasks_data.errors import InputError, listing
+from tasks_data.errors import InputError
 from tasks_data.runtime import usable_cores
-from worker.gpus import choose_gpus, find_gpus, hold_free_gpus
+from worker.gpus import hold_wanted_gpus
 from worker.launchers.choice import Launchers
 from worker.self_test import self_test
 
@@ -60,15 +59,7 @@ def _gpu_slots(
     launchers: Launchers, kind: str, names: str | None, workspace: Path | None
 ) -> Iterator[list[Launcher]]:
     """They have passed the self-test, and their GPUs are held until the block ends."""
-    wanted = find_gpus()
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if names is not None:
-        wanted = choose_gpus(wanted, names)
-    elif wanted and visible is not None:
-        wanted = [] if visible in ("", "-1") else choose_gpus(wanted, visible)
-    with hold_free_gpus(wanted) as free:
-        if busy := [gpu.index for gpu in wanted if gpu not in free and (names or not free)]:
-            raise InputError(f"Another slot holds GPU {listing(busy)}.")
+    with hold_wanted_gpus(names) as free:
         slots, runtime = [launchers.make(kind, gpu) for gpu in free], launchers.settings.runtime
         with ThreadPoolExecutor() as threads:
             list(threads.map(lambda slot: self_test(slot, runtime, workspace), slots))

@@ -15,7 +15,7 @@ from ingestion_program.limits import MB
 from ingestion_program.process_sandbox import ProcessSandbox
 from ingestion_program.sandbox import MOUNT_POINT, Order, SandboxError
 from ingestion_program.slot_folder import SlotFolder
-from tasks_data.training.recipe import EXAMPLES
+from tasks_data.training.recipe import EXAMPLES, LIBRARY
 from worker.gpus import Gpu
 
 # Not all of /usr: /usr/share and /usr/local may hold datasets.
@@ -30,7 +30,7 @@ class BubblewrapLauncher:
 
     def __init__(self, gpu: Gpu | None = None, hidden: Sequence[Path] = ()) -> None:
         self._gpu = gpu
-        self._hidden = [path.resolve() for path in (EXAMPLES, *hidden)]
+        self._hidden = [path.resolve() for path in (EXAMPLES, LIBRARY, *hidden)]
         self._python = Path(sys.executable).resolve()
         self._sites = {
             Path(folder).resolve(): Path(f"/packages/{index}")

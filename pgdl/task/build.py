@@ -1,0 +1,77 @@
+"""`pgdl task build`."""
+
+import re
+from pathlib import Path
+
+import click
+
+_PATH = click.Path(path_type=Path)
+
+
+def _part(_context: click.Context, _parameter: click.Parameter, text: str) -> tuple[int, int]:
+    match = re.fullmatch("([0-9]{1,6})/([0-9]{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter("Write it as 2/4, for the second of four parts.")
+    return int(match[1]), int(match[2])
+
+
+@click.command()
+@click.argument("recipe")
+@click.option("--out", required=True, type=_PATH, metavar="DIR", help="May hold other tasks.")
+@click.option("--data", type=_PATH, help="Where the dataset is, in place of data.path.")
+@click.option("--dry-run", is_flag=True, help="Check the recipe and its data, and train nothing.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Train N models at once, on the CPU.  [default: one for each GPU, or else each core]",
+)
+@click.option("--gpus", metavar="0,1", help="Train on just these.")
+@click.option(
+    "--part", default="1/1", callback=_part, metavar="K/N", help="Train the Kth of N parts."
+)
+@click.option("--secret", type=_PATH, metavar="FILE", help="The secret.txt of another build.")
+@click.option(
+    "--retrain", multiple=True, metavar="MODEL", help="Just this one, from new initial weights."
+)
+@click.option("--max-epochs", type=click.IntRange(1), metavar="N", help="With --retrain.")
+def build(
+    recipe: str,
+    out: Path,
+    data: Path | None,
+    dry_run: bool,
+    jobs: int | None,
+    gpus: str | None,
+    part: tuple[int, int],
+    secret: Path | None,
+    retrain: tuple[str, ...],
+    max_epochs: int | None,
+) -> None:
+    """Train a grid of models from a YAML file, or from a shipped recipe such as fashion_mnist.
+
+    Run it again to go on where it stopped.
+    """
+    from pgdl.task import building
+    from tasks_data.training.mistakes import require_effective
+    from tasks_data.training.recipe import find_recipe, read_recipe
+    from tasks_data.training.workshop import Workshop
+
+    if jobs and gpus:
+        raise click.UsageError("Give --jobs for the CPU or --gpus, not both.")
+    if max_epochs and not retrain:
+        raise click.UsageError("--max-epochs goes with --retrain. The recipe sets it for the rest.")
+    if retrain and part != (1, 1):
+        raise click.UsageError("Give --retrain or --part, not both.")
+    workshop = Workshop(read_recipe(find_recipe(recipe), data), out, secret)
+    require_effective(workshop.recipe, workshop.split)
+    draws_secret = workshop.recipe.data.secret and not (secret or workshop.secret_file.exists())
+    if draws_secret and part[0] > 1:
+        raise click.UsageError(
+            "All parts need one secret. Start part 1, and give its secret.txt with --secret."
+        )
+    numbers = building.choose_models(workshop, part, retrain)
+    order = building.Order(numbers, bool(retrain), max_epochs)
+    building.describe(workshop, order)
+    if not dry_run:
+        building.train(workshop, order, jobs, gpus)
+        building.conclude(workshop)

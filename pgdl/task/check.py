@@ -1,0 +1,41 @@
+"""`pgdl task check`."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from pgdl.local.options import json_option
+from tasks_data.errors import printable
+
+
+@click.command()
+@click.argument("tasks", type=click.Path(path_type=Path))
+@click.option("--public", is_flag=True, help="They will not be scored, so any grid will do.")
+@click.option(
+    "--sandbox",
+    type=click.Choice(["docker", "bubblewrap", "none"]),
+    help="Where to load the models.  [default: PGDL_SANDBOX, or none]",
+)
+@json_option
+def check(tasks: Path, public: bool, sandbox: str | None, as_json: bool) -> None:
+    """Check tasks as the site does on upload, and say how well they can rank measures.
+
+    TASKS is a task, a folder of tasks or a zip. Exits with 2 if the site would refuse one.
+    """
+    from pgdl.task.checking import check_tasks
+    from pgdl.task.fitness import print_fitness
+
+    reports = check_tasks(tasks, sandbox, is_scored=not public)
+    if as_json:
+        click.echo(json.dumps({"tasks": {name: asdict(r) for name, r in reports.items()}}))
+    else:
+        for index, (name, report) in enumerate(reports.items()):
+            lines = report.problems or [f"{name}: Every file is sound, and every model loads."]
+            click.echo(printable("\n" * bool(index) + "\n".join(lines)))
+            if report.fitness:
+                print_fitness(report.fitness)
+    if any(report.problems for report in reports.values()):
+        sys.exit(2)

@@ -1,0 +1,48 @@
+"""The organizer's check of tasks, on this machine."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ingestion_program.limits import Limits
+from pgdl.local.machine import open_machine
+from pgdl.local.options import RunOptions
+from scoring_program.fitness import Fitness, task_fitness
+from tasks_data.errors import InputError, printable
+from tasks_data.layout import Task, open_tasks
+from tasks_data.reference import read_reference
+from tasks_data.shards import read_examples
+from worker.checking import find_problems
+from worker.loading import ModelLoader
+
+
+@dataclass(frozen=True)
+class Report:
+    """There is no `fitness` where the answers or the test shards cannot be read."""
+
+    problems: list[str]
+    fitness: Fitness | None
+
+
+def check_tasks(path: Path, sandbox: str | None, is_scored: bool) -> dict[str, Report]:
+    reports = {}
+    with (
+        open_tasks(path) as tasks,
+        open_machine(RunOptions(sandbox, Limits(), jobs=1), hidden=[path]) as machine,
+        ModelLoader(machine.slots[0], machine.runtime) as loader,
+    ):
+        row = machine.bar.add_task("", total=len(tasks))
+        for task in tasks:
+            machine.bar.update(row, description=printable(f"Checking {task.name}"))
+            reports[task.name] = Report(find_problems(task, loader, is_scored), _fitness(task))
+            machine.bar.advance(row)
+    return reports
+
+
+def _fitness(task: Task) -> Fitness | None:
+    if task.reference is None:
+        return None
+    try:
+        examples = sum(1 for _ in read_examples(task.test_shards))
+        return task_fitness(read_reference(task.reference), examples)
+    except InputError:  # which is among the task's problems
+        return None

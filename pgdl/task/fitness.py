@@ -1,0 +1,31 @@
+"""Prints whether a task can tell a good measure from a poor one."""
+
+import click
+
+from pgdl.local.tables import print_table
+from scoring_program.fitness import Fitness
+from tasks_data.errors import printable
+
+
+def print_fitness(fitness: Fitness) -> None:
+    rows = {
+        "Models": str(fitness.models),
+        "Gaps": f"{fitness.gap_min:.1f} to {fitness.gap_max:.1f} points",
+        "Their standard deviation": f"{fitness.gap_spread:.2f} points",
+        "Pairs with the same gap": f"{fitness.tied_share:.1%}",
+    }
+    if fitness.test_noise is not None:
+        rows["Noise of the test set"] = (
+            f"{fitness.test_noise:.2f} points, from {fitness.test_examples:,} examples"
+        )
+    if fitness.ceiling is not None:
+        rows["Best score within that noise"] = f"{fitness.ceiling:.0f}"
+    if fitness.chance_95 is not None:
+        rows["Chance level"] = f"{fitness.chance_95:.1f}, with a mean of {fitness.chance_mean:.1f}"
+    print_table(("Fitness", ""), rows.items(), words=2)
+    for warning in fitness.warnings:
+        warn(warning)
+
+
+def warn(text: str) -> None:
+    click.echo(printable(f"Warning: {text}"), err=True)

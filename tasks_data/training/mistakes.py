@@ -1,0 +1,68 @@
+"""Mistakes in a recipe that show only beside its data. Finding them needs no TensorFlow."""
+
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from tasks_data.errors import InputError
+from tasks_data.training.datasets import Split
+from tasks_data.training.families import FAMILIES
+from tasks_data.training.recipe import Hyperparameters, Recipe
+
+
+def require_trainable(recipe: Recipe, split: Split) -> None:
+    if mistakes := [*_mismatches(recipe, split)]:
+        raise InputError("\n".join(f"{recipe.name}: {mistake}." for mistake in mistakes))
+
+
+def require_effective(recipe: Recipe, split: Split) -> None:
+    """A setting that changes nothing was meant for another family, optimizer or schedule."""
+    size, grid, mistakes = len(split.train.labels), recipe.grid(), []
+    effects = [_effect(recipe, point, size) for point in grid]
+    for name in recipe.axes:
+        by_value = defaultdict(list)
+        for point, effect in zip(recipe.points(), effects, strict=True):
+            by_value[point[name]].append(effect)
+        first: dict[Hashable, object] = {}
+        for value, models in by_value.items():
+            if (other := first.setdefault(tuple(models), value)) != value:
+                mistakes.append(f"axes.{name}: {other} and {value} train the same models")
+    for name in recipe.fixed.model_dump(exclude_defaults=True).keys() - recipe.axes.keys():
+        default = {name: Hyperparameters.model_fields[name].default}
+        without = [_effect(recipe, point.model_copy(update=default), size) for point in grid]
+        if name in _OPTIONAL and without == effects:
+            mistakes.append(f"fixed.{name} changes nothing: it is for {_OPTIONAL[name]}")
+    if mistakes:
+        raise InputError("\n".join(f"{recipe.name}: {mistake}." for mistake in sorted(mistakes)))
+
+
+_OPTIONAL = {
+    "dense_width": "models with dense_layers",
+    "stages": "the family resnet",
+    "momentum": "the optimizer sgd",
+    "decay_epochs": "the schedule step",
+    "decay_factor": "the schedule step",
+}
+
+
+def _mismatches(recipe: Recipe, split: Split) -> Iterator[str]:
+    shape, is_text = split.train.inputs.shape[1:], split.vocabulary is not None
+    found = "token ids" if is_text else f"inputs of the shape {shape}"
+    if recipe.family == "text" and not is_text:
+        yield f"family: text needs token ids, and the dataset has {found}"
+    if len(shape) != 3:
+        if recipe.family not in ("mlp", "text"):
+            yield f"family: {recipe.family} needs images, and the dataset has {found}"
+        if any(point.augmentation != "none" for point in recipe.grid()):
+            yield f"augmentation needs images, and the dataset has {found}"
+
+
+def _effect(recipe: Recipe, point: Hyperparameters, train_size: int) -> Hashable:
+    """All that tells one model's training from another's."""
+    return (
+        json.dumps(FAMILIES[recipe.family](point, 2)),
+        min(point.batch_size, train_size),
+        (point.learning_rate, point.weight_decay, point.augmentation),
+        (point.optimizer, point.optimizer == "sgd" and point.momentum),
+        (point.schedule, point.schedule == "step" and (point.decay_epochs, point.decay_factor)),
+    )

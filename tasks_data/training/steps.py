@@ -1,0 +1,43 @@
+"""What goes into a step of training: the optimizer, its rate, and the batch's augmentation."""
+
+import math
+from typing import Any
+
+import tensorflow as tf
+import tf_keras as keras
+
+from tasks_data.training.settings import Hyperparameters
+
+
+def make_optimizer(point: Hyperparameters) -> Any:
+    optimizers = keras.optimizers.legacy
+    if point.optimizer == "sgd":
+        return optimizers.SGD(point.learning_rate, point.momentum)
+    return {"adam": optimizers.Adam, "rmsprop": optimizers.RMSprop}[point.optimizer](
+        point.learning_rate
+    )
+
+
+def learning_rate(point: Hyperparameters, epochs_done: int, max_epochs: int) -> float:
+    if point.schedule == "cosine":
+        return point.learning_rate * (1 + math.cos(math.pi * epochs_done / max_epochs)) / 2
+    if point.schedule == "step":
+        steps = point.decay_epochs or [max_epochs * quarter / 4 for quarter in (1, 2, 3)]
+        return point.learning_rate * point.decay_factor ** sum(epochs_done >= s for s in steps)
+    return point.learning_rate
+
+
+def augment(images: Any, augmentation: str) -> Any:
+    """Each image draws its own flip, and its own shift of up to an eighth of a side."""
+    count = tf.shape(images)[0]
+    if "flip" in augmentation:
+        is_flipped = tf.random.uniform([count, 1, 1, 1]) < 0.5
+        images = tf.where(is_flipped, tf.reverse(images, [2]), images)
+    if "crop" in augmentation:
+        for axis in (1, 2):
+            side = images.shape[axis]
+            margin = max(1, side // 8)
+            padded = tf.pad(images, [[margin * (a == axis)] * 2 for a in range(4)])
+            starts = tf.random.uniform([count, 1], 0, 2 * margin + 1, tf.int32)
+            images = tf.gather(padded, starts + tf.range(side), axis=axis, batch_dims=1)
+    return images

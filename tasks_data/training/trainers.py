@@ -1,0 +1,126 @@
+"""Processes that train models, one for each core or GPU. They end with their parent."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.queues import SimpleQueue
+from types import TracebackType
+from typing import NamedTuple, Self
+
+from tasks_data.errors import InputError
+from tasks_data.runtime import Runtime
+from tasks_data.training.workshop import Metrics, Workshop
+
+
+class GpuUnusableError(InputError):
+    """The driver lists a GPU that TensorFlow cannot use."""
+
+
+class Epoch(NamedTuple):
+    task: str
+    number: int
+    epoch: int
+    loss: float
+
+
+class Trainers:
+    """`jobs` processes on the CPU, or one for each of the `gpus`, which are UUIDs or indices.
+
+    Each has one thread, so a model does not depend on how many there are. Leaving the block
+    stops them at once. `on_epoch` is called on a thread of its own.
+    """
+
+    def __init__(
+        self,
+        jobs: int,
+        gpus: Sequence[str] = (),
+        on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+    ) -> None:
+        context, devices = multiprocessing.get_context("spawn"), list(gpus) or [""] * jobs
+        self._devices: SimpleQueue[str] = context.SimpleQueue()
+        for device in gpus:
+            self._devices.put(device)
+        self._their_lifeline, self._lifeline = context.Pipe(duplex=False)
+        self._epochs, self._their_epochs = context.Pipe(duplex=False)
+        setup = (self._devices if gpus else None, self._their_lifeline, self._their_epochs)
+        self._pool = ProcessPoolExecutor(len(devices), context, _prepare_process, setup)
+        self._listener = threading.Thread(target=self._listen, args=[on_epoch], daemon=True)
+        self._listener.start()
+
+    def start(
+        self, workshop: Workshop, number: int, again: bool = False, max_epochs: int | None = None
+    ) -> Future[Metrics]:
+        return self._pool.submit(_train, workshop, number, again, max_epochs)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self._lifeline.close()
+        self._pool.shutdown()
+        self._their_epochs.close()
+        self._listener.join()
+        for end in (self._their_lifeline, self._epochs, self._devices):
+            end.close()
+        if isinstance(error, BrokenProcessPool):
+            raise InputError(
+                "A training process died, perhaps for want of memory. Finished models are kept: "
+                "run it again, with fewer jobs at once."
+            ) from error
+
+    def _listen(self, on_epoch: Callable[[Epoch], None]) -> None:
+        with suppress(EOFError):
+            while True:
+                on_epoch(self._epochs.recv())
+
+
+_epochs: Connection
+
+
+def _prepare_process(
+    gpus: "SimpleQueue[str] | None", lifeline: Connection, epochs: Connection
+) -> None:
+    global _epochs
+    _epochs = epochs  # Shared without a lock: a pipe keeps messages this short whole.
+    os.environ.update(Runtime().environment(), CUDA_VISIBLE_DEVICES=gpus.get() if gpus else "")
+    os.nice(10)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
+    # TensorFlow greets on standard error whatever its log level; failures travel by the pool.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    threading.Thread(target=_exit_when_cut, args=[lifeline], daemon=True).start()
+
+
+def _exit_when_cut(lifeline: Connection) -> None:
+    wait([lifeline])
+    os._exit(1)
+
+
+def _train(workshop: Workshop, number: int, again: bool, max_epochs: int | None) -> Metrics:
+    import tensorflow as tf
+
+    if gpu := os.environ["CUDA_VISIBLE_DEVICES"]:
+        if not tf.config.list_physical_devices("GPU"):
+            raise GpuUnusableError(
+                f"TensorFlow cannot use the GPU {gpu}. "
+                "It needs its CUDA libraries: pip install 'pgdl-platform[gpu]'."
+            )
+        tf.config.experimental.enable_op_determinism()
+
+    def report(epoch: int, loss: float) -> None:
+        _epochs.send(Epoch(workshop.recipe.name, number, epoch, loss))
+
+    try:
+        return workshop.train(number, report, again, max_epochs)
+    except (MemoryError, tf.errors.ResourceExhaustedError):
+        raise InputError(
+            f"model_{number} of {workshop.recipe.name} does not fit in memory. "
+            "Lower its width or its batch size."
+        ) from None

@@ -1,0 +1,198 @@
+"""A task's folders while it is built: which models are there, and from what they were trained.
+
+Beside the reference file, where no submission looks, lie:
+
+recipe.json             the recipe
+data.json               the classes in the order of their labels, and a text's tokens by id
+secret.txt              for a secret split
+metrics/model_N.json    written after the model's files, so it marks the model as complete
+"""
+
+import fcntl
+import hashlib
+import json
+import math
+import re
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from tasks_data.documents import parse_json, read_bytes
+from tasks_data.errors import InputError, TaskError, listing
+from tasks_data.layout import REFERENCE_FILE, ModelFiles
+from tasks_data.training.datasets import Split, load_split
+from tasks_data.training.mistakes import require_trainable
+from tasks_data.training.recipe import Recipe
+from tasks_data.writing import reference_text, replacing, task_folders, write_examples, write_text
+
+
+class Metrics(BaseModel):
+    """`train_loss` is None where training diverged. `attempt` counts the model's retrainings."""
+
+    train_acc: float
+    test_acc: float
+    train_loss: float | None
+    epochs: int
+    attempt: int = 0
+    fingerprint: str | None = None
+
+
+class Workshop:
+    """Making one reads the data and names any mistake; nothing is written before `open`."""
+
+    def __init__(self, recipe: Recipe, out: Path, secret_file: Path | None = None) -> None:
+        self.recipe, self.out = recipe, out
+        self.numbers = range(len(recipe.points()))
+        self.folder, self.answers = task_folders(out, recipe.name)
+        self.secret_file = self.answers / "secret.txt"
+        self._require_own_folder()
+        self._secret = self._find_secret(secret_file)
+        require_trainable(recipe, self.split)
+        self._fingerprint = self._take_fingerprint()
+
+    @property
+    def split(self) -> Split:
+        return load_split(self.recipe.data, self._secret)
+
+    def open(self) -> None:
+        with self._lock("task"):
+            if self._secret is not None:
+                if self.secret_file.exists():  # Another part may have drawn one meanwhile.
+                    self._secret = _read_secret(self.secret_file)
+                    self._fingerprint = self._take_fingerprint()
+                with replacing(self.secret_file) as draft:
+                    draft.touch(0o600)
+                    draft.write_text(f"{self._secret:032x}\n")
+            write_text(self.answers / "recipe.json", self.recipe.model_dump_json())
+
+    def metrics(self, number: int) -> Metrics | None:
+        """None until the model is complete."""
+        path, files = self._metrics_file(number), ModelFiles.in_folder(self._model_folder(number))
+        if path.exists() and files.config.exists() and files.weights.exists():
+            return parse_json(read_bytes(path), Metrics, str(path))
+        return None
+
+    def trained(self) -> dict[int, Metrics]:
+        found = {number: metrics for number in self.numbers if (metrics := self.metrics(number))}
+        own = (self._fingerprint, None)
+        if strays := [f"model_{n}" for n, m in found.items() if m.fingerprint not in own]:
+            raise TaskError(
+                f"{self.folder} holds models from other data, another recipe or another secret: "
+                f"{listing(strays)}. Delete their folders to train them again."
+            )
+        return found
+
+    def has_converged(self, metrics: Metrics) -> bool:
+        loss = metrics.train_loss
+        return loss is not None and loss <= self.recipe.stop.training_loss
+
+    def train(
+        self,
+        number: int,
+        on_epoch: Callable[[int, float], None],
+        again: bool = False,
+        max_epochs: int | None = None,
+    ) -> Metrics:
+        """Trained `again`, a model starts from new weights, and the old one stays till the end."""
+        from tasks_data.training.fit import fit_model
+
+        with self._lock(f"model_{number}"):
+            earlier = self.metrics(number)
+            if earlier and not again:
+                return earlier
+            if self._take_fingerprint() != self._fingerprint:
+                raise TaskError(f"{self.recipe.data.path} changed while the task was being built.")
+            attempt = earlier.attempt + 1 if earlier else 0
+            salt = (attempt, self._secret or 0) if attempt or self._secret else ()
+            recipe = self.recipe
+            if max_epochs:
+                stop = recipe.stop.model_copy(update={"max_epochs": max_epochs})
+                recipe = recipe.model_copy(update={"stop": stop})
+            content, found = fit_model(recipe, number, self.split, salt, on_epoch)
+            finite = {key: value if math.isfinite(value) else None for key, value in found.items()}
+            origin = {"attempt": attempt, "fingerprint": self._fingerprint}
+            metrics = Metrics.model_validate(finite | origin)
+            with self._lock("task"):
+                (self.answers / REFERENCE_FILE).unlink(missing_ok=True)
+                self._metrics_file(number).unlink(missing_ok=True)
+                content.write(self._model_folder(number))
+                write_text(self._metrics_file(number), metrics.model_dump_json())
+            return metrics
+
+    def finish(self) -> Path | None:
+        """Writes the data and the reference if every model is there, and returns their folder."""
+        with self._lock("task"):
+            trained, split = self.trained(), self.split
+            if len(trained) < len(self.numbers):
+                return None
+            write_examples(self.folder, "train", *split.train)
+            write_examples(self.folder, "test", *split.test)
+            names = {"classes": split.class_names, "tokens": split.tokens}
+            write_text(self.answers / "data.json", json.dumps(names, ensure_ascii=False, indent=1))
+            metrics = [m.model_dump(exclude={"attempt", "fingerprint"}) for m in trained.values()]
+            write_text(self.answers / REFERENCE_FILE, reference_text(self.recipe.points(), metrics))
+        return self.folder
+
+    def _model_folder(self, number: int) -> Path:
+        return self.folder / f"model_{number}"
+
+    def _metrics_file(self, number: int) -> Path:
+        return self.answers / "metrics" / f"model_{number}.json"
+
+    def _require_own_folder(self) -> None:
+        """A recipe may still be changed while no model has been trained from it."""
+        record = self.answers / "recipe.json"
+        if not any(self.folder.glob("model_*")):
+            return
+        if not record.exists():
+            raise TaskError(f"{self.folder} holds models, and {record} is missing.")
+        earlier = _settings(parse_json(read_bytes(record), Recipe, str(record)))
+        settings = _settings(self.recipe)
+        if changed := [key for key in earlier | settings if earlier.get(key) != settings.get(key)]:
+            raise TaskError(
+                f"{self.out} holds a task {self.recipe.name} from another recipe, which differs "
+                f"in {listing(changed)}. Choose another folder or another name."
+            )
+
+    def _find_secret(self, given: Path | None) -> int | None:
+        if not self.recipe.data.secret:
+            if given:
+                raise InputError(f"{self.recipe.name} uses no secret. Set data.secret to true.")
+            return None
+        kept = [self.secret_file] if self.secret_file.exists() else []
+        known = {_read_secret(path) for path in [*kept, *filter(None, [given])]}
+        if len(known) > 1:
+            raise InputError(f"{given} is another secret than {self.secret_file}.")
+        return known.pop() if known else secrets.randbits(128)
+
+    def _take_fingerprint(self) -> str:
+        digest = hashlib.sha256(json.dumps(_settings(self.recipe)).encode())
+        for array in (*self.split.train, *self.split.test):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    @contextmanager
+    def _lock(self, name: str) -> Iterator[None]:
+        """Builds that share the folder take turns. A killed one holds nothing."""
+        (self.answers / "locks").mkdir(parents=True, exist_ok=True)
+        with (self.answers / "locks" / name).open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    """What decides the models. Each machine may keep the data elsewhere."""
+    settings = recipe.model_dump(mode="json", exclude_defaults=True, exclude={"data": {"path"}})
+    return settings | {"axes": list(recipe.axes.items())}  # Their order numbers the models.
+
+
+def _read_secret(path: Path) -> int:
+    text = read_bytes(path).decode("utf-8-sig", "replace").strip()
+    if not re.fullmatch("[0-9a-fA-F]{32}", text):
+        raise InputError(f"{path} is not a task's secret, which is 32 hexadecimal digits.")
+    return int(text, 16)
