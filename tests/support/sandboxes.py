@@ -5,7 +5,10 @@ import secrets
 
 import pytest
 
-from ingestion_program.sandbox import SandboxError
+from ingestion_program.limits import Limits
+from ingestion_program.sandbox import Order, SandboxError
+from ingestion_program.slot_folder import SlotFolder
+from tasks_data.runtime import Runtime
 from worker.launchers.choice import Launchers
 from worker.settings import WorkerSettings
 
@@ -19,3 +22,12 @@ def launcher_for(kind):
         return launchers.make(launchers.choose())
     except SandboxError as error:
         pytest.skip(" ".join(str(error).splitlines()))
+
+
+def order_to_run(source, folder, limits=None):
+    """Runs `source` in place of the fork server, which takes seconds to start."""
+    slot = SlotFolder(folder / "slot")
+    server = slot.code / "ingestion_program/inside/server.py"
+    server.parent.mkdir(parents=True)
+    server.write_text(source)
+    return Order(slot, limits or Limits(memory_mb=64), Runtime())

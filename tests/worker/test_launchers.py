@@ -8,10 +8,8 @@ import docker
 import pytest
 
 from ingestion_program.limits import MB, Limits
-from ingestion_program.sandbox import Order, SandboxError
-from ingestion_program.slot_folder import SlotFolder
-from tasks_data.runtime import Runtime
-from tests.support.sandboxes import launcher_for
+from ingestion_program.sandbox import SandboxError
+from tests.support.sandboxes import launcher_for, order_to_run
 from worker.launchers.bubblewrap import BubblewrapLauncher
 from worker.launchers.container import OWNER_LABEL
 
@@ -19,9 +17,10 @@ from worker.launchers.container import OWNER_LABEL
 def test_the_engine_holds_a_container_to_every_limit_and_keeps_none(tmp_path):
     launcher = dataclasses.replace(launcher_for("docker"), runtime="runc", cpus=0.5)
     limits = Limits(memory_mb=700, scratch_mb=10, processes=33)
+    order = order_to_run("input()", tmp_path, limits)
     ours = {"all": True, "filters": {"label": f"{OWNER_LABEL}={launcher.owner}"}}
     with closing(docker.from_env()) as client:
-        with closing(launcher.launch(Order(SlotFolder(tmp_path), limits, Runtime()))):
+        with closing(launcher.launch(order)):
             (container,) = client.containers.list(**ours)
         assert client.containers.list(**ours) == []
     expected = {

@@ -1,26 +1,35 @@
-"""A sandbox that is a Docker container, with limits that the kernel enforces."""
+"""A sandbox that is a Docker container, with limits that the kernel enforces.
+
+It cannot outlive us: when we die its input closes, its server exits, and the engine removes it.
+"""
 
 import os
 import select
 import socket
 import struct
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 import docker
-from docker.errors import DockerException, ImageNotFound, NotFound
+from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 from docker.types import DeviceRequest, LogConfig, Mount
 from requests import RequestException
 
 from ingestion_program.limits import MB
 from ingestion_program.sandbox import MOUNT_POINT, Order, SandboxError
 from worker.gpus import Gpu
+from worker.launchers.engine_paths import on_engine_host
 
 OWNER_LABEL = "pgdl.owner"
 _FRAME_HEADER = struct.Struct(">BxxxI")
 _STDOUT = 1
+_NEVER_STARTED_SECONDS = 600
+_REMOVAL_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,9 @@ class DockerLauncher:
 
     def launch(self, order: Order) -> "_Container":
         with _engine() as client, ExitStack() as on_failure:
-            container = client.containers.create(**self.options(order))
+            _remove_never_started(client)
+            source = on_engine_host(client, order.folder.root)
+            container = client.containers.create(**self.options(order, source))
             identifier = str(container.id)
             on_failure.callback(_remove, client, identifier)
             # Attached before it starts, or its first words would be lost.
@@ -77,7 +88,9 @@ class DockerLauncher:
             on_failure.pop_all()
         return sandbox
 
-    def options(self, order: Order) -> dict[str, Any]:
+    def options(self, order: Order, source: Path | None = None) -> dict[str, Any]:
+        """`source` is the slot folder on the engine's host, if that has another path for it."""
+        source = source or order.folder.root
         limits = order.limits
         scratch_bytes = limits.scratch_mb * MB // 2
         gpus = [self.gpu.uuid] if self.gpu else []
@@ -91,6 +104,7 @@ class DockerLauncher:
             "labels": {OWNER_LABEL: self.owner},
             "hostname": "sandbox",
             "stdin_open": True,
+            "auto_remove": True,
             "init": False,
             "runtime": self.runtime,
             "user": "65534:65534",
@@ -99,7 +113,7 @@ class DockerLauncher:
             "cap_drop": ["ALL"],
             "security_opt": ["no-new-privileges"],
             "read_only": True,
-            "mounts": [Mount(str(MOUNT_POINT), str(order.folder.root), "bind", read_only=True)],
+            "mounts": [Mount(str(MOUNT_POINT), str(source), "bind", read_only=True)],
             # A file made in Docker's own /dev/mqueue is a message queue.
             "tmpfs": {"/tmp": f"size={scratch_bytes},mode=1777,exec", "/dev/mqueue": "ro"},
             "shm_size": scratch_bytes,
@@ -142,8 +156,13 @@ class _Container:
         if not self._has_died:
             return False
         with _engine() as client:
-            client.api.wait(self._id, timeout=10)
-            return bool(client.api.inspect_container(self._id)["State"]["OOMKilled"])
+            # The container may be gone already. The engine's latest events outlast it.
+            with suppress(NotFound):
+                client.api.wait(self._id, timeout=_REMOVAL_SECONDS, condition="removed")
+            filters = {"container": self._id, "event": "oom"}
+            events = client.api.events(since=1, until=time.time(), filters=filters, decode=True)
+            with closing(events):
+                return any(events)
 
     def diagnostics(self) -> str:
         return self._errors.decode(errors="replace")
@@ -187,4 +206,17 @@ def _engine() -> Iterator[docker.DockerClient]:
 
 def _remove(client: docker.DockerClient, identifier: str) -> None:
     with suppress(NotFound):
-        client.api.remove_container(identifier, force=True, v=True)
+        try:
+            client.api.remove_container(identifier, force=True, v=True)
+        except APIError as error:
+            if error.status_code != HTTPStatus.CONFLICT:  # which says that the engine is at it
+                raise
+            client.api.wait(identifier, timeout=_REMOVAL_SECONDS, condition="removed")
+
+
+def _remove_never_started(client: docker.DockerClient) -> None:
+    """Whoever is killed between making a container and starting it leaves one that never exits."""
+    filters = {"label": OWNER_LABEL, "status": "created"}
+    for container in client.api.containers(all=True, filters=filters):
+        if container["Created"] < time.time() - _NEVER_STARTED_SECONDS:
+            _remove(client, container["Id"])
