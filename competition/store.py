@@ -45,6 +45,11 @@ class FileStore:
         with path.open("rb") as file:
             return self._add(hashlib.file_digest(file, "sha256").hexdigest(), path, file.tell())
 
+    def restore_file(self, path: Path) -> None:
+        """As `add_file`, but it does not trust a file that is there already."""
+        with path.open("rb") as file:
+            self._put(_key(hashlib.file_digest(file, "sha256").hexdigest()), path)
+
     def has(self, digest: str) -> bool:
         return self._size(digest) is not None
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pgdl.backups import backup, restore
+
 if TYPE_CHECKING:
     from competition.platform import Platform
     from worker.loading import ModelLoader
@@ -16,7 +18,7 @@ _password_option = click.option(
 )
 
 
-@click.group()
+@click.group(commands=[backup, restore])
 def admin() -> None:
     """Manage the site that the PGDL_* variables name."""
 
@@ -50,6 +52,17 @@ def create_user(email: str, name: str, password_stdin: bool, is_admin: bool) -> 
     with _open_platform() as platform:
         user = accounts.create_user(platform, email, name, password, is_admin=is_admin)
     click.echo(f"Created {user.email}")
+
+
+@admin.command()
+def migrate() -> None:
+    """Create the database's tables, or bring them up to this release. Safe to repeat."""
+    from competition.joining import require_shared_store
+    from competition.migrations import revisions
+
+    with _open_platform(upgrade=True) as platform:
+        require_shared_store(platform)
+    click.echo(f"The database has schema {revisions()[-1]}")
 
 
 @admin.command("reset-password")
@@ -99,8 +112,8 @@ def _open_loader(stack: ExitStack) -> "ModelLoader | None":
     return stack.enter_context(ModelLoader(launcher, settings.runtime))
 
 
-def _open_platform() -> "Platform":
+def _open_platform(upgrade: bool = False) -> "Platform":
     from competition.platform import Platform
     from competition.settings import Settings
 
-    return Platform(Settings.load())
+    return Platform(Settings.load(), upgrade=upgrade)

@@ -38,9 +38,15 @@ def worker(gpus: str | None, slots: int | None) -> None:
 
     By default there is a slot for each free GPU, or else for each core.
     """
+    from competition.joining import require_shared_store
+    from competition.platform import Platform
     from pgdl.services import work
     from worker.settings import WorkerSettings
 
     if gpus is not None and slots:
         raise click.UsageError("Give --gpus or --slots, not both.")
-    work(WorkerSettings.load(), gpus, slots)
+    settings = WorkerSettings.load()
+    if not settings.database_url.startswith("sqlite"):
+        with Platform(settings, upgrade=False) as platform:
+            require_shared_store(platform)
+    work(settings, gpus, slots)

@@ -160,7 +160,8 @@ class _Container:
             with suppress(NotFound):
                 client.api.wait(self._id, timeout=_REMOVAL_SECONDS, condition="removed")
             filters = {"container": self._id, "event": "oom"}
-            events = client.api.events(since=1, until=time.time(), filters=filters, decode=True)
+            now: Any = time.time()  # The engine takes a fraction, whatever the client's types say.
+            events = client.api.events(since=1, until=now, filters=filters, decode=True)
             with closing(events):
                 return any(events)
 

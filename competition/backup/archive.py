@@ -1,0 +1,151 @@
+"""A backup's file: a tar that is written and read in one pass, so that it can be a pipe.
+
+`pgdl-backup.json` comes first, then `records/`, `uploads/` and `files/`. Each member has its
+SHA-256 as its comment, and `end.json` has a hash of all the others' names and hashes, in order.
+"""
+
+import hashlib
+import io
+import shutil
+import tarfile
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from competition.errors import Refusal
+
+FORMAT = 1
+RECORDS, FILES = "records/", "files/"
+
+_START, _END = "pgdl-backup.json", "end.json"
+_BUFFER_BYTES = 2**16
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Start(BaseModel):
+    """`revision` is the migration that made the tables."""
+
+    format: int = FORMAT
+    revision: str
+    made_at: datetime
+
+
+class Contents(BaseModel):
+    """`rows` counts them by table. `lost` says which files the site no longer had."""
+
+    made_at: datetime
+    rows: dict[str, int] = {}
+    files: int = 0
+    file_bytes: int = 0
+    lost: list[str] = []
+
+
+class _End(BaseModel):
+    sha256: str
+    contents: Contents
+
+
+class Writer:
+    """What it has written is no backup until `finish`."""
+
+    def __init__(self, sink: IO[bytes], start: Start) -> None:
+        self._tar = _open_tar(sink, "w|")
+        self._seen = hashlib.sha256()
+        self.add_bytes(_START, start.model_dump_json().encode())
+
+    def add_bytes(self, name: str, content: bytes) -> None:
+        self._add(name, io.BytesIO(content), len(content), hashlib.sha256(content).hexdigest())
+
+    def add_file(self, name: str, path: Path, digest: str | None = None) -> None:
+        with path.open("rb") as file:
+            self._add(name, file, path.stat().st_size, digest or _digest_of(path))
+
+    def finish(self, contents: Contents) -> None:
+        end = _End(sha256=self._seen.hexdigest(), contents=contents)
+        self.add_bytes(_END, end.model_dump_json().encode())
+
+    def close(self) -> None:
+        self._tar.close()
+
+    def _add(self, name: str, content: IO[bytes], size: int, digest: str) -> None:
+        member = tarfile.TarInfo(name)
+        member.size, member.mode, member.mtime = size, 0o600, int(time.time())
+        member.pax_headers = {"comment": digest}
+        self._tar.addfile(member, content)
+        self._tar.members.clear()
+        self._seen.update(f"{digest} {name}\n".encode())
+
+
+class Reader:
+    """Copies one member at a time to `spool`, and verifies it. `title` is for the messages."""
+
+    def __init__(self, source: IO[bytes], title: str, spool: Path) -> None:
+        self._title, self._spool = title, spool
+        self._seen = hashlib.sha256()
+        self._members = self._unpack(source)
+        name, _ = next(self._members, (None, None))
+        if name != _START:
+            raise Refusal(
+                f"{title} is not a backup of a site, or its start is damaged. "
+                "If it is compressed, unpack it first."
+            )
+        self.start = self._parse(Start)
+        if self.start.format > FORMAT:
+            raise Refusal(f"{title} is from a newer release. Upgrade pgdl on this host.")
+        self.contents = Contents(made_at=self.start.made_at)
+
+    def __iter__(self) -> Iterator[tuple[str, Path]]:
+        """Raises unless the backup proves whole. `contents` is then filled in."""
+        last = _START
+        for name, before in self._members:
+            if name == _END:
+                end = self._parse(_End)
+                if end.sha256 != before or next(self._members, None):
+                    raise self.damaged("members have been removed, added or renamed")
+                self.contents = end.contents
+                return
+            yield name, self._spool
+            last = name
+        raise Refusal(f"{self._title} is cut short or damaged after {last}.")
+
+    def damaged(self, cause: str) -> Refusal:
+        return Refusal(f"{self._title} is damaged: {cause}.")
+
+    def _unpack(self, source: IO[bytes]) -> Iterator[tuple[str, str]]:
+        """Each sound member's name, with the hash of those before it, as far as there are any."""
+        try:
+            with _open_tar(source, "r|") as tar:
+                while (member := tar.next()) and (content := tar.extractfile(member)):
+                    tar.members.clear()
+                    with self._spool.open("wb") as file:
+                        shutil.copyfileobj(content, file)
+                    digest, before = _digest_of(self._spool), self._seen.hexdigest()
+                    if digest != member.pax_headers.get("comment"):
+                        if "comment" not in member.pax_headers:
+                            return
+                        raise self.damaged(f"{member.name} does not match its hash")
+                    self._seen.update(f"{digest} {member.name}\n".encode())
+                    yield member.name, before
+        except (tarfile.TarError, UnicodeError):
+            return
+
+    def _parse(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate_json(self._spool.read_bytes())
+        except ValidationError:
+            raise self.damaged("its description cannot be read") from None
+
+
+def _open_tar(file: IO[bytes], mode: Any) -> Any:
+    """A tar lists all members that have passed, so its users clear `members` as they go."""
+    return tarfile.open(fileobj=file, mode=mode, bufsize=_BUFFER_BYTES)
+
+
+def _digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

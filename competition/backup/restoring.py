@@ -1,0 +1,106 @@
+"""Fills an empty site from a backup.
+
+Files come first, and harm nothing if the rest fails. The records follow in one transaction, once
+the whole backup has proved sound. So a failed restore leaves the site empty, and can be repeated.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
+
+from sqlalchemy import Connection, Engine, exists, select
+from sqlalchemy.exc import OperationalError
+
+from competition import database
+from competition.backup import records
+from competition.backup.archive import FILES, RECORDS, Contents, Reader
+from competition.errors import Conflict
+from competition.migrations import altering, require_known, revision_of, upgrade_to
+from competition.settings import Settings
+from competition.store import UPLOAD_KEY, FileStore
+
+# All that is worth keeping belongs to one of these.
+_ROOTS = ("users", "competitions")
+_ATTEMPTS = 5
+_DEADLOCK = "40P01"
+
+
+def check_backup(source: IO[bytes], title: str) -> Contents:
+    """Read it to its end, and raise unless this release could restore it."""
+    with _reading(source, title) as backup:
+        for _ in backup:
+            pass
+    return backup.contents
+
+
+def restore_site(settings: Settings, source: IO[bytes], title: str) -> Contents:
+    """The site may be running. `title` names the backup in messages."""
+    with _reading(source, title) as backup, TemporaryFile() as parts, ExitStack() as stack:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        engine = database.connect(settings.database_url)
+        stack.callback(engine.dispose)
+        with engine.connect() as connection:
+            _require_empty(connection)
+        store = FileStore(settings.store_url)
+        for name, path in backup:
+            if name.startswith(RECORDS):
+                parts.write(path.read_bytes())
+            elif name.startswith(FILES):
+                store.restore_file(path)
+            elif UPLOAD_KEY.fullmatch(name):
+                store.restore_upload(name, path)
+            else:
+                raise backup.damaged(f"{name} does not belong in it")
+        _replace_records(engine, backup.start.revision, parts)
+    return backup.contents
+
+
+@contextmanager
+def _reading(source: IO[bytes], title: str) -> Iterator[Reader]:
+    with TemporaryDirectory(prefix="pgdl-") as scratch:
+        backup = Reader(source, title, Path(scratch, "member"))
+        require_known(backup.start.revision, title)
+        yield backup
+
+
+def _require_empty(connection: Connection) -> None:
+    if revision := revision_of(connection):
+        require_known(revision)
+        tables = records.tables_at(revision)
+        if any(connection.scalar(select(exists().select_from(tables[name]))) for name in _ROOTS):
+            raise Conflict(
+                "This site has accounts or competitions, and a backup is restored only into an "
+                "empty one. Name a new PGDL_DATA_DIR, or a new database."
+            )
+
+
+def _replace_records(engine: Engine, revision: str, parts: IO[bytes]) -> None:
+    """Make the tables as they were, fill them, and let the migrations do the rest."""
+    tables = records.tables_at(revision)
+    for left in reversed(range(_ATTEMPTS)):
+        parts.seek(0)
+        try:
+            with altering(engine) as connection:
+                _drop_empty_tables(connection)
+                upgrade_to(connection, revision)
+                records.load(connection, tables, parts)
+                upgrade_to(connection, "head")
+            return
+        except OperationalError as error:  # An idle worker's sweep may have crossed our locks.
+            if not left or getattr(error.orig, "sqlstate", None) != _DEADLOCK:
+                raise
+
+
+def _drop_empty_tables(connection: Connection) -> None:
+    if revision := revision_of(connection):
+        tables = records.tables_at(revision).values()
+        groups = [[table] for table in tables]
+        if connection.dialect.name == "postgresql":
+            groups = [list(tables)]
+            connection.exec_driver_sql(f"LOCK TABLE {records.names_of(connection, tables)}")
+        _require_empty(connection)  # Somebody may have signed up while the files were copied.
+        for group in groups:
+            connection.exec_driver_sql(f"DROP TABLE {records.names_of(connection, group)}")
+        connection.exec_driver_sql("DELETE FROM alembic_version")

@@ -1,0 +1,126 @@
+"""Writes a backup while the site goes on working.
+
+The records are one snapshot. A file is stored before any record names it and is never deleted, so
+the files as they are afterwards include all that the snapshot needs. Only a waiting upload can go
+in between, so those are fetched first.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from sqlalchemy import Connection, Engine, Table, Text, cast, select
+
+from competition import database
+from competition.backup import records
+from competition.backup.archive import FILES, RECORDS, Contents, Start, Writer
+from competition.errors import Refusal
+from competition.migrations import require_known, revision_of
+from competition.settings import Settings
+from competition.store import DIGEST, FileStore, LostFile
+from competition.tables.base import utc_now
+
+_SNAPSHOTS = 4
+_PAUSE_SECONDS = 0.5
+_NAMING_FILES = {"submissions": "digest", "task_versions": "manifest", "task_changes": "tasks"}
+_NO_SITE = "There is no site here. Check PGDL_DATA_DIR and PGDL_DATABASE_URL."
+
+Lose = Callable[[str], None]
+
+
+def back_up_site(settings: Settings, sink: IO[bytes], *, skip_lost: bool = False) -> Contents:
+    """Changes nothing, not even older tables. A lost file fails it, unless it is skipped."""
+    contents = Contents(made_at=utc_now())
+
+    def lose(problem: str) -> None:
+        if not skip_lost:
+            raise Refusal(f"{problem} Check PGDL_STORE_URL, or go on without it: --skip-lost.")
+        if problem not in contents.lost:
+            contents.lost.append(problem)
+
+    def add(name: str, path: Path, digest: str | None = None) -> None:
+        writer.add_file(name, path, digest)
+        contents.files += 1
+        contents.file_bytes += path.stat().st_size
+        path.unlink()
+
+    with ExitStack() as stack:
+        engine = database.connect(settings.database_url)
+        stack.callback(engine.dispose)
+        if engine.name == "sqlite" and not Path(engine.url.database or "").is_file():
+            raise Refusal(_NO_SITE)
+        store = FileStore(settings.store_url)
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="pgdl-")))
+        with _snapshot(engine, store, scratch, lose) as (connection, revision, uploads):
+            tables = records.tables_at(revision)
+            for digest in _named_files(connection, tables):
+                if not store.has(digest):
+                    lose(f"The stored file {digest} is missing.")
+            start = Start(revision=revision, made_at=contents.made_at)
+            writer = stack.enter_context(closing(Writer(sink, start)))
+            contents.rows = {name: _write(connection, t, writer) for name, t in tables.items()}
+        for key, path in uploads.items():
+            add(key, path)
+        for digest in store.digests():
+            try:
+                store.fetch(digest, scratch / digest)
+            except LostFile as error:
+                lose(str(error))
+            else:
+                add(FILES + digest, scratch / digest, digest)
+        writer.finish(contents)
+    return contents
+
+
+@contextmanager
+def _snapshot(
+    engine: Engine, store: FileStore, scratch: Path, lose: Lose
+) -> Iterator[tuple[Connection, str, dict[str, Path]]]:
+    """With its revision, and copies of its uploads. It is taken anew if one of those has gone."""
+    for left in reversed(range(_SNAPSHOTS)):
+        with records.snapshot(engine) as connection:
+            revision = _hold_tables(connection)
+            column = records.tables_at(revision)["task_changes"].c.upload
+            uploads, problems = {}, []
+            for key in connection.scalars(select(column).where(column.is_not(None))).all():
+                copy = scratch / Path(key).name
+                try:
+                    store.fetch_upload(key, copy)
+                    uploads[key] = copy
+                except LostFile as error:
+                    problems.append(str(error))
+            if not (problems and left):
+                for problem in problems:
+                    lose(problem)
+                yield connection, revision, uploads
+                return
+        time.sleep(_PAUSE_SECONDS)
+
+
+def _hold_tables(connection: Connection) -> str:
+    """Returns their revision. A table that a migration rewrote meanwhile would look empty."""
+    revision = revision_of(connection)
+    if revision is None:
+        raise Refusal(_NO_SITE)
+    require_known(revision)
+    if connection.dialect.name == "postgresql":
+        names = records.names_of(connection, records.tables_at(revision).values())
+        connection.exec_driver_sql(f"LOCK TABLE {names} IN ACCESS SHARE MODE")
+    return revision
+
+
+def _named_files(connection: Connection, tables: dict[str, Table]) -> Iterator[str]:
+    for table, column in _NAMING_FILES.items():
+        for (text,) in records.each_row(connection, select(cast(tables[table].c[column], Text))):
+            yield from DIGEST.findall(text)
+
+
+def _write(connection: Connection, table: Table, writer: Writer) -> int:
+    written = 0
+    for count, part in records.dump(connection, table):
+        writer.add_bytes(f"{RECORDS}{table.name}/{written}.json", part)
+        written += count
+    return written

@@ -1,0 +1,49 @@
+"""Every release's data directory opens whole, in place and through a backup."""
+
+import io
+
+import pytest
+
+from competition.accounts import find_user, has_password
+from competition.backup import back_up_site, restore_site
+from competition.platform import Platform
+from tests.support import released
+from tests.support.site import Site
+
+each_release = pytest.mark.parametrize(
+    "archive", sorted(released.FOLDER.glob("*.tar.xz")), ids=lambda path: path.name
+)
+
+
+def require_whole(settings, recorded, tmp_path):
+    with Platform(settings) as platform:
+        site, at_first = Site(platform, {}), recorded["at_first"]
+        assert released.as_far_as(at_first, released.describe(site)) == at_first
+        assert has_password(site.read(find_user, released.ORGANIZER), released.PASSWORD)
+        for submission in at_first["submissions"]:
+            assert platform.store.read(submission["digest"]).startswith(b"PK")
+        platform.store.fetch_upload(at_first["task_changes"][-1]["upload"], tmp_path / "upload")
+        assert (tmp_path / "upload").read_bytes() == b"waits for a worker"
+
+        released.finish(site)
+        at_last = recorded["at_last"]
+        assert released.as_far_as(at_last, released.leaderboards(site)) == at_last
+        assert site.upload(site.member("E")) == len(at_first["submissions"]) + 1
+
+
+@each_release
+def test_it_opens_and_its_unfinished_work_gets_the_recorded_scores(archive, tmp_path):
+    require_whole(*released.unpack(archive, tmp_path), tmp_path)
+
+
+@each_release
+def test_its_backup_restores_into_this_release_on_postgresql(archive, tmp_path, new_site):
+    old, recorded = released.unpack(archive, tmp_path)
+    records, sink = old.data_dir / "records.sqlite", io.BytesIO()
+    before = records.read_bytes()
+    back_up_site(old, sink)
+    assert records.read_bytes() == before
+    new = new_site("postgresql")
+    Platform(new).close()  # As `docker compose up` leaves it.
+    restore_site(new, io.BytesIO(sink.getvalue()), "backup")
+    require_whole(new, recorded, tmp_path)
