@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import PureWindowsPath
 from typing import IO
 
+import structlog
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -21,6 +22,8 @@ from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Sub
 from competition.throttle import RateLimit
 from ingestion_program.submission import read_upload
 from ingestion_program.verdicts import Verdict
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ def admit(
             charge=Charge.RESERVED,
         )
         enqueue(session, submission, Kind.TRIAL if phase.competition.public_tasks else Kind.SCORED)
+    log.info("submission admitted", submission=submission.id, team=team.id, phase=phase.id)
     return Admission(submission.id, is_new=True)
 
 
@@ -129,6 +133,11 @@ def _quota_obstacle(phase: Phase, quota: Quota) -> Refusal | None:
         return OverQuota(
             f"Your team has no submission left in {phase.title}: "
             f"the limit is {phase.max_submissions}."
+        )
+    if quota.is_out_of_slot_hours:
+        return OverQuota(
+            f"Your team has used its computing time in {phase.title}: "
+            f"the limit is {phase.max_slot_hours:g} slot hours."
         )
     if quota.left_today == 0:
         return OverQuota(

@@ -13,6 +13,7 @@ QUEUE = "pgdl"
 
 _SQL_PREFIX = "sqla+"
 _SQL_POLLING_SECONDS = 0.2
+_REDIS_PATIENCE_SECONDS = 3
 
 
 def create_celery(broker_url: str) -> Celery:
@@ -33,6 +34,11 @@ def create_celery(broker_url: str) -> Celery:
         sql_transport.Transport.polling_interval = _SQL_POLLING_SECONDS
         # Kombu keeps its engine for the life of the process; a pool would cross a fork.
         app.conf.broker_transport_options = {"poolclass": NullPool}
+    elif broker_url.startswith("redis"):
+        # An upload waits for its message, so a silent Redis must not hold it for long.
+        app.conf.broker_transport_options = dict.fromkeys(
+            ("socket_connect_timeout", "socket_timeout"), _REDIS_PATIENCE_SECONDS
+        )
     return app
 
 

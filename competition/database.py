@@ -11,11 +11,27 @@ from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from competition.tables.base import Table, UtcDateTime
 
 SQLITE_PATIENCE_SECONDS = 20
+IDLE_WRITER_SECONDS = 20
+"""PostgreSQL ends a writer that is silent for this long, so a frozen process keeps no lock."""
+
+# A server that has vanished without a word is noticed within a lease, not after TCP's hours.
+_LIBPQ_PATIENCE = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 20_000,
+}
+_NOW = {
+    "sqlite": select(func.strftime("%Y-%m-%d %H:%M:%f", "now", type_=UtcDateTime)),
+    "postgresql": select(func.clock_timestamp(type_=UtcDateTime)),
+}
 
 Row = TypeVar("Row", bound=Table)
 
@@ -24,7 +40,9 @@ def connect(url: str) -> Engine:
     # A thread may hold a reader while it opens a writer, so a bounded pool could deadlock.
     create = partial(create_engine, url, max_overflow=-1, hide_parameters=True)
     if make_url(url).get_backend_name() != "sqlite":
-        return create(pool_pre_ping=True)
+        engine = create(pool_pre_ping=True, connect_args=_LIBPQ_PATIENCE)
+        event.listen(engine, "handle_error", _name_lost_connection)
+        return engine
     engine = create(connect_args={"timeout": SQLITE_PATIENCE_SECONDS})
     event.listen(engine, "connect", _configure_sqlite)
     return engine
@@ -35,9 +53,20 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
 
 
+def _name_lost_connection(context: ExceptionContext) -> OperationalError | None:
+    """However the connection was lost, callers need to catch one kind of error."""
+    if context.is_disconnect and not context.is_pre_ping:
+        return OperationalError(None, None, context.original_exception)
+    return None
+
+
 def begin_writing(connection: Connection) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.exec_driver_sql(
+            f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_WRITER_SECONDS}s'"
+        )
 
 
 def lock(session: Session, table: type[Row], row_id: int) -> Row:
@@ -59,8 +88,5 @@ def share(session: Session, table: type[Table], row_id: int) -> None:
 
 def database_now(session: Session) -> datetime:
     """The one clock that all machines share."""
-    if session.get_bind().dialect.name == "sqlite":
-        now = func.strftime("%Y-%m-%d %H:%M:%f", "now", type_=UtcDateTime)
-    else:
-        now = func.clock_timestamp(type_=UtcDateTime)
-    return session.execute(select(now)).scalar_one()
+    connection = session.connection()
+    return connection.execute(_NOW[connection.dialect.name]).scalar_one()

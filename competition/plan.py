@@ -126,6 +126,7 @@ class PhaseTerms(Terms):
     memory_limit_mb: Count = Limits.memory_mb
     max_submissions: Count | None = None
     max_submissions_per_day: Count | None = None
+    max_slot_hours: Annotated[float, Field(gt=0, le=10**9), _NUMBER] | None = None
     takes_uploads: bool = True
     results: Results = Results.LIVE
 

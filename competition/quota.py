@@ -1,23 +1,43 @@
-"""How many submissions a team has left, and until when. A day is a UTC calendar day."""
+"""What a team has left to spend in a phase, and until when. A day is a UTC calendar day."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from competition.tables import Charge, Grant, InheritedCharge, Membership, Phase, Submission, Team
+from competition.tables import (
+    Charge,
+    Evaluation,
+    Grant,
+    InheritedCharge,
+    Membership,
+    Phase,
+    Priority,
+    Submission,
+    Team,
+)
+from ingestion_program.verdicts import Verdict
+
+IS_TEAMS_TIME = (Evaluation.priority != Priority.BACKGROUND) & Evaluation.verdict.is_distinct_from(
+    Verdict.PLATFORM_FAULT
+)
+"""Re-runs, and evaluations that failed on our side, cost a team no slot hours."""
 
 
 @dataclass(frozen=True)
 class Quota:
-    """`None` is no limit. `closes_at` is the team's own deadline."""
+    """`None` is no limit. `closes_at` is the team's own deadline.
+
+    Its slot hours are not given exactly, as the time of a sealed run is a secret.
+    """
 
     left: int | None
     left_today: int | None
     renews_at: datetime
     closes_at: datetime | None
+    is_out_of_slot_hours: bool = field(default=False, kw_only=True)
 
 
 def quota_of(session: Session, team: Team, phase: Phase, now: datetime) -> Quota:
@@ -39,8 +59,23 @@ def quota_of(session: Session, team: Team, phase: Phase, now: datetime) -> Quota
     if closes_at and grant and grant.closes_at:
         closes_at = max(closes_at, grant.closes_at)
     return Quota(
-        left, left_today, datetime.combine(today + timedelta(days=1), time.min, UTC), closes_at
+        left,
+        left_today,
+        datetime.combine(today + timedelta(days=1), time.min, UTC),
+        closes_at,
+        is_out_of_slot_hours=slot_hours_left(session, team.id, phase) == 0,
     )
+
+
+def slot_hours_left(session: Session, team_id: int, phase: Phase) -> float | None:
+    if phase.max_slot_hours is None:
+        return None
+    seconds = session.scalar(
+        select(func.sum(Evaluation.slot_seconds))
+        .join(Submission)
+        .where(Submission.phase_id == phase.id, _counts_for(team_id), IS_TEAMS_TIME)
+    )
+    return max(phase.max_slot_hours - (seconds or 0) / 3600, 0)
 
 
 def inherit_charges(session: Session, newcomer: Membership) -> None:

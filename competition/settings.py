@@ -44,6 +44,7 @@ class Settings(BaseSettings):
     store_url: str = Field(default="", repr=False)
     sandbox: Literal["auto", "docker", "bubblewrap", "none"] = "auto"
     secret_key: SecretStr | None = None
+    metrics_token: SecretStr | None = None
     site_url: HttpUrl | None = None
     site_processes: PositiveInt = 1
     trusted_proxies: NonNegativeInt = 0

@@ -10,6 +10,7 @@ from ingestion_program.sandbox import Sandbox
 from ingestion_program.verdicts import Verdict
 
 _TICK_SECONDS = 0.1
+_FROZEN_SECONDS = 5
 
 
 class Interrupted(Exception):
@@ -25,6 +26,7 @@ class Channel:
         self.sandbox = sandbox
         self._buffer = b""
         self._next_look = 0.0
+        self._awake_at = time.monotonic()
 
     def next_event(self, deadline: float, cancelled: Callable[[], bool]) -> Event:
         """`deadline` is by `time.monotonic`."""
@@ -39,7 +41,10 @@ class Channel:
     def _receive(self, deadline: float, cancelled: Callable[[], bool]) -> bytes:
         if cancelled():
             raise Interrupted(Verdict.CANCELLED, "")
-        if (left := deadline - time.monotonic()) <= 0:
+        before, self._awake_at = self._awake_at, time.monotonic()
+        if (left := deadline - self._awake_at) <= 0:
+            if self._awake_at - before > _FROZEN_SECONDS:  # Its answer may have been in time.
+                raise Interrupted(Verdict.PLATFORM_FAULT, "We were frozen past the time limit.")
             raise Interrupted(Verdict.TIME_LIMIT, "It did not finish in time.")
         data = self.sandbox.receive(min(left, _TICK_SECONDS))
         has_died = data == b""

@@ -65,7 +65,7 @@ class Services:
     ) -> None:
         """Returns when the site answers."""
         Platform(self._settings).close()  # A bad setting is reported here, and once.
-        self._site = _spawn(_run_site, self._settings, self._listener)
+        self._site = _spawn(_run_site, self._settings, self._listener, log_level)
         if with_worker:
             self._work_arguments = (self._settings, None, slots, log_level)
             self._start_worker()
@@ -108,10 +108,10 @@ def work(
         run_worker(settings, gpus, slots)
 
 
-def _run_site(settings: WorkerSettings, listener: socket.socket) -> None:
+def _run_site(settings: WorkerSettings, listener: socket.socket, log_level: str) -> None:
     from pgdl.site_server import SiteServer
 
-    log_to_standard_error()
+    log_to_standard_error(log_level)
     SiteServer(settings, listener).run()
 
 

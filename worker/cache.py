@@ -1,51 +1,71 @@
 """Brings a claim's files from the store to this machine. Test shards and answers never come."""
 
-import fcntl
 import hashlib
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from competition.manifest import ModelDigests
-from competition.store import FileStore
+from competition.queue import Claim
+from competition.store import FileStore, StoreError
 from ingestion_program.submission import Submission
 from tasks_data.decoded import decode
 from tasks_data.layout import ModelFiles
+from worker.shelf import Entry, Shelf
+
+
+class Abandoned(Exception):
+    """The slot no longer wants the files that were on their way."""
 
 
 class Cache:
-    """The workers of a machine share `datasets`. What is passing goes under `scratch`."""
+    """Training sets are kept decoded, and models as they are."""
 
-    def __init__(self, store: FileStore, datasets: Path, scratch: Path) -> None:
-        self._store, self._datasets, self._scratch = store, datasets, scratch
-        datasets.mkdir(parents=True, exist_ok=True)
+    def __init__(self, store: FileStore, shelf: Shelf) -> None:
+        self._store, self.shelf = store, shelf
 
     def submission(self, digest: str) -> Submission:
         return Submission.from_zip(io.BytesIO(self._store.read(digest)))
 
-    def dataset(self, shards: Sequence[str]) -> Path:
-        """The folder with these shards decoded, which the first to ask for it makes."""
-        folder = self._datasets / hashlib.sha256(" ".join(shards).encode()).hexdigest()
-        with folder.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not folder.exists():
-                with TemporaryDirectory(dir=self._scratch) as draft:
-                    decode([self._fetch(shard, draft) for shard in shards], Path(draft, "decoded"))
-                    Path(draft, "decoded").rename(folder)
-        return folder
+    @contextmanager
+    def dataset(
+        self, shards: Sequence[str], cancelled: Callable[[], bool] = lambda: False
+    ) -> Iterator[Entry]:
+        def make(folder: Path) -> None:
+            with TemporaryDirectory(dir=folder) as raw:
+                for shard in shards:
+                    if cancelled():
+                        raise Abandoned
+                    self._store.fetch(shard, Path(raw, shard))
+                decode([Path(raw, shard) for shard in shards], folder)
+
+        with self.shelf.hold(_key("dataset", *shards), make) as entry:
+            yield entry
 
     @contextmanager
-    def model(self, digests: ModelDigests) -> Iterator[ModelFiles]:
-        with TemporaryDirectory(dir=self._scratch) as folder:
-            initial = digests.initial_weights
-            yield ModelFiles(
-                self._fetch(digests.config, folder),
-                self._fetch(digests.weights, folder),
-                self._fetch(initial, folder) if initial else None,
-            )
+    def model(self, digests: ModelDigests) -> Iterator[tuple[Entry, ModelFiles]]:
+        names = [digests.config, digests.weights, *filter(None, [digests.initial_weights])]
 
-    def _fetch(self, digest: str, folder: str) -> Path:
-        self._store.fetch(digest, Path(folder, digest))
-        return Path(folder, digest)
+        def make(folder: Path) -> None:
+            for digest in names:
+                self._store.fetch(digest, folder / digest)
+
+        with self.shelf.hold(_key("model", *names), make) as entry:
+            config, weights, *initial = (entry.folder / name for name in names)
+            yield entry, ModelFiles(config, weights, initial[0] if initial else None)
+
+    def reaches_store(self, claim: Claim) -> bool:
+        """Tells one lost file from a store that is not the site's, such as an unmounted folder."""
+        for digest in (claim.submission_zip, claim.model.config):
+            try:
+                self._store.read(digest)
+            except StoreError:
+                continue
+            return True
+        return False
+
+
+def _key(kind: str, *digests: str) -> str:
+    return f"{kind}-{hashlib.sha256(' '.join(digests).encode()).hexdigest()}"

@@ -5,11 +5,12 @@ from tempfile import TemporaryDirectory
 
 from competition.manifest import Manifest, copy_task, task_problems
 from competition.queue.checks import Check, hand_back_check
-from competition.store import FileStore, StoreError
+from competition.store import FileStore, LostFile, StoreError
 from competition.tasks.changes import settle_check
 from ingestion_program.sandbox import Launcher, SandboxError
 from tasks_data.errors import InputError
 from tasks_data.layout import Task, open_tasks
+from worker.fitness import NO_STORE
 from worker.loading import ModelLoader
 from worker.shop import Shop
 
@@ -27,12 +28,16 @@ def run_check(shop: Shop, launcher: Launcher, check: Check) -> None:
         except SandboxError:
             hand_back_check(shop.platform, check)
             raise
-        except (InputError, StoreError, OSError) as error:
+        except (InputError, LostFile, OSError) as error:
             tasks, problems = {}, str(error).replace(f"{folder}/", "").splitlines()
+        except StoreError:
+            shop.fitness.rest(NO_STORE)
+            hand_back_check(shop.platform, check)
+            return
         if cancelled():
             hand_back_check(shop.platform, check)
         else:
-            settle_check(shop.platform, check, tasks, problems)
+            shop.insist(lambda: settle_check(shop.platform, check, tasks, problems))
 
 
 def _examine(

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 from competition.platform import Platform
-from competition.queue import LEASE, Claim, renew
+from competition.queue import LEASE, Claim, renew_many
 from competition.queue.checks import Check, renew_check
 
 Held = TypeVar("Held", Claim, Check)
 
-# `renew` writes only every few seconds, so a lease may end that much sooner than a full term.
+# `renew_many` writes only every few seconds, so a lease may end that much sooner than a full term.
 _TRUSTED_SECONDS = LEASE.total_seconds() - 6
 
 
@@ -40,8 +40,11 @@ class Leases:
             self._held.remove(lease)
 
     def renew_all(self) -> None:
-        for lease in self._held.copy():
-            asked_at = time.monotonic()
-            extend = renew_check if isinstance(lease.claim, Check) else renew
-            is_wanted = extend(self._platform, lease.claim)
-            lease.good_until = asked_at + _TRUSTED_SECONDS if is_wanted else asked_at
+        leases, asked_at = self._held.copy(), time.monotonic()
+        claims = [lease.claim for lease in leases]
+        wanted = [
+            *renew_many(self._platform, [each for each in claims if isinstance(each, Claim)]),
+            *(c for c in claims if isinstance(c, Check) and renew_check(self._platform, c)),
+        ]
+        for lease in leases:
+            lease.good_until = asked_at + _TRUSTED_SECONDS if lease.claim in wanted else asked_at

@@ -1,4 +1,4 @@
-"""A worker: Celery gives its slots their turns, and two threads beside it keep things moving.
+"""A worker: Celery gives its slots their turns, and threads beside it keep things moving.
 
 The threads are outside Celery because the broker may be what failed.
 """
@@ -8,21 +8,24 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import structlog
 from celery.exceptions import SecurityWarning
-from celery.signals import worker_ready, worker_shutting_down
+from celery.signals import setup_logging, worker_ready, worker_shutting_down
 from celery.worker import state
+from sqlalchemy.exc import OperationalError
 
-from competition import heartbeats
 from competition.broker import QUEUE, TURN
+from competition.migrations import SchemaMismatch
 from competition.platform import Platform
-from competition.queue import sweep
+from competition.queue import most_due
+from competition.queue.checks import check_is_due
 from ingestion_program.sandbox import Launcher, SandboxError
-from worker.cache import Cache
+from tasks_data.errors import InputError
 from worker.launchers.choice import Launchers
-from worker.leases import Leases
+from worker.presence import Presence
 from worker.self_test import self_test
 from worker.settings import WorkerSettings
 from worker.shop import Shop
@@ -32,61 +35,62 @@ from worker.workspace import hold_workspace
 
 log = structlog.get_logger()
 
-_RENEW_SECONDS = 1
-_SWEEP_SECONDS = 2
+RENEW_SECONDS = 1
+BEAT_SECONDS = 2
 
 
 def run_worker(settings: WorkerSettings, gpus: str | None = None, slots: int | None = None) -> None:
-    """Works until SIGTERM or SIGINT. Raises `SandboxError` if its sandbox fails the self-test."""
-    with Platform(settings) as platform, hold_workspace(settings.data_dir) as workspace:
-        launchers = Launchers(settings, workspace.name)
-        kind = launchers.choose()
-        if kind == "docker":
-            launchers.docker().remove_orphans()
-        self_test(launchers.make(kind), settings.runtime, workspace.folder)
-        shop = Shop(
-            name=workspace.name,
-            platform=platform,
-            cache=Cache(platform.store, settings.data_dir / "datasets", workspace.folder),
-            leases=Leases(platform),
-            runtime=settings.runtime,
-            workspace=workspace.folder,
-            slice_seconds=settings.slice_seconds,
-            stopping=threading.Event(),
-        )
-        with open_slots(launchers, kind, gpus=gpus, count=slots, workspace=shop.workspace) as all_:
-            log.info("worker ready", name=shop.name, sandbox=kind, slots=len(all_))
-            _Worker(shop, kind, all_).run()
+    """Works until SIGTERM or SIGINT. Raises if it fails its self-test, or the site is upgraded."""
+    with (
+        Platform(settings, upgrade=False) as platform,
+        hold_workspace(settings.data_dir) as workspace,
+    ):
+        shop = Shop.open(platform, settings, workspace)
+        with Presence(shop, settings.sandbox, workspace.sign_of_life) as presence:
+            launchers = Launchers(settings, workspace.name)
+            kind = launchers.choose()
+            if kind == "docker":
+                launchers.docker().remove_orphans()
+            shop.fitness.make_room()
+            self_test(launchers.make(kind), settings.runtime, workspace.folder)
+            opening = open_slots(launchers, kind, gpus=gpus, count=slots, workspace=shop.workspace)
+            with opening as all_:
+                presence.describe(all_)
+                log.info("worker ready", name=shop.name, sandbox=kind, slots=len(all_))
+                _Worker(shop, presence, all_).run()
 
 
 class _Worker:
-    def __init__(self, shop: Shop, kind: str, slots: Sequence[Launcher]) -> None:
-        self._shop, self._kind, self._size = shop, kind, len(slots)
+    def __init__(self, shop: Shop, presence: Presence, slots: Sequence[Launcher]) -> None:
+        self._shop, self._presence, self._size = shop, presence, len(slots)
         self._idle: queue.SimpleQueue[Launcher] = queue.SimpleQueue()
         for launcher in slots:
             self._idle.put(launcher)
-        self._failure: SandboxError | None = None
+        self._unrung_turns = ThreadPoolExecutor(len(slots))
+        self._failure: InputError | None = None
 
     def run(self) -> None:
         shop = self._shop
         celery = shop.platform.celery
         celery.conf.worker_redirect_stdouts = False
         celery.task(name=TURN, shared=False)(self._turn)
+        setup_logging.connect(_keep_our_logging)
         worker_shutting_down.connect(self._stop)
         worker_ready.connect(self._take_signals)
         # Celery warns against root whatever the serializer; no message of ours carries code.
         warnings.simplefilter("ignore", SecurityWarning)
         with ExitStack() as stack:
-            stack.callback(heartbeats.sign_off, shop.platform, shop.name)
-            stack.enter_context(_every(_RENEW_SECONDS, shop.leases.renew_all))
-            stack.enter_context(_every(_SWEEP_SECONDS, self._sweep))
+            stack.enter_context(self._every(RENEW_SECONDS, shop.leases.renew_all))
+            stack.enter_context(self._unrung_turns)
+            stack.enter_context(self._every(BEAT_SECONDS, self._presence.beat))
+            stack.enter_context(self._every(BEAT_SECONDS, self._presence.sweep))
+            stack.enter_context(self._every(BEAT_SECONDS, self._wake_idle_slots))
             stack.callback(shop.stopping.set)
             celery.Worker(
                 hostname=shop.name,
                 queues=[QUEUE],
                 pool="threads",
                 concurrency=self._size,
-                loglevel="ERROR",
                 quiet=True,
                 without_gossip=True,
                 without_mingle=True,
@@ -96,19 +100,54 @@ class _Worker:
             raise self._failure
 
     def _turn(self) -> None:
-        launcher = self._idle.get()
         try:
-            take_turn(self._shop, launcher)
-        except SandboxError as error:
-            # A broken worker would otherwise fail everyone's submissions.
-            self._failure = error
-            self._stop()
+            launcher = self._idle.get_nowait()
+        except queue.Empty:
+            return
+        try:
+            with self._surviving("turn"):
+                take_turn(self._shop, launcher)
         finally:
             self._idle.put(launcher)
 
-    def _sweep(self) -> None:
-        heartbeats.beat(self._shop.platform, self._shop.name, self._kind, self._size)
-        sweep(self._shop.platform, idle_slots=self._idle.qsize())
+    def _wake_idle_slots(self) -> None:
+        """Without the broker: a message may be lost, or have gone to a worker that is busy."""
+        platform, idle = self._shop.platform, self._idle.qsize()
+        if idle and self._shop.takes_work() and (most_due(platform) or check_is_due(platform)):
+            for _ in range(idle):
+                self._unrung_turns.submit(self._turn)
+
+    @contextmanager
+    def _every(self, seconds: float, action: Callable[[], object]) -> Iterator[None]:
+        done = threading.Event()
+
+        def repeat() -> None:
+            while not done.is_set():
+                with self._surviving(action.__name__):
+                    action()
+                done.wait(seconds)
+
+        thread = threading.Thread(target=repeat, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+    @contextmanager
+    def _surviving(self, action: str) -> Iterator[None]:
+        """Whatever failed may be back in a moment, and the thread must be too."""
+        try:
+            yield
+        except (SandboxError, SchemaMismatch) as error:
+            # Such a worker would otherwise fail everyone's submissions.
+            self._failure = error
+            self._stop()
+        except OperationalError as error:
+            log.warning("the database does not answer", action=action, error=str(error.orig))
+        except Exception:
+            log.exception("trying again", action=action)
 
     def _take_signals(self, **_signal_arguments: object) -> None:
         """Celery's own handlers print before they tell us, which fails if the terminal is gone."""
@@ -120,22 +159,5 @@ class _Worker:
         state.should_stop = 0  # Celery's main loop exits with this code.
 
 
-@contextmanager
-def _every(seconds: float, action: Callable[[], object]) -> Iterator[None]:
-    done = threading.Event()
-
-    def repeat() -> None:
-        while not done.is_set():
-            try:
-                action()
-            except Exception:  # Whatever failed may be back in a moment; this thread must be too.
-                log.exception("trying again", action=action.__name__)
-            done.wait(seconds)
-
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+def _keep_our_logging(**_signal_arguments: object) -> None:
+    """Celery configures no logger once this signal has a receiver."""

@@ -1,6 +1,6 @@
 """The settings that only a machine which runs submissions needs."""
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from competition.settings import Settings
 from tasks_data.runtime import Runtime
@@ -13,6 +13,8 @@ class WorkerSettings(Settings):
     docker_runtime: str | None = None
     docker_cpus: PositiveFloat = 2
     slice_seconds: PositiveFloat = 30
+    cache_mb: NonNegativeInt = 50_000
+    min_free_mb: NonNegativeInt = 1000
 
     @property
     def runtime(self) -> Runtime:

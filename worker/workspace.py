@@ -18,6 +18,11 @@ class Workspace:
     name: str
     folder: Path
 
+    @property
+    def sign_of_life(self) -> Path:
+        """Touched at each heartbeat that reached the database, for a health check."""
+        return self.folder.with_name("alive")
+
 
 @contextmanager
 def hold_workspace(data_dir: Path) -> Iterator[Workspace]:

@@ -4,7 +4,15 @@ A writer locks an evaluation before it changes its state or that of its runs, an
 or the token that it expects.
 """
 
-from competition.queue.leases import LEASE, Claim, claim_model, hand_back, renew, store_outcome
+from competition.queue.leases import (
+    LEASE,
+    Claim,
+    claim_model,
+    hand_back,
+    renew,
+    renew_many,
+    store_outcome,
+)
 from competition.queue.order import most_due, teams_are_waiting
 from competition.queue.sweeping import sweep
 
@@ -15,6 +23,7 @@ __all__ = [
     "hand_back",
     "most_due",
     "renew",
+    "renew_many",
     "store_outcome",
     "sweep",
     "teams_are_waiting",

@@ -1,12 +1,12 @@
 """A slot's hold on one model: taken, renewed, and then settled or handed back."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import exists, select, update
+from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from competition.database import database_now, lock
@@ -24,7 +24,10 @@ from competition.tables import (
     ModelRun,
     Priority,
     RunState,
+    Submission,
     TaskRun,
+    TaskVersion,
+    Team,
 )
 from ingestion_program.limits import Limits
 from ingestion_program.verdicts import Outcome, Verdict
@@ -51,59 +54,119 @@ class Claim:
     is_background: bool
 
 
+# A thousand slots run these all the time, so they are built once and skip the ORM.
+_LOCK_WORK = (
+    select(
+        TaskRun.evaluation_id,
+        TaskVersion.manifest,
+        Evaluation.submission_id,
+        Evaluation.kind,
+        Evaluation.priority,
+        Evaluation.state,
+        Evaluation.time_limit_seconds,
+        Evaluation.memory_limit_mb,
+        Submission.team_id,
+        Submission.digest,
+    )
+    .select_from(TaskRun)
+    .join(TaskVersion)
+    .join(Evaluation)
+    .join(Submission)
+    .where(TaskRun.id == bindparam("task_run"))
+    .with_for_update(of=Evaluation, key_share=True)
+)
+_NEXT_RUN = (
+    select(ModelRun.id)
+    .filter_by(task_run_id=bindparam("task_run"), state=RunState.PENDING)
+    .order_by(ModelRun.position)
+    .limit(1)
+    .correlate(None)
+)
+_LEASE_NEXT_RUN = (
+    update(ModelRun)
+    .where(ModelRun.id == _NEXT_RUN.scalar_subquery())
+    .returning(ModelRun.id, ModelRun.model)
+)
+_SERVE_TEAM = update(Team).where(Team.id == bindparam("team"))
+_LEASES = select(ModelRun.lease_token, ModelRun.lease_expires_at).where(
+    ModelRun.id.in_(bindparam("runs"))
+)
+_EXTEND = (
+    update(ModelRun)
+    .where(ModelRun.id == bindparam("run"), ModelRun.lease_token == bindparam("token"))
+    .returning(ModelRun.id)
+)
+_OPEN_RUN = (
+    select(ModelRun.id)
+    .join(TaskRun)
+    .where(TaskRun.evaluation_id == bindparam("evaluation"), ModelRun.state.in_(OPEN_RUN_STATES))
+    .limit(1)
+)
+
+
 def claim_model(platform: Platform, task_run_id: int, worker: str) -> Claim | None:
     """Lease the task run's next model, if it has one left."""
     with platform.writing() as session:
-        task_run = session.get_one(TaskRun, task_run_id)
-        evaluation = lock(session, Evaluation, task_run.evaluation_id)
-        run = session.scalar(
-            select(ModelRun)
-            .filter_by(task_run_id=task_run_id, state=RunState.PENDING)
-            .order_by(ModelRun.position)
-            .limit(1)
-        )
+        execute = session.connection().execute
+        work = execute(_LOCK_WORK, {"task_run": task_run_id}).one()
+        now, token = database_now(session), secrets.token_hex(16)
+        lease = {"worker": worker, "lease_token": token, "state": RunState.LEASED}
+        term = {"leased_at": now, "lease_expires_at": now + LEASE}
+        run = execute(_LEASE_NEXT_RUN, {"task_run": task_run_id, **lease, **term}).first()
         if run is None:
             return None
-        now, token = database_now(session), secrets.token_hex(16)
-        run.state, run.worker = RunState.LEASED, worker
-        run.lease_token, run.lease_expires_at = token, now + LEASE
-        evaluation.state = EvaluationState.RUNNING
-        submission = evaluation.submission
-        if evaluation.kind is Kind.SCORED and submission.charge is Charge.RESERVED:
-            submission.charge = Charge.SPENT
-        if submission.team:
-            submission.team.served_at = now
-            submission.team.was_tried_last = evaluation.kind is Kind.TRIAL
-        manifest = task_run.task_version.manifest
-        return Claim(
-            submission_id=submission.id,
-            evaluation_id=evaluation.id,
-            task_run_id=task_run_id,
-            model_run_id=run.id,
-            token=token,
-            submission_zip=submission.digest,
-            train_shards=tuple(manifest["train_shards"]),
-            model=ModelDigests(**manifest["models"][run.model]),
-            limits=Limits(
-                time_seconds=evaluation.time_limit_seconds, memory_mb=evaluation.memory_limit_mb
-            ),
-            is_background=evaluation.priority == Priority.BACKGROUND,
-        )
+        if work.state is EvaluationState.QUEUED:
+            _start(session.get_one(Evaluation, work.evaluation_id))
+        if work.team_id:
+            served = {"served_at": now, "was_tried_last": work.kind is Kind.TRIAL}
+            execute(_SERVE_TEAM, {"team": work.team_id, **served})
+    return Claim(
+        submission_id=work.submission_id,
+        evaluation_id=work.evaluation_id,
+        task_run_id=task_run_id,
+        model_run_id=run.id,
+        token=token,
+        submission_zip=work.digest,
+        train_shards=tuple(work.manifest["train_shards"]),
+        model=ModelDigests(**work.manifest["models"][run.model]),
+        limits=Limits(time_seconds=work.time_limit_seconds, memory_mb=work.memory_limit_mb),
+        is_background=work.priority == Priority.BACKGROUND,
+    )
+
+
+def _start(evaluation: Evaluation) -> None:
+    evaluation.state = EvaluationState.RUNNING
+    if evaluation.kind is Kind.SCORED and evaluation.submission.charge is Charge.RESERVED:
+        evaluation.submission.charge = Charge.SPENT
 
 
 def renew(platform: Platform, claim: Claim) -> bool:
-    """Extend the lease, or return False: it was lost, or its evaluation has ended.
+    """Extend the lease, or return False: it was lost, or its evaluation has ended."""
+    return bool(renew_many(platform, [claim]))
 
-    Cheap enough to call every second, as it writes only every few.
-    """
-    held = (ModelRun.id == claim.model_run_id) & (ModelRun.lease_token == claim.token)
+
+def renew_many(platform: Platform, claims: Collection[Claim]) -> list[Claim]:
+    """Those that are still held. Cheap enough for every second, as it writes only every few."""
+    if not claims:
+        return []
     with platform.reading() as session:
-        expires_at = session.scalar(select(ModelRun.lease_expires_at).where(held))
-        if expires_at is None or expires_at - database_now(session) > LEASE - _RENEW_AFTER:
-            return expires_at is not None
+        runs = [claim.model_run_id for claim in claims]
+        leases = session.connection().execute(_LEASES, {"runs": runs}).all()
+        fresh_from = database_now(session) + LEASE - _RENEW_AFTER
+    is_fresh = {token: expires_at > fresh_from for token, expires_at in leases if expires_at}
+    return [
+        claim
+        for claim in claims
+        if claim.token in is_fresh and (is_fresh[claim.token] or _extend(platform, claim))
+    ]
+
+
+def _extend(platform: Platform, claim: Claim) -> bool:
+    """One row a transaction: `finish` locks the rows of several slots in an order of its own."""
     with platform.writing() as session:
-        extend = update(ModelRun).where(held).values(lease_expires_at=database_now(session) + LEASE)
-        return session.scalar(extend.returning(ModelRun.id)) is not None
+        held = {"run": claim.model_run_id, "token": claim.token}
+        until = {"lease_expires_at": database_now(session) + LEASE}
+        return session.connection().execute(_EXTEND, held | until).first() is not None
 
 
 def hand_back(platform: Platform, claim: Claim) -> None:
@@ -145,6 +208,9 @@ def settle(
         if run.faults < MAX_ATTEMPTS:
             _requeue(session, run)
             return
+    else:
+        now = evaluation.advanced_at = database_now(session)
+        evaluation.slot_seconds += (now - (run.leased_at or now)).total_seconds()
     run.state, run.lease_token, run.lease_expires_at = RunState.DONE, None, None
     run.verdict, run.value, run.runtime = outcome.verdict, outcome.value, dict(runtime)
     run.seconds, run.peak_memory_bytes = outcome.seconds, outcome.peak_memory_bytes
@@ -166,9 +232,5 @@ def _requeue(session: Session, run: ModelRun) -> None:
 
 
 def _has_open_runs(session: Session, evaluation: Evaluation) -> bool:
-    is_open = exists().where(
-        TaskRun.evaluation_id == evaluation.id,
-        ModelRun.task_run_id == TaskRun.id,
-        ModelRun.state.in_(OPEN_RUN_STATES),
-    )
-    return session.execute(select(is_open)).scalar_one()
+    session.flush()
+    return session.scalar(_OPEN_RUN, {"evaluation": evaluation.id}) is not None

@@ -15,17 +15,22 @@ from competition.tables import (
     Team,
 )
 
+_IS_DUE = Evaluation.state.in_((EvaluationState.QUEUED, EvaluationState.RUNNING)) & exists().where(
+    ModelRun.task_run_id == TaskRun.id, ModelRun.state == RunState.PENDING
+)
+
 
 def most_due(platform: Platform) -> int | None:
     """The id of the task run (one evaluation on one task) to serve next, if there is one."""
     with platform.reading() as session:
-        return session.scalar(_due_task_runs().limit(1))
+        return session.scalar(_MOST_DUE)
 
 
 def teams_are_waiting(platform: Platform) -> bool:
     """Whether anything is due but baselines and re-runs."""
-    urgent = _due_task_runs().where(Evaluation.priority != Priority.BACKGROUND)
+    urgent = select(TaskRun.id).join(Evaluation).where(_IS_DUE)
     with platform.reading() as session:
+        urgent = urgent.where(Evaluation.priority != Priority.BACKGROUND)
         return session.scalar(urgent.limit(1)) is not None
 
 
@@ -43,33 +48,40 @@ def _due_task_runs() -> Select[int, int]:
     turn was a trial waits for its next turn like any other, so a flood of trials delays nobody.
     An evaluation's slots spread over its tasks, which saves starting sandboxes.
     """
-    leases = (
-        select(ModelRun.task_run_id, Submission.team_id)
-        .select_from(ModelRun)
+    by_task_run = (
+        select(ModelRun.task_run_id, func.count().label("slots"))
+        .where(ModelRun.state == RunState.LEASED)
+        .group_by(ModelRun.task_run_id)
+        .cte()
+    )
+    by_team = (
+        select(Submission.team_id, func.sum(by_task_run.c.slots).label("slots"))
+        .select_from(by_task_run)
         .join(TaskRun)
         .join(Evaluation)
         .join(Submission)
-        .where(ModelRun.state == RunState.LEASED)
-        .cte()
+        .group_by(Submission.team_id)
+        .subquery()
     )
-    slots = select(func.count()).select_from(leases)
     is_another_trial = (Evaluation.priority == Priority.TRIAL) & Team.was_tried_last
     return (
         select(TaskRun.id, TaskRun.evaluation_id)
         .join(Evaluation)
         .join(Submission)
         .outerjoin(Team)
-        .where(
-            Evaluation.state.in_((EvaluationState.QUEUED, EvaluationState.RUNNING)),
-            exists().where(ModelRun.task_run_id == TaskRun.id, ModelRun.state == RunState.PENDING),
-        )
+        .outerjoin(by_team, by_team.c.team_id == Team.id)
+        .outerjoin(by_task_run, by_task_run.c.task_run_id == TaskRun.id)
+        .where(_IS_DUE)
         .order_by(
             case((is_another_trial, Priority.ENTRY.value), else_=Evaluation.priority),
-            slots.where(leases.c.team_id == Team.id).scalar_subquery(),
+            func.coalesce(by_team.c.slots, 0),
             Team.served_at.nulls_first(),
             Evaluation.priority,
             Evaluation.id,
-            slots.where(leases.c.task_run_id == TaskRun.id).scalar_subquery(),
+            func.coalesce(by_task_run.c.slots, 0),
             TaskRun.id,
         )
     )
+
+
+_MOST_DUE = _due_task_runs().limit(1)

@@ -7,12 +7,14 @@ from typing import Any
 from sqlalchemy import Exists, exists, insert, select
 from sqlalchemy.orm import Session, aliased
 
-from competition.database import lock
+from competition.database import database_now, lock
 from competition.doorbell import ring_after_commit
 from competition.manifest import Manifest
 from competition.platform import Platform
 from competition.queue.stages import finish
+from competition.quota import slot_hours_left
 from competition.tables import (
+    Charge,
     Evaluation,
     EvaluationState,
     Kind,
@@ -50,12 +52,16 @@ def release_if_ready(session: Session, evaluation: Evaluation) -> None:
     itself = select(Evaluation.id).join(Submission).where(Evaluation.id == evaluation.id)
     if session.scalar(itself.where(_is_behind_its_team())):
         return
+    if _is_over_cap(session, evaluation.submission):
+        evaluation.is_over_cap = True
+        finish(session, evaluation, Verdict.CANCELLED)
+        return
     versions = [task.version for task in _needed_tasks(evaluation) if task.version]
     if not versions:  # A trial whose public tasks have all been withdrawn.
         finish(session, evaluation, Verdict.OK)
         return
     if sum(_add_runs(session, evaluation, version) for version in versions):
-        evaluation.state = EvaluationState.QUEUED
+        evaluation.state, evaluation.advanced_at = EvaluationState.QUEUED, database_now(session)
         ring_after_commit(session)
     else:
         evaluation.state = EvaluationState.SCORING
@@ -70,6 +76,13 @@ def _needed_tasks(evaluation: Evaluation) -> list[Task]:
     if evaluation.kind is Kind.TRIAL:
         return phase.competition.public_tasks[:1]
     return phase.scored_tasks
+
+
+def _is_over_cap(session: Session, submission: Submission) -> bool:
+    """Without this, a team could queue all of its uploads before the first had used any time."""
+    if submission.team_id is None or submission.charge is not Charge.RESERVED:
+        return False
+    return slot_hours_left(session, submission.team_id, submission.phase) == 0
 
 
 def _is_behind_its_team() -> Exists:

@@ -18,8 +18,6 @@ from tasks_data.errors import InputError
 
 STORE_PATIENCE = timedelta(hours=1)
 
-log = structlog.get_logger()
-
 
 def score_complete(platform: Platform) -> None:
     """Score a batch of the evaluations whose values are all in."""
@@ -37,14 +35,17 @@ def score_complete(platform: Platform) -> None:
 def score_evaluation(platform: Platform, evaluation_id: int) -> None:
     """Two processes may both compute a score; the first stores it."""
     assessment: Assessment | None = None
+    with platform.reading() as session:
+        submission_id = session.get_one(Evaluation, evaluation_id).submission_id
+    log = structlog.get_logger(submission=submission_id, evaluation=evaluation_id)
     try:
         assessment = assess(platform, evaluation_id)
     except StoreError as error:
-        log.warning("the reference data is unreadable", evaluation=evaluation_id, error=str(error))
+        log.warning("the reference data is unreadable", error=str(error))
         if _may_wait(platform, evaluation_id):
             return
     except InputError as error:
-        log.error("scoring failed", evaluation=evaluation_id, error=str(error))
+        log.error("scoring failed", error=str(error))
     with platform.writing() as session:
         evaluation = lock(session, Evaluation, evaluation_id)
         if evaluation.state is not EvaluationState.SCORING:

@@ -95,13 +95,17 @@ def restart(session: Session, evaluation: Evaluation) -> None:
 
 def _close(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     its_runs = ModelRun.task_run_id.in_(select(TaskRun.id).filter_by(evaluation_id=evaluation.id))
+    now = database_now(session)
+    cut_off = select(ModelRun.leased_at).where(its_runs, ModelRun.state == RunState.LEASED)
+    for leased_at in session.scalars(cut_off).all():
+        evaluation.slot_seconds += (now - (leased_at or now)).total_seconds()
     session.execute(
         update(ModelRun)
         .where(its_runs, ModelRun.state.in_(OPEN_RUN_STATES))
         .values(state=RunState.DROPPED, lease_token=None, lease_expires_at=None)
     )
     evaluation.state, evaluation.verdict = EvaluationState.FINISHED, verdict
-    evaluation.finished_at = database_now(session)
+    evaluation.finished_at = now
     evaluation.seconds = session.scalar(select(func.sum(ModelRun.seconds)).where(its_runs))
 
 

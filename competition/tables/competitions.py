@@ -77,6 +77,7 @@ class Phase(Table):
     memory_limit_mb: Mapped[int]
     max_submissions: Mapped[int | None]
     max_submissions_per_day: Mapped[int | None]
+    max_slot_hours: Mapped[float | None]
     takes_uploads: Mapped[bool]
     results: Mapped[Results]
     is_published: Mapped[bool] = mapped_column(default=False)

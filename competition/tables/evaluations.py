@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index, SmallInteger, UniqueConstraint, text
+from sqlalchemy import BigInteger, ForeignKey, Index, SmallInteger, UniqueConstraint, false, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from competition.tables.base import AnyText, Table, utc_now
@@ -47,6 +47,8 @@ class Evaluation(Table):
     """Exactly one of a submission's evaluations is official, and speaks for it.
 
     It takes over the values of its `source` wherever the model and the training set are the same.
+    `slot_seconds` is how long its models held slots, leaving out our faults and hand-backs, and
+    `advanced_at` is when it entered the queue or last gained a result.
     """
 
     __tablename__ = "evaluations"
@@ -79,6 +81,9 @@ class Evaluation(Table):
     score: Mapped[float | None]
     standard_error: Mapped[float | None]
     seconds: Mapped[float | None]
+    slot_seconds: Mapped[float] = mapped_column(default=0, server_default="0")
+    is_over_cap: Mapped[bool] = mapped_column(default=False, server_default=false())
+    advanced_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     unscorable_since: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -126,6 +131,7 @@ class ModelRun(Table):
     faults: Mapped[int] = mapped_column(default=0)
     worker: Mapped[str | None]
     lease_token: Mapped[str | None]
+    leased_at: Mapped[datetime | None]
     lease_expires_at: Mapped[datetime | None]
     verdict: Mapped[Verdict | None]
     value: Mapped[float | None]

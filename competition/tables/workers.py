@@ -2,15 +2,25 @@
 
 from datetime import datetime
 
+from sqlalchemy import BigInteger, false
 from sqlalchemy.orm import Mapped, mapped_column
 
-from competition.tables.base import Table
+from competition.tables.base import AnyText, Table
 
 
 class Worker(Table):
+    """`trouble` says why it takes no work. One that `has_left` did so because of it."""
+
     __tablename__ = "workers"
 
     name: Mapped[str] = mapped_column(unique=True)
     sandbox: Mapped[str]
     slots: Mapped[int]
     seen_at: Mapped[datetime]
+    swept_at: Mapped[datetime | None]
+    version: Mapped[str | None]
+    gpus: Mapped[str | None]
+    free_disk_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    cache_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    trouble: Mapped[str | None] = mapped_column(AnyText)
+    has_left: Mapped[bool] = mapped_column(default=False, server_default=false())

@@ -102,22 +102,6 @@ def test_a_baseline_gives_way_after_one_model(site, tmp_path):
         assert runs(site, baseline, state=RunState.PENDING)
 
 
-def test_a_killed_worker_leaves_no_sandbox_and_loses_one_model(site):
-    site.organize()
-    user = site.member("A")
-    submission = site.upload(user, content=measure("time.sleep(0.3)", "return number"))
-    with worker(site) as command:
-        eventually(lambda: runs(site, submission, state=RunState.DONE))
-        sandbox = command.descendants()
-        command.process.kill()
-        command.process.wait()
-    eventually(lambda: are_gone(sandbox), 10)
-    site.expire_leases()
-    with worker(site):
-        assert ended(site, user, submission).score == round(score_of_numbers(site, ["task_a"]), 2)
-    assert sum(run.faults for run in runs(site, submission)) <= 1
-
-
 @pytest.fixture
 def engine():
     launcher_for("docker")

@@ -1,0 +1,146 @@
+"""The workers, and whose work they have done, as a competition's organizers see them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import case, func, select
+from sqlalchemy.orm import Session
+
+from competition.access import organized_competition
+from competition.database import database_now
+from competition.heartbeats import is_alive
+from competition.queue.outlook import Outlook, outlook
+from competition.quota import IS_TEAMS_TIME
+from competition.tables import (
+    Competition,
+    Evaluation,
+    ModelRun,
+    Phase,
+    RunState,
+    Submission,
+    Task,
+    TaskRun,
+    TaskVersion,
+    Team,
+    User,
+    Worker,
+)
+
+
+class WorkerState(StrEnum):
+    ALIVE = "alive"
+    PAUSED = "paused"
+    WITHDRAWN = "withdrawn"
+    SILENT = "silent"
+
+
+@dataclass(frozen=True)
+class Work:
+    submission_id: int
+    team: str | None
+    task: str
+    model: str
+    since: datetime | None
+
+
+class WorkerReport(BaseModel):
+    """`work` lists only this competition's; `busy_slots` counts everyone's."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str
+    state: WorkerState = WorkerState.SILENT
+    trouble: str | None
+    seen_at: datetime
+    version: str | None
+    sandbox: str
+    gpus: str | None
+    slots: int
+    free_disk_bytes: int | None
+    cache_bytes: int | None
+    busy_slots: int = 0
+    work: list[Work] = []
+
+
+@dataclass(frozen=True)
+class Usage:
+    """With no `team`: baselines, re-runs, and evaluations that failed on our side."""
+
+    phase: str
+    team: str | None
+    slot_hours: float
+    max_slot_hours: float | None
+
+
+@dataclass(frozen=True)
+class FleetReport:
+    queue: Outlook
+    workers: list[WorkerReport]
+    usage: list[Usage]
+
+
+def report_fleet(session: Session, viewer: User, slug: str) -> FleetReport:
+    competition = organized_competition(session, viewer, slug)
+    return FleetReport(
+        outlook(session), list_workers(session, competition), _usage(session, competition)
+    )
+
+
+def list_workers(session: Session, competition: Competition | None = None) -> list[WorkerReport]:
+    """Those that need looking at come first."""
+    now, leases = database_now(session), defaultdict(list)
+    for worker, competition_id, *work in session.execute(
+        select(ModelRun.worker, Task.competition_id)
+        .add_columns(Submission.id, Team.name, Task.name, ModelRun.model, ModelRun.leased_at)
+        .select_from(ModelRun)
+        .join(TaskRun)
+        .join(TaskVersion)
+        .join(Task)
+        .join(Evaluation, TaskRun.evaluation)
+        .join(Submission)
+        .outerjoin(Team)
+        .where(ModelRun.state == RunState.LEASED)
+        .order_by(ModelRun.leased_at)
+    ):
+        leases[worker].append(
+            Work(*work) if competition and competition.id == competition_id else None
+        )
+    state = case(
+        (Worker.has_left, WorkerState.WITHDRAWN.value),
+        (~is_alive(now), WorkerState.SILENT.value),
+        (Worker.trouble.is_not(None), WorkerState.PAUSED.value),
+        else_=WorkerState.ALIVE.value,
+    )
+    reports = [
+        WorkerReport.model_validate(worker).model_copy(
+            update={
+                "state": WorkerState(its_state),
+                "busy_slots": len(leases[worker.name]),
+                "work": list(filter(None, leases[worker.name])),
+            }
+        )
+        for worker, its_state in session.execute(select(Worker, state))
+    ]
+    return sorted(reports, key=lambda report: (report.state is WorkerState.ALIVE, report.name))
+
+
+def _usage(session: Session, competition: Competition) -> list[Usage]:
+    """By phase, the largest first."""
+    seconds = func.sum(Evaluation.slot_seconds)
+    rows = session.execute(
+        select(Phase, Team.name, seconds)
+        .select_from(Evaluation)
+        .join(Submission)
+        .join(Phase)
+        .outerjoin(Team, (Team.id == Submission.team_id) & IS_TEAMS_TIME)
+        .where(Phase.competition_id == competition.id, Evaluation.slot_seconds > 0)
+        .group_by(Phase.id, Team.id)
+        .order_by(Phase.position, seconds.desc())
+    )
+    return [
+        Usage(phase.slug, team, total / 3600, phase.max_slot_hours if team else None)
+        for phase, team, total in rows
+    ]

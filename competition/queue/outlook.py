@@ -1,0 +1,150 @@
+"""The whole site's queue at a glance: how much waits, whether it moves, and when it should end."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session
+
+from competition.database import database_now
+from competition.heartbeats import live_fleet
+from competition.queue.checks import count_due_checks
+from competition.queue.stages import OPEN_RUN_STATES
+from competition.tables import (
+    Evaluation,
+    EvaluationState,
+    Kind,
+    ModelRun,
+    Phase,
+    RunState,
+    Submission,
+    TaskRun,
+)
+from ingestion_program.verdicts import Verdict
+
+STALL = timedelta(seconds=60)
+"""With workers alive, how long work may lie untouched before that is worth a warning."""
+
+_PACE_SAMPLE = 50
+_IN_QUEUE = Evaluation.state.in_((EvaluationState.QUEUED, EvaluationState.RUNNING))
+_UNFINISHED = [state for state in EvaluationState if state is not EvaluationState.FINISHED]
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """`evaluations` counts the unfinished by state. `warning` says why the queue stands still.
+
+    `drain_seconds` is unknown without a slot, or before any model has been timed.
+    """
+
+    evaluations: dict[str, int]
+    models_running: int
+    models_waiting: int
+    checks_waiting: int
+    slots: int
+    drain_seconds: float | None
+    warning: str | None
+
+
+def outlook(session: Session) -> Outlook:
+    now, slots = database_now(session), live_fleet(session).slots
+    open_runs = session.execute(
+        select(TaskRun.evaluation_id, ModelRun.state, func.count())
+        .join(ModelRun)
+        .where(ModelRun.state.in_(OPEN_RUN_STATES))
+        .group_by(TaskRun.evaluation_id, ModelRun.state)
+    ).all()
+    left: Counter[int | None] = Counter({None: _models_ahead(session)})
+    for evaluation_id, _, count in open_runs:
+        left[evaluation_id] += count
+    running = sum(count for _, state, count in open_runs if state is RunState.LEASED)
+    evaluations, checks = unfinished_evaluations(session), count_due_checks(session)
+    return Outlook(
+        evaluations=evaluations,
+        models_running=running,
+        models_waiting=left.total() - running,
+        checks_waiting=checks,
+        slots=slots,
+        drain_seconds=_drain_seconds(session, +left, slots),
+        warning=_warning(session, now, slots) if checks or any(evaluations.values()) else None,
+    )
+
+
+def unfinished_evaluations(session: Session) -> dict[str, int]:
+    counts = session.execute(
+        select(Evaluation.state, func.count())
+        .where(Evaluation.state.in_(_UNFINISHED))
+        .group_by(Evaluation.state)
+    )
+    return {state.value: 0 for state in _UNFINISHED} | {state.value: n for state, n in counts}
+
+
+def finished_evaluations(session: Session) -> dict[str, int]:
+    """By verdict, since the site began."""
+    counts = dict(
+        session.execute(select(Evaluation.verdict, func.count()).group_by(Evaluation.verdict)).all()
+    )
+    return {verdict.value: counts.get(verdict, 0) for verdict in Verdict}
+
+
+def total_slot_seconds(session: Session) -> float:
+    return session.scalar(select(func.sum(Evaluation.slot_seconds))) or 0
+
+
+def _models_ahead(session: Session) -> int:
+    """Those of submissions that are on trial or wait their turn, and so have no runs yet."""
+    has_no_runs = (Evaluation.state == EvaluationState.WAITING) | (Evaluation.kind == Kind.TRIAL)
+    by_phase = session.execute(
+        select(Phase, func.count())
+        .join(Submission)
+        .join(Evaluation)
+        .where(Evaluation.state.in_(_UNFINISHED), has_no_runs, Evaluation.source_id.is_(None))
+        .group_by(Phase.id)
+    )
+    return sum(
+        submissions * len(task.version.manifest["models"])
+        for phase, submissions in by_phase.all()
+        for task in phase.scored_tasks
+        if task.version
+    )
+
+
+def _drain_seconds(session: Session, left: Counter[int | None], slots: int) -> float | None:
+    """An evaluation goes on at its own pace; one that has none yet, at that of the latest."""
+    if not left:
+        return 0
+    timed = select(Evaluation.id).where(Evaluation.slot_seconds > 0)
+    latest = session.scalars(timed.order_by(Evaluation.advanced_at.desc()).limit(_PACE_SAMPLE))
+    samples = session.execute(
+        select(Evaluation.id, Evaluation.slot_seconds, func.count())
+        .join(TaskRun)
+        .join(ModelRun)
+        .where(Evaluation.id.in_({*latest, *filter(None, left)}))
+        .where(ModelRun.state == RunState.DONE, ModelRun.leased_at.is_not(None))
+        .group_by(Evaluation.id)
+    ).all()
+    if not (samples and slots):
+        return None
+    paces: dict[int | None, float] = {key: seconds / models for key, seconds, models in samples}
+    usual = sum(seconds for _, seconds, _ in samples) / sum(models for _, _, models in samples)
+    work = sum(models * paces.get(key, usual) for key, models in left.items())
+    return work / min(slots, left.total())
+
+
+def _warning(session: Session, now: datetime, slots: int) -> str | None:
+    is_held = exists().where(ModelRun.state == RunState.LEASED, ModelRun.lease_expires_at > now)
+    is_unscorable = exists().where(
+        Evaluation.state == EvaluationState.SCORING, Evaluation.unscorable_since.is_not(None)
+    )
+    if session.scalar(select(is_unscorable)):
+        return "Results wait to be scored, because the reference data cannot be read."
+    if session.scalar(select(is_held)):
+        return None
+    if not slots:
+        return "Work is waiting, and no worker can take it."
+    oldest = session.scalar(select(func.min(Evaluation.advanced_at)).where(_IN_QUEUE))
+    last_result = select(func.max(Evaluation.advanced_at)).where(Evaluation.slot_seconds > 0)
+    if oldest and (idle := now - max(oldest, session.scalar(last_result) or oldest)) > STALL:
+        return f"Work has waited for {idle // timedelta(minutes=1)} min, and no worker takes it."
+    return None

@@ -1,0 +1,82 @@
+"""What ails one machine must not end a submission. No sandbox is reached in these."""
+
+import shutil
+import time
+from contextlib import ExitStack
+
+import pytest
+from sqlalchemy import select
+
+from competition.organizing.fleet import list_workers
+from competition.platform import Platform
+from competition.tables import ModelRun, RunState
+from ingestion_program.process_sandbox import PlainLauncher
+from ingestion_program.sandbox import SandboxError
+from worker import presence
+from worker.presence import Presence
+from worker.settings import WorkerSettings
+from worker.shop import Shop
+from worker.turn import take_turn
+from worker.workspace import hold_workspace
+
+
+@pytest.fixture
+def open_shop(site, tmp_path):
+    site.organize()
+    site.upload(site.member("A"))
+    urls = site.platform.settings.model_dump(include={"database_url", "broker_url", "store_url"})
+    with ExitStack() as stack:
+
+        def open_shop(**overrides):
+            settings = WorkerSettings(data_dir=tmp_path / "worker", **urls | overrides)
+            platform = stack.enter_context(Platform(settings))
+            return Shop.open(platform, settings, stack.enter_context(hold_workspace(tmp_path)))
+
+        yield open_shop
+
+
+def runs(site):
+    with site.platform.reading() as session:
+        return set(session.execute(select(ModelRun.state, ModelRun.faults)))
+
+
+def test_a_worker_with_a_short_disk_claims_nothing(site, open_shop):
+    take_turn(open_shop(min_free_mb=10**12), PlainLauncher())
+    assert site.report(site.user("admin", is_admin=True), 1).state == "queued"
+
+
+def test_a_worker_with_the_wrong_store_hands_back_and_says_why(site, open_shop, tmp_path):
+    shop = open_shop(store_url=(tmp_path / "not mounted").as_uri())
+    take_turn(shop, PlainLauncher())
+    assert runs(site) == {(RunState.PENDING, 0)}
+    Presence(shop, "none", tmp_path / "alive").beat()
+    (report,) = site.read(list_workers)
+    assert (report.state, "PGDL_STORE_URL" in report.trouble) == ("paused", True)
+
+
+def test_a_worker_that_cannot_write_hands_back(site, open_shop):
+    shop = open_shop()
+    shutil.rmtree(shop.workspace)
+    shop.workspace.touch()
+    take_turn(shop, PlainLauncher())
+    assert runs(site) == {(RunState.PENDING, 0)}
+    assert shop.fitness.trouble() == "It cannot use its data directory: Not a directory."
+
+
+def test_a_worker_that_fails_its_self_test_leaves_its_reason(site, open_shop, tmp_path):
+    with pytest.raises(SandboxError), Presence(open_shop(), "docker", tmp_path / "alive"):
+        raise SandboxError("No image.")
+    (report,) = site.read(list_workers)
+    assert (report.state, report.trouble) == ("withdrawn", "No image.")
+
+
+def test_leases_that_lapsed_in_an_outage_get_a_moment(site, open_shop, tmp_path, monkeypatch):
+    monkeypatch.setattr(presence, "_GRACE_SECONDS", 1000)
+    worker = Presence(open_shop(), "none", tmp_path / "alive")
+    site.claim(), site.expire_leases()
+    worker.sweep(), worker.beat(), worker.sweep()
+    assert (RunState.LEASED, 0) in runs(site)
+    monkeypatch.setattr(presence, "_GRACE_SECONDS", 0)
+    time.sleep(0.01)
+    worker.sweep()
+    assert (RunState.PENDING, 1) in runs(site)

@@ -1,0 +1,41 @@
+"""Whether this machine can take work now. What ails it must never end a submission."""
+
+import shutil
+import time
+from pathlib import Path
+
+from ingestion_program.limits import MB
+from worker.shelf import Shelf
+
+REST_SECONDS = 15
+NO_STORE = "It cannot reach the site's files. Check its PGDL_STORE_URL."
+
+
+class Fitness:
+    def __init__(self, folder: Path, shelf: Shelf, min_free_mb: int) -> None:
+        self._folder, self._shelf, self._min_free_mb = folder, shelf, min_free_mb
+        self._rest = (0.0, "")
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self._folder).free
+
+    def trouble(self) -> str | None:
+        """Why not, if it cannot."""
+        until, reason = self._rest
+        return self.disk_trouble() or (reason if time.monotonic() < until else None)
+
+    def disk_trouble(self) -> str | None:
+        if self._missing_bytes() > 0:
+            return f"Its disk has less than {self._min_free_mb:,} MB free."
+        return None
+
+    def make_room(self) -> int:
+        """The cache gives way to a short disk. Returns the cache's size."""
+        return self._shelf.trim(max(self._missing_bytes(), 0))
+
+    def rest(self, reason: str) -> None:
+        """Take no work for a while, and leave it to workers that can do it."""
+        self._rest = (time.monotonic() + REST_SECONDS, reason)
+
+    def _missing_bytes(self) -> int:
+        return self._min_free_mb * MB - self.free_bytes()

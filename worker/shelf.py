@@ -1,0 +1,134 @@
+"""Folders that are made once, checked before each use, and dropped when room is wanted.
+
+The workers of a data directory share one shelf. A folder in use carries a shared lock, and nobody
+waits for another process, so a frozen worker holds up no other.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import structlog
+
+log = structlog.get_logger()
+
+_DIGESTS = "digests.json"
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    _stamps: dict[str, tuple[int, ...]]
+
+    def is_unchanged(self) -> bool:
+        """Whether its files are still those that were checked. A sandbox maps them, uncopied."""
+        return _stamps(self.folder) == self._stamps
+
+
+class Shelf:
+    """Only folders in use can take it past `limit_bytes`. `scratch` is on the same file system."""
+
+    def __init__(self, root: Path, scratch: Path, limit_bytes: int) -> None:
+        self._root, self._scratch, self._limit_bytes = root, scratch, limit_bytes
+        self._making: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        root.mkdir(parents=True, exist_ok=True)
+
+    @contextmanager
+    def hold(self, name: str, make: Callable[[Path], None]) -> Iterator[Entry]:
+        """`make` fills an empty folder with files, if this one is missing or damaged."""
+        folder = self._root / name
+        with ExitStack() as held:
+            if (entry := _take(folder, held)) is None:
+                with self._making[name]:
+                    entry = _take(folder, held) or self._make(folder, make, held)
+                self.trim()
+            yield entry
+
+    def trim(self, spare_bytes: int = 0) -> int:
+        """Drop the longest unused, down to the limit and by `spare_bytes`. Returns what is left."""
+        stock = sorted(self._stock())
+        total = sum(size for _, size, _ in stock)
+        wanted = min(self._limit_bytes, total - spare_bytes)
+        for _, size, folder in stock:
+            if total <= wanted:
+                break
+            with suppress(BlockingIOError, FileNotFoundError), _locked(folder, fcntl.LOCK_EX):
+                shutil.rmtree(folder)
+                total -= size
+        return total
+
+    def clear(self) -> None:
+        self.trim(spare_bytes=sys.maxsize)
+
+    def _stock(self) -> Iterator[tuple[float, int, Path]]:
+        for folder in self._root.iterdir():
+            with suppress(FileNotFoundError):
+                size = sum(file.stat().st_size for file in folder.iterdir())
+                yield folder.stat().st_mtime, size, folder
+
+    def _make(self, folder: Path, make: Callable[[Path], None], held: ExitStack) -> Entry:
+        with TemporaryDirectory(dir=self._scratch) as scratch:
+            draft = Path(scratch, "draft")
+            draft.mkdir()
+            make(draft)
+            (draft / _DIGESTS).write_text(_digests(draft))
+            held.enter_context(_locked(draft, fcntl.LOCK_SH))
+            entry = Entry(folder, _stamps(draft))
+            try:
+                draft.rename(folder)
+            except OSError:
+                if theirs := _take(folder, held):  # Another worker was quicker.
+                    return theirs
+                log.warning("replacing damaged files in the cache", folder=folder.name)
+                with suppress(FileNotFoundError):
+                    folder.rename(Path(scratch, "damaged"))
+                draft.rename(folder)
+        return entry
+
+
+def _take(folder: Path, held: ExitStack) -> Entry | None:
+    with suppress(BlockingIOError, FileNotFoundError), ExitStack() as lock:
+        lock.enter_context(_locked(folder, fcntl.LOCK_SH))
+        entry = Entry(folder, _stamps(folder))
+        if (folder / _DIGESTS).read_bytes() == _digests(folder).encode():
+            os.utime(folder)
+            held.enter_context(lock.pop_all())
+            return entry
+    return None
+
+
+@contextmanager
+def _locked(folder: Path, kind: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _digests(folder: Path) -> str:
+    digests = {}
+    for path in folder.iterdir():
+        if path.name != _DIGESTS:
+            with path.open("rb") as file:
+                digests[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return json.dumps(digests, sort_keys=True)
+
+
+def _stamps(folder: Path) -> dict[str, tuple[int, ...]]:
+    try:
+        stats = {path.name: path.stat() for path in folder.iterdir()}
+    except FileNotFoundError:
+        return {}
+    return {name: (stat.st_ino, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
