@@ -1,6 +1,10 @@
 """Puts the site together."""
 
+from typing import Any
+
+import structlog
 from apiflask import APIFlask
+from flask import request
 from flask_bootstrap import Bootstrap5
 from werkzeug.routing import BaseConverter, IntegerConverter
 
@@ -8,6 +12,8 @@ from competition.plan import SLUG_PATTERN
 from competition.platform import Platform
 from competition.settings import Settings
 from web import api, context, errors, formatting, login, pages, protection
+
+log = structlog.get_logger()
 
 
 class _SlugConverter(BaseConverter):
@@ -18,11 +24,16 @@ class _IdConverter(IntegerConverter):
     regex = "[0-9]{1,9}"  # What fits a database's integer.
 
 
+class _App(APIFlask):
+    def log_exception(self, exc_info: Any) -> None:
+        """By the route's pattern: the path itself may hold an invitation or a mailed link."""
+        ids = {k: v for k, v in (request.view_args or {}).items() if isinstance(v, int)}
+        log.error("a request failed", route=str(request.url_rule), exc_info=exc_info, **ids)
+
+
 def create_app(settings: Settings) -> APIFlask:
     """The app opens its own `Platform`, so create it after any fork."""
-    app = APIFlask(
-        "web", title="PGDL", version="1", spec_path="/api/v1/openapi.json", docs_path=None
-    )
+    app = _App("web", title="PGDL", version="1", spec_path="/api/v1/openapi.json", docs_path=None)
     platform = Platform(settings)
     app.config.update(SECRET_KEY=platform.secret_key, BOOTSTRAP_SERVE_LOCAL=True)
     app.url_map.converters.update(slug=_SlugConverter, int=_IdConverter)

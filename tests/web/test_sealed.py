@@ -28,7 +28,7 @@ PUBLIC = """
     api_competitions.list_announcements api_phases.get_leaderboard
     api_teams.create api_teams.join api_teams.get_team api_teams.leave api_teams.renew_invitation
     api_teams.get_quota api_submissions.submit api_submissions.list_submissions
-    api_tasks.kit api_tasks.list_tasks
+    metrics.scrape api_tasks.kit api_tasks.list_tasks
 """
 FOR_THE_OWNER = """
     submissions.show submissions.download submissions.rename submissions.cancel submissions.pick
@@ -38,7 +38,7 @@ FOR_THE_OWNER = """
 FOR_ORGANIZERS = """
     overview.new overview.create overview.show overview.save overview.publish
     overview.add_organizer overview.remove_organizer overview.switch_view overview.export_file
-    overview.export_bundle overview.audit
+    overview.export_bundle overview.audit fleet.index api_workers.get_fleet
     texts.index texts.page texts.save_page texts.delete_page texts.rules texts.save_rules
     texts.announcement texts.announce texts.retract
     phases.index phases.edit phases.add phases.save phases.delete phases.publish phases.release

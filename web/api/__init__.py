@@ -1,8 +1,28 @@
 """The JSON API, version 1. It knows a caller by token alone, never by cookie."""
 
-from web.api import account, competitions, entrants, judging, phases, submissions, tasks, teams
+from web.api import (
+    account,
+    competitions,
+    entrants,
+    fleet,
+    judging,
+    phases,
+    submissions,
+    tasks,
+    teams,
+)
 
 BLUEPRINTS = [
     views.routes.blueprint
-    for views in (account, competitions, teams, submissions, phases, tasks, entrants, judging)
+    for views in (
+        account,
+        competitions,
+        teams,
+        submissions,
+        phases,
+        tasks,
+        entrants,
+        judging,
+        fleet,
+    )
 ]

@@ -1,12 +1,13 @@
 """The pages. A view parses its request, calls `competition` and renders."""
 
-from web.pages import account, competitions, home, signup, submissions, teams
-from web.pages.organize import entrants, judging, overview, phases, tasks, texts
+from web.pages import account, competitions, home, metrics, signup, submissions, teams
+from web.pages.organize import entrants, fleet, judging, overview, phases, tasks, texts
 
 BLUEPRINTS = [
     views.blueprint
     for views in (
         home,
+        metrics,
         signup,
         account,
         competitions,
@@ -17,6 +18,7 @@ BLUEPRINTS = [
         phases,
         tasks,
         entrants,
+        fleet,
         judging,
     )
 ]

@@ -1,0 +1,64 @@
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from pydantic import SecretStr
+from structlog.testing import capture_logs
+
+from competition.heartbeats import Condition, beat
+from tests.support.visitor import Visitor
+
+NAME = 'host "1" <b>'
+
+
+@pytest.fixture
+def busy(site):
+    site.organize()
+    user = site.member("A", "<i>Team</i>")
+    site.upload(user), site.work(), site.upload(user), site.claim()
+    condition = Condition(version="0.1.0", gpus="1 x L4", free_disk_bytes=5 * 10**9)
+    beat(site.platform, "worker-1", "docker", 3, condition)
+    beat(site.platform, NAME, "docker", 1, Condition(trouble="Its disk is <short>."))
+    return site
+
+
+def samples(response):
+    families = text_string_to_metric_families(response.text)
+    return {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
+
+
+def test_the_page_and_the_api_show_workers_queue_and_hours(app, busy, client_of):
+    admin = busy.user("admin", is_admin=True)
+    page = Visitor(app, admin).read("/competitions/pgdl/organize/workers")
+    for text in ("1 x L4", "5.0 GB", "1 of 3", "Paused", "is &lt;short&gt;", "&lt;i&gt;Team"):
+        assert text in page
+    answer = client_of(admin).get("/api/v1/competitions/pgdl/workers").json
+    assert (answer["queue"]["models_waiting"], answer["queue"]["slots"]) == (7, 3)
+    assert answer["workers"][1]["work"][0]["submission_id"] == 2
+    assert answer["usage"][0]["team"] == "<i>Team</i>"
+
+
+def test_metrics_show_the_queue_only_to_the_token(app, busy):
+    client, bearer = app.test_client(), {"Authorization": "Bearer sécret"}
+    assert samples(client.get("/metrics")) == {("pgdl_slots",): 3}
+    assert client.get("/metrics", headers={"Authorization": "Bearer "}).status_code == 403
+    app.extensions["platform"].settings.metrics_token = SecretStr("secret")
+    assert client.get("/metrics", headers=bearer).status_code == 403
+    found = samples(client.get("/metrics", headers={"Authorization": "Bearer secret"}))
+    expected = {
+        ("pgdl_models", "waiting"): 7,
+        ("pgdl_evaluations", "running"): 1,
+        ("pgdl_evaluations_finished_total", "ok"): 1,
+        ("pgdl_queue_stalled",): 0,
+        ("pgdl_workers", "paused"): 1,
+        ("pgdl_worker_busy_slots", "worker-1"): 1,
+        ("pgdl_worker_busy_slots", NAME): 0,
+    }
+    assert {key: found[key] for key in expected} == expected
+
+
+def test_a_request_that_fails_is_logged_without_its_path(app):
+    app.testing = False
+    app.add_url_rule("/<token>/<int:submission_id>", "broken", lambda **_: 1 / 0)
+    with capture_logs() as logs:
+        assert app.test_client().get("/hush/7").status_code == 500
+    (entry,) = logs
+    assert (entry["submission_id"], "hush" in str(entry)) == (7, False)

@@ -1,0 +1,95 @@
+"""`/metrics`, for Prometheus. It is read from the records, so every site process says the same."""
+
+import hmac
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from flask import Blueprint, Response, request
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from sqlalchemy.orm import Session
+
+from competition.errors import NotAllowed
+from competition.organizing.fleet import WorkerState, list_workers
+from competition.queue.outlook import finished_evaluations, outlook, total_slot_seconds
+from web.context import fleet, platform, records
+
+blueprint = Blueprint("metrics", __name__)
+
+_HINT = b"# With PGDL_METRICS_TOKEN as a bearer token, the queue and each worker are here too.\n"
+
+
+@blueprint.get("/metrics")
+def scrape() -> Response:
+    if request.authorization is None:
+        text = _HINT + generate_latest(_Collected([_slots()]))
+    else:
+        _require_token(request.authorization.token or "")
+        text = generate_latest(_Collected([_slots(), *_queue(records()), *_workers(records())]))
+    return Response(text, content_type=CONTENT_TYPE_LATEST)
+
+
+@dataclass(frozen=True)
+class _Collected:
+    metrics: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.metrics
+
+
+def _require_token(given: str) -> None:
+    """Watching the queue would tell a participant how long each hidden model takes."""
+    token = platform().settings.metrics_token
+    if not (token and hmac.compare_digest(given.encode(), token.get_secret_value().encode())):
+        raise NotAllowed("This is not the site's PGDL_METRICS_TOKEN.")
+
+
+def _slots() -> Metric:
+    return GaugeMetricFamily("pgdl_slots", "Slots that can take work.", fleet().slots)
+
+
+def _queue(session: Session) -> Iterator[Metric]:
+    queue = outlook(session)
+    yield _by("state", "pgdl_evaluations", "Unfinished evaluations.", queue.evaluations)
+    models = {"running": queue.models_running, "waiting": queue.models_waiting}
+    yield _by("state", "pgdl_models", "Models of unfinished evaluations.", models)
+    yield GaugeMetricFamily("pgdl_checks_waiting", "Tasks to be checked.", queue.checks_waiting)
+    yield GaugeMetricFamily("pgdl_queue_stalled", "1 while work stands still.", bool(queue.warning))
+    if queue.drain_seconds is not None:
+        yield GaugeMetricFamily("pgdl_queue_drain_seconds", "An estimate.", queue.drain_seconds)
+    yield _by(
+        "verdict",
+        "pgdl_evaluations_finished",
+        "Trials and scored runs that have ended.",
+        finished_evaluations(session),
+        CounterMetricFamily,
+    )
+    yield CounterMetricFamily("pgdl_slot_seconds", "Spent on models.", total_slot_seconds(session))
+
+
+def _workers(session: Session) -> Iterator[Metric]:
+    workers = list_workers(session)
+    states = Counter(worker.state for worker in workers)
+    yield _by("state", "pgdl_workers", "Workers.", {state: states[state] for state in WorkerState})
+    heard = [each for each in workers if each.state in (WorkerState.ALIVE, WorkerState.PAUSED)]
+    for field, meaning in {
+        "busy_slots": "Slots that hold a model.",
+        "free_disk_bytes": "Free space in the data directory.",
+        "cache_bytes": "The size of the cache.",
+    }.items():
+        values = {worker.name: getattr(worker, field) or 0 for worker in heard}
+        yield _by("worker", f"pgdl_worker_{field}", meaning, values)
+
+
+def _by(
+    label: str,
+    name: str,
+    meaning: str,
+    values: Mapping[str, float],
+    kind: type[GaugeMetricFamily | CounterMetricFamily] = GaugeMetricFamily,
+) -> Metric:
+    metric = kind(name, meaning, labels=[label])
+    for key, value in values.items():
+        metric.add_metric([str(key)], value)
+    return metric
