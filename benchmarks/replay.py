@@ -1,0 +1,144 @@
+"""How many model results a second can PostgreSQL and Redis carry?
+
+python -m benchmarks.replay [--submissions 1105] [--slots 2000]
+
+2020's shape: 47 teams send 1,105 submissions, and each runs on all 454 models. No model is run and
+the values are random. All else is a worker's own code, called as often for each result as it is
+at five seconds a model: claiming, storing, renewing, reporting in, sweeping and scoring.
+"""
+
+import multiprocessing
+import random
+import time
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import psutil
+
+from competition import heartbeats, queue
+from competition.migrations import require_current
+from competition.platform import Platform
+from competition.queue.checks import check_is_due
+from competition.settings import Settings
+from competition.tables import Evaluation, ModelRun, RunState
+from ingestion_program.verdicts import Outcome, Verdict
+from pgdl.logs import log_to_standard_error
+from tasks_data.layout import open_tasks
+from tests.faults.cluster import count
+from tests.support.servers import PostgreSQL, Redis, Server
+from tests.support.site import Site
+from tests.support.tasks import write_task
+from worker.service import BEAT_SECONDS, RENEW_SECONDS
+
+TEAMS = 47
+GRIDS = [(3, 2, 2, 2, 2, 2)] * 2 + [(2,) * 6, (3, 3, 3, 2), (3, 2, 2, 2, 2)] + [(2,) * 5] * 3
+MODEL_SECONDS = 5
+MODELS_IN_A_SLICE = 30 // MODEL_SECONDS
+SLOTS_OF_A_WORKER = 8
+RUNTIME = {"sandbox": "docker", "threads": 1, "onednn": True, "tensorflow": "2.21.0"}
+
+
+@dataclass
+class Slot:
+    claim: queue.Claim | None = None
+    served: int = 0
+
+
+class Worker:
+    def __init__(self, platform: Platform, name: str) -> None:
+        self.platform, self.name = platform, name
+        self.slots = [Slot() for _ in range(SLOTS_OF_A_WORKER)]
+        self._unreported_seconds = 0
+
+    def pass_one_models_time(self) -> bool:
+        """Returns whether it has work."""
+        platform = self.platform
+        for _ in range(MODEL_SECONDS // RENEW_SECONDS):
+            queue.renew_many(platform, [slot.claim for slot in self.slots if slot.claim])
+        beats, self._unreported_seconds = divmod(
+            self._unreported_seconds + MODEL_SECONDS, BEAT_SECONDS
+        )
+        for _ in range(beats):
+            with platform.reading() as session:
+                require_current(session.connection())
+            heartbeats.beat(platform, self.name, "docker", SLOTS_OF_A_WORKER)
+            if heartbeats.take_sweep(platform, self.name):
+                queue.sweep(platform)
+        for slot in self.slots:
+            self._next_model(slot)
+        return any(slot.claim for slot in self.slots)
+
+    def _next_model(self, slot: Slot) -> None:
+        platform, before, slot.claim = self.platform, slot.claim, None
+        if before:
+            outcome = Outcome(Verdict.OK, random.random(), MODEL_SECONDS, 2**30)
+            queue.store_outcome(platform, before, outcome, RUNTIME)
+            slot.served += 1
+            if slot.served % MODELS_IN_A_SLICE:
+                slot.claim = queue.claim_model(platform, before.task_run_id, self.name)
+        while not slot.claim and not check_is_due(platform) and (due := queue.most_due(platform)):
+            slot.claim = queue.claim_model(platform, due, self.name)
+
+
+def work(settings: Settings, names: list[str]) -> None:
+    log_to_standard_error("warning")
+    with Platform(settings) as platform:
+        workers = [Worker(platform, name) for name in names]
+        while count(platform, Evaluation, Evaluation.verdict.is_(None)):
+            if not [worker for worker in workers if worker.pass_one_models_time()]:
+                time.sleep(0.1)
+
+
+def admit_all(platform: Platform, folder: Path, submissions: int) -> None:
+    for number, axes in enumerate(GRIDS):
+        write_task(folder, f"task_{number}", axes=axes, seed=number)
+    with open_tasks(folder) as tasks:
+        site = Site(platform, {task.name: task for task in tasks})
+        site.organize(tasks=list(site.task_files))
+    teams = [site.member(f"T{number}") for number in range(TEAMS)]
+    for number in range(submissions):
+        site.upload(teams[number % TEAMS])
+
+
+def cpu_seconds(*servers: Server) -> float:
+    leaders = [psutil.Process(server.process.pid) for server in servers]
+    return sum(sum(each.cpu_times()[:4]) for top in leaders for each in (top, *top.children()))
+
+
+@click.command()
+@click.option("--submissions", default=1105, show_default=True)
+@click.option("--slots", default=2000, show_default=True, help="Models in flight at once.")
+@click.option("--processes", default=3, show_default=True, help="That stand for the workers.")
+def main(submissions: int, slots: int, processes: int) -> None:
+    log_to_standard_error("warning")
+    with (
+        TemporaryDirectory() as name,
+        PostgreSQL(Path(name, "postgresql"), durable=True) as database,
+        Redis(Path(name, "redis")) as broker,
+    ):
+        settings = Settings(
+            data_dir=Path(name, "site"), database_url=database.url, broker_url=broker.url
+        )
+        with Platform(settings) as platform:
+            admit_all(platform, Path(name, "tasks"), submissions)
+            names = [f"worker-{number}" for number in range(slots // SLOTS_OF_A_WORKER)]
+            shares = [(settings, names[first::processes]) for first in range(processes)]
+            with multiprocessing.get_context("spawn").Pool(processes) as pool:
+                started, spent = time.monotonic(), cpu_seconds(database, broker)
+                pool.starmap(work, shares)
+                seconds, spent = time.monotonic() - started, cpu_seconds(database, broker) - spent
+            results = count(platform, ModelRun, ModelRun.state == RunState.DONE)
+            assert results == submissions * sum(map(prod, GRIDS))
+            assert count(platform, Evaluation, Evaluation.verdict == Verdict.OK) == submissions
+            repeated = count(platform, ModelRun, ModelRun.faults > 0)
+    rate = results / seconds
+    print(f"{results:,} results in {seconds:.0f} s, {repeated} of them after a lapsed lease")
+    print(f"{rate:.0f} a second, which feeds {rate * MODEL_SECONDS:,.0f} GPUs")
+    print(f"PostgreSQL and Redis took {1000 * spent / results:.2f} ms of CPU for each")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,240 @@
+"""Strikes a busy site of many machines with one fault after another, in a seeded order."""
+
+import random
+import signal
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import httpx
+import redis
+from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
+
+from competition.broker import QUEUE
+from competition.queue import LEASE
+from competition.tables import ModelRun, RunState, Submission, Worker
+from tests.faults.cluster import many_machines, now, time_of
+from tests.support.commands import eventually
+
+RESUME_SECONDS = 60
+PATIENCE_SECONDS = 300
+
+FAULTS = (
+    "kill_worker",
+    "freeze_worker",
+    "empty_redis",
+    "restart_postgresql",
+    "kill_site_before_its_message",
+    "double_messages",
+    "corrupt_cache",
+    "fill_disk",
+)
+MORE_FAULTS = ("lose_postgresql_past_the_leases", "stop_worker")
+
+
+@dataclass
+class Damage:
+    submissions: int = 0
+    models: int = 0
+    struck_slots: int = 0
+    repeated_models: int = 0
+    resumed_after_seconds: dict = field(default_factory=lambda: defaultdict(list))
+
+
+def weather(folder, seed, faults=FAULTS, rounds=1, workers=3, slots=1):
+    """Returns the `Damage`, having asserted that it is no more than is promised."""
+    with many_machines(folder) as cluster, ThreadPoolExecutor(8) as threads:
+        for _ in range(workers):
+            cluster.add_worker(slots, own_disk=True)
+        cluster.serve("--no-worker")
+        storm = _Storm(cluster, random.Random(seed), threads)
+        for _ in range(rounds):
+            for fault in storm.random.sample(faults, len(faults)):
+                storm.strike(fault)
+        return storm.audit()
+
+
+class _Storm:
+    def __init__(self, cluster, random, threads):
+        self.cluster, self.database, self.broker = cluster, cluster.database, cluster.broker
+        self.random, self._threads = random, threads
+        self._damage, self._recoveries = Damage(), []
+        self._lapses = 0
+
+    def strike(self, fault):
+        self._await_result(self.cluster.workers, now())
+        print(f"{now():%H:%M:%S} {fault}")
+        self._fault = fault
+        struck = getattr(self, fault)()
+        self._resumes(self._await_result([struck] if struck else self.cluster.workers, now()))
+
+    def audit(self):
+        cluster, damage = self.cluster, self._damage
+        for fault, recovery in self._recoveries:
+            damage.resumed_after_seconds[fault].append(recovery.result())
+        cluster.drain()
+        cluster.audit()
+        damage.submissions, damage.models = len(cluster.accepted), cluster.count(ModelRun)
+        damage.repeated_models = cluster.repeats(cluster.workers)
+        assert damage.repeated_models <= damage.struck_slots
+        with cluster.platform.reading() as session:
+            assert sum(session.scalars(select(ModelRun.faults))) <= self._lapses
+        for process in (cluster.site, *cluster.workers):
+            process.command.process.terminate()
+            assert process.command.process.wait(30) == 0
+            for secret in (self.database.password, self.broker.password, *cluster.tokens):
+                assert secret not in process.output
+        return damage
+
+    def kill_worker(self):
+        worker, run = self._mid_model(leases_lapse=True)
+        lease = self._lease_of(run)
+        worker.kill()
+        freed = self._threads.submit(self._await_release, lease)
+        self._recoveries.append(("kill_worker, its model", freed))
+        worker.start()
+        return worker
+
+    def stop_worker(self):
+        worker, _ = self._mid_model()
+        worker.command.process.terminate()
+        assert worker.command.process.wait(10) == 0
+        worker.start()
+        return worker
+
+    def freeze_worker(self):
+        worker, run = self._mid_model(leases_lapse=True)
+        worker.command.process.send_signal(signal.SIGSTOP)
+        try:
+            frozen_at = time.monotonic()
+            self._resumes(self._await_release(self._lease_of(run)), "its model")
+            time.sleep(max(0, frozen_at + LEASE.total_seconds() + 2 - time.monotonic()))
+        finally:
+            worker.command.process.send_signal(signal.SIGCONT)
+        return worker
+
+    def empty_redis(self):
+        self.broker.empty()
+        self.broker.kill()
+        self._upload()
+        time.sleep(3)
+        self.broker.start()
+        with redis.Redis.from_url(self.broker.url) as client:
+            # Each worker has an event loop of its own that waits for messages.
+            def listeners():
+                return sum(each["cmd"] == "brpop" for each in client.client_list())
+
+            eventually(lambda: listeners() == len(self.cluster.workers), RESUME_SECONDS)
+
+    def double_messages(self):
+        with redis.Redis.from_url(self.broker.url) as client, client.monitor() as monitor:
+            self.cluster.platform.doorbell.ring()
+            sent = next(c for c in monitor.listen() if c["command"].startswith(f"LPUSH {QUEUE} "))
+            client.lpush(QUEUE, *[sent["command"].split(" ", 2)[2]] * 20)
+
+    def restart_postgresql(self, down_seconds=3):
+        self._mid_model(strikes=False)
+        self.database.kill()
+        time.sleep(down_seconds)
+        self.database.start()
+
+    def lose_postgresql_past_the_leases(self):
+        self._damage.struck_slots += sum(worker.slots for worker in self.cluster.workers)
+        self.restart_postgresql(LEASE.total_seconds() + 5)
+
+    def kill_site_before_its_message(self):
+        """A frozen Redis holds the site between its commit and its message."""
+        cluster = self.cluster
+        before, team = cluster.count(Submission), cluster.add_team()
+        self.broker.process.send_signal(signal.SIGSTOP)
+        try:
+            upload = self._threads.submit(cluster.upload, team, f"cut off {before}")
+            eventually(lambda: cluster.count(Submission) > before)
+            cluster.site.kill()
+        finally:
+            self.broker.process.send_signal(signal.SIGCONT)
+        assert isinstance(upload.exception(), httpx.TransportError)
+        cluster.site.start()
+        cluster.site.command.wait_for("The site is at")
+        cluster.upload(team, f"cut off {before}")
+
+    def corrupt_cache(self):
+        """The training set is mapped by the running model, and a later one will get the weights."""
+        worker, _ = self._mid_model()
+        before = len(worker.events("replacing damaged files in the cache"))
+        cache = worker.home / "cache"
+        for path in [*cache.glob("dataset-*/inputs.npy"), *cache.glob("model-*/" + "?" * 64)]:
+            with path.open("r+b") as file:
+                file.seek(-8, 2)
+                file.write(self.random.randbytes(8))
+        eventually(lambda: len(worker.events("replacing damaged files in the cache")) > before)
+        return worker
+
+    def fill_disk(self):
+        worker, _ = self._mid_model()
+        filler = worker.home / "filler"
+        with suppress(OSError), filler.open("wb", buffering=0) as file:
+            for _ in range(64):  # Twice the disk.
+                file.write(bytes(2**20))
+        eventually(lambda: self.cluster.count(Worker, Worker.trouble.contains("disk")))
+        time.sleep(2)
+        started = len(worker.events("model started"))
+        time.sleep(4)
+        assert len(worker.events("model started")) == started
+        filler.unlink()
+        return worker
+
+    def _mid_model(self, strikes=True, leases_lapse=False):
+        """A worker that has just begun a model, in a sandbox that has served one before."""
+        worker = self.random.choice(self.cluster.workers)
+        self._await_result([worker], now())
+        self._damage.struck_slots += worker.slots * strikes
+        self._lapses += worker.slots * leases_lapse
+        return worker, eventually(worker.run_in_hand)
+
+    def _keep_busy(self):
+        slots = sum(worker.slots for worker in self.cluster.workers)
+        while self.cluster.count(ModelRun, ModelRun.state == RunState.PENDING) < 8 * slots:
+            self._upload()
+
+    def _upload(self):
+        """As a team that has nothing running, so that its models enter the queue at once."""
+        idle = self.cluster.idle_teams()
+        self.cluster.upload(self.random.choice(idle) if idle else self.cluster.add_team())
+
+    def _await_result(self, workers, since):
+        """Seconds from `since` until one of them took up a model that it went on to finish."""
+
+        def first_start():
+            self._keep_busy()
+            for worker in workers:
+                ended = {e["run"] for e in worker.events("model ended") if time_of(e) > since}
+                for start in worker.events("model started"):
+                    if time_of(start) > since and start["run"] in ended:
+                        return time_of(start)
+            return None
+
+        return (eventually(first_start, PATIENCE_SECONDS) - since).total_seconds()
+
+    def _lease_of(self, run):
+        with self.cluster.platform.reading() as session:
+            return session.get(ModelRun, run).lease_token
+
+    def _await_release(self, lease):
+        since = now()
+
+        def is_released():
+            with suppress(OperationalError):
+                return lease is None or not self.cluster.count(
+                    ModelRun, ModelRun.lease_token == lease
+                )
+
+        eventually(is_released, PATIENCE_SECONDS)
+        return (now() - since).total_seconds()
+
+    def _resumes(self, seconds, part=""):
+        name = f"{self._fault}, {part}" if part else self._fault
+        self._damage.resumed_after_seconds[name].append(seconds)

@@ -1,0 +1,18 @@
+import pytest
+
+from tests.faults.storm import FAULTS, RESUME_SECONDS, weather
+from tests.support.sandboxes import launcher_for
+from tests.support.servers import MissingProgram
+
+pytestmark = [pytest.mark.faults, pytest.mark.timeout(900)]
+
+
+def test_every_submission_ends_with_its_exact_score_whatever_fails(tmp_path):
+    launcher_for("bubblewrap")
+    try:
+        damage = weather(tmp_path, seed=0, workers=2)
+    except MissingProgram as error:
+        pytest.skip(str(error))
+    print(damage)
+    assert damage.resumed_after_seconds.keys() >= set(FAULTS)
+    assert max(map(max, damage.resumed_after_seconds.values())) < RESUME_SECONDS
