@@ -1,7 +1,7 @@
 """A model's weights: which are kernels, and how to change them for a while."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import tensorflow as tf
 import tf_keras as keras
@@ -12,12 +12,17 @@ def kernels(model: keras.layers.Layer) -> list[tf.Variable]:
     return [weight for weight in model.weights if weight.name.endswith("kernel:0")]
 
 
-@contextmanager
-def restoring(model: keras.Model) -> Iterator[None]:
+def restoring(model: keras.Model) -> AbstractContextManager[None]:
     """However the block ends, puts back the weights and batch normalization's statistics."""
-    saved = [(weight, tf.identity(weight)) for weight in model.weights]
+    return restoring_variables(model.weights)
+
+
+@contextmanager
+def restoring_variables(variables: Iterable[tf.Variable]) -> Iterator[None]:
+    """However the block ends, puts back these variables' values."""
+    saved = [(variable, tf.identity(variable)) for variable in variables]
     try:
         yield
     finally:
-        for weight, value in saved:
-            weight.assign(value)
+        for variable, value in saved:
+            variable.assign(value)

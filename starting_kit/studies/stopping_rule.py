@@ -1,0 +1,42 @@
+"""When to stop: once a curve's moving average has had no new minimum for a while."""
+
+import math
+from numbers import Integral
+from statistics import fmean
+
+WINDOW = 10
+PATIENCE = 10
+
+
+class StoppingRule:
+    """Takes one value an epoch. Epochs count from 1.
+
+    An epoch's average is over it and the epochs before it, `window` in all where there are as many.
+    `picked` is the epoch with the lowest average before the stop, or 0 while there is none.
+    """
+
+    def __init__(self, window: int = WINDOW, patience: int = PATIENCE) -> None:
+        require_at_least(1, window=window, patience=patience)
+        self.window, self.patience = window, patience
+        self.values: list[float] = []
+        self.average = math.nan
+        self.picked = 0
+        self.stopped: int | None = None
+        self._lowest = math.inf
+
+    def add(self, value: float) -> None:
+        self.values.append(value)
+        self.average = fmean(self.values[-self.window :])
+        if self.stopped:
+            return
+        epoch = len(self.values)
+        if self.average < self._lowest:
+            self.picked, self._lowest = epoch, self.average
+        elif epoch - self.picked >= self.patience:
+            self.stopped = epoch
+
+
+def require_at_least(least: int, **counts: object) -> None:
+    for name, count in counts.items():
+        if not isinstance(count, Integral) or int(count) < least:
+            raise ValueError(f"{name} must be a whole number of at least {least}, not {count!r}.")
