@@ -11,6 +11,7 @@ from pgdl.local import check, compare, new, run, score
 from pgdl.remote.commands import cancel, join, leaderboard, login, status, submit
 from pgdl.serve import serve, worker
 from pgdl.stopping import stop_as_on_ctrl_c
+from pgdl.study.commands import study
 from pgdl.task import task
 from tasks_data.errors import exit_on_bad_input
 
@@ -26,7 +27,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[admin, demo, doctor, serve, task, worker, *_LOCAL, *_REMOTE],
+    commands=[admin, demo, doctor, serve, study, task, worker, *_LOCAL, *_REMOTE],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pgdl-platform")

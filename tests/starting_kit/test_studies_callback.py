@@ -34,7 +34,7 @@ def fit(model, epochs, *callbacks):
 def state_after_training(keras, adam, *callbacks):
     keras.utils.set_random_seed(0)
     layers = keras.layers
-    hidden = [layers.Dense(8), layers.BatchNormalization(), layers.Dropout(0.3)]
+    hidden = [layers.BatchNormalization(center=False, scale=False), layers.Dropout(0.3)]
     noise = [layers.Dropout(0.2, seed=5)]
     if keras is tf_keras:  # It has two kinds of random state: in the graph, and in a variable.
         noise.append(layers.Dropout(0.2, rng_type="stateful"))
@@ -42,11 +42,9 @@ def state_after_training(keras, adam, *callbacks):
     optimizer = adam(keras.optimizers.schedules.ExponentialDecay(0.05, 2, 0.9))
     model.compile(optimizer, "sparse_categorical_crossentropy", metrics=["accuracy"])
     history = fit(model, 3, *callbacks).history
-    model.make_train_function(force=True)  # A new trace takes new seeds from the layers.
-    model.train_on_batch(X, Y)
     slots = optimizer.variables() if callable(optimizer.variables) else optimizer.variables
     state = [*model.get_weights(), *(v.numpy() for v in slots), history["loss"]]
-    draws = [random.random(), np.random.random(), tf.random.uniform([]).numpy()]
+    draws = [random.random(), np.random.random(), tf.random.uniform([]), model(X, training=True)]
     return [np.asarray(part).tobytes() for part in state + draws], history
 
 

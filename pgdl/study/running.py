@@ -1,0 +1,99 @@
+"""From a study's options to its files. Whatever is wrong with them is named before training."""
+
+import importlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from types import ModuleType
+from typing import Any
+
+import click
+from pydantic import ValidationError
+
+from starting_kit.studies.experiment import Experiment
+from starting_kit.studies.results import Results
+from tasks_data.errors import InputError, printable
+from tasks_data.progress import progress_bar
+from tasks_data.runtime import Runtime
+from tasks_data.training.settings import Data, Hyperparameters
+
+_DATA_OPTIONS = {
+    "dataset": "dataset",
+    "path": "data",
+    "train_size": "samples",
+    "test_size": "test_samples",
+    "image_size": "image_size",
+    "label_noise": "label_noise",
+    "seed": "seed",
+}
+"""A recipe's keys under `data`, and the options that stand for them."""
+
+
+class Run:
+    def __init__(
+        self, name: str, options: dict[str, Any], samples_a_model: int | None = None
+    ) -> None:
+        self._name, self._folder = name, options["out"]
+        self._settings = {k: v for k, v in options.items() if k not in ("out", "redraw")}
+        self._experiment = None
+        if options["redraw"]:
+            return
+        Results(self._folder, name).require_unused()
+        samples = samples_a_model or options["samples"]
+        if options["batch_size"] >= samples:
+            raise InputError(f"--batch-size must be below the {samples:,} examples of a model.")
+        os.environ.update(Runtime(threads=options["threads"]).environment())
+        self._experiment = _experiment(options)
+        _load_tensorflow_quietly()
+
+    def part(self, study: ModuleType, suffix: str = "", **sizes: int) -> None:
+        """One table and its figure, from a module with `measure`, `summary` and `draw`."""
+        name = self._name + suffix
+        results = Results(self._folder, name)
+        if self._experiment:
+            with progress_bar() as progress:
+
+                def track(steps: Sequence[int]) -> Iterator[int]:
+                    yield from progress.track(steps, description=name)
+
+                results.record(study.measure(self._experiment, track, **sizes), self._settings)
+        for line in results.present(study.draw, study.summary):
+            click.echo(line)
+        wrote = results.figure if not self._experiment else f"{results.table} and {results.figure}"
+        click.echo(printable(f"Wrote {wrote}."), err=True)
+
+
+def _load_tensorflow_quietly() -> None:
+    """It greets on standard error whatever its log level."""
+    terminal, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(nowhere, 2)
+        importlib.import_module("tensorflow")
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
+        os.close(nowhere)
+
+
+def _experiment(options: dict[str, Any]) -> Experiment:
+    point = Hyperparameters(
+        **{name: options[name] for name in ("width", "depth", "batch_size", "learning_rate")}
+    )
+    try:
+        data = Data(
+            **{key: options[name] for key, name in _DATA_OPTIONS.items() if name in options}
+        )
+        return Experiment.on(data, options["family"], point, options["epochs"])
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = "".join(f"{part}: " for part in problem["loc"])
+        reason = problem["msg"].removeprefix("Value error, ")  # which then starts with its key
+        raise InputError(_in_options(f"data.{key}{reason}.")) from error
+    except InputError as error:
+        raise InputError(_in_options(str(error))) from error
+
+
+def _in_options(message: str) -> str:
+    """A message about a recipe's keys, reworded for the command line."""
+    key = rf"(?<!\S)data\.({'|'.join(_DATA_OPTIONS)})\b"
+    return re.sub(key, lambda match: "--" + _DATA_OPTIONS[match[1]].replace("_", "-"), message)

@@ -1,0 +1,95 @@
+"""Epoch-wise double descent, and the spectrum of the logits along the way.
+
+The claim: test error falls, rises while wrong labels are memorized, and falls again as the share of
+high frequencies does (Zhang, Xiong and Wu, 2021).
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from starting_kit.studies import figures
+from starting_kit.studies.curves import checkpoints, largest_rise, standard_error
+from starting_kit.studies.experiment import Experiment
+from starting_kit.studies.results import Row, Track
+from starting_kit.studies.spectra import CUTOFF, POINTS, energy_columns, spectrum_columns
+
+H = 0.5
+
+
+def measure(experiment: Experiment, track: Track, *, looks: int, lines: int) -> Iterator[Row]:
+    """Looks at the model `looks` times, along the same `lines` through training examples."""
+    import tensorflow as tf
+
+    from starting_kit.blocks.fourier import logits_along_lines
+    from starting_kit.blocks.layers import past_embedding
+    from starting_kit.blocks.samples import sample
+    from starting_kit.studies.learner import Learner
+
+    train, test, shuffled = experiment.train, experiment.test, experiment.mislabelled
+    learner = Learner(experiment, train)
+    examples = tf.data.Dataset.from_tensor_slices(tuple(train))
+    due = checkpoints(experiment.epochs, looks)
+    for epoch in track(range(1, experiment.epochs + 1)):
+        learner.train_until(epoch)
+        if epoch not in due:
+            continue
+        mistakes, rng = learner.mistakes(train), np.random.default_rng(experiment.seed)
+        model, dataset = past_embedding(learner.model, examples)
+        curves = logits_along_lines(model, sample(dataset, lines, rng).inputs, POINTS, H, rng)
+        yield {
+            "epoch": epoch,
+            "clean_error": _mean(mistakes[~shuffled]),
+            "shuffled_error": _mean(mistakes[shuffled]),
+            "test_error": _mean(learner.mistakes(test)),
+            "test_samples": len(test.labels),
+            **spectrum_columns(curves),
+        }
+
+
+def _mean(mistakes: np.ndarray) -> float:
+    return float(mistakes.mean()) if len(mistakes) else np.nan
+
+
+def summary(table: pd.DataFrame) -> list[str]:
+    table = table.set_index("epoch")
+    rise = largest_rise(table.test_error)
+    epochs = dict(zip(("Before its largest rise", "At the peak"), rise or (), strict=False))
+    lines = [] if rise else ["Test error never rises."]
+    for moment, epoch in (epochs | {"At the end": table.index[-1]}).items():
+        row = table.loc[epoch]
+        noise = standard_error(row.test_error, row.test_samples)
+        shuffled = f", shuffled {row.shuffled_error:.0%}" if pd.notna(row.shuffled_error) else ""
+        lines.append(
+            f"{moment}, epoch {epoch}: test error {row.test_error:.1%} ± {noise:.1%}{shuffled}; "
+            f"share of high frequencies {row.high_share:.2e}."
+        )
+    return lines
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    table = table.set_index("epoch")
+    figure = figures.new_figure(10, 6)
+    (errors, heat), (test, share) = figure.subplots(2, 2, sharex=True)
+    errors.plot(table.shuffled_error, color=figures.ORANGE, label="Shuffled labels")
+    errors.plot(table.clean_error, color=figures.BLUE, label="Clean labels")
+    errors.plot(table.test_error, color=figures.BLACK, label="Test")
+    errors.legend(frameon=False)
+    figures.label(errors, "Error", percent=True)
+
+    noise = table.test_error.combine(table.test_samples, standard_error)
+    low, high = table.test_error - noise, table.test_error + noise
+    test.fill_between(table.index, low, high, color=figures.GREY, alpha=0.2, linewidth=0)
+    test.plot(table.test_error, ".-", color=figures.BLACK)
+    figures.magnify_lows(test, table.test_error)
+    figures.label(test, "Test error, magnified, with one standard error", percent=True)
+
+    figures.heat_maps((heat, energy_columns(table)))
+    figures.label(heat, "Spectrum of the logits", "Frequency k")
+    share.semilogy(table.high_share, ".-", color=figures.GREEN)
+    figures.label(share, f"Share of the energy above k = {CUTOFF}")
+    for axes in (test, share):
+        figures.logarithmic_epochs(axes)
+    return figure

@@ -1,0 +1,52 @@
+"""What a study trains, and on what. Nothing here loads TensorFlow."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tasks_data.errors import InputError
+from tasks_data.model_config import Architecture
+from tasks_data.training.datasets import Examples, Split, load_split
+from tasks_data.training.families import model_config
+from tasks_data.training.settings import Data, Hyperparameters
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`mislabelled` marks the training examples that the noise gave a wrong label."""
+
+    split: Split
+    mislabelled: np.ndarray
+    family: str
+    point: Hyperparameters
+    epochs: int
+    seed: int
+
+    @classmethod
+    def on(cls, data: Data, family: str, point: Hyperparameters, epochs: int) -> Self:
+        split = load_split(data)
+        clean = load_split(data.model_copy(update={"label_noise": 0})).train.labels
+        is_text, is_image = split.vocabulary is not None, split.train.inputs.ndim == 4
+        if not {"mlp": True, "text": is_text}.get(family, is_image):
+            needed = "token ids" if family == "text" else "images"
+            fitting = "text" if is_text else "resnet" if is_image else "mlp"
+            raise InputError(f"The family {family} needs {needed}. For this data, try {fitting}.")
+        return cls(split, split.train.labels != clean, family, point, epochs, data.seed)
+
+    @property
+    def train(self) -> Examples:
+        return self.split.train
+
+    @property
+    def test(self) -> Examples:
+        return self.split.test
+
+    @property
+    def architecture(self) -> Architecture:
+        shape, split = self.train.inputs.shape[1:], self.split
+        config = model_config(self.family, self.point, shape, split.classes, split.vocabulary)
+        return Architecture.model_validate(config)
+
+    def with_width(self, width: int) -> Self:
+        return replace(self, point=self.point.model_copy(update={"width": width}))
