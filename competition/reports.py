@@ -125,7 +125,7 @@ def list_submissions(
     )
     if not sight.sees_everything:
         query = query.where(Submission.team_id == sight.team_id, Submission.team_id.is_not(None))
-    return paging.of_query(session, query).map(lambda found: _summarize(found, sight))
+    return paging.of_query(session, query).map(lambda found: summarize(found, sight))
 
 
 def report_submission(
@@ -137,12 +137,12 @@ def report_submission(
     official = submission.official
     scored = official if official.kind is Kind.SCORED else None
     trials = [e for e in submission.evaluations if e.kind is Kind.TRIAL and e.id <= official.id]
-    shown = _shown_runs(official, sight.of(submission))
+    shown = shown_runs(official, sight.of(submission))
     versions = [task_run.task_version_id for task_run in shown.values()]
     levels = chance_levels(session, versions)
     survey = last_survey(session, submission.phase, sight.steps_only)
     return Report(
-        **vars(_summarize(submission, sight)),
+        **vars(summarize(submission, sight)),
         competition=submission.phase.competition.slug,
         phase=submission.phase.slug,
         sealed=not sight.sees_scores,
@@ -167,7 +167,7 @@ def report_submission(
     )
 
 
-def _shown_runs(evaluation: Evaluation, sight: Sight) -> dict[str, TaskRun]:
+def shown_runs(evaluation: Evaluation, sight: Sight) -> dict[str, TaskRun]:
     """By task, those whose score the viewer sees."""
     return {
         task_run.task_version.task.name: task_run
@@ -176,7 +176,7 @@ def _shown_runs(evaluation: Evaluation, sight: Sight) -> dict[str, TaskRun]:
     }
 
 
-def _summarize(submission: Submission, sight: Sight) -> Summary:
+def summarize(submission: Submission, sight: Sight) -> Summary:
     official = submission.official
     return Summary(
         id=submission.id,

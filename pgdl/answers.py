@@ -65,6 +65,8 @@ class Summary(BaseModel):
     score: float | None
     uses_quota: bool
     disqualified: str | None
+    standard_error: float | None = None
+    step: str | None = None
 
 
 class Submission(Summary):
@@ -77,6 +79,11 @@ class Submission(Summary):
     tasks: dict[str, float]
     trial: Trial | None
     is_repeat: bool = False
+    task_standard_errors: dict[str, float | None] = {}
+    chance_95: float | None = None
+    task_chance_95: dict[str, float | None] = {}
+    within_chance: bool | None = None
+    worst_task: str | None = None
 
 
 class Entry(BaseModel):
@@ -85,6 +92,14 @@ class Entry(BaseModel):
     score: float
     tasks: dict[str, float]
     submitted_at: datetime
+    standard_error: float | None = None
+    task_standard_errors: dict[str, float | None] = {}
+    within_chance: bool | None = None
+    best_rank: int | None = None
+    worst_rank: int | None = None
+    ties_leader: bool | None = None
+    entries: int | None = None
+    last_upload_at: datetime | None = None
 
 
 class Leaderboard(BaseModel):
@@ -92,3 +107,6 @@ class Leaderboard(BaseModel):
     tasks: list[str]
     entries: list[Entry]
     baselines: list[Entry]
+    ladder: bool = False
+    chance_95: float | None = None
+    task_chance_95: dict[str, float | None] = {}

@@ -92,7 +92,7 @@ class Client:
 
     def follow(self, submission_id: int, pause_seconds: float = 1) -> Iterator[Submission]:
         """Its state after each pause, until it has a verdict. Outlasts a restart of the site."""
-        answered_at = time.monotonic()
+        answered_at, has_waited = time.monotonic(), False
         while True:
             try:
                 submission = self.submission(submission_id)
@@ -103,7 +103,10 @@ class Client:
             else:
                 yield submission
                 if submission.verdict:
-                    return
+                    # The Ladder decides a moment after the verdict, unless tasks are changing.
+                    if submission.step != "pending" or has_waited:
+                        return
+                    has_waited = True
                 answered_at = time.monotonic()
             time.sleep(pause_seconds)
 

@@ -8,7 +8,7 @@ from flask import current_app, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError
-from werkzeug.exceptions import HTTPException, default_exceptions
+from werkzeug.exceptions import HTTPException
 
 from competition.errors import Conflict, NotAllowed, NotFound, OverQuota, TooOften
 from competition.mail import MailError
@@ -26,6 +26,14 @@ _STATUSES: dict[type[InputError], int] = {
     Conflict: 409,
     OverQuota: 429,
     TooOften: 429,
+}
+_TITLES = {
+    400: "That could not be read",
+    403: "This is not open to you",
+    404: "Nothing here",
+    429: "Not just now",
+    500: "Our fault",
+    503: "Back in a moment",
 }
 _MESSAGES = {
     404: "There is nothing at this address.",
@@ -88,7 +96,8 @@ def _store_down(error: StoreError) -> ResponseReturnValue:
 def _answer(status: int, message: str, headers: Any = ()) -> ResponseReturnValue:
     if request.path.startswith(("/api/", "/healthz")) or archive_is_expected():
         return {"message": message}, status, headers
+    title = _TITLES.get(status) or HTTPStatus(status).phrase
     if status >= 500:  # The layout reads the database, which may be what failed.
-        return default_exceptions[status](message).get_response()
-    title = HTTPStatus(status).phrase
+        page = current_app.jinja_env.get_template("outage.html")
+        return page.render(title=title, message=message), status
     return render_template("error.html", title=title, message=message), status, headers

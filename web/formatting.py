@@ -1,12 +1,16 @@
 """How values are written on pages."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from urllib.parse import urlencode
 
 from flask import Flask, request
 from markupsafe import Markup
 
+from competition.leaderboard import within_chance
 from competition.lookup import current_phase
 from ingestion_program.limits import MB
+from scoring_program.charts import models, plot
+from web import charts
 from web.context import platform
 from web.markdown import markdown
 from web.pages.times import form_time, zones
@@ -14,9 +18,27 @@ from web.pages.times import form_time, zones
 
 def install(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    for function in (markdown, instant, score, megabytes, form_time, absolute):
+    for function in (
+        markdown,
+        instant,
+        day,
+        time_until,
+        score,
+        signed,
+        megabytes,
+        form_time,
+        absolute,
+    ):
         app.add_template_filter(function)
-    app.jinja_env.globals.update(current_phase=current_phase, zones=zones)
+    app.jinja_env.globals.update(
+        current_phase=current_phase,
+        zones=zones,
+        this_page=this_page,
+        charts=charts,
+        model_charts=models,
+        within_chance=within_chance,
+        swatch=plot.swatch,
+    )
 
 
 def absolute(path: str) -> str:
@@ -28,6 +50,30 @@ def instant(moment: datetime) -> Markup:
     clock = f"{moment:%H:%M:%S}".removesuffix(":00")
     text = f"{moment.day} {moment:%b %Y}, {clock} UTC"
     return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), text)
+
+
+def day(moment: datetime) -> Markup:
+    """For a crowded table. The time is in its tooltip."""
+    tag = Markup('<time datetime="{}" title="{}">{}</time>')
+    return tag.format(moment.isoformat(), f"{moment:%H:%M} UTC", f"{moment.day} {moment:%b %Y}")
+
+
+def time_until(moment: datetime, now: datetime) -> str:
+    """Rounded down, so that nobody counts on time that they do not have."""
+    for unit in ("days", "hours", "minutes"):
+        if (count := (moment - now) // timedelta(**{unit: 1})) >= 2:
+            return f"in {count} {unit}"
+    return "in a moment"
+
+
+def this_page(**changes: object) -> str:
+    """Its address with other query arguments. None drops one."""
+    arguments = request.args.to_dict() | changes
+    return "?" + urlencode({name: value for name, value in arguments.items() if value is not None})
+
+
+def signed(value: float, digits: int = 2) -> str:
+    return f"{value:+z.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def score(value: float | None) -> str:

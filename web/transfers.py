@@ -13,7 +13,12 @@ View = TypeVar("View", bound=Callable[..., object])
 
 _CHUNK_BYTES = 2**20
 _ARCHIVE_TYPES = ("application/zip", "application/octet-stream")
-_TYPES = {"zip": "application/zip", "csv": "text/csv", "yaml": "text/plain"}
+_TYPES = {
+    "zip": "application/zip",
+    "csv": "text/csv",
+    "json": "application/json",
+    "yaml": "text/plain",
+}
 
 
 def send(download: Download) -> Response:

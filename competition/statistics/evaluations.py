@@ -3,7 +3,7 @@
 import random
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from functools import lru_cache
@@ -62,6 +62,12 @@ def assess(platform: Platform, evaluation_id: int) -> Assessment:
             references[name] = reference_of(platform.store, task_run.task_version)
             stored = select(ModelRun.model, ModelRun.value).filter_by(task_run_id=task_run.id)
             values[name] = {m: value for m, value in session.execute(stored) if value is not None}
+    return assess_values(references, values)
+
+
+def assess_values(
+    references: Mapping[str, Reference], values: Mapping[str, Mapping[str, float]]
+) -> Assessment:
     scores = score_submission(references, values)
     influences, diagnostics = {}, {}
     for name, reference in references.items():

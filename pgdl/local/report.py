@@ -6,13 +6,25 @@ import jinja2
 
 from ingestion_program.limits import MB
 from pgdl.local.result import Result
+from scoring_program.charts import models
+from scoring_program.charts.plot import swatch
+from scoring_program.details import TaskDetail, hyperparameters_of, model_details
 from tasks_data.predictions import predictions_file, write_predictions
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    loader=jinja2.ChoiceLoader(
+        [
+            jinja2.FileSystemLoader(Path(__file__).parent),
+            jinja2.PackageLoader("web", "templates"),
+            jinja2.PackageLoader("web", "static"),
+        ]
+    ),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
+_TEMPLATES.globals.update(model_charts=models, swatch=swatch)
 
 
 def write_outputs(result: Result, folder: Path) -> None:
@@ -26,5 +38,23 @@ def write_outputs(result: Result, folder: Path) -> None:
         name: dict(zip(reference.models, reference.gaps, strict=True))
         for name, reference in result.references.items()
     }
-    page = _TEMPLATES.get_template("report.html").render(result=result, gaps=gaps, MB=MB)
+    template = _TEMPLATES.get_template("report.html")
+    page = template.render(result=result, details=_details(result), gaps=gaps, MB=MB)
     (folder / "report.html").write_text(page, "utf-8", errors="replace")
+
+
+def _details(result: Result) -> dict[str, TaskDetail]:
+    details = {}
+    for name, found in result.analysis.tasks.items() if result.analysis else ():
+        reference, task = result.references[name], result.tasks[name]
+        seconds = {model: outcome.seconds for model, outcome in task.outcomes.items()}
+        details[name] = TaskDetail(
+            task=name,
+            score=found.score,
+            standard_error=found.standard_error,
+            chance_95=found.chance_95,
+            diagnostics=found.diagnostics,
+            hyperparameters=hyperparameters_of(reference),
+            models=model_details(reference, task.values, seconds),
+        )
+    return details

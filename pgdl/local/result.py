@@ -9,6 +9,7 @@ from typing import Any
 from ingestion_program.limits import Limits
 from ingestion_program.runner import TaskResult
 from ingestion_program.verdicts import Outcome, Verdict
+from scoring_program.analysis import Analysis, analyse_submission
 from scoring_program.scores import Scores, score_submission
 from tasks_data.reference import Reference
 
@@ -43,6 +44,12 @@ class Result:
             return None
         return score_submission(self.references, {n: t.values for n, t in self.tasks.items()})
 
+    @cached_property
+    def analysis(self) -> Analysis | None:
+        """Whenever there are scores."""
+        values = {name: task.values for name, task in self.tasks.items()}
+        return analyse_submission(self.references, values) if self.scores else None
+
     @property
     def outcomes(self) -> list[Outcome]:
         return [outcome for task in self.tasks.values() for outcome in task.outcomes.values()]
@@ -52,9 +59,10 @@ class Result:
         return next(iter(self.tasks.values())).runtime
 
     def to_json(self) -> dict[str, Any]:
+        analysis, unscored = self.analysis, dict.fromkeys(("score", "standard_error", "chance_95"))
         tasks = {
             name: {
-                "score": self.scores and self.scores.tasks[name],
+                **(analysis.tasks[name].to_json() if analysis else unscored),
                 "values": task.values,
                 "seconds": {model: outcome.seconds for model, outcome in task.outcomes.items()},
             }
@@ -63,7 +71,7 @@ class Result:
         }
         return {
             "verdict": self.verdict,
-            "score": self.scores and self.scores.average,
+            **(analysis.to_json() if analysis else unscored),
             "tasks": tasks,
             "error": self.failure and self.failure[1].error,
             "runtime": self.runtime,

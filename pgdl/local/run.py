@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pgdl.local.figures import FIGURE_TITLES, figure_cells, print_diagnostics, task_cells
 from pgdl.local.options import RunOptions, json_option, run_options
 from pgdl.local.tables import USAGE_TITLES, print_table, usage
 from tasks_data.errors import printable
@@ -56,15 +57,17 @@ def run(
 def _print(result: "Result") -> None:
     from pgdl.local.result import ranking
 
-    rows = []
+    analysis, rows = result.analysis, []
     for name, task in result.tasks.items():
-        score = f"{result.scores.tasks[name]:.2f}" if result.scores else "none"
+        cells = task_cells(analysis.tasks[name]) if analysis else ("none",)
         used = usage(list(task.outcomes.values()), result.limits)
-        rows.append((name, str(len(task.outcomes)), *used, score))
-    if result.scores:
-        rows.append(("Average", "", "", "", f"{result.scores.average:.2f}"))
-    print_table(("Task", "Models", *USAGE_TITLES, "Score"), rows)
-    if not result.scores:
+        rows.append((name, str(len(task.outcomes)), *used, *cells))
+    if analysis:
+        rows.append(("Average", "", "", "", *figure_cells(analysis)))
+    print_table(("Task", "Models", *USAGE_TITLES, *FIGURE_TITLES[: None if analysis else 1]), rows)
+    if analysis:
+        print_diagnostics(analysis)
+    else:
         for name, task in result.tasks.items():
             click.echo(
                 printable(f"\n{name} has no reference data. The smallest predicted gap first:")

@@ -2,14 +2,20 @@
 
 import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn, cast
 
 import click
 
 from ingestion_program.verdicts import Verdict
+from pgdl.local.figures import FIGURE_TITLES, figure_cells, print_diagnostics, task_cells
 from pgdl.local.options import json_option
 from pgdl.local.tables import print_table
 from tasks_data.errors import listing, printable
+
+if TYPE_CHECKING:
+    from scoring_program.scores import Scores
 
 
 @click.command()
@@ -20,20 +26,35 @@ def score(reference: Path, predictions: Path, as_json: bool) -> None:
     """Score TASK.predict files against reference data.
 
     Both may be folders or zips. Every task and every model must be there.
+    Each score has its standard error, and the level that chance exceeds one time in twenty.
     """
+    from scoring_program.analysis import analyse_submission
     from scoring_program.scores import score_submission
     from tasks_data.predictions import read_predictions
     from tasks_data.reference import read_references
 
     references, values = read_references(reference), read_predictions(predictions)
     scores = score_submission(references, values)
+    if scores.out_of_time:
+        _report_overrun(scores, values, as_json)
+    analysis = analyse_submission(references, cast("dict[str, dict[str, float]]", values))
     if as_json:
-        verdict = Verdict.TIME_LIMIT if scores.out_of_time else Verdict.OK
-        tasks = {name: {"score": s, "values": values[name]} for name, s in scores.tasks.items()}
-        click.echo(json.dumps({"verdict": verdict, "score": scores.average, "tasks": tasks}))
+        tasks = {n: task.to_json() | {"values": values[n]} for n, task in analysis.tasks.items()}
+        click.echo(json.dumps({"verdict": Verdict.OK, **analysis.to_json(), "tasks": tasks}))
+    else:
+        rows = [(name, *task_cells(task)) for name, task in analysis.tasks.items()]
+        print_table(("Task", *FIGURE_TITLES), [*rows, ("Average", *figure_cells(analysis))])
+        print_diagnostics(analysis)
+
+
+def _report_overrun(scores: "Scores", values: Mapping[str, object], as_json: bool) -> NoReturn:
+    if as_json:
+        unsure = {"standard_error": None, "chance_95": None}
+        tasks = {n: {"score": s, **unsure, "values": values[n]} for n, s in scores.tasks.items()}
+        answer = {"verdict": Verdict.TIME_LIMIT, "score": scores.average, **unsure, "tasks": tasks}
+        click.echo(json.dumps(answer))
     else:
         rows = [*scores.tasks.items(), ("Average", scores.average)]
         print_table(("Task", "Score"), ((name, f"{number:.2f}") for name, number in rows))
-    if scores.out_of_time:
-        late = printable(listing(scores.out_of_time))
-        sys.exit(f"The time budget was exceeded in {late}, so the average is 0.")
+    late = printable(listing(scores.out_of_time))
+    sys.exit(f"The time budget was exceeded in {late}, so the average is 0.")

@@ -28,6 +28,14 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], words: int
     console.print(table)
 
 
+def with_error(score: float, standard_error: float | None) -> str:
+    return f"{score:.2f}" if standard_error is None else f"{score:.2f} ± {standard_error:.2f}"
+
+
+def rank_range(best: int | None, worst: int | None) -> str:
+    return str(best or "") if best == worst else f"{best}-{worst}"
+
+
 def usage(outcomes: Sequence[Outcome], limits: Limits) -> tuple[str, str]:
     """Of the slowest and of the largest, under `USAGE_TITLES`."""
     seconds = max(outcome.seconds for outcome in outcomes)

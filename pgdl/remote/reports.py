@@ -8,11 +8,12 @@ import click
 
 from ingestion_program.limits import MB
 from ingestion_program.verdicts import Verdict
-from pgdl.answers import Leaderboard, Quota, Submission, Summary, Trial
-from pgdl.local.tables import print_table
+from pgdl.answers import Entry, Leaderboard, Quota, Submission, Summary, Trial
+from pgdl.local.tables import print_table, rank_range, with_error
 from tasks_data.errors import printable
 
 _NO_WORKER = "No worker is running at the moment."
+_STEPS = {"pending": "being compared", "withheld": "not a step"}
 
 
 def say(text: str, *, err: bool = False) -> None:
@@ -42,8 +43,14 @@ def show_submission(submission: Submission, *, as_json: bool, with_trial: bool =
     if submission.disqualified:
         say(f"Disqualified: {submission.disqualified}")
     if submission.score is not None:
-        scores = [*submission.tasks.items(), ("Average", submission.score)]
-        print_table(["Task", "Score"], [(name, f"{score:.2f}") for name, score in scores])
+        _show_scores(submission, submission.score)
+    elif submission.step == "pending":
+        say("It is being compared with your last step on the Ladder.")
+    elif submission.step:
+        say(
+            "It did not beat your last step on the Ladder by more than the noise, "
+            "so its score stays hidden until the organizers publish the results."
+        )
     elif submission.verdict is Verdict.OK:
         say("Its score is sealed until the organizers publish it.")
     elif submission.verdict:
@@ -75,7 +82,9 @@ def show_standing(
             each.name,
             _state(each),
             _time(each.submitted_at),
-            "" if each.score is None else f"{each.score:.2f}",
+            _STEPS.get(each.step or "", "")
+            if each.score is None
+            else with_error(each.score, each.standard_error),
         )
         for each in submissions
     ]
@@ -94,15 +103,40 @@ def show_leaderboard(phase: str, board: Leaderboard, *, as_json: bool) -> None:
             (
                 str(entry.rank or "baseline"),
                 entry.team,
-                f"{entry.score:.2f}",
+                with_error(entry.score, entry.standard_error),
+                rank_range(entry.best_rank, entry.worst_rank),
                 *(
                     f"{entry.tasks[task]:.2f}" if task in entry.tasks else ""
                     for task in board.tasks
                 ),
+                _note(entry),
             )
             for entry in entries
         ]
-        print_table(["Rank", "Team", "Score", *board.tasks], rows, words=2)
+        print_table(["Rank", "Team", "Score", "Could rank", *board.tasks, ""], rows, words=2)
+        if board.chance_95 is not None:
+            say(f"Chance reaches {board.chance_95:.2f}.", err=True)
+        if board.ladder:
+            say("These are the teams' last steps on the Ladder.", err=True)
+
+
+def _note(entry: Entry) -> str:
+    if entry.within_chance:
+        return "no better than chance"
+    return "level with the leader" if entry.ties_leader and entry.rank != 1 else ""
+
+
+def _show_scores(submission: Submission, average: float) -> None:
+    errors, levels = submission.task_standard_errors, submission.task_chance_95
+    figures = [(n, score, errors.get(n), levels.get(n)) for n, score in submission.tasks.items()]
+    figures.append(("Average", average, submission.standard_error, submission.chance_95))
+    rows = [
+        (name, with_error(score, error), "" if chance is None else f"{chance:.2f}")
+        for name, score, error, chance in figures
+    ]
+    print_table(["Task", "Score", "Chance"], rows)
+    if submission.within_chance:
+        say("The average is no better than chance.")
 
 
 def _describe(submission: Submission) -> str:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from click.testing import CliRunner
 
+from competition.queue import sweep
 from competition.tokens import issue_token
 from ingestion_program.verdicts import Verdict
 from pgdl.cli import main
@@ -51,7 +52,10 @@ def test_from_login_to_the_leaderboard(site, served, run, tmp_path):
     assert "\\x1b[2Jhello" in done.stderr
     assert "cost nothing" in run("submit", folder, "--phase", "phase-1").stderr
     assert "Left today: 2" in run("status").stdout
-    assert run("leaderboard").stdout.split()[-5:] == ["1", "[bold]Team", "A", "100.00", "100.00"]
+    sweep(site.platform)
+    assert " ".join(run("leaderboard").stdout.split()).endswith(
+        "1 [bold]Team A 100.00 ± 0.00 1 100.00"
+    )
     assert "sealed" in run("leaderboard", "--phase", "phase-2").stdout
 
     assert "number 1. No worker is running" in run("submit", folder, "--phase", "phase-2").stdout
@@ -72,3 +76,18 @@ def test_a_folder_named_like_a_file_is_still_zipped_and_lists_are_whole(
         sent += [site.upload(user) for _ in range(2)]
         monkeypatch.setattr("pgdl.client.PAGE_SIZE", 2)
         assert [each.id for each in client.submissions("pgdl", "phase-1")] == sent[::-1]
+
+
+def test_the_ladder_withholds_a_score_from_every_command(site, served, run, monkeypatch):
+    site.organize(results="ladder")
+    user = site.member("A")
+    monkeypatch.setenv("PGDL_URL", served)
+    monkeypatch.setenv("PGDL_TOKEN", issue_token(site.platform, user.email, "tests"))
+    for measure in (lambda gap, number: gap, lambda gap, number: number):
+        last = site.upload(user)
+        site.work(measure)
+    assert "did not beat your last step" in run("status", last, "--wait").stdout
+    assert "not a step" in run("status").stdout
+    answer = json.loads(run("status", last, "--json").stdout)
+    assert (answer["step"], answer["score"], answer["tasks"]) == ("withheld", None, {})
+    assert "last steps" in run("leaderboard").stderr

@@ -43,7 +43,9 @@ def test_values_depend_on_neither_sandbox_nor_jobs_and_score_the_same_later(
     assert boxed["tasks"]["task_a"]["values"] == values
     assert len(set(values.values())) == 8
     scored = json.loads(pgdl("score", archive, tmp_path, "--json").stdout)
-    assert scored["tasks"] == {"task_a": {"score": boxed["score"], "values": values}}
+    del boxed["tasks"]["task_a"]["seconds"]
+    assert scored.items() <= boxed.items()
+    assert "<svg" in (tmp_path / "report.html").read_text()
     assert f"{boxed['score']:.2f}" in pgdl("score", archive, tmp_path).stdout
 
 

@@ -4,16 +4,18 @@ import io
 import re
 from zipfile import ZipFile
 
-from sqlalchemy import select, update
+import pytest
+from sqlalchemy import delete, select, update
 
+from competition import queue
 from competition.access import OPERATOR
-from competition.organizing import competitions, pages
+from competition.organizing import competitions, pages, phases
 from competition.plan import Draft, Text
 from competition.standing import own_team
-from competition.tables import Evaluation, ModelRun, Table, TaskRun
+from competition.tables import Board, Evaluation, ModelRun, Phase, Table, TaskRun
 from competition.tasks import changes
 from ingestion_program.verdicts import Verdict
-from tests.support.site import MEASURE
+from tests.support.site import MEASURE, NOON
 from tests.support.visitor import Visitor
 
 PUBLIC = """
@@ -29,11 +31,14 @@ PUBLIC = """
     api_teams.create api_teams.join api_teams.get_team api_teams.leave api_teams.renew_invitation
     api_teams.get_quota api_submissions.submit api_submissions.list_submissions
     metrics.scrape api_tasks.kit api_tasks.list_tasks
+    home.metric results.export_csv results.export_json results.comparison
+    api_results.export_leaderboard api_results.compare
 """
 FOR_THE_OWNER = """
     submissions.show submissions.download submissions.rename submissions.cancel submissions.pick
     api_submissions.get_submission api_submissions.download api_submissions.rename
     api_submissions.cancel api_submissions.pick
+    results.history api_results.team_history api_results.diagnose
 """
 FOR_ORGANIZERS = """
     overview.new overview.create overview.show overview.save overview.publish
@@ -63,7 +68,7 @@ FOR_ORGANIZERS = """
     api_entrants.grant api_entrants.disqualify api_entrants.reinstate
     api_judging.enter_baseline api_judging.list_finalists api_judging.download_code
     api_judging.list_runs api_judging.get_run api_judging.values api_judging.rerun
-    api_judging.disqualify api_judging.reinstate
+    api_judging.disqualify api_judging.reinstate api_results.task_fitness
 """
 SECRETS = {
     "a score": "73.1",
@@ -72,6 +77,8 @@ SECRETS = {
     "an error": "SECRET ERROR",
     "a model's name": "model_5",
     "reference data": "test_acc",
+    "a hyperparameter": "axis_1",
+    "a standard error": "58.2",
 }
 OWNERS_SECRETS = {"its code": "SECRET CODE", "its address": "a@example.org"}
 
@@ -146,9 +153,9 @@ def routes(app, *methods):
     return [(rule, method) for rule in rules for method in methods if method in rule.methods]
 
 
-def plant(site):
+def plant(site, results="sealed"):
     """Returns the people who must not know, and what to put in addresses."""
-    site.organize(results="sealed", pages={"Overview": "Hello"}, final={"results": "sealed"})
+    site.organize(results=results, pages={"Overview": "Hello"}, final={"results": "sealed"})
     owner, rival, outsider = site.member("A"), site.member("B"), site.user("outsider")
     competitions.create_draft(
         site.platform, OPERATOR, Draft(slug="other", title="Other", organizer=outsider.email)
@@ -182,13 +189,17 @@ def plant(site):
 
 
 def set_scores(site, score_of):
+    """The Ladder keeps its decisions, and the sweep works out all else afresh."""
     with site.platform.writing() as session:
         for evaluation in session.scalars(select(Evaluation).filter_by(verdict=Verdict.OK)).all():
             evaluation.score = score = score_of(evaluation.submission_id)
-            evaluation.seconds = 60 * score
-            session.execute(
-                update(TaskRun).filter_by(evaluation_id=evaluation.id).values(score=score)
-            )
+            evaluation.standard_error = error = abs(score - 14.9)
+            if evaluation.submission.phase.is_sealed:
+                evaluation.seconds = 60 * score
+            runs = update(TaskRun).filter_by(evaluation_id=evaluation.id)
+            session.execute(runs.values(score=score, standard_error=error))
+        session.execute(delete(Board))
+    queue.sweep(site.platform)
 
 
 def organizers_records(site):
@@ -231,14 +242,58 @@ def test_an_organizer_finds_every_secret_by_the_same_walk(app, site, client_of):
     assert all(secret in seen for secret in (SECRETS | OWNERS_SECRETS).values())
 
 
+def reader(app, client_of, user, values):
+    """Reads all that is not for organizers, in both phases."""
+    walker = Walker(app, client_of, user)
+    readable = [r for r in routes(app, "GET") if r[0].endpoint not in FOR_ORGANIZERS.split()]
+    places = [(route, values) for route in readable if not route[0].endpoint.endswith(".kit")]
+    places += [
+        (route, values | {"phase_slug": "phase-2"})
+        for route in readable
+        if "phase_slug" in route[0].arguments
+    ]
+    return lambda: {
+        f"{route[0]} in {at['phase_slug']}": walker.call(*route, at) for route, at in places
+    }
+
+
 def test_nothing_that_a_team_reads_depends_on_the_sealed_scores(app, site, client_of):
     people, values = plant(site)
-    walker = Walker(app, client_of, people["owner"])
-    readable = [
-        (rule, method)
-        for rule, method in routes(app, "GET")
-        if rule.endpoint not in FOR_ORGANIZERS.split()
-    ]
-    before = [walker.call(*route, values) for route in readable]
+    read = reader(app, client_of, people["owner"], values)
+    before = read()
     set_scores(site, lambda submission_id: submission_id)
-    assert [walker.call(*route, values) for route in readable] == before
+    assert read() == before
+
+
+def test_nothing_that_a_team_reads_depends_on_a_score_that_is_no_step(app, site, client_of):
+    people, values = plant(site, "ladder")
+    withheld = values["submission_id"] + 1
+    with site.platform.writing() as session:
+        session.get(Phase, 2).results = "live"
+    site.upload(people["owner"], phase="phase-2"), site.work()
+    read = reader(app, client_of, people["owner"], values | {"submission_id": withheld})
+    set_scores(site, lambda each: 1 if each == withheld else 40 + each)
+    before = read()
+    assert any("41.00" in text for _, text in before.values())
+    set_scores(site, lambda each: 99.87 if each == withheld else 40 + each)
+    assert read() == before
+    with site.platform.writing() as session:
+        session.get(Phase, 1).closes_at = NOON
+    site.act(phases.publish_results, "phase-1", NOON)
+    revealing = [place for place, (_, text) in read().items() if "99.87" in text]
+    for end in ("leaderboard", ".csv", ".json", "history", "comparison", "submissions", "_id>"):
+        assert any(f"{end} in " in place for place in revealing), end
+
+
+@pytest.mark.parametrize("results", ["live", "ladder"])
+def test_a_team_reads_two_decimals_of_a_hidden_task_and_no_more(app, site, client_of, results):
+    people, values = plant(site, results)
+    read = reader(app, client_of, people["owner"], values)
+    before = read()
+    text = "".join(text for _, text in before.values())
+    assert [what for what, secret in SECRETS.items() if secret in text] == [
+        "a score",
+        "a standard error",
+    ]
+    set_scores(site, lambda submission_id: 73.134 - submission_id / 1000)
+    assert read() == before

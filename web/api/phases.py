@@ -4,9 +4,10 @@ from datetime import datetime
 
 from pydantic import AliasChoices, Field
 
+from competition import leaderboard as boards
 from competition import tables
 from competition.access import visible_phase
-from competition.leaderboard import leaderboard
+from competition.browsing import Browsing
 from competition.organizing import carrying, phases
 from competition.paging import Paged, Paging
 from competition.plan import PhaseTerms
@@ -80,13 +81,18 @@ class Carried(Answer):
     entries: list[Carry]
 
 
-@routes.get(f"{PHASE}/leaderboard", query=Paging, gives=Leaderboard, public=True)
-def get_leaderboard(slug: str, phase_slug: str, query: Paging) -> dict[str, object]:
+def leaderboard_answer(board: boards.Leaderboard, page: Paged[boards.Entry]) -> Leaderboard:
+    listed = {"entries": page.items, "baselines": board.baselines}
+    return Leaderboard.model_validate(vars(board) | vars(page) | listed)
+
+
+@routes.get(f"{PHASE}/leaderboard", query=Browsing, gives=Leaderboard, public=True)
+def get_leaderboard(slug: str, phase_slug: str, query: Browsing) -> Leaderboard:
     """Read a phase's leaderboard."""
     viewer = optional_caller()
-    board = leaderboard(records(), viewer, visible_phase(records(), viewer, slug, phase_slug))
-    page = query.of_list(board.entries)
-    return vars(board) | vars(page) | {"entries": page.items, "baselines": board.baselines}
+    phase = visible_phase(records(), viewer, slug, phase_slug)
+    board = boards.leaderboard(records(), viewer, phase)
+    return leaderboard_answer(board, query.of_list(query.arrange(board.entries)))
 
 
 @routes.post(f"{COMPETITION}/phases", takes=PhaseTerms, gives=Phase, status=201)

@@ -1,6 +1,6 @@
 """The pages. A view parses its request, calls `competition` and renders."""
 
-from web.pages import account, competitions, home, metrics, signup, submissions, teams
+from web.pages import account, competitions, home, metrics, results, signup, submissions, teams
 from web.pages.organize import entrants, fleet, judging, overview, phases, tasks, texts
 
 BLUEPRINTS = [
@@ -11,6 +11,7 @@ BLUEPRINTS = [
         signup,
         account,
         competitions,
+        results,
         teams,
         submissions,
         overview,

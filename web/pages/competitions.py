@@ -11,10 +11,12 @@ from competition.organizing.pages import find_page, list_announcements
 from competition.paging import Paging
 from competition.tasks.downloads import download_task, list_tasks
 from web.context import as_participant, platform, records, viewer
-from web.pages.forms import paging
+from web.pages.forms import browsing, paging
 from web.transfers import send
 
 blueprint = Blueprint("competitions", __name__, url_prefix="/competitions/<slug:slug>")
+
+_ROWS_A_PAGE = 50
 
 
 @blueprint.get("/", defaults={"position": 0})
@@ -57,7 +59,16 @@ def task(slug: str, task_id: int) -> Response:
 def leaderboard(slug: str, phase_slug: str) -> str:
     phase = visible_phase(records(), viewer(), slug, phase_slug)
     board = rank(records(), viewer(), phase, as_participant=as_participant())
-    return _render("leaderboard.html", slug, phase=phase, board=board)
+    query = browsing(_ROWS_A_PAGE)
+    rows = query.of_list(query.arrange(board.rows))
+    return render_template(
+        "leaderboard.html",
+        competition=phase.competition,
+        phase=phase,
+        board=board,
+        query=query,
+        rows=rows,
+    )
 
 
 def _render(template: str, slug: str, **values: Any) -> str:

@@ -13,6 +13,7 @@ from flask_security import auth_required
 from pydantic import BaseModel
 from werkzeug.datastructures import FileStorage
 
+from competition.browsing import Browsing
 from competition.errors import Refusal
 from competition.paging import Paging
 from tasks_data.documents import parse_json
@@ -79,6 +80,10 @@ def parse(model: type[Model], **given: object) -> Model:
 
 def paging() -> Paging:
     return _validate(Paging, request.args.to_dict(), "The address")
+
+
+def browsing(per_page: int) -> Browsing:
+    return _validate(Browsing, {"per_page": per_page, **request.args.to_dict()}, "The address")
 
 
 def _validate(model: type[Model], fields: Mapping[str, object], source: str) -> Model:

@@ -4,15 +4,24 @@ from flask import Blueprint, Response, render_template
 
 from competition.access import visible_competitions
 from competition.kit import kit_download, sample_submission
+from scoring_program.example import worked_example
 from web.context import fleet, records, viewer
 from web.transfers import send
 
 blueprint = Blueprint("home", __name__)
 
+_EXAMPLE = worked_example()
+
 
 @blueprint.get("/")
 def front() -> str:
-    return render_template("front.html", competitions=visible_competitions(records(), viewer()))
+    competitions = visible_competitions(records(), viewer())
+    return render_template("front.html", competitions=competitions, example=_EXAMPLE)
+
+
+@blueprint.get("/metric")
+def metric() -> str:
+    return render_template("metric.html", example=_EXAMPLE)
 
 
 @blueprint.get("/sample-submission.zip")

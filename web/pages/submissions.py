@@ -7,9 +7,12 @@ from flask_security import auth_required, current_user
 from competition import submissions
 from competition.access import membership_of, visible_phase
 from competition.admission import Upload, admit
+from competition.diagnostics import task_details
 from competition.reports import list_submissions, report_submission
 from competition.standing import standing_in
+from competition.store import StoreError
 from ingestion_program.submission import MAX_UPLOAD_BYTES
+from scoring_program.details import TaskDetail
 from web.context import as_participant, now, platform, records, viewer
 from web.pages.forms import chosen_file, done, is_ticked, paging, refused_on, text
 from web.transfers import send
@@ -57,8 +60,26 @@ def show(submission_id: int) -> str:
     )
     phase = visible_phase(records(), current_user, report.competition, report.phase)
     return render_template(
-        "submission.html", competition=phase.competition, phase=phase, report=report
+        "submission.html",
+        competition=phase.competition,
+        phase=phase,
+        report=report,
+        details=_details(submission_id),
     )
+
+
+def _details(submission_id: int) -> list[TaskDetail] | None:
+    """None while the answers cannot be read, which must not hide the rest of the page."""
+    try:
+        return task_details(
+            records(),
+            platform().store,
+            current_user,
+            submission_id,
+            as_participant=as_participant(),
+        )
+    except StoreError:
+        return None
 
 
 @blueprint.get(f"{_ONE}/archive")

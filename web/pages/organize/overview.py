@@ -8,6 +8,7 @@ from competition.access import organized_competition, require_admin
 from competition.audit import audit_log
 from competition.organizing import competitions, export
 from competition.plan import CompetitionTerms, Draft
+from competition.tasks.fitness import fitness_by_task
 from web.context import AS_PARTICIPANT, platform, records
 from web.pages.forms import done, is_ticked, paging, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render
@@ -36,6 +37,7 @@ def show(slug: str) -> str:
         "overview.html",
         slug,
         organizers=competitions.list_organizers(records(), current_user, slug),
+        fitness=fitness_by_task(records(), current_user, slug),
     )
 
 

@@ -1,11 +1,15 @@
 """Adding, correcting and withdrawing tasks."""
 
+from contextlib import suppress
+
 from flask import request, url_for
 from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
+from competition.store import StoreError
 from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
+from competition.tasks.fitness import fitness_by_task, fitness_of, gaps_of
 from competition.tasks.preview import preview_change
 from web.context import platform, records
 from web.pages.forms import chosen_file, done, paging, refused_on, signed_in_blueprint, text
@@ -20,9 +24,9 @@ _CHANGE = "/task-changes/<int:change_id>"
 @blueprint.get("/tasks")
 def index(slug: str) -> str:
     found = changes.list_changes(records(), current_user, slug, paging())
-    return render(
-        "tasks.html", slug, tasks=list_tasks(records(), current_user, slug), changes=found
-    )
+    tasks = list_tasks(records(), current_user, slug)
+    fitness = fitness_by_task(records(), current_user, slug)
+    return render("tasks.html", slug, tasks=tasks, fitness=fitness, changes=found)
 
 
 @blueprint.post("/task-archives")
@@ -45,7 +49,12 @@ def from_path(slug: str) -> ResponseReturnValue:
 
 @blueprint.get("/tasks/<int:task_id>")
 def task(slug: str, task_id: int) -> str:
-    return render("task.html", slug, task=changes.find_task(records(), current_user, slug, task_id))
+    found = changes.find_task(records(), current_user, slug, task_id)
+    fitness = fitness_of(records(), current_user, slug, task_id)
+    gaps: list[float] = []
+    with suppress(StoreError):  # This is the page on which lost reference data is replaced.
+        gaps = gaps_of(records(), platform().store, current_user, slug, task_id)
+    return render("task.html", slug, task=found, fitness=fitness, gaps=gaps)
 
 
 @blueprint.post("/tasks/<int:task_id>/reference")

@@ -1,0 +1,63 @@
+"""A leaderboard searched, sorted and exported. It orders only what the viewer sees already."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from competition.leaderboard import Entry, Leaderboard
+from competition.names import name_key
+from competition.paging import Paging
+from competition.spreadsheets import to_csv
+from competition.zipping import Download
+
+_COLUMNS = (
+    "rank",
+    "best_rank",
+    "worst_rank",
+    "ties_leader",
+    "team",
+    "score",
+    "standard_error",
+    "within_chance",
+    "entries",
+)
+
+
+class Browsing(Paging):
+    """`sort=task` orders by the score on `task`. The best, the most or the latest come first."""
+
+    search: str = Field(default="", max_length=200)
+    sort: Literal["rank", "score", "team", "task", "entries", "last_upload"] = "rank"
+    task: str = Field(default="", max_length=200)
+    reverse: bool = False
+
+    def arrange(self, rows: Sequence[Entry]) -> list[Entry]:
+        """Rows that are equal keep the order of their ranks."""
+        wanted = name_key(self.search)
+        found = [row for row in rows if wanted in name_key(row.team)] if wanted else list(rows)
+        keys: dict[str, Callable[[Entry], Any]] = {
+            "team": lambda row: name_key(row.team),
+            "task": lambda row: -(row.tasks.get(self.task) or 0),
+            "entries": lambda row: -row.entries,
+            "last_upload": lambda row: -(row.last_upload_at or row.submitted_at).timestamp(),
+        }
+        if self.sort in keys:
+            found.sort(key=keys[self.sort])
+        return found[::-1] if self.reverse else found
+
+
+def leaderboard_csv(board: Leaderboard, filename: str) -> Download:
+    """Every row. A baseline has no rank."""
+    by_task = [f"{task} {what}" for task in board.tasks for what in ("score", "standard_error")]
+    header = [*_COLUMNS, "chance_95", "submitted_at", "last_upload_at", *by_task]
+    rows = (
+        [
+            *(getattr(row, column) for column in _COLUMNS),
+            board.chance_95,
+            *(time and time.isoformat() for time in (row.submitted_at, row.last_upload_at)),
+            *(of.get(task) for task in board.tasks for of in (row.tasks, row.task_standard_errors)),
+        ]
+        for row in board.rows
+    )
+    return Download(filename, [to_csv(header, rows)])

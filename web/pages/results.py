@@ -1,0 +1,66 @@
+"""Leaderboards, their exports, phase against phase, and a team's history."""
+
+from flask import Blueprint, Response, render_template
+from flask_security import auth_required, current_user
+
+from competition.access import visible_phase
+from competition.browsing import leaderboard_csv
+from competition.comparison import compare_phases
+from competition.history import team_history
+from competition.leaderboard import Leaderboard, leaderboard
+from competition.paging import Paging
+from competition.zipping import Download
+from web.api.phases import leaderboard_answer
+from web.context import as_participant, records, viewer
+from web.pages.forms import paging
+from web.transfers import send
+
+blueprint = Blueprint(
+    "results", __name__, url_prefix="/competitions/<slug:slug>/phases/<slug:phase_slug>"
+)
+
+
+@blueprint.get("/leaderboard.csv")
+def export_csv(slug: str, phase_slug: str) -> Response:
+    return send(leaderboard_csv(_board(slug, phase_slug), f"{slug}-{phase_slug}-leaderboard.csv"))
+
+
+@blueprint.get("/leaderboard.json")
+def export_json(slug: str, phase_slug: str) -> Response:
+    board = _board(slug, phase_slug)
+    whole = Paging.model_construct(per_page=max(len(board.entries), 1)).of_list(board.entries)
+    content = leaderboard_answer(board, whole).model_dump_json(indent=1).encode()
+    return send(Download(f"{slug}-{phase_slug}-leaderboard.json", [content]))
+
+
+@blueprint.get("/comparison")
+def comparison(slug: str, phase_slug: str) -> str:
+    phase = visible_phase(records(), viewer(), slug, phase_slug)
+    found = compare_phases(records(), viewer(), phase, as_participant=as_participant())
+    return render_template(
+        "comparison.html",
+        competition=phase.competition,
+        phase=phase,
+        comparison=found,
+        shifts=paging().of_list(found.shifts),
+    )
+
+
+@blueprint.get("/teams/<int:team_id>/history")
+@auth_required("session")
+def history(slug: str, phase_slug: str, team_id: int) -> str:
+    phase = visible_phase(records(), current_user, slug, phase_slug)
+    found = team_history(records(), current_user, phase, team_id, as_participant=as_participant())
+    return render_template(
+        "history.html",
+        competition=phase.competition,
+        phase=phase,
+        team_id=team_id,
+        history=found,
+        attempts=paging().of_list(found.submissions[::-1]),
+    )
+
+
+def _board(slug: str, phase_slug: str) -> Leaderboard:
+    phase = visible_phase(records(), viewer(), slug, phase_slug)
+    return leaderboard(records(), viewer(), phase, as_participant=as_participant())
