@@ -66,6 +66,13 @@ class Summary:
     _: KW_ONLY
     standard_error: float | None = None
     step: Step | None = None
+    is_over_cap: bool = False
+
+    @property
+    def advice(self) -> str | None:
+        if self.is_over_cap:
+            return "Your team had used its slot hours before this could start."
+        return self.verdict.advice if self.verdict else None
 
 
 @dataclass(frozen=True)
@@ -188,6 +195,7 @@ def summarize(submission: Submission, sight: Sight) -> Summary:
         score=sight.of(submission).score(official.score),
         standard_error=sight.of(submission).score(official.standard_error),
         step=_step(submission),
+        is_over_cap=official.is_over_cap,
         uses_quota=submission.charge is not Charge.FREE,
         is_own=sight.is_own(submission.team_id),
         is_picked=submission.is_picked,

@@ -67,6 +67,7 @@ class Summary(BaseModel):
     disqualified: str | None
     standard_error: float | None = None
     step: str | None = None
+    is_over_cap: bool = False
 
 
 class Submission(Summary):
@@ -84,6 +85,7 @@ class Submission(Summary):
     task_chance_95: dict[str, float | None] = {}
     within_chance: bool | None = None
     worst_task: str | None = None
+    advice: str | None = None
 
 
 class Entry(BaseModel):

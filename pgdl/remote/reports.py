@@ -55,7 +55,7 @@ def show_submission(submission: Submission, *, as_json: bool, with_trial: bool =
         say("Its score is sealed until the organizers publish it.")
     elif submission.verdict:
         cost = "It counts against your quota." if submission.uses_quota else "It cost no quota."
-        say(f"{submission.verdict.advice} {cost}")
+        say(f"{submission.advice or submission.verdict.advice} {cost}")
 
 
 def show_standing(

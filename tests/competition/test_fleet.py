@@ -81,6 +81,7 @@ def test_the_cap_lets_the_running_one_end_and_returns_the_quota_of_those_behind_
         (Verdict.OK, False),
         *[(Verdict.CANCELLED, True)] * 2,
     ]
+    assert "had used its slot hours" in site.report(user, third).advice
     standing = site.read(standing_in, user, "pgdl", "phase-1", NOON)
     assert (standing.left, "slot hours" in standing.obstacle) == (4, True)
     assert site.upload(other) == site.claim().submission_id

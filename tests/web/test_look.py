@@ -16,7 +16,7 @@ pytestmark = pytest.mark.long
 HOME = "/competitions/pgdl"
 PAGES = (
     "/",
-    "/metric",
+    "/scoring",
     f"{HOME}/phases/phase-1/leaderboard",
     f"{HOME}/phases/phase-2/comparison",
     f"{HOME}/phases/phase-1/teams/1/history",

@@ -149,7 +149,7 @@ def test_organizers_are_warned_of_a_task_that_cannot_separate_measures(site, app
 
 
 def test_the_worked_example_adds_up(visitor):
-    page = visitor.read("/metric")
+    page = visitor.read("/scoring")
     told, entropy, score = map(
         float, re.search(r"([\d.]+) / ([\d.]+) = \D+([\d.]+)", page).groups()
     )

@@ -26,6 +26,7 @@ class Phase(Answer):
     memory_limit_mb: int
     max_submissions: int | None
     max_submissions_per_day: int | None
+    max_slot_hours: float | None
     takes_uploads: bool
     results: tables.Results
     is_sealed: bool

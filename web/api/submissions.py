@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from flask import Response, url_for
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel
 
 from competition import reports, submissions
 from competition.access import visible_phase
@@ -56,6 +56,7 @@ class Summary(Answer):
     disqualified: str | None
     standard_error: float | None
     step: reports.Step | None
+    is_over_cap: bool
 
 
 class Submission(Summary):
@@ -75,10 +76,7 @@ class Submission(Summary):
     task_chance_95: dict[str, float | None]
     within_chance: bool | None
     worst_task: str | None
-
-    @computed_field
-    def advice(self) -> str | None:
-        return self.verdict.advice if self.verdict else None
+    advice: str | None
 
 
 @routes.post(f"{PHASE}/submissions", takes=NamedFile, gives=Submission, status=201)

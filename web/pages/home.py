@@ -19,7 +19,7 @@ def front() -> str:
     return render_template("front.html", competitions=competitions, example=_EXAMPLE)
 
 
-@blueprint.get("/metric")
+@blueprint.get("/scoring")
 def metric() -> str:
     return render_template("metric.html", example=_EXAMPLE)
 
