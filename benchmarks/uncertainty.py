@@ -64,7 +64,7 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--draws", default=300, show_default=True)
+@click.option("--draws", default=200, show_default=True)
 def coverage(draws: int) -> None:
     """How often a 95% interval holds the mean over all draws: of a score, and of a difference."""
     click.echo("models   noise   mean  spread   error  holds  difference  bootstrap")
@@ -97,7 +97,7 @@ def _holds(figures: np.ndarray, errors: np.ndarray) -> float:
 
 
 @main.command()
-@click.option("--draws", default=60, show_default=True)
+@click.option("--draws", default=50, show_default=True)
 def ranks(draws: int) -> None:
     """How often a team's range holds its true rank, among 20 teams on two tasks."""
     for name, noises in (("far", np.geomspace(0.3, 3, 20)), ("close", np.linspace(1, 1.1, 20))):
@@ -117,12 +117,12 @@ def ranks(draws: int) -> None:
 
 
 @main.command()
-@click.option("--teams", default=20, show_default=True)
+@click.option("--teams", default=10, show_default=True)
 @click.option("--uploads", default=200, show_default=True)
 def ladder(teams: int, uploads: int) -> None:
     """What a team gains by adding noise to its values, and keeping it when its score rises."""
     click.echo("stride  feedback  shown gain  best upload's gain  kept")
-    for stride in (0.05, 0.2, 0.5):
+    for stride in (0.05, 0.3):
         for name, is_on_ladder in (("live", False), ("ladder", True)):
             gains = [_climb(seed, uploads, stride, is_on_ladder) for seed in range(teams)]
             (shown, best, kept), errors = np.mean(gains, 0), np.std(gains, 0) / np.sqrt(teams - 1)

@@ -1,15 +1,21 @@
 """A leaderboard searched, sorted and exported. It orders only what the viewer sees already."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import Field
+from sqlalchemy.orm import Session
 
-from competition.leaderboard import Entry, Leaderboard
+from competition.leaderboard import Entry, Leaderboard, add_task_scores, outline
 from competition.names import name_key
-from competition.paging import Paging
+from competition.paging import Paged, Paging
 from competition.spreadsheets import to_csv
+from competition.tables import Phase, User
+from competition.visibility import sight_of
 from competition.zipping import Download
+
+_name_key = lru_cache(maxsize=10_000)(name_key)
 
 _COLUMNS = (
     "rank",
@@ -35,9 +41,9 @@ class Browsing(Paging):
     def arrange(self, rows: Sequence[Entry]) -> list[Entry]:
         """Rows that are equal keep the order of their ranks."""
         wanted = name_key(self.search)
-        found = [row for row in rows if wanted in name_key(row.team)] if wanted else list(rows)
+        found = [row for row in rows if wanted in _name_key(row.team)] if wanted else list(rows)
         keys: dict[str, Callable[[Entry], Any]] = {
-            "team": lambda row: name_key(row.team),
+            "team": lambda row: _name_key(row.team),
             "task": lambda row: -(row.tasks.get(self.task) or 0),
             "entries": lambda row: -row.entries,
             "last_upload": lambda row: -(row.last_upload_at or row.submitted_at).timestamp(),
@@ -45,6 +51,24 @@ class Browsing(Paging):
         if self.sort in keys:
             found.sort(key=keys[self.sort])
         return found[::-1] if self.reverse else found
+
+
+def browse(
+    session: Session,
+    viewer: User | None,
+    phase: Phase,
+    query: Browsing,
+    *,
+    as_participant: bool = False,
+) -> tuple[Leaderboard, Paged[Entry]]:
+    """The board, and one page of its teams and baselines. Only that page has all task scores."""
+    sight = sight_of(session, viewer, phase, as_participant=as_participant)
+    board = outline(session, phase, sight)
+    if query.sort == "task" and query.task in board.tasks:
+        add_task_scores(session, sight, board.rows, query.task)
+    page = query.of_list(query.arrange(board.rows))
+    add_task_scores(session, sight, page.items)
+    return board, page
 
 
 def leaderboard_csv(board: Leaderboard, filename: str) -> Download:

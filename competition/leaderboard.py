@@ -3,7 +3,6 @@
 Scores and ranks are read afresh. What the sweep worked out is shown only while it is still true.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
@@ -16,17 +15,16 @@ from sqlalchemy.orm import Session
 from competition.ranking import (
     Survey,
     best_entries,
-    contenders,
     count_rescoring,
     current_versions,
     last_survey,
+    still_counting,
 )
+from competition.ranking import contenders as contenders
 from competition.statistics.tasks import chance_levels
-from competition.tables import Evaluation, Phase, Submission, Task, TaskRun, TaskVersion, Team, User
+from competition.tables import Phase, Submission, Task, TaskRun, TaskVersion, User
 from competition.visibility import Sight, sight_of
 from scoring_program.chance import is_within_chance
-
-__all__ = ["ByTask", "Entry", "Leaderboard", "Record", "contenders", "leaderboard", "within_chance"]
 
 ByTask = dict[str, float | None]
 
@@ -56,6 +54,7 @@ class Entry:
     ties_leader: bool | None = None
     entries: int = 1
     last_upload_at: datetime | None = None
+    evaluation_id: int = 0
 
 
 @dataclass(frozen=True)
@@ -97,25 +96,33 @@ def leaderboard(
     session: Session, viewer: User | None, phase: Phase, *, as_participant: bool = False
 ) -> Leaderboard:
     sight = sight_of(session, viewer, phase, as_participant=as_participant)
+    board = outline(session, phase, sight)
+    add_task_scores(session, sight, board.rows)
+    return board
+
+
+def outline(session: Session, phase: Phase, sight: Sight) -> Leaderboard:
+    """Without the rows' task scores, which a page needs for only a few."""
     names = [task.name for task in phase.scored_tasks]
     if not sight.sees_scores:
         return Leaderboard(sealed=True, rescoring=0, tasks=names, rows=[])
     best = best_entries(session, phase, sight.steps_only)
     survey, versions = last_survey(session, phase, sight.steps_only), current_versions(phase)
     chance, levels = sight.score(survey.chance_for(versions)), chance_levels(session, versions)
-    leader = [row.id for row in best if row.team_id][:1]
+    rows = _rows(session, phase, sight, best, survey, chance)
+    leader = [row.evaluation_id for row in rows if row.rank == 1]
     return Leaderboard(
         sealed=False,
         rescoring=count_rescoring(session, phase),
         tasks=names,
-        rows=_rows(session, phase, sight, best, survey, chance),
+        rows=rows,
         ladder=sight.steps_only,
         chance_95=chance,
         task_chance_95={
             task.name: sight.score(levels.get(task.version.id)) if task.version else None
             for task in phase.scored_tasks
         },
-        records=_records(session, phase, sight, survey.records + leader),
+        records=_records(session, sight, survey.records + leader),
     )
 
 
@@ -132,9 +139,8 @@ def _rows(
     survey: Survey,
     chance: float | None,
 ) -> list[Entry]:
-    scores, errors = _task_scores(session, [row.id for row in best], sight)
     uploads = _uploads(session, phase)
-    is_current = survey.ranked == [row.id for row in best if row.team_id]
+    is_current = survey.ranked == [key for key, _, _, _, team_id, *_ in best if team_id]
     ranges = dict(zip(survey.ranked, survey.ranges, strict=True)) if is_current else {}
     ranks, rows = count(1), []
     for evaluation_id, exact, error, submission_id, team_id, name, submitted_at in best:
@@ -146,62 +152,61 @@ def _rows(
                 rank=next(ranks) if team_id else None,
                 team=name,
                 score=score,
-                tasks=scores[evaluation_id],
+                tasks={},
                 submitted_at=submitted_at,
                 is_own=sight.is_own(team_id),
                 submission_id=submission_id if may_open else None,
                 team_id=team_id if may_open else None,
                 standard_error=sight.score(error),
-                task_standard_errors=errors[evaluation_id],
                 within_chance=within_chance(score, chance),
                 best_rank=best_rank,
                 worst_rank=worst_rank,
                 ties_leader=ties_leader,
                 entries=entries,
                 last_upload_at=last_upload_at,
+                evaluation_id=evaluation_id,
             )
         )
     return rows
 
 
-def _task_scores(
-    session: Session, evaluation_ids: Sequence[int], sight: Sight
-) -> tuple[dict[int, ByTask], dict[int, ByTask]]:
-    scores: dict[int, ByTask] = defaultdict(dict)
-    errors: dict[int, ByTask] = defaultdict(dict)
-    for evaluation_id, name, score, error in session.execute(
+def add_task_scores(
+    session: Session, sight: Sight, rows: Sequence[Entry], only_task: str | None = None
+) -> None:
+    by_id = {row.evaluation_id: row for row in rows}
+    query = (
         select(TaskRun.evaluation_id, Task.name, TaskRun.score, TaskRun.standard_error)
         .select_from(TaskRun)
         .join(TaskVersion)
         .join(Task)
-        .where(TaskRun.evaluation_id.in_(evaluation_ids))
+        .where(TaskRun.evaluation_id.in_(by_id))
         .order_by(Task.name)
-    ).all():
-        scores[evaluation_id][name] = sight.score(score)
-        errors[evaluation_id][name] = sight.score(error)
-    return scores, errors
+    )
+    if only_task is not None:
+        query = query.where(Task.name == only_task)
+    for evaluation_id, name, score, error in session.execute(query).all():
+        by_id[evaluation_id].tasks[name] = sight.score(score)
+        by_id[evaluation_id].task_standard_errors[name] = sight.score(error)
 
 
 def _uploads(session: Session, phase: Phase) -> dict[int | None, tuple[int, datetime]]:
     """By team, how many there are and the time of the last, whatever became of them."""
-    rows = session.execute(
-        select(Submission.team_id, func.count(), func.max(Submission.submitted_at))
-        .where(Submission.phase_id == phase.id, Submission.team_id.is_not(None))
-        .group_by(Submission.team_id)
-    ).all()
+    rows = (
+        session.connection()
+        .execute(
+            select(Submission.team_id, func.count(), func.max(Submission.submitted_at))
+            .where(Submission.phase_id == phase.id, Submission.team_id.is_not(None))
+            .group_by(Submission.team_id)
+        )
+        .all()
+    )
     return {team_id: (entries, last) for team_id, entries, last in rows}
 
 
-def _records(session: Session, phase: Phase, sight: Sight, candidates: list[int]) -> list[Record]:
+def _records(session: Session, sight: Sight, candidates: list[int]) -> list[Record]:
     """The oldest first. A candidate may have been disqualified or run again since the sweep."""
     records: list[Record] = []
-    for team, score, submitted_at in session.execute(
-        contenders(phase, sight.steps_only)
-        .with_only_columns(
-            Team.name, Evaluation.score, Submission.submitted_at, maintain_column_froms=True
-        )
-        .where(Evaluation.id.in_(candidates))
-    ):
+    for team, score, submitted_at in still_counting(session, candidates, sight.steps_only):
         if not records or submitted_at < records[-1].submitted_at:
             records.append(Record(team, sight.score(score) or 0, submitted_at))
     return records[::-1]

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Row, Select, func, select, union_all
+from sqlalchemy import ColumnElement, Row, Select, func, select, union_all
 from sqlalchemy.orm import Session, aliased
 
 from competition.tables import Board, Evaluation, EvaluationState, Phase, Submission, Team
@@ -51,7 +52,7 @@ def contenders(phase: Phase, steps_only: bool = False) -> Select[Submission, Eva
         select(Submission, Evaluation)
         .join(Submission.evaluations)
         .outerjoin(Submission.team)
-        .where(*_counting(phase, steps_only), Team.disqualified.is_(None))
+        .where(_counting(phase.id, steps_only), Team.disqualified.is_(None))
         .order_by(*_BEST_FIRST)
     )
 
@@ -60,17 +61,23 @@ def best_entries(
     session: Session, phase: Phase, steps_only: bool
 ) -> Sequence[Row[*tuple[Any, ...]]]:
     """Each team's best and every baseline, best first. `id` is the evaluation's."""
-    counting = select(Evaluation.id).join(Submission).where(*_counting(phase, steps_only))
+    query = _best_entries(phase.competition_id, phase.id, steps_only)
+    return session.connection().execute(query).all()
+
+
+@lru_cache(maxsize=64)  # Building it is a good part of a page's time.
+def _best_entries(competition_id: int, phase_id: int, steps_only: bool) -> Select[*tuple[Any, ...]]:
+    counting = select(Evaluation.id).join(Submission).where(_counting(phase_id, steps_only))
     team = aliased(Team)
     # One look at each team's entries is several times quicker than sorting the whole phase.
     its_best = counting.where(Submission.team_id == team.id).order_by(*_BEST_FIRST).limit(1)
     chosen = union_all(
         select(its_best.scalar_subquery().label("id")).where(
-            team.competition_id == phase.competition_id, team.disqualified.is_(None)
+            team.competition_id == competition_id, team.disqualified.is_(None)
         ),
         counting.where(Submission.team_id.is_(None)),
     ).subquery()
-    return session.execute(
+    return (
         select(
             Evaluation.id,
             Evaluation.score,
@@ -85,15 +92,33 @@ def best_entries(
         .join(Submission)
         .outerjoin(Team)
         .order_by(*_BEST_FIRST)
+    )
+
+
+def still_counting(
+    session: Session, evaluation_ids: Sequence[int], steps_only: bool
+) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Of these entries, best first: the team's name, the score and the upload's time."""
+    return session.execute(
+        select(Team.name, Evaluation.score, Submission.submitted_at)
+        .select_from(Evaluation)
+        .join(Submission)
+        .join(Team)
+        .where(Evaluation.id.in_(evaluation_ids), _counts(steps_only), Team.disqualified.is_(None))
+        .order_by(*_BEST_FIRST)
     ).all()
 
 
 def count_rescoring(session: Session, phase: Phase) -> int:
-    rerunning = select(Evaluation.submission_id).where(IS_RERUNNING)
-    return session.execute(
-        select(func.count()).where(Submission.id.in_(rerunning), Submission.phase_id == phase.id)
-    ).scalar_one()
+    # Not a join, for which SQLite would walk the whole phase to find the few that are running.
+    its_phase = select(Submission.phase_id).where(Submission.id == Evaluation.submission_id)
+    rerunning = select(func.count(Evaluation.id)).where(IS_RERUNNING)
+    return session.execute(rerunning.where(its_phase.scalar_subquery() == phase.id)).scalar_one()
 
 
-def _counting(phase: Phase, steps_only: bool) -> list[Any]:
-    return [Submission.phase_id == phase.id, _COUNTS, *([Submission.is_step] if steps_only else [])]
+def _counting(phase_id: int, steps_only: bool) -> ColumnElement[bool]:
+    return (Submission.phase_id == phase_id) & _counts(steps_only)
+
+
+def _counts(steps_only: bool) -> ColumnElement[bool]:
+    return _COUNTS & Submission.is_step.is_(True) if steps_only else _COUNTS

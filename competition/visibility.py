@@ -5,6 +5,7 @@ Whatever a participant sees of a hidden task can carry data out of the sandbox, 
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 
 from sqlalchemy.orm import Session
 
@@ -30,11 +31,11 @@ class Sight:
     steps_only: bool = False
     tasks_are_released: bool = False
 
-    @property
+    @cached_property
     def sees_scores(self) -> bool:
         return self.detail >= Detail.COARSE
 
-    @property
+    @cached_property
     def sees_everything(self) -> bool:
         return self.detail is Detail.EVERYTHING
 

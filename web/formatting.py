@@ -54,8 +54,8 @@ def instant(moment: datetime) -> Markup:
 
 def day(moment: datetime) -> Markup:
     """For a crowded table. The time is in its tooltip."""
-    tag = Markup('<time datetime="{}" title="{}">{}</time>')
-    return tag.format(moment.isoformat(), f"{moment:%H:%M} UTC", f"{moment.day} {moment:%b %Y}")
+    attributes = f'datetime="{moment.isoformat()}" title="{moment:%H:%M} UTC"'
+    return Markup(f"<time {attributes}>{moment.day} {moment:%b %Y}</time>")
 
 
 def time_until(moment: datetime, now: datetime) -> str:

@@ -6,7 +6,7 @@ from flask import Blueprint, Response, render_template
 from flask_security import auth_required, current_user
 
 from competition.access import team_of, visible_competition, visible_phase
-from competition.leaderboard import leaderboard as rank
+from competition.browsing import browse
 from competition.organizing.pages import find_page, list_announcements
 from competition.paging import Paging
 from competition.tasks.downloads import download_task, list_tasks
@@ -16,7 +16,7 @@ from web.transfers import send
 
 blueprint = Blueprint("competitions", __name__, url_prefix="/competitions/<slug:slug>")
 
-_ROWS_A_PAGE = 50
+_ROWS_A_PAGE = 25
 
 
 @blueprint.get("/", defaults={"position": 0})
@@ -58,9 +58,8 @@ def task(slug: str, task_id: int) -> Response:
 @blueprint.get("/phases/<slug:phase_slug>/leaderboard")
 def leaderboard(slug: str, phase_slug: str) -> str:
     phase = visible_phase(records(), viewer(), slug, phase_slug)
-    board = rank(records(), viewer(), phase, as_participant=as_participant())
     query = browsing(_ROWS_A_PAGE)
-    rows = query.of_list(query.arrange(board.rows))
+    board, rows = browse(records(), viewer(), phase, query, as_participant=as_participant())
     return render_template(
         "leaderboard.html",
         competition=phase.competition,
