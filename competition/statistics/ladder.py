@@ -15,7 +15,7 @@ from competition.platform import Platform
 from competition.ranking import IS_RERUNNING, contenders
 from competition.statistics.evaluations import estimates_of
 from competition.tables import Evaluation, Phase, Submission, TaskRun
-from scoring_program.comparison import climbs
+from scoring_program.comparison import Estimate, climbs
 
 
 class _Rung(NamedTuple):
@@ -68,13 +68,14 @@ def _ladders(session: Session, phase: Phase, whose: ColumnElement[bool]) -> list
 def _decide(session: Session, ladder: Sequence[_Rung]) -> list[dict[str, Any]]:
     """The decisions that are missing, or rest on other evaluations than today's."""
     decisions: list[dict[str, Any]] = []
+    estimates: dict[int, Estimate] = {}
     step_id = 0
-    for rung in ladder:
+    for place, rung in enumerate(ladder):
         basis, is_step = f"{rung.evaluation_id} against {step_id}", rung.is_step
         if basis != rung.basis:
-            needed = {rung.evaluation_id, step_id} - {0}
-            estimates = estimates_of(session, needed)
-            if len(estimates) < len(needed):
+            rest = [step_id, *(later.evaluation_id for later in ladder[place:])]
+            estimates = estimates or estimates_of(session, rest)
+            if {rung.evaluation_id, step_id} - {0} - estimates.keys():
                 break
             is_step = climbs(estimates.get(step_id), estimates[rung.evaluation_id])
             decisions.append({"id": rung.submission_id, "is_step": is_step, "step_basis": basis})

@@ -38,7 +38,6 @@ def examine_new_tasks(platform: Platform, seconds: float) -> None:
             _examine(platform, version_id)
         except (StoreError, InputError) as error:
             log.warning("a task cannot be examined", version=version_id, error=str(error))
-            continue
         if time.monotonic() > deadline:
             return
 
