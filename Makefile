@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint pins
+.PHONY: setup demo test test-compose test-faults lint pins
 
 setup: .venv/installed
 
@@ -16,6 +16,13 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+# The compose files for real. See docs/deployment.md for the images that it needs.
+test-compose: setup
+	$(BIN)/pytest tests/compose
+
+test-faults: setup
+	$(BIN)/pytest tests/faults -m faults --numprocesses 2
 
 lint: setup
 	$(BIN)/ruff check .

@@ -9,6 +9,8 @@ from tests.support.servers import postgresql_server, redis_server, s3_server
 
 __all__ = ["postgresql_server", "redis_server", "s3_server"]
 
+collect_ignore = ["compose"]  # `make test-compose` names it.
+
 NO_DATA = "lacks the 2020 data"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

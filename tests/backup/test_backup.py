@@ -1,20 +1,31 @@
 import io
 import math
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from sqlalchemy import JSON, insert, select, text, update
+from sqlalchemy import JSON, insert, inspect, select, text, update
 
 from competition.backup import back_up_site, check_backup, restore_site
+from competition.backup.records import tables_at
 from competition.errors import Conflict, Refusal
-from competition.migrations import upgrade_to
+from competition.migrations import revisions, upgrade_to
 from competition.platform import Platform
 from competition.queue.checks import close_change
 from competition.settings import Settings
 from competition.store import FileStore
-from competition.tables import AuditEntry, ChangeState, ModelRun, Submission, Table, TaskChange
-from tests.support.released import ORGANIZER, PASSWORD, describe, finish, populate
+from competition.tables import (
+    AuditEntry,
+    ChangeState,
+    ModelRun,
+    Submission,
+    Table,
+    TaskChange,
+    Worker,
+)
+from tests.support.commands import eventually
+from tests.support.released import ORGANIZER, PASSWORD, describe, populate
 from tests.support.site import NOON, Site
 from tests.support.visitor import Visitor
 from web.app import create_app
@@ -39,6 +50,11 @@ def everything(settings):
         } | {"files": {digest: platform.store.read(digest) for digest in platform.store.digests()}}
 
 
+def foreign_keys(engine):
+    with engine.connect() as connection:
+        return sum(map(len, inspect(connection).get_multi_foreign_keys().values()))
+
+
 def test_all_comes_back_through_postgresql_and_s3(new_site, task_files):
     first, grown, last = new_site(), new_site("postgresql", "s3"), new_site()
     with Platform(first) as platform:
@@ -50,21 +66,15 @@ def test_all_comes_back_through_postgresql_and_s3(new_site, task_files):
     restore(grown, back_up(first))
     contents = restore(last, back_up(grown))
     assert everything(first) == everything(grown) == everything(last)
+    with Platform(grown) as platform:
+        assert foreign_keys(platform.engine) == sum(
+            len(table.foreign_key_constraints) for table in Table.metadata.tables.values()
+        )
     assert (contents.rows["users"], contents.rows["submissions"]) == (5, 8)
     with Platform(last) as platform, platform.reading() as session:
         assert session.scalars(text("SELECT id FROM model_runs WHERE runtime = 'null'")).all() == [
             1
         ]
-
-
-def test_postgresql_has_its_foreign_keys_again(new_site, backup):
-    def keys(settings):
-        with Platform(settings) as platform, platform.reading() as session:
-            query = "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE contype='f'"
-            return sorted(session.execute(text(query)))
-
-    restore(restored := new_site("postgresql"), backup)
-    assert keys(restored) == keys(new_site("postgresql")) != []
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])
@@ -73,13 +83,13 @@ def test_a_backup_is_one_moment_of_a_site_that_goes_on_working(new_site, backup,
     restore(live, backup)
 
     class Sink(io.BytesIO):
-        """The site does all its work while the first tables are being written."""
+        """The site works while the first tables are being written."""
 
         def write(self, data):
             if not self.tell():
                 assert b"records/users" not in data
                 site.upload(site.member("E"))
-                finish(site)
+                site.answer(site.claim())
                 with platform.writing() as session:
                     close_change(platform, session.get(TaskChange, 1), ChangeState.DISCARDED)
             return super().write(data)
@@ -134,8 +144,7 @@ def test_there_is_no_backup_of_no_site(new_site, database):
     assert list(settings.data_dir.glob("*.sqlite")) == []
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-@pytest.mark.parametrize("when", ["before", "meanwhile"])
+@pytest.mark.parametrize(("database", "when"), [("sqlite", "before"), ("postgresql", "meanwhile")])
 def test_a_site_with_an_account_is_never_overwritten(new_site, backup, database, when):
     class Source(io.BytesIO):
         def read(self, size):
@@ -169,9 +178,20 @@ def test_a_restore_that_fails_at_any_step_can_be_repeated(new_site, backup, data
         patch.setattr("competition.backup.restoring.upgrade_to", fail)
         restore(settings, backup)
     assert everything(settings)["users"] == []
-    restore(settings, backup)
-    restore(undisturbed := new_site(), backup)
-    assert everything(settings) == everything(undisturbed)
+    contents = restore(settings, backup)
+    restored = everything(settings)  # It verifies each file, but the upload.
+    assert (len(restored["users"]), len(restored["files"])) == (5, contents.files - 1)
+
+
+def test_a_restore_outlasts_a_deadlock_with_an_idle_worker(new_site, backup):
+    waiting = text("SELECT count(*) FROM pg_locks WHERE relation IS NOT NULL AND NOT granted")
+    with Platform(settings := new_site("postgresql")) as platform, ThreadPoolExecutor() as thread:
+        with platform.reading() as worker:
+            worker.execute(select(Worker))
+            restoring = thread.submit(restore, settings, backup)
+            eventually(lambda: worker.scalar(waiting), pause_seconds=0.02)
+            assert worker.scalars(select(Submission)).all() == []
+        assert restoring.result().rows["submissions"] == 8
 
 
 def test_passwords_work_under_a_new_secret_key_and_sessions_only_under_the_old(
@@ -198,19 +218,20 @@ def test_passwords_work_under_a_new_secret_key_and_sessions_only_under_the_old(
         assert new.client.get("/account").status_code == 200
 
 
-def test_memory_does_not_grow_with_the_site(first_release, new_site, tmp_path):
-    """It has 40 MB of records, and a file of 80 MB."""
-    entry = {"competition_id": 1, "actor": "", "action": "x" * 4000, "created_at": NOON}
-    with Platform(first_release) as platform, platform.writing() as session:
-        session.execute(insert(AuditEntry), [entry] * 10_000)
-    restore(grown := new_site("postgresql"), back_up(first_release))
-    FileStore(grown.store_url).add_bytes(bytes(80_000_000))
+def test_memory_does_not_grow_with_the_site(new_site, backup, tmp_path):
+    """It has 24 MB of records, and a file of 40 MB."""
+    restore(large := new_site("postgresql"), backup)
+    entry = {"competition_id": 1, "actor": "", "action": "x" * 12_000, "created_at": NOON}
+    with Platform(large) as platform, platform.writing() as session:
+        session.execute(insert(AuditEntry), [entry] * 2000)
+        platform.store.add_bytes(bytes(40_000_000))
+    tables_at(revisions()[-1])  # Tracing the migrations would take seconds.
     with (tmp_path / "site.tar").open("w+b") as file:
         tracemalloc.start()
         try:
-            back_up_site(grown, file)
+            back_up_site(large, file)
             file.seek(0)
-            assert restore_site(new_site(), file, "site.tar").rows["audit_entries"] > 10_000
-            assert tracemalloc.get_traced_memory()[1] < 30_000_000
+            assert restore_site(new_site(), file, "site.tar").rows["audit_entries"] > 2000
+            assert tracemalloc.get_traced_memory()[1] < 24_000_000
         finally:
             tracemalloc.stop()

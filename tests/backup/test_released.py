@@ -1,7 +1,5 @@
 """Every release's data directory opens whole, in place and through a backup."""
 
-import io
-
 import pytest
 
 from competition.accounts import find_user, has_password
@@ -39,11 +37,14 @@ def test_it_opens_and_its_unfinished_work_gets_the_recorded_scores(archive, tmp_
 @each_release
 def test_its_backup_restores_into_this_release_on_postgresql(archive, tmp_path, new_site):
     old, recorded = released.unpack(archive, tmp_path)
-    records, sink = old.data_dir / "records.sqlite", io.BytesIO()
-    before = records.read_bytes()
-    back_up_site(old, sink)
-    assert records.read_bytes() == before
+    records, backup = old.data_dir / "records.sqlite", tmp_path / "backup.tar"
+    if not backup.exists():  # The first release made none, so this one makes it, without upgrading.
+        before = records.read_bytes()
+        with backup.open("wb") as file:
+            back_up_site(old, file)
+        assert records.read_bytes() == before
     new = new_site("postgresql")
     Platform(new).close()  # As `docker compose up` leaves it.
-    restore_site(new, io.BytesIO(sink.getvalue()), "backup")
+    with backup.open("rb") as file:
+        restore_site(new, file, "backup.tar")
     require_whole(new, recorded, tmp_path)

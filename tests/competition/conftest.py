@@ -1,22 +1,60 @@
-"""Every test of the records runs twice: embedded, and on PostgreSQL with Redis."""
+"""Every test of the records runs twice: embedded, and on PostgreSQL with Redis.
+
+`@only_on("sqlite")` keeps a test to one of the two.
+"""
+
+import shutil
 
 import pytest
 
+from competition import database
+from competition.migrations import migrate
+from competition.platform import Platform
 from competition.settings import Settings
-from tests.support.site import fresh_data_dir, fresh_database, platform, site, task_files
+from competition.tables import Table
+from tests.support.site import fresh_data_dir, site, task_files
 
-__all__ = ["fresh_data_dir", "fresh_database", "platform", "site", "task_files"]
+__all__ = ["fresh_data_dir", "site", "task_files"]
+
+_EMPTY_ALL = f"""
+    SET LOCAL session_replication_role = replica; -- In any order, that is.
+    {"".join(f"DELETE FROM {table};" for table in Table.metadata.tables)}
+    SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S';
+"""
+
+
+@pytest.fixture(scope="session")
+def postgresql_engine(postgresql_server):
+    """A new database and engine for each test would cost more than most tests do.
+
+    So a test that alters tables makes a database of its own.
+    """
+    engine = database.connect(
+        Settings(database_url=postgresql_server.create_database()).database_url
+    )
+    migrate(engine)
+    yield engine
+    engine.dispose()
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def settings(request, tmp_path):
-    """`@only_on("sqlite")` keeps a test to one of the two."""
-    data_dir = tmp_path / "site data"
-    if request.param == "sqlite":
-        yield Settings(data_dir=data_dir)
-        return
-    records, broker = map(request.getfixturevalue, ("postgresql_server", "redis_server"))
-    url = records.create_database(like=request.getfixturevalue("fresh_database"))
-    broker.empty()
-    yield Settings(data_dir=data_dir, database_url=url, broker_url=broker.url)
-    records.drop_database(url)
+    urls = {}
+    if request.param == "postgresql":
+        engine, broker = map(request.getfixturevalue, ("postgresql_engine", "redis_server"))
+        with engine.begin() as connection:
+            connection.exec_driver_sql(_EMPTY_ALL)
+        broker.empty()
+        urls = {"database_url": engine.url.render_as_string(False), "broker_url": broker.url}
+    return Settings(data_dir=tmp_path / "site data", **urls)
+
+
+@pytest.fixture
+def platform(request, settings, fresh_data_dir):
+    shutil.copytree(fresh_data_dir, settings.data_dir)
+    with Platform(settings) as platform:
+        own = platform.engine
+        if own.name == "postgresql":
+            platform.engine = request.getfixturevalue("postgresql_engine")
+        yield platform
+        platform.engine = own

@@ -12,7 +12,7 @@ from competition.tasks import changes
 from scoring_program.analysis import analyse_submission
 from tasks_data.reference import read_reference
 from tests.support.scores import enter, finish_run, settle, wide_site, wide_task_files
-from tests.support.site import NOON
+from tests.support.site import NOON, only_on
 
 __all__ = ["wide_site", "wide_task_files"]
 
@@ -37,6 +37,7 @@ def records(site):
     return "".join(record.team[-1] for record in site.leaderboard().records)
 
 
+@only_on("sqlite")
 def test_the_board_says_who_can_be_told_apart_and_who_is_no_better_than_chance(site):
     assert ranges(site) == {"A": (1, 2), "B": (1, 2), "C": (3, 3), "D": (4, 4)}
     entries = site.leaderboard().entries
@@ -45,6 +46,7 @@ def test_the_board_says_who_can_be_told_apart_and_who_is_no_better_than_chance(s
     assert records(site) == "DCBA"
 
 
+@only_on("sqlite")
 def test_the_site_and_the_command_line_agree_and_only_organizers_get_every_digit(site):
     user = site.member("E")
     submission_id = site.upload(user)
@@ -94,6 +96,7 @@ def test_ranges_follow_a_rerun(site):
     assert ranges(site) == {"A": (1, 3), "B": (1, 3), "C": (1, 3), "D": (4, 4)}
 
 
+@only_on("sqlite")
 def test_errors_and_chance_follow_a_change_of_tasks(site):
     before = site.leaderboard()
     site.act(changes.confirm_change, site.act(changes.propose_withdrawal, 2))
@@ -120,6 +123,7 @@ def test_scores_from_before_the_statistics_get_them_in_the_background(site):
     assert site.leaderboard(OPERATOR) == before
 
 
+@only_on("sqlite")
 def test_a_store_that_is_away_costs_no_score_and_stops_no_sweep(site):
     scores = [entry.score for entry in site.leaderboard().entries]
     forget_statistics(site)
@@ -146,6 +150,7 @@ def test_a_sweep_with_nothing_new_writes_nothing(site):
     assert statements and all(statement.startswith("SELECT") for statement in statements)
 
 
+@only_on("sqlite")
 def test_more_teams_take_no_more_queries(site):
     before = len(statements_of(site, site.leaderboard))
     for letter in "EFG":

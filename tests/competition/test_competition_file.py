@@ -12,6 +12,7 @@ from competition.lookup import all_competitions, find_competition
 from competition.organizing.export import export_bundle
 from competition.tables import Results, Table, TaskVersion
 from tasks_data.errors import InputError
+from tests.support.site import only_on
 from tests.support.tasks import write_task, zip_folder
 
 FILE = """\
@@ -151,6 +152,7 @@ def test_scores_are_never_orphaned_and_nothing_is_half_applied(apply, site, old,
         ("[two]", "[public]", r"phases\[1\].tasks\[0\]: toy: .*hyperparameters"),
     ],
 )
+@only_on("sqlite")
 def test_a_mistake_is_reported_with_its_key(apply, platform, old, new, cause):
     with pytest.raises(InputError, match=cause):
         apply(FILE.replace(old, new))

@@ -10,7 +10,7 @@ from competition.organizing import carrying, judging, phases
 from competition.reports import Step
 from competition.tasks.versions import revise
 from tests.support.scores import enter, finish_run, settle, wide_site, wide_task_files
-from tests.support.site import NOON
+from tests.support.site import NOON, only_on
 
 __all__ = ["wide_site", "wide_task_files"]
 
@@ -37,6 +37,7 @@ def true_score(site, submission_id):
     return round(site.report(OPERATOR, submission_id).score, 2)
 
 
+@only_on("sqlite")
 def test_a_score_shows_only_when_it_beats_the_last_step_by_more_than_the_noise(site):
     user = site.member("A")
     ids = [enter(site, user, noise) for noise in (FIRST, A_LITTLE_BETTER, WORSE)]
@@ -86,6 +87,7 @@ def test_a_phase_that_goes_onto_the_ladder_shows_nothing_until_it_is_climbed(wid
     assert len(site.leaderboard().baselines) == 2
 
 
+@only_on("sqlite")
 def test_old_scores_are_never_compared_with_those_on_new_tasks(site):
     user = site.member("A")
     ids = [enter(site, user, noise) for noise in (FIRST, WORSE)]

@@ -44,8 +44,11 @@ def test_a_host_waits_for_the_one_that_is_making_the_tables(postgresql_server, t
 
 def test_a_newer_schema_is_refused(platform, settings):
     set_revision(platform, "9999")
-    with pytest.raises(SchemaMismatch, match=r"newer release: it has schema 9999.*Upgrade pgdl"):
-        Platform(settings)
+    try:
+        with pytest.raises(SchemaMismatch, match=r"newer release: it has schema 9999.*Upgrade"):
+            Platform(settings)
+    finally:
+        set_revision(platform, revisions()[-1])
 
 
 def test_a_newer_worker_leaves_a_shared_schema_to_the_site(postgresql_server, tmp_path):

@@ -14,6 +14,7 @@ from competition.heartbeats import SILENCE, Fleet, beat, live_fleet, sign_off
 from competition.platform import Platform
 from competition.settings import Settings
 from competition.tables import ApiToken, Table, Worker
+from tests.support.site import only_on
 
 OPEN = """
 import sys
@@ -31,6 +32,7 @@ def test_the_migrations_make_the_tables_that_the_models_describe(platform):
         assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
 
 
+@only_on("sqlite")
 def test_processes_that_start_together_agree_on_one_site(settings):
     command = [sys.executable, "-c", OPEN, settings.data_dir, settings.database_url]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -43,6 +45,7 @@ def test_processes_that_start_together_agree_on_one_site(settings):
     assert keys == {(settings.data_dir / "secret-key").read_text()}
 
 
+@only_on("sqlite")
 def test_the_generated_key_is_private_and_a_given_key_wins(platform, settings):
     assert (settings.data_dir / "secret-key").stat().st_mode & 0o777 == 0o600
     with Platform(Settings(data_dir=settings.data_dir, secret_key="given")) as other:

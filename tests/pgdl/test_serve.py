@@ -1,3 +1,4 @@
+import json
 import socket
 
 import httpx
@@ -5,10 +6,15 @@ import httpx
 from tests.support.commands import are_gone, eventually, pgdl, running
 
 
-def test_the_site_answers_and_goes_when_serve_is_killed(tmp_path):
-    with running("serve", "--port", 0, "--no-worker", PGDL_DATA_DIR=tmp_path) as serve:
+def test_the_site_answers_logs_no_path_and_goes_when_serve_is_killed(tmp_path):
+    variables = {"PGDL_DATA_DIR": tmp_path, "PGDL_SITE_PROCESSES": 2}
+    with running("serve", "--port", 0, "--no-worker", **variables) as serve:
         address = serve.wait_for(r"http://\S+")[0]
         assert httpx.get(f"{address}/healthz", trust_env=False).status_code == 200
+        with socket.create_connection(("127.0.0.1", httpx.URL(address).port)) as garbled:
+            garbled.sendall(b"GET /welcome/secret-link\r\n\r\n")
+            logged = json.loads(serve.wait_for(r".*Invalid request.*\n")[0])
+        assert logged["event"] == "Invalid request from ip=127.0.0.1"
         started = serve.descendants()
         serve.process.kill()
     eventually(lambda: are_gone(started), 20)

@@ -73,12 +73,12 @@ class Running:
         return self.process.wait(60)
 
 
-def eventually(condition, patience_seconds=120):
+def eventually(condition, patience_seconds=120, pause_seconds=0.1):
     """The condition's first true value."""
     deadline = time.monotonic() + patience_seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "It never came true."
-        time.sleep(0.1)
+        time.sleep(pause_seconds)
     return value
 
 

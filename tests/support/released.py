@@ -1,6 +1,6 @@
 """A small site with a bit of everything, and what it must still say in every later release.
 
-To keep the present release's data directory in tests/released, run in the checkout:
+To keep the present release's data directory and its backup in tests/released, run in the checkout:
 
     python -m tests.support.released
 """
@@ -17,6 +17,7 @@ from sqlalchemy import select, text
 
 from competition import queue
 from competition.accounts import create_user, find_user
+from competition.backup import back_up_site
 from competition.organizing.entrants import disqualify_team, grant
 from competition.organizing.pages import announce
 from competition.plan import GrantTerms, Text
@@ -161,7 +162,10 @@ def _keep_this_release(root):
         populate(site)
         recorded = {"at_first": describe(site)}
         revision = site.read(lambda session: session.scalar(text("SELECT * FROM alembic_version")))
+    with (root / "backup.tar").open("wb") as file:
+        back_up_site(settings, file)
     with tarfile.open(fileobj=packed, mode="w:xz") as tar:
+        tar.add(root / "backup.tar", "backup.tar")
         tar.add(settings.data_dir, "data")
         with Platform(settings) as platform:
             finish(site := Site(platform, {}))

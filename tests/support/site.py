@@ -58,14 +58,6 @@ def fresh_data_dir(tmp_path_factory):
         return platform.settings.data_dir
 
 
-@pytest.fixture(scope="session")
-def fresh_database(postgresql_server, tmp_path_factory):
-    """The URL of a PostgreSQL database with empty tables, to be copied."""
-    url = postgresql_server.create_database()
-    Platform(Settings(data_dir=tmp_path_factory.mktemp("fresh"), database_url=url)).close()
-    return url
-
-
 def only_on(database):
     """Marks a test in tests/competition that is particular to sqlite or to postgresql."""
     return pytest.mark.parametrize("settings", [database], indirect=True)

@@ -1,0 +1,21 @@
+# The site, a worker and `pgdl admin`. docker-compose.yml builds it; docs/deployment.md has the rest.
+
+# Up to the first RUN this is Dockerfile.gpu, so that both images share one copy of TensorFlow.
+ARG BASE_IMAGE=python:3.11-slim-bookworm
+FROM ${BASE_IMAGE}
+
+ENV PATH=/opt/venv/bin:$PATH
+COPY requirements.txt /opt/
+RUN python3 -m venv /opt/venv \
+    && pip install --no-cache-dir --constraint /opt/requirements.txt \
+        tensorflow tf-keras h5py matplotlib networkx numpy pandas pillow pot scikit-learn scipy \
+        tqdm pydantic pyyaml
+
+COPY . /opt/source/
+RUN pip install --no-cache-dir --constraint /opt/requirements.txt /opt/source \
+    && install /opt/source/deploy/pgdl /opt/venv/bin/pgdl \
+    && useradd --uid 10001 --home-dir /var/lib/pgdl pgdl \
+    && install --directory --owner pgdl --group pgdl --mode 700 \
+        /var/lib/pgdl /var/lib/pgdl/tmp /srv/pgdl
+
+USER pgdl

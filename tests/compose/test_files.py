@@ -1,0 +1,76 @@
+"""What Docker Compose makes of the files. None of this starts a container."""
+
+import subprocess
+
+import pytest
+import yaml
+from dotenv import dotenv_values
+
+from tests.support.compose import CHECKOUT, Project
+from worker.settings import WorkerSettings
+
+SECRETS = ("POSTGRES_PASSWORD", "REDIS_PASSWORD", "PGDL_SECRET_KEY")
+URLS = ("PGDL_DATABASE_URL", "PGDL_BROKER_URL", "PGDL_STORE_URL")
+MAIN, JOIN, GPU = (f"docker-compose{part}.yml" for part in ("", ".join", ".gpu"))
+
+
+def configure(*files, given):
+    project = Project(CHECKOUT / "example.env", *files, **dict.fromkeys(given, "given"))
+    return project.run("config", check=False)
+
+
+def services(*files):
+    return yaml.safe_load(configure(*files, given=SECRETS + URLS).stdout)["services"]
+
+
+@pytest.mark.parametrize(("file", "needed"), [(MAIN, SECRETS), (JOIN, URLS)])
+def test_no_secret_and_no_url_has_a_default(file, needed):
+    for missing in needed:
+        refused = configure(file, given=set(needed) - {missing})
+        assert refused.returncode != 0
+        assert missing in refused.stderr.decode()
+
+
+def test_each_env_file_has_secrets_of_its_own_and_is_never_replaced(tmp_path):
+    found = []
+    for folder in (tmp_path / "one", tmp_path / "two"):
+        folder.mkdir()
+        for exit_code in (0, 2):
+            made = subprocess.run([CHECKOUT / "deploy/make-env"], cwd=folder, check=False)
+            assert made.returncode == exit_code
+            found += [dotenv_values(folder / ".env")[name] for name in SECRETS]
+        assert (folder / ".env").stat().st_mode & 0o777 == 0o600
+    assert len(set(found)) == 6
+    assert all(len(secret) == 48 and secret.isalnum() for secret in found)
+
+
+def test_every_setting_can_be_given():
+    passed = {
+        name for service in services(MAIN).values() for name in service.get("environment", ())
+    }
+    settings = {f"PGDL_{name.upper()}" for name in WorkerSettings.model_fields}
+    assert settings - passed == {"PGDL_DATA_DIR"}
+
+
+def test_a_joining_worker_is_the_sites_own_but_for_its_urls():
+    own, joining = services(MAIN), services(JOIN)
+    assert joining["sandbox"] == own["sandbox"]
+    assert joining["worker"].pop("build") == own["migrate"]["build"]
+    for worker in (own["worker"], joining["worker"]):
+        worker["environment"] |= dict.fromkeys(URLS)
+        worker["volumes"] = [mount for mount in worker["volumes"] if "/srv/pgdl" not in str(mount)]
+        del worker["depends_on"]
+    assert joining["worker"] == own["worker"]
+
+
+@pytest.mark.parametrize("file", [MAIN, JOIN])
+def test_the_gpu_file_gives_the_worker_gpus_and_an_image_with_cuda(file):
+    found = services(file, GPU)
+    sandbox, worker = found["sandbox"], found["worker"]
+    assert (sandbox["build"]["dockerfile"], sandbox["build"]["args"]["DEVICE"]) == (
+        "Dockerfile.gpu",
+        "gpu",
+    )
+    assert worker["environment"]["PGDL_SANDBOX_IMAGE"] == sandbox["image"] == "pgdl-sandbox-gpu"
+    (devices,) = worker["deploy"]["resources"]["reservations"]["devices"]
+    assert "gpu" in devices["capabilities"]
