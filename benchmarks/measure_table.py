@@ -1,6 +1,6 @@
 """Scores and times the kit's measures on tasks, and prints the table of docs/measures.md.
 
-python benchmarks/measure_table.py TASKS [MEASURE ...]
+python benchmarks/measure_table.py TASKS [MEASURE ...] [--errors]
 
 Values are computed in this process, which loads each model once. Times come from the runner, with
 a fresh process for each run, on each task's first and last model; it must give the same values.
@@ -14,6 +14,7 @@ from tasks_data.runtime import Runtime
 os.environ.update(Runtime().environment(), CUDA_VISIBLE_DEVICES="")
 
 import importlib
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +24,7 @@ from tempfile import TemporaryDirectory
 import click
 import tensorflow as tf
 import tf_keras as keras
+from scipy.stats import kendalltau
 
 from ingestion_program.inside.child import SEED
 from ingestion_program.limits import Limits
@@ -30,6 +32,7 @@ from ingestion_program.process_sandbox import PlainLauncher
 from ingestion_program.submission import Submission
 from ingestion_program.supervisor import Supervisor
 from ingestion_program.verdicts import Outcome
+from scoring_program.analysis import analyse_submission
 from scoring_program.scores import score_submission
 from starting_kit.catalog import measure_names, measure_path
 from tasks_data.decoded import decoded
@@ -45,17 +48,23 @@ complexity = importlib.import_module(pathlib.Path({choice!r}).read_text()).compl
 """
 
 
-def compute_values(names: list[str], task: Task, data: Path) -> dict[str, dict[str, float]]:
+def compute_values(
+    names: list[str], task: Task, data: Path
+) -> tuple[dict[str, dict[str, float]], dict[str, float]]:
+    """Each measure's values, and its CPU seconds a model."""
     dataset = load_dataset(data)
     values: dict[str, dict[str, float]] = defaultdict(dict)
+    seconds = dict.fromkeys(names, 0.0)
     for model_name, files in task.models.items():
         click.echo(f"{task.name}, {model_name}", err=True)
         model = load_model(files)
         for name in names:
             keras.utils.set_random_seed(SEED)
             measure = importlib.import_module(f"starting_kit.measures.{name}")
+            start = time.process_time()
             values[name][model_name] = measure.complexity(model, dataset)
-    return values
+            seconds[name] += (time.process_time() - start) / len(task.models)
+    return values, seconds
 
 
 def timed_runs(names: list[str], task: Task, data: Path) -> Iterator[tuple[str, str, Outcome]]:
@@ -83,18 +92,42 @@ def print_table(
         click.echo(f"| {' | '.join([f'`{name}`', *cells, f'{fmean(seconds[name]):.3f}'])} |")
 
 
+def print_errors(names: list[str], task: Task) -> None:
+    if task.reference is None:
+        raise click.ClickException(f"{task.name} has no reference data.")
+    reference = {task.name: read_reference(task.reference)}
+    with decoded(task.train_shards) as data:
+        values, seconds = compute_values(names, task, data)
+    figures = {n: analyse_submission(reference, {task.name: values[n]}) for n in names}
+    click.echo(f"| Measure | {task.name} | Chance level | Kendall's τ | CPU seconds a model |")
+    click.echo("|---|--:|--:|--:|--:|")
+    for name in sorted(names, key=lambda name: -figures[name].score):
+        figure = figures[name].tasks[task.name]
+        tau = kendalltau(list(values[name].values()), reference[task.name].gaps).statistic
+        click.echo(
+            f"| `{name}` | {figure.score:.1f} ± {figure.standard_error:.1f} "
+            f"| {figure.chance_95:.1f} | {tau:.2f} | {seconds[name]:.2f} |"
+        )
+
+
 @click.command(help=__doc__)
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
 @click.argument("measures", nargs=-1, type=click.Choice(measure_names()), metavar="[MEASURE]...")
-def main(path: Path, measures: tuple[str, ...]) -> None:
+@click.option("--errors", is_flag=True, help="A table for each task, with standard errors.")
+def main(path: Path, measures: tuple[str, ...], errors: bool) -> None:
     tf.debugging.disable_traceback_filtering()  # It slows every eager call.
     names = list(measures) or measure_names()
+    if errors:
+        with open_tasks(path) as tasks:
+            for task in tasks:
+                print_errors(names, task)
+        return
     scores: dict[str, list[float]] = defaultdict(list)
     seconds: dict[str, list[float]] = defaultdict(list)
     with open_tasks(path) as tasks:
         for task in tasks:
             with decoded(task.train_shards) as data:
-                values = compute_values(names, task, data)
+                values, _ = compute_values(names, task, data)
                 for name, model, outcome in timed_runs(names, task, data):
                     if outcome.value != values[name][model]:
                         raise click.ClickException(

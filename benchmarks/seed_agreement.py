@@ -1,6 +1,6 @@
 """Are the example tasks' gaps signal? Trains each recipe with two seeds and compares the gaps.
 
-python benchmarks/seed_agreement.py [RECIPE.yaml ...]
+python benchmarks/seed_agreement.py [RECIPE ...]
 """
 
 import time
@@ -12,7 +12,7 @@ from scipy.stats import kendalltau
 
 from tasks_data.reference import read_references
 from tasks_data.training.build import build_tasks
-from tasks_data.training.recipe import EXAMPLES, Recipe, read_recipe
+from tasks_data.training.recipe import EXAMPLES, Recipe, find_recipe, read_recipe
 
 
 def gaps(recipe: Recipe, jobs: int) -> tuple[float, ...]:
@@ -22,9 +22,10 @@ def gaps(recipe: Recipe, jobs: int) -> tuple[float, ...]:
 
 
 @click.command(help=__doc__)
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("recipes", nargs=-1)
 @click.option("--jobs", default=2, show_default=True)
-def main(paths: tuple[Path, ...], jobs: int) -> None:
+def main(recipes: tuple[str, ...], jobs: int) -> None:
+    paths = [find_recipe(name) for name in recipes]
     for recipe in map(read_recipe, paths or sorted(EXAMPLES.rglob("*.yaml"))):
         start = time.monotonic()
         first = gaps(recipe, jobs)

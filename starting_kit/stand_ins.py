@@ -1,6 +1,5 @@
-"""Untrained stand-ins for what hidden tasks may hold, shaped like the tasks of 2020."""
+"""Untrained stand-ins for what hidden tasks may hold, shaped like those of 2020 and beyond."""
 
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from tasks_data.decoded import write_decoded
-from tasks_data.layout import INITIAL_WEIGHTS_FILE, ModelFiles
-from tasks_data.training.families import FAMILIES, Layers
+from tasks_data.layout import ModelFiles
+from tasks_data.model_config import Architecture
+from tasks_data.training.families import model_config
 from tasks_data.training.recipe import Hyperparameters
-from tasks_data.weights import write_weights
+from tasks_data.writing import ModelContent, Weights
 
 
 @dataclass(frozen=True)
@@ -19,26 +19,29 @@ class StandIn:
     name: str
     description: str
     family: str = "vgg"
-    shape: tuple[int, int, int] = (32, 32, 3)
+    shape: tuple[int, ...] = (32, 32, 3)
     classes: int = 10
     examples: int = 1020
     width: int = 8
     depth: int = 2
     has_initial_weights: bool = True
+    vocabulary: int | None = None
 
     def write(self, folder: Path) -> ModelFiles:
         """Writes the decoded dataset and the model, both random, into `folder`."""
         rng = np.random.default_rng(0)
         labels = rng.permutation(self.examples) % self.classes
-        write_decoded(folder, rng.random((self.examples, *self.shape), np.float32), labels)
+        shape = (self.examples, *self.shape)
+        if self.vocabulary:
+            write_decoded(folder, rng.integers(self.vocabulary, size=shape), labels, "int32")
+        else:
+            write_decoded(folder, rng.random(shape, np.float32), labels)
         point = Hyperparameters(width=self.width, depth=self.depth, dropout=0.25)
-        layers = FAMILIES[self.family](point, self.classes)
-        if self.has_initial_weights:
-            write_weights(folder / INITIAL_WEIGHTS_FILE, _random_weights(layers, self.shape, rng))
-        model = ModelFiles.in_folder(folder)
-        model.config.write_text(json.dumps({"input_shape": self.shape, "model_config": layers}))
-        write_weights(model.weights, _random_weights(layers, self.shape, rng))
-        return model
+        config = model_config(self.family, point, self.shape, self.classes, self.vocabulary)
+        architecture = Architecture.model_validate(config)
+        initial = _random_weights(architecture, rng) if self.has_initial_weights else None
+        ModelContent(config, _random_weights(architecture, rng), initial).write(folder)
+        return ModelFiles.in_folder(folder)
 
 
 STAND_INS = (
@@ -47,6 +50,8 @@ STAND_INS = (
     StandIn("many-classes", "3 channels, 102 classes of 10 examples", "nin", classes=102),
     StandIn("batch-norm", "Batch normalization, no dense layer", "fully_convolutional"),
     StandIn("no-init", "No initial weights", has_initial_weights=False),
+    StandIn("resnet", "Skip connections: a graph, not a Sequential", "resnet", depth=1),
+    StandIn("text", "64 token ids (int32), 4 classes", "text", (64,), classes=4, vocabulary=1000),
     StandIn(
         "full-size",
         "50,000 examples, 8 convolutions of 512 filters",
@@ -58,24 +63,28 @@ STAND_INS = (
 )
 
 
-def _random_weights(
-    layers: Layers, shape: tuple[int, int, int], rng: np.random.Generator
-) -> list[list[np.ndarray]]:
+def _random_weights(architecture: Architecture, rng: np.random.Generator) -> Weights:
     """Follows the shape through the families' layers, so that no TensorFlow is needed here."""
-    side, _, channels = shape
-    weights = []
-    for layer in layers:
+    shapes, weights = [(architecture.input_shape[0], architecture.input_shape[-1])], []
+    for layer, sources in zip(architecture.layers, architecture.sources(), strict=True):
+        (side, channels), settings = shapes[sources[0]], layer.arguments
         arrays: list[np.ndarray] = []
-        match layer["layer_name"]:
-            case "Conv2D" | "Dense":
-                window = [layer["kernel_size"]] * 2 if "kernel_size" in layer else []
-                inputs, channels = (*window, channels), layer["filters" if window else "units"]
-                kernel = rng.normal(0, math.sqrt(2 / math.prod(inputs)), (*inputs, channels))
-                arrays = [kernel, rng.normal(0, 0.01, kernel.shape[-1:])]
+        match layer.layer_name:
+            case "Conv1D" | "Conv2D" | "Dense":
+                rank = {"Conv1D": 1, "Conv2D": 2, "Dense": 0}[layer.layer_name]
+                inputs = (*[settings.get("kernel_size", 1)] * rank, channels)
+                channels = settings["filters" if rank else "units"]
+                arrays = [rng.normal(0, math.sqrt(2 / math.prod(inputs)), (*inputs, channels))]
+                if settings.get("use_bias", True):
+                    arrays.append(rng.normal(0, 0.01, channels))
+            case "Embedding":
+                channels = settings["output_dim"]
+                arrays = [rng.normal(size=(settings["input_dim"], channels))]
             case "BatchNormalization":
                 arrays = [rng.normal(mean, 0.01, channels) for mean in (1, 0, 0, 1)]
             case "Flatten":
                 channels *= side * side
-        side = math.ceil(side / layer.get("strides", 1) / layer.get("pool_size", 1))
+        stride = settings.get("strides", settings.get("pool_size", 1))
+        shapes.append((math.ceil(side / stride), channels))
         weights.append([array.astype(np.float32) for array in arrays])
     return weights

@@ -14,10 +14,13 @@ from tasks_data.errors import InputError, listing
 _MOST_TITLE_LINES = 20
 
 
-def read_table(path: Path, required: Sequence[str]) -> dict[int, dict[str, str]]:
+def read_table(
+    path: Path, required: Sequence[str], optional: Sequence[str] = ()
+) -> dict[int, dict[str, str]]:
     """The rows by their line numbers, without blank ones, and with the cells stripped.
 
     The header is the first line with the required columns, which also tells the delimiter.
+    They and the optional ones are found however they are capitalized or spaced.
     """
     try:
         text = read_bytes(path).decode("utf-8-sig")
@@ -27,7 +30,7 @@ def read_table(path: Path, required: Sequence[str]) -> dict[int, dict[str, str]]
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     start, delimiter = _find_header(path, lines, required)
     (_, titles), *records = _records(path, lines, start, delimiter)
-    spelling = {_key(name): name for name in required}
+    spelling = {_key(name): name for name in (*required, *optional)}
     names = [spelling.get(_key(title), title) for title in titles]
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{path} has the column {listing(repeated)} twice.")

@@ -14,19 +14,26 @@ from tasks_data.errors import printable
 @click.command()
 @click.argument("submission")
 @click.option("--only", multiple=True, metavar="NAME", help="Just this stand-in; may be repeated.")
+@click.option("--skip", multiple=True, metavar="NAME", help="All but this one, such as text.")
 @run_options
 @json_option
-def check(submission: str, only: tuple[str, ...], options: RunOptions, as_json: bool) -> None:
+def check(
+    submission: str,
+    only: tuple[str, ...],
+    skip: tuple[str, ...],
+    options: RunOptions,
+    as_json: bool,
+) -> None:
     """Rehearse on stand-ins for hidden tasks.
 
-    They are untrained models on random images: they show what breaks and how long it takes,
+    They are untrained models on random inputs: they show what breaks and how long it takes,
     not how well it scores.
     """
     from pgdl.local.machine import find_submission, open_machine
     from pgdl.local.rehearsal import choose_stand_ins, rehearse
     from pgdl.local.result import explain
 
-    code, stand_ins = find_submission(submission), choose_stand_ins(only)
+    code, stand_ins = find_submission(submission), choose_stand_ins(only, skip)
     with open_machine(options) as machine:
         outcomes = rehearse(code, stand_ins, machine)
     failures = {s.name: o for s, o in outcomes.items() if o.verdict is not Verdict.OK}

@@ -15,12 +15,15 @@ from starting_kit.stand_ins import STAND_INS, StandIn
 from tasks_data.errors import InputError, listing
 
 
-def choose_stand_ins(names: Collection[str]) -> list[StandIn]:
-    """All of them where none is named."""
+def choose_stand_ins(names: Collection[str], skipped: Collection[str] = ()) -> list[StandIn]:
+    """All of them where none is named, less the skipped ones."""
     known = [stand_in.name for stand_in in STAND_INS]
-    if unknown := [name for name in names if name not in known]:
-        raise InputError(f"There is no stand-in {listing(unknown)}. There are {listing(known)}.")
-    return [stand_in for stand_in in STAND_INS if not names or stand_in.name in names]
+    if unknown := [name for name in (*names, *skipped) if name not in known]:
+        there = listing(known, len(known))
+        raise InputError(f"There is no stand-in {listing(unknown)}. There are {there}.")
+    if not (chosen := set(names or known) - set(skipped)):
+        raise InputError("Every stand-in is skipped.")
+    return [stand_in for stand_in in STAND_INS if stand_in.name in chosen]
 
 
 def rehearse(

@@ -4,8 +4,9 @@ import click
 
 from pgdl.task.build import build
 from pgdl.task.check import check
+from pgdl.task.importing import import_
 
 
-@click.group(commands=[build, check])
+@click.group(commands=[build, check, import_])
 def task() -> None:
-    """Build a task, or check one."""
+    """Build, import or check a task."""

@@ -13,9 +13,10 @@ Amount = float | np.ndarray
 def require_images(model: keras.Model, measure: str) -> None:
     shape = tuple(model.input.shape[1:])
     if len(shape) != 3 or min(shape[:2]) < 2:
+        found = "are token ids" if model.input.dtype.is_integer else f"have the shape {shape}"
         raise ValueError(
             f"{measure} needs images of the shape (height, width, channels), "
-            f"and this task's inputs have the shape {shape}."
+            f"and this task's inputs {found}."
         )
 
 

@@ -40,7 +40,12 @@ def past_layer(
 ) -> tuple[keras.Model, tf.data.Dataset]:
     """A copy of the model from this layer's output on, and the dataset as seen there."""
     cut = layer_output(model, layer)
-    head, tail = probe(model, cut), keras.Model(cut, model.output)
+    try:
+        head, tail = probe(model, cut), keras.Model(cut, model.output)
+    except ValueError as error:
+        raise ValueError(
+            f"The model cannot be cut after layer {layer}, because a connection skips it."
+        ) from error
     # The tail's own layers would still give the whole model's tensors as their `input`.
     copy = keras.models.clone_model(tail)
     copy.set_weights(tail.get_weights())

@@ -2,7 +2,8 @@
 
 mu = sum over paths to a logit of the product of the squared weights along the path
 
-With every weight squared, that is the sum of the logits for an input of ones.
+With every weight squared, that is the sum of the logits for an input of ones. An embedding
+is a dense layer on one-hot tokens, so ones give the sum of its rows.
 """
 
 import numpy as np
@@ -20,6 +21,9 @@ def complexity(model: keras.Model, dataset: tf.data.Dataset) -> float:
         for layer in model.layers:
             if isinstance(layer, keras.layers.BatchNormalization):
                 _square_statistics(layer)
+            if isinstance(layer, keras.layers.Embedding):
+                rows = layer.embeddings
+                rows.assign(tf.broadcast_to(tf.reduce_sum(rows, axis=0), rows.shape))
         ones = np.ones((1, *model.input.shape[1:]), np.float32)
         return float(forward(model, ones).sum(dtype=float))
 

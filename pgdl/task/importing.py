@@ -1,0 +1,59 @@
+"""`pgdl task import`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from tasks_data.errors import printable
+from tasks_data.runtime import Runtime
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command("import")
+@click.argument("table", type=_PATH)
+@click.option(
+    "--data",
+    required=True,
+    type=_PATH,
+    metavar="FILE",
+    help="An .npz of x_train and y_train as the models took them; perhaps x_test and y_test.",
+)
+@click.option("--out", required=True, type=_PATH, metavar="DIR", help="May hold other tasks.")
+@click.option("--name", help="The task's.  [default: the table's]")
+@click.option(
+    "--axis",
+    "axes",
+    multiple=True,
+    metavar="COLUMN",
+    help="A hyperparameter; may be repeated.  [default: every other column]",
+)
+def import_(table: Path, data: Path, out: Path, name: str | None, axes: tuple[str, ...]) -> None:
+    """Make a task of your own trained Keras models.
+
+    TABLE is a CSV with the columns model (an .h5 or .keras file), train_acc, test_acc, and the
+    hyperparameters.
+    """
+    os.environ.update(Runtime().environment())
+    from pgdl.task.fitness import print_fitness
+    from scoring_program.fitness import task_fitness
+    from tasks_data.importing import import_task
+    from tasks_data.progress import progress_bar
+    from tasks_data.reference import read_references
+    from tasks_data.training.sources.arrays import read_pairs
+    from tasks_data.writing import task_folders
+
+    name = name or "_".join(table.stem.split())
+    train, *others = read_pairs(data)
+    test = others[0] if others else None
+    with progress_bar() as bar:
+        row = bar.add_task("Importing", total=None)
+
+        def show(done: int, total: int) -> None:
+            bar.update(row, completed=done, total=total)
+
+        import_task(table, out, name=name, train=train, test=test, axes=axes, on_model=show)
+    click.echo(printable(f"{name} is complete in {out}."))
+    reference = read_references(task_folders(out, name)[1])[name]
+    print_fitness(task_fitness(reference, len(test[1]) if test else None))

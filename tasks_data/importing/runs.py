@@ -1,0 +1,102 @@
+"""A researcher's table: a row for each model, with its hyperparameters and accuracies."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tasks_data.errors import InputError, listing
+from tasks_data.tables import read_table
+
+_ACCURACIES = ("train_acc", "test_acc")
+_REQUIRED = ("model", *_ACCURACIES)
+_INITIAL = "initial_model"
+
+
+class Run(NamedTuple):
+    """`place` names the row in a message. A model is a Keras model or a path."""
+
+    place: str
+    model: Any
+    initial_model: Any
+    point: dict[str, Any]
+    metrics: dict[str, float]
+
+
+def read_runs(table: Any, axes: Sequence[str] = ()) -> list[Run]:
+    """From a CSV file, a DataFrame or dicts. Without `axes`, every other column is one."""
+    rows: Mapping[str, Mapping[str, Any]]
+    if isinstance(table, str | os.PathLike):
+        folder, source = Path(table).parent, str(table)
+        lines = read_table(Path(table), (*_REQUIRED, *axes), optional=[_INITIAL])
+        rows = {f"{table}, line {line}": row for line, row in lines.items()}
+    else:
+        folder, source = Path(), "The table"
+        records = table.to_dict("records") if hasattr(table, "to_dict") else table
+        rows = {f"Row {index}": row for index, row in enumerate(records)}
+    if not rows:
+        raise InputError(f"{source} has no row.")
+    columns = dict.fromkeys(column for row in rows.values() for column in row)
+    axes = axes or [column for column in columns if column not in (*_REQUIRED, _INITIAL)]
+    runs = [_run(place, row, axes, folder) for place, row in rows.items()]
+    _require_full_grid(runs, source)
+    return runs
+
+
+def _run(place: str, row: Mapping[str, Any], axes: Iterable[str], folder: Path) -> Run:
+    def model(column: str) -> Any:
+        cell = row.get(column)
+        if cell is None or _is_empty(cell):
+            return None
+        return folder / Path(cell).expanduser() if isinstance(cell, str | os.PathLike) else cell
+
+    if lacking := [column for column in (*_REQUIRED, *axes) if _is_empty(row.get(column, ""))]:
+        raise InputError(f"{place}: there is no value for {listing(lacking)}.")
+    point = {axis: _setting(row[axis]) for axis in axes}
+    metrics = {column: _accuracy(row[column], f"{place}: {column}") for column in _ACCURACIES}
+    return Run(place, model("model"), model(_INITIAL), point, metrics)
+
+
+def _is_empty(cell: Any) -> bool:
+    return cell == "" if isinstance(cell, str) else isinstance(cell, float) and math.isnan(cell)
+
+
+def _setting(cell: Any) -> Any:
+    """A number, a truth value or a text; 64, 64.0 and "64" are one."""
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    if isinstance(cell, bool):
+        return cell
+    text = str(cell)
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return int(number) if number.is_integer() else number
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _accuracy(cell: Any, place: str) -> float:
+    """No accuracy has thousands, so a comma is a decimal one."""
+    text = str(cell).replace(",", ".")
+    with suppress(InvalidOperation):
+        share = Decimal(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
+        if 0 <= share <= 1:
+            return float(share)
+    raise InputError(f"{place} is {str(cell)!r}. Write it as 0.925 or as 92.5%.")
+
+
+def _require_full_grid(runs: Sequence[Run], source: str) -> None:
+    values = {axis: dict.fromkeys(run.point[axis] for run in runs) for axis in runs[0].point}
+    first: dict[tuple[Any, ...], Run] = {}
+    for run in runs:
+        if (other := first.setdefault(tuple(run.point.values()), run)) is not run:
+            raise InputError(f"{run.place} has the same hyperparameters as {other.place}.")
+    if (size := math.prod(map(len, values.values()))) > len(runs):
+        found = "".join(f"\n  {axis}: {listing(seen)}" for axis, seen in values.items())
+        raise InputError(
+            f"{source} has {len(runs)} models, and a task needs one for each of the {size:,} "
+            f"combinations of these. If some are no hyperparameters, name the axes.{found}"
+        )
