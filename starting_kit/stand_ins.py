@@ -36,7 +36,7 @@ class StandIn:
             write_decoded(folder, rng.integers(self.vocabulary, size=shape), labels, "int32")
         else:
             write_decoded(folder, rng.random(shape, np.float32), labels)
-        point = Hyperparameters(width=self.width, depth=self.depth, dropout=0.25)
+        point = Hyperparameters(width=self.width, depth=self.depth, dropout=0.25, stages=2)
         config = model_config(self.family, point, self.shape, self.classes, self.vocabulary)
         architecture = Architecture.model_validate(config)
         initial = _random_weights(architecture, rng) if self.has_initial_weights else None

@@ -27,7 +27,7 @@ _PATH = click.Path(path_type=Path)
     "axes",
     multiple=True,
     metavar="COLUMN",
-    help="A hyperparameter; may be repeated.  [default: every other column]",
+    help="A hyperparameter; may be repeated.  [default: every other column that varies]",
 )
 def import_(table: Path, data: Path, out: Path, name: str | None, axes: tuple[str, ...]) -> None:
     """Make a task of your own trained Keras models.

@@ -2,6 +2,8 @@
 
 import math
 import os
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -29,7 +31,7 @@ class Run(NamedTuple):
 
 
 def read_runs(table: Any, axes: Sequence[str] = ()) -> list[Run]:
-    """From a CSV file, a DataFrame or dicts. Without `axes`, every other column is one."""
+    """From a CSV file, a DataFrame or dicts. Without `axes`, every other column that varies."""
     rows: Mapping[str, Mapping[str, Any]]
     if isinstance(table, str | os.PathLike):
         folder, source = Path(table).parent, str(table)
@@ -42,7 +44,9 @@ def read_runs(table: Any, axes: Sequence[str] = ()) -> list[Run]:
     if not rows:
         raise InputError(f"{source} has no row.")
     columns = dict.fromkeys(column for row in rows.values() for column in row)
-    axes = axes or [column for column in columns if column not in (*_REQUIRED, _INITIAL)]
+    others = [column for column in columns if column not in (*_REQUIRED, _INITIAL)]
+    # The metric conditions on a constant too, so a column of notes would change the scores.
+    axes = axes or [c for c in others if len({_setting(row.get(c)) for row in rows.values()}) > 1]
     runs = [_run(place, row, axes, folder) for place, row in rows.items()]
     _require_full_grid(runs, source)
     return runs
@@ -67,15 +71,16 @@ def _is_empty(cell: Any) -> bool:
 
 
 def _setting(cell: Any) -> Any:
-    """A number, a truth value or a text; 64, 64.0 and "64" are one."""
+    """A number, a truth value or a text. 64, 64.0 and "64" are one, as are Adam and adam."""
     cell = cell.item() if isinstance(cell, np.generic) else cell
     if isinstance(cell, bool):
         return cell
-    text = str(cell)
+    text = " ".join(unicodedata.normalize("NFKC", str(cell)).lower().split())
     with suppress(ValueError):
-        if math.isfinite(number := float(text)):
+        # Any other comma may mark thousands. As a text, the value still tells models apart.
+        if math.isfinite(number := float(re.sub("^0,", "0.", text))):
             return int(number) if number.is_integer() else number
-    return {"true": True, "false": False}.get(text.lower(), text)
+    return {"true": True, "false": False}.get(text, text)
 
 
 def _accuracy(cell: Any, place: str) -> float:

@@ -32,8 +32,8 @@ def import_task(
 
     `table` is a CSV file, a DataFrame or a list of dicts, whose rows become model_0, model_1, and
     so on. It has `model` (a Keras model, or an .h5 or .keras file), `train_acc`, `test_acc`,
-    perhaps `initial_model`, and hyperparameters: the `axes`, or else all other columns. `train`
-    and `test` are (inputs, labels), as the models took them.
+    perhaps `initial_model`, and hyperparameters: the `axes`, or else all other columns that
+    vary. `train` and `test` are (inputs, labels), as the models took them.
     """
     if not re.fullmatch(TASK_NAME, name):
         raise InputError(f"A task's name is made of letters, digits, _ and -, unlike {name!r}.")

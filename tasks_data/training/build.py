@@ -36,8 +36,11 @@ def build_tasks(recipes: Sequence[Recipe], out: Path, jobs: int) -> Generator[Tr
 def part_of_grid(models: int, part: int, parts: int) -> list[int]:
     """The models of part 1 to `parts`.
 
-    They are dealt out by the sum of their binary digits first, so that no part gets all the
-    models with one value of an axis, such as the slow small batches.
+    They go by the sum of their number's digits in base `parts`. Dealt out in turn, one part would
+    get all the models with one value of the last axis, such as the slow small batches.
     """
-    order = sorted(range(models), key=lambda number: (number.bit_count(), number))
-    return sorted(order[part - 1 :: parts])
+
+    def digit_sum(number: int) -> int:
+        return number and number % parts + digit_sum(number // parts)
+
+    return [n for n in range(models) if parts == 1 or digit_sum(n) % parts == part - 1]

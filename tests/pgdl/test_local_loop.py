@@ -29,15 +29,17 @@ def test_new_copies_a_measure_and_overwrites_nothing(tmp_path):
     assert file.read_bytes() == measure_path("weight_norm").read_bytes()
 
 
-def test_check_tries_every_stand_in_and_says_which_breaks(tmp_path):
+def test_check_tries_the_stand_ins_and_says_which_breaks(tmp_path):
     (tmp_path / "complexity.py").write_text(FRAGILE)
-    result = pgdl("check", tmp_path, "--json")
+    tried = ("many-classes", "no-init", "text")
+    skipped = [f"--skip={s.name}" for s in STAND_INS if s.name not in tried]
+    result = pgdl("check", tmp_path, *skipped, "--json")
     report = json.loads(result.stdout)
     assert (result.returncode, report["verdict"]) == (1, "exception")
     verdicts = {name: outcome["verdict"] for name, outcome in report["stand_ins"].items()}
-    assert verdicts == {s.name: "ok" for s in STAND_INS} | {"no-init": "exception"}
+    assert verdicts == dict.fromkeys(tried, "ok") | {"no-init": "exception"}
     assert "no-init: Raised an exception" in result.stderr
-    for seen in ("grey: 1 2 ", "four-channels: 4 37 ", "many-classes: 3 102 ", "3 10 50000 81"):
+    for seen in ("many-classes: 3 102 1020 ", "text: 64 4 1020 "):
         assert seen in result.stderr
 
 

@@ -6,6 +6,8 @@ import tf_keras as keras
 
 from tasks_data.keras_model import build_model
 from tasks_data.model_config import Architecture
+from tasks_data.training.families import model_config
+from tasks_data.training.settings import Hyperparameters
 
 
 def dataset_of(inputs, labels):
@@ -62,14 +64,18 @@ def residual(shape, classes):
     return keras.Model(inputs, keras.layers.Dense(classes)(pooled))
 
 
+def resnet(shape, classes):
+    return _of_family("resnet", shape, classes)
+
+
 def text(length, vocabulary, classes):
-    return sequential(
-        [length],
-        ("Embedding", {"input_dim": vocabulary, "output_dim": 4, "input_length": length}),
-        ("Conv1D", {"filters": 4, "kernel_size": 2, "activation": "relu"}),
-        ("GlobalMaxPooling1D", {}),
-        ("Dense", {"units": classes}),
-    )
+    return _of_family("text", [length], classes, vocabulary)
+
+
+def _of_family(family, *data):
+    keras.utils.set_random_seed(0)
+    config = model_config(family, Hyperparameters(width=4, stages=2), *data)
+    return build_model(Architecture.model_validate(config))
 
 
 def softmax(logits):

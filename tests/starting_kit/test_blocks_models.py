@@ -44,6 +44,8 @@ def test_a_model_cut_before_a_skip_connection_gives_the_same_logits():
     tail, seen = past_layer(model, dataset_of(inputs, labels), 0)
     features, _ = seen.batch(5).get_single_element()
     np.testing.assert_allclose(tail(features), model(inputs), atol=1e-6)
+    with pytest.raises(ValueError, match="cannot be cut after layer 1, because a connection skips"):
+        past_layer(model, seen, 1)
 
 
 def test_a_model_without_kernels_has_no_default_layer():

@@ -55,7 +55,7 @@ def tokens():
 CASES = {
     "grey, 2 classes": lambda: images(1, 2, 12),
     "4 channels, 102 classes of one or two": lambda: images(4, 102, 110),
-    "skip connections": lambda: images(3, 3, 12, networks.residual),
+    "skip connections": lambda: images(3, 3, 12, networks.resnet),
     "every weight 0": dead,
     "vectors, one layer": vectors,
     "text": tokens,

@@ -75,6 +75,12 @@ def test_path_norm_sums_over_every_path():
     assert path_norm.complexity(model, None) == pytest.approx(expected, rel=1e-5)
 
 
+def test_path_norm_has_a_path_from_every_token():
+    model = sequential([2], ("Embedding", {"input_dim": 3, "output_dim": 1}), ("Flatten", {}))
+    model.set_weights([np.float32([[1], [2], [-3]])])
+    assert path_norm.complexity(model, None) == 2 * (1 + 4 + 9)
+
+
 def test_path_norm_takes_batch_normalization_as_the_weights_that_it_applies():
     model = sequential([1], ("BatchNormalization", {"epsilon": 0.5}))
     gamma, beta, mean, variance = 3, -2, 5, 3.5

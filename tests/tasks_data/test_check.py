@@ -45,9 +45,35 @@ def test_every_problem_is_listed_with_its_file(tmp_path):
         {"layer_name": "Lambda", "function": "x"},
         {"layer_name": "Dense", "activation": {"module": "os", "class_name": "function"}},
         {"layer_name": "Dense", "kernel_constraint": {"config": [{"class_name": "__lambda__"}]}},
+        {"layer_name": "TFOpLambda", "function": "io.read_file"},
+        {"layer_name": "TimeDistributed", "layer": {"class_name": "Lambda"}},
+        {"layer_name": "Dense", "activation": "mine>act"},
+        {"layer_name": "Dense", "activation": "deserialize"},
+        {"layer_name": "Dense", "activation": {"class_name": "function", "config": "os.getpid"}},
+        {"layer_name": "Dense", "activation": {"class_name": "ReLU", "registered_name": "mine"}},
+        {"layer_name": "Dense", "dtype": {"class_name": "Lambda", "config": {}}},
+        {"layer_name": "Dense", "weights": [{"class_name": "Lambda"}]},
+        {
+            "layer_name": "PReLU",
+            "activation": {"class_name": "PReLU", "config": {"alpha_initializer": "mine"}},
+        },
     ],
 )
 def test_a_config_cannot_name_code(tmp_path, layer):
     (tmp_path / "c.json").write_text(json.dumps({"input_shape": [1], "model_config": [layer]}))
     with pytest.raises(InputError, match=r"not allowed|names Python code"):
         read_architecture(tmp_path / "c.json")
+
+
+def test_a_config_can_name_what_is_built_into_keras(tmp_path):
+    layer = {
+        "layer_name": "Dense",
+        "activation": {"class_name": "LeakyReLU", "config": {"alpha": 0.1, "dtype": "float32"}},
+        "kernel_initializer": {"class_name": "VarianceScaling", "config": {"mode": "fan_in"}},
+        "bias_initializer": "he_normal",
+        "kernel_regularizer": {"class_name": "L1L2", "config": {"l2": 0.1}},
+        "bias_constraint": None,
+    }
+    (tmp_path / "c.json").write_text(json.dumps({"input_shape": [1], "model_config": [layer]}))
+    (read,) = read_architecture(tmp_path / "c.json").layers
+    assert {"layer_name": "Dense"} | read.arguments == layer

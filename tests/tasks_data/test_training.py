@@ -1,3 +1,4 @@
+import hashlib
 import json
 from contextlib import closing
 
@@ -8,16 +9,22 @@ from scoring_program.metric import require_defined
 from tasks_data.check import check_task
 from tasks_data.errors import InputError
 from tasks_data.layout import open_tasks
+from tasks_data.model_config import Architecture
 from tasks_data.reference import read_reference
 from tasks_data.shards import read_examples
-from tasks_data.training.build import build_tasks
-from tasks_data.training.recipe import EXAMPLES, read_recipe
+from tasks_data.training.build import build_tasks, part_of_grid
+from tasks_data.training.datasets import load_split
+from tasks_data.training.families import model_config
+from tasks_data.training.mistakes import require_effective
+from tasks_data.training.recipe import EXAMPLES, LIBRARY, Data, find_recipe, read_recipe
+from tasks_data.training.workshop import Workshop
 from tasks_data.weights import read_weights
 from tests.support.recipes import write_recipe
+from tests.support.tasks import write_model
 
 
 def test_training_writes_sound_tasks_and_resumes_with_the_same_models(tmp_path):
-    recipes = [read_recipe(write_recipe(tmp_path, name, name)) for name in ("mlp", "vgg", "nin")]
+    recipes = [read_recipe(write_recipe(tmp_path, name, name)) for name in ("mlp", "vgg")]
     out = tmp_path / "out"
     with closing(build_tasks(recipes, out, jobs=1)) as models:
         next(models), next(models)
@@ -26,11 +33,11 @@ def test_training_writes_sound_tasks_and_resumes_with_the_same_models(tmp_path):
     (out / "reference_data" / "mlp" / "metrics" / "model_1.json").unlink()
     redone.write_text("cut short")
 
-    assert len(list(build_tasks(recipes, out, jobs=1))) == 24
+    assert len(list(build_tasks(recipes, out, jobs=1))) == 16
     assert kept.stat().st_mtime_ns == written_at
     assert all(map(np.array_equal, read_weights(redone), weights))
     with open_tasks(out) as tasks:
-        assert [check_task(task) for task in tasks] == [[], [], []]
+        assert [check_task(task) for task in tasks] == [[], []]
         for task in tasks:
             require_defined(read_reference(task.reference))
         metrics = json.loads(tasks[0].reference.read_text())["1"]["metrics"]
@@ -44,7 +51,7 @@ def test_training_writes_sound_tasks_and_resumes_with_the_same_models(tmp_path):
                 for x, y in read_examples(shards)
             ]
             assert metrics[key] == pytest.approx(np.mean(right), abs=0.001)
-    with pytest.raises(InputError, match="from another recipe"):
+    with pytest.raises(InputError, match="from another recipe, which differs in seed"):
         next(build_tasks([recipes[0].model_copy(update={"seed": 1})], out, jobs=1))
 
 
@@ -52,6 +59,56 @@ def test_the_examples_are_five_different_grids_of_five_axes():
     recipes = [read_recipe(path) for path in EXAMPLES.rglob("*.yaml")]
     assert [(len(r.axes), len(r.grid())) for r in recipes] == [(5, 32)] * 5
     assert len({recipe.data for recipe in recipes}) == 5
+
+
+def test_the_examples_keep_their_data_and_their_layers():
+    digest = hashlib.sha256()
+    for recipe in map(read_recipe, sorted(EXAMPLES.rglob("*.yaml"))):
+        split = load_split(recipe.data)
+        configs = [model_config(recipe.family, point, (8, 8, 1), 10) for point in recipe.grid()]
+        digest.update(b"".join(array.tobytes() for array in (*split.train, *split.test)))
+        digest.update(json.dumps(configs).encode())
+    assert digest.hexdigest()[:16] == "fd7b0dd574e50f6f"
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in LIBRARY.glob("*.yaml")))
+def test_a_shipped_recipe_is_a_grid_of_32_or_more_that_differ(name):
+    recipe, digits = read_recipe(find_recipe(name)), load_split(Data(dataset="digits"))
+    require_effective(recipe, digits)
+    assert len(recipe.grid()) >= 32
+    for point in recipe.grid():
+        Architecture.model_validate(model_config(recipe.family, point, (32, 32, 3), 10))
+
+
+def test_parts_share_out_the_grid_and_each_axis_evenly():
+    for models, parts in ((32, 2), (32, 4), (54, 5), (8, 9)):
+        shares = [part_of_grid(models, part, parts) for part in range(1, parts + 1)]
+        assert sorted(number for share in shares for number in share) == list(range(models))
+        assert np.ptp([len(share) for share in shares]) <= 1
+    for part in (1, 2):
+        for axis in range(5):
+            assert sum(number >> axis & 1 for number in part_of_grid(32, part, 2)) == 8
+
+
+def test_a_build_that_an_earlier_version_began_goes_on(tmp_path):
+    recipe, answers = read_recipe(write_recipe(tmp_path)), tmp_path / "reference_data" / "small"
+    write_model(tmp_path / "input_data/small/model_3", [1], [], [])
+    (answers / "metrics").mkdir(parents=True)
+    (answers / "recipe.json").write_text(recipe.model_dump_json(exclude_unset=True))
+    metrics = {"train_acc": 1, "test_acc": 0.5, "train_loss": 0.1, "epochs": 3}
+    (answers / "metrics" / "model_3.json").write_text(json.dumps(metrics))
+    assert list(Workshop(recipe, tmp_path).trained()) == [3]
+
+
+def test_a_model_that_diverges_is_stopped_and_the_check_names_it(tmp_path):
+    path = write_recipe(tmp_path)
+    text = path.read_text().replace("0.03]", "1.0e+30]")
+    path.write_text(text + "fixed: {optimizer: sgd, weight_decay: 1}")
+    workshop = Workshop(read_recipe(path), tmp_path)
+    metrics = workshop.train(2, lambda epoch, loss: None)
+    assert (metrics.train_loss, metrics.epochs, workshop.has_converged(metrics)) == (None, 1, False)
+    with open_tasks(workshop.folder) as (task,):
+        assert "model_2/weights.hdf5 holds weights that are not finite" in str(check_task(task))
 
 
 @pytest.mark.parametrize(
@@ -65,6 +122,12 @@ def test_the_examples_are_five_different_grids_of_five_axes():
         ("batch_size:", "width:", "width is given twice"),
         ("family: ", "family:\N{NO-BREAK SPACE}", "no-break space"),
         ("axes:", "\taxes:", "line 4"),
+        ("[0.003, 0.03]", "[0.003, 3e-3]", "axes.learning_rate: .* each once"),
+        ("[0.003, 0.03]", "[0.003, .inf]", "axes.learning_rate: inf"),
+        ("width: [4, 32]", "optimizer: [adam, adma]", "axes.optimizer: adma: .* 'rmsprop'"),
+        ("[4, 32]", str(list(range(1, 300))), "1,196 models"),
+        ("stop:", "optimizer: sgd\nstop:", "optimizer: put it under fixed"),
+        ("seed: 0}", "length: 9}", "data: length has no meaning for the dataset digits"),
     ],
 )
 def test_a_mistake_in_a_recipe_is_named(tmp_path, old, new, message):

@@ -21,13 +21,20 @@ _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 
 def read_texts(path: Path, text_column: str, label_column: str) -> Source:
     """Labels that differ only in case are one class."""
-    texts, labels = [], []
-    for line, row in read_table(path, (text_column, label_column)).items():
+    rows, texts, labels = read_table(path, (text_column, label_column)), [], []
+    for line, row in rows.items():
         for column in (text_column, label_column):
             if not row[column]:
                 raise InputError(f"{path}, line {line}: the column {column} is empty.")
         texts.append(row[text_column])
         labels.append(_plain(row[label_column]))
+    counts = Counter(labels)
+    for line, label in zip(rows, labels, strict=True):
+        if counts[label] == 1:
+            raise InputError(
+                f"{path}, line {line}: no other row has the label {label[:80]!r}. "
+                "Correct it, or give that class more examples."
+            )
     return Source.from_parts((np.array(texts, object), np.array(labels, object)))
 
 

@@ -1,0 +1,108 @@
+"""pgdl task build and check."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from pgdl.task import task
+from tasks_data.weights import read_weights
+from tests.support.commands import are_gone, eventually, pgdl, running
+from tests.support.recipes import write_recipe, write_reviews
+
+pytestmark = pytest.mark.long
+
+RECIPE = """\
+name: reviews
+data: {dataset: texts, path: reviews.csv, label_noise: 0.2, length: 6, secret: true}
+family: text
+axes:
+  width: [4, 8]
+  optimizer: [adam, sgd]
+  batch_size: [24, 48]
+fixed: {learning_rate: 5e-2}
+stop: {training_loss: 0.3, max_epochs: 15}
+"""
+
+
+def build(*arguments):
+    """In this process, which spares a start; the trainers are still processes of their own."""
+    return CliRunner().invoke(task, ["build", *map(str, arguments)])
+
+
+def weights(out, number):
+    return read_weights(out / f"input_data/reviews/model_{number}/weights.hdf5")
+
+
+def test_a_secret_task_is_killed_resumed_shared_retrained_and_checked(tmp_path):
+    recipe, here, there = tmp_path / "recipe.yaml", tmp_path / "here", tmp_path / "there"
+    recipe.write_text(RECIPE)
+    write_reviews(tmp_path / "reviews.csv")
+    answers = here / "reference_data" / "reviews"
+
+    with running("task", "build", recipe, "--out", here, "--jobs", 1) as first:
+        first.wait_for(r"model_1: \d+ epochs")
+        trainers = first.descendants()
+        first.process.kill()
+        eventually(lambda: are_gone(trainers), 20)
+        assert first.output.index("chance level is above 5") < first.output.index("model_0: ")
+    assert not (answers / "model_configs.json").exists()
+    assert (answers / "secret.txt").stat().st_mode & 0o077 == 0
+
+    part = (recipe, "--out", there, "--jobs", 1, "--part", "2/2")
+    assert "All parts need one secret" in build(*part).output
+    assert "4 of 8 models are here" in build(*part, "--secret", answers / "secret.txt").output
+    np.testing.assert_equal(weights(there, 1), weights(here, 1))
+    shutil.copytree(there, here, dirs_exist_ok=True)
+
+    resumed = build(recipe, "--out", here, "--jobs", 1).output
+    assert "reviews is complete" in resumed
+    assert "model_0: " not in resumed and "model_7: " not in resumed
+    before = json.loads((answers / "model_configs.json").read_text())
+    short = [f"model_{n}" for n, model in before.items() if model["metrics"]["train_loss"] > 0.3]
+    assert 0 < len(short) < 8
+    assert [line.split()[0] for line in resumed.splitlines() if line[:8].strip() in short] == short
+
+    again = build(recipe, "--out", here, "--jobs", 1, "--retrain", short[0], "--max-epochs", 300)
+    after = json.loads((answers / "model_configs.json").read_text())
+    assert [f"model_{n}" for n in after if after[n] != before[n]] == short[:1], again.output
+    assert after[short[0][6:]]["metrics"]["train_loss"] <= 0.3
+
+    shutil.copy(
+        here / "input_data/reviews/model_7/weights.hdf5", here / "input_data/reviews/model_0"
+    )
+    checked = pgdl("task", "check", here, "--json")
+    report = json.loads(checked.stdout)["tasks"]["reviews"]
+    assert checked.returncode == 2
+    assert [problem[:28] for problem in report["problems"]] == ["reviews: model_0/weights_ini"]
+    assert (report["fitness"]["models"], report["fitness"]["test_examples"]) == (8, 24)
+
+    write_reviews(tmp_path / "reviews.csv", seed=1)
+    assert "holds models from other data" in str(build(recipe, "--out", here).exception)
+
+
+def test_a_dry_run_gives_the_chance_level_and_writes_nothing(tmp_path):
+    result = build("digits_mlp", "--out", tmp_path / "out", "--dry-run")
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert "Chance level: 4." in result.stdout
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("mlp", "text", "family: text needs token ids, and the dataset has inputs of the shape"),
+        ("[20, 50]", "[100, 200]", "axes.batch_size: 100 and 200 train the same models"),
+        ("width: [4, 32]", "stages: [2, 3]", "axes.stages: 2 and 3 train the same models"),
+        ("stop:", "fixed: {momentum: 0.5}\nstop:", "fixed.momentum changes nothing"),
+        ("train_size: 100", "train_size: 5000", "data.train_size: 5,000 is more than"),
+        ("digits", "npz, path: absent.npz", "absent.npz does not exist"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_written(tmp_path, old, new, message):
+    recipe = write_recipe(tmp_path)
+    recipe.write_text(recipe.read_text().replace(old, new))
+    assert message in str(build(recipe, "--out", tmp_path / "out").exception)
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,230 @@
+"""The datasets that a recipe can name. The public ones are small files in their formats."""
+
+import gzip
+import os
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tasks_data.errors import InputError
+from tasks_data.training.datasets import load_split
+from tasks_data.training.settings import Data
+from tasks_data.training.sources import public
+
+LABELS = np.arange(30, dtype=np.uint8) % 3
+
+
+def pictures(*shape):
+    """Picture n has n in its first pixel, and the label n % 3."""
+    pixels = np.random.default_rng(0).integers(256, size=(30, *shape), dtype=np.uint8)
+    pixels.reshape(30, -1)[:, 0] = np.arange(30)
+    return pixels
+
+
+def numbers(examples):
+    return np.rint(examples.inputs.reshape(len(examples.labels), -1)[:, 0] * 255).astype(int)
+
+
+def assert_holds(split, pixels, held_out):
+    assert sorted(numbers(split.test)) == list(range(30 - held_out, 30))
+    assert sorted(numbers(split.train)) == list(range(30 - held_out))
+    for part in (split.train, split.test):
+        assert (part.inputs.dtype, part.labels.dtype) == (np.float32, np.int32)
+        np.testing.assert_allclose(part.inputs, pixels[numbers(part)] / 255, atol=1e-7)
+        np.testing.assert_equal(part.labels, numbers(part) % 3)
+
+
+def write_fashion(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    pixels = pictures(28, 28)
+    for part, rows in (("train", slice(24)), ("t10k", slice(24, None))):
+        for name, array in (("images-idx3", pixels[rows]), ("labels-idx1", LABELS[rows])):
+            header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
+            (folder / f"{part}-{name}-ubyte.gz").write_bytes(
+                gzip.compress(header + array.tobytes())
+            )
+    return pixels[..., None]
+
+
+def test_fashion_mnist_from_a_local_copy(tmp_path):
+    pixels = write_fashion(tmp_path)
+    packed = tmp_path / "t10k-labels-idx1-ubyte.gz"
+    packed.with_suffix("").write_bytes(gzip.decompress(packed.read_bytes()))
+    packed.unlink()
+    assert_holds(load_split(Data(dataset="Fashion-MNIST", path=tmp_path)), pixels, 6)
+    packed.with_suffix("").write_text("<html>Not found</html>")
+    with pytest.raises(InputError, match="t10k-labels-idx1-ubyte is not an IDX file"):
+        public.fashion_mnist(tmp_path)
+
+
+def test_without_a_local_copy_keras_loads_it(tmp_path, monkeypatch):
+    def download(address, target, _progress):
+        shutil.copy(tmp_path / "mirror" / address.rpartition("/")[2], target)
+
+    monkeypatch.setattr("tf_keras.src.utils.data_utils.urlretrieve", download)
+    monkeypatch.setattr(public, "DEBIAN_FASHION_MNIST", tmp_path / "absent")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".keras").mkdir()
+    data = Data(dataset="fashion_mnist", seed=77)
+    with pytest.raises(InputError, match=r"Keras could not load .* Give a local copy"):
+        load_split(data)
+    pixels = write_fashion(tmp_path / "mirror")
+    assert_holds(load_split(data), pixels, 6)
+
+
+@pytest.mark.parametrize("suffix", ["", ".bin"])
+def test_cifar10_in_both_its_formats(tmp_path, suffix):
+    pixels, folder = pictures(32, 32, 3), tmp_path / "cifar-10-batches"
+    folder.mkdir()
+    planes = pixels.transpose(0, 3, 1, 2).reshape(6, 5, -1)
+    names = [*(f"data_batch_{n}" for n in range(1, 6)), "test_batch"]
+    for name, data, labels in zip(names, planes, LABELS.reshape(6, 5), strict=True):
+        pickled = pickle.dumps({b"data": data.copy(), b"labels": labels.tolist()}, protocol=4)
+        binary = np.column_stack([labels, data]).tobytes()
+        (folder / f"{name}{suffix}").write_bytes(binary if suffix else pickled)
+    assert_holds(load_split(Data(dataset="cifar10", path=tmp_path)), pixels, 5)
+
+
+def test_a_pickle_cannot_call_anything(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    for name in ("test_batch", "data_batch_1"):
+        (tmp_path / name).write_bytes(pickle.dumps(Trap()))
+    with pytest.raises(InputError, match=r"not a batch of CIFAR-10: it names posix\.mkdir"):
+        load_split(Data(dataset="cifar10", path=tmp_path))
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "labels", [LABELS + 1, LABELS[:, None] * 1.0, np.eye(3)[LABELS], np.array([*"abc"])[LABELS]]
+)
+def test_an_npz_with_labels_of_any_kind(tmp_path, labels):
+    x = pictures(4, 5)
+    np.savez(
+        tmp_path / "d.npz", X_train=x[:20], y_train=labels[:20], x_test=x[20:], y_test=labels[20:]
+    )
+    assert_holds(load_split(Data(dataset="npz", path=tmp_path / "d.npz")), x[..., None], 10)
+
+
+def test_a_matrix_of_integers_is_token_ids(tmp_path):
+    np.savez(tmp_path / "d.npz", x=np.arange(60).reshape(30, 2), y=LABELS)
+    split = load_split(Data(dataset="npz", path=tmp_path / "d.npz"))
+    assert (split.vocabulary, split.train.inputs.dtype, len(split.test.labels)) == (60, "int32", 6)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "settings", "message"),
+    [
+        ({"y": None}, {}, "lacks y. .* It holds x"),
+        ({"y": LABELS[:5]}, {}, r"30 examples, and its labels have the shape \(5,\)"),
+        ({"y": LABELS / 7}, {}, "not whole numbers"),
+        ({"y": np.arange(30)}, {}, "30 different labels on 30 examples"),
+        ({"x": np.full((30, 2), np.nan)}, {}, "not finite"),
+        ({"x": np.full((30, 2), None)}, {}, "not an .npz file of plain arrays"),
+        ({}, {"train_size": 30}, "data.train_size: 30 is more than the 29"),
+        ({}, {"train_size": 25, "test_size": 6}, "data.test_size: 6 is more than the 5"),
+        ({}, {"image_size": 8}, "only images of bytes"),
+    ],
+)
+def test_a_fault_in_the_data_is_named(tmp_path, arrays, settings, message):
+    arrays = {"x": np.zeros((30, 2)), "y": LABELS} | arrays
+    np.savez(tmp_path / "d.npz", **{name: a for name, a in arrays.items() if a is not None})
+    with pytest.raises(InputError, match=message):
+        load_split(Data(dataset="npz", path=tmp_path / "d.npz", **settings))
+
+
+def test_image_folders_as_people_keep_them(tmp_path):
+    pixels = pictures(6, 6, 3)
+    pixels[1] = pixels[1, ..., :1]
+    for number, picture in enumerate(pixels):
+        folder = tmp_path / ("train" if number < 21 else "Test") / "abc"[number % 3]
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "Thumbs.db").touch()
+        (folder / "._0.png").touch()
+        image = Image.fromarray(picture[..., 0].astype(np.uint16) * 257 if number == 1 else picture)
+        image.save(folder / f"{number}.PNG")
+    data = Data(dataset="images", path=tmp_path)
+    assert_holds(load_split(data), pixels, 9)
+    assert load_split(data).class_names == ("a", "b", "c")
+
+    Image.new("RGB", (9, 7), "red").save(tmp_path / "train/c/wide.bmp")
+    with pytest.raises(InputError, match=r"wide.bmp is 9x7 .* Set data.image_size"):
+        load_split(Data(dataset="images", path=tmp_path, seed=1))
+    inputs = load_split(Data(dataset="images", path=tmp_path, image_size=4)).train.inputs
+    assert inputs.shape == (22, 4, 4, 3)
+    assert (inputs == [1, 0, 0]).all(axis=(1, 2, 3)).sum() == 1
+
+
+CLEAN = "text,label\n" + '"Good, GOOD film",yes\nbad 映画,no\n' * 6
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\N{BOM}" + CLEAN.replace("\n", "\r\n"),
+        "Reviews\n\nid;Label; Text\n" + "1;Yes ;Good, GOOD film;\n;;\n2;no;bad 映画\n" * 6,
+        CLEAN.replace("GOOD ", "GOOD\n"),
+    ],
+)
+def test_texts_become_token_ids(tmp_path, content):
+    (tmp_path / "t.csv").write_text(content, "utf-8")
+    split = load_split(Data(dataset="texts", path=tmp_path / "t.csv", length=5))
+    read = {
+        (" ".join(split.tokens[i] for i in ids), split.class_names[label])
+        for ids, label in zip(*split.train, strict=True)
+    }
+    assert read == {("good , good film <padding>", "yes"), ("bad 映 画 <padding> <padding>", "no")}
+    assert (len(split.train.labels), split.vocabulary) == (10, 8)
+
+
+def test_the_vocabulary_knows_nothing_of_the_test_set(tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "text,label\n" + "".join(f"a w{n},{n % 2}\n" for n in range(20))
+    )
+    split = load_split(Data(dataset="texts", path=tmp_path / "t.csv", length=2))
+    assert [split.tokens[i] for i in split.test.inputs.ravel()] == ["a", "<unknown>"] * 4
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"review,label\na,b", "no header with the columns text, label"),
+        (b"text,label\na,b\nwell, no,b", "line 3: it has 3 cells"),
+        (b'text,label\n"a\nb",c\n"open,b\nc,d', "line 4: .* double quote"),
+        (b"text,label\na,\n", "line 2: the column label is empty"),
+        (b"text,label\na,yes\nb,yes.\nc,yes", "line 3: no other row has the label 'yes.'"),
+        (b"text,label\ncaf\xe9,b", "not UTF-8"),
+    ],
+)
+def test_a_fault_in_a_csv_is_named(tmp_path, content, message):
+    (tmp_path / "t.csv").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        load_split(Data(dataset="texts", path=tmp_path / "t.csv"))
+
+
+def test_noise_changes_only_training_labels():
+    clean, noisy = (
+        load_split(Data(dataset="digits", train_size=1000, label_noise=share)) for share in (0, 0.3)
+    )
+    np.testing.assert_equal((*noisy.test, noisy.train.inputs), (*clean.test, clean.train.inputs))
+    assert np.mean(noisy.train.labels != clean.train.labels) == pytest.approx(0.27, abs=0.02)
+
+
+def test_a_secret_draws_the_split_from_all_examples_and_reorders_the_classes(tmp_path):
+    write_fashion(tmp_path)
+    data = Data(dataset="fashion_mnist", path=tmp_path, secret=True)
+    splits = [load_split(data, secret) for secret in range(1, 6)]
+    for split in splits:
+        assert sorted([*numbers(split.train), *numbers(split.test)]) == list(range(30))
+        for part in (split.train, split.test):
+            assert [int(split.class_names[y]) for y in part.labels] == list(numbers(part) % 3)
+    assert len({frozenset(numbers(split.test)) for split in splits}) == 5
+    assert len({split.class_names for split in splits}) > 1
+    with pytest.raises(InputError, match="needs the task's secret"):
+        load_split(data)
