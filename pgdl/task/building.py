@@ -49,8 +49,8 @@ def choose_models(workshop: Workshop, part: tuple[int, int], retrain: Sequence[s
 
 def describe(workshop: Workshop, order: Order) -> None:
     recipe, split = workshop.recipe, workshop.split
-    axes = ", ".join(f"{len(values)} {name}" for name, values in recipe.axes.items())
-    click.echo(f"{recipe.name}: {len(workshop.numbers)} {recipe.family} models ({axes}).")
+    axes = ", ".join(f"{name} ({len(values)})" for name, values in recipe.axes.items())
+    click.echo(f"{recipe.name}: {len(workshop.numbers)} {recipe.family} models, over {axes}.")
     click.echo(
         f"Data: {len(split.train.labels):,} training and {len(split.test.labels):,} test examples "
         f"of the shape {split.train.inputs.shape[1:]}, in {split.classes} classes."

@@ -1,7 +1,9 @@
 """The examples that a recipe trains and tests on."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +20,8 @@ class Examples(NamedTuple):
     labels: np.ndarray
 
 
-class Split(NamedTuple):
+@dataclass(frozen=True)
+class Split:
     """Both parts are in random order. `class_names` are the dataset's, in the order of the labels.
 
     Where the inputs are token ids, there are `vocabulary` of them; texts also have their `tokens`.
@@ -31,6 +34,10 @@ class Split(NamedTuple):
     vocabulary: int | None = None
     tokens: tuple[str, ...] = ()
 
+    def __iter__(self) -> Iterator[Any]:
+        """For `train, test, classes = split`."""
+        return iter((self.train, self.test, self.classes))
+
 
 def load_split(data: Data, secret: int | None = None) -> Split:
     """Only training labels are redrawn, so a model that memorizes them pays on the test set.
@@ -40,11 +47,12 @@ def load_split(data: Data, secret: int | None = None) -> Split:
     """
     if data.secret and secret is None:
         raise InputError("data.secret: the split needs the task's secret.")
-    return _load_split(data, secret, data.path and data.path.exists() and data.path.stat())
+    changed_at = data.path.stat().st_mtime_ns if data.path and data.path.exists() else None
+    return _load_split(data, secret, changed_at)
 
 
 @lru_cache(maxsize=2)
-def _load_split(data: Data, secret: int | None, _file_version: object) -> Split:
+def _load_split(data: Data, secret: int | None, _changed_at: int | None) -> Split:
     source = _read(data)
     rng = np.random.default_rng(data.seed if secret is None else [data.seed, secret])
     rows = _draw_rows(data, source, rng, is_pooled=secret is not None)

@@ -9,6 +9,16 @@ from tasks_data.training.datasets import Split
 from tasks_data.training.families import FAMILIES
 from tasks_data.training.recipe import Hyperparameters, Recipe
 
+_ONLY_FOR = {
+    "convolutions": "the families vgg and nin",
+    "dense_layers": "the families vgg, nin and fully_convolutional",
+    "dense_width": "models with dense_layers",
+    "stages": "the family resnet",
+    "momentum": "the optimizer sgd",
+    "decay_epochs": "the schedule step",
+    "decay_factor": "the schedule step",
+}
+
 
 def require_trainable(recipe: Recipe, split: Split) -> None:
     if mistakes := [*_mismatches(recipe, split)]:
@@ -27,22 +37,13 @@ def require_effective(recipe: Recipe, split: Split) -> None:
         for value, models in by_value.items():
             if (other := first.setdefault(tuple(models), value)) != value:
                 mistakes.append(f"axes.{name}: {other} and {value} train the same models")
-    for name in recipe.fixed.model_dump(exclude_defaults=True).keys() - recipe.axes.keys():
-        default = {name: Hyperparameters.model_fields[name].default}
-        without = [_effect(recipe, point.model_copy(update=default), size) for point in grid]
-        if name in _OPTIONAL and without == effects:
-            mistakes.append(f"fixed.{name} changes nothing: it is for {_OPTIONAL[name]}")
+    fixed = recipe.fixed.model_dump(exclude_defaults=True).keys() - recipe.axes.keys()
+    for name in fixed & _ONLY_FOR.keys():
+        otherwise = (p.model_copy(update={name: getattr(p, name) * 2 or 1}) for p in grid)
+        if [_effect(recipe, point, size) for point in otherwise] == effects:
+            mistakes.append(f"fixed.{name} changes nothing: it is for {_ONLY_FOR[name]}")
     if mistakes:
         raise InputError("\n".join(f"{recipe.name}: {mistake}." for mistake in sorted(mistakes)))
-
-
-_OPTIONAL = {
-    "dense_width": "models with dense_layers",
-    "stages": "the family resnet",
-    "momentum": "the optimizer sgd",
-    "decay_epochs": "the schedule step",
-    "decay_factor": "the schedule step",
-}
 
 
 def _mismatches(recipe: Recipe, split: Split) -> Iterator[str]:

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.queues import SimpleQueue
 from types import TracebackType
@@ -64,12 +63,13 @@ class Trainers:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        self._lifeline.close()
+        self._lifeline.send(None)
         self._pool.shutdown()
-        self._their_epochs.close()
+        self._their_epochs.send(None)
         self._listener.join()
-        for end in (self._their_lifeline, self._epochs, self._devices):
+        for end in (self._lifeline, self._their_lifeline, self._epochs, self._their_epochs):
             end.close()
+        self._devices.close()
         if isinstance(error, BrokenProcessPool):
             raise InputError(
                 "A training process died, perhaps for want of memory. Finished models are kept: "
@@ -77,9 +77,8 @@ class Trainers:
             ) from error
 
     def _listen(self, on_epoch: Callable[[Epoch], None]) -> None:
-        with suppress(EOFError):
-            while True:
-                on_epoch(self._epochs.recv())
+        for report in iter(self._epochs.recv, None):
+            on_epoch(report)
 
 
 _epochs: Connection
@@ -99,7 +98,7 @@ def _prepare_process(
 
 
 def _exit_when_cut(lifeline: Connection) -> None:
-    wait([lifeline])
+    wait([lifeline])  # for a word from the parent, or for its death
     os._exit(1)
 
 

@@ -97,6 +97,7 @@ def test_a_dry_run_gives_the_chance_level_and_writes_nothing(tmp_path):
         ("[20, 50]", "[100, 200]", "axes.batch_size: 100 and 200 train the same models"),
         ("width: [4, 32]", "stages: [2, 3]", "axes.stages: 2 and 3 train the same models"),
         ("stop:", "fixed: {momentum: 0.5}\nstop:", "fixed.momentum changes nothing"),
+        ("stop:", "fixed: {dense_layers: 0}\nstop:", "fixed.dense_layers changes nothing"),
         ("train_size: 100", "train_size: 5000", "data.train_size: 5,000 is more than"),
         ("digits", "npz, path: absent.npz", "absent.npz does not exist"),
     ],
