@@ -31,7 +31,8 @@ from tests.faults.cluster import count
 from tests.support.servers import PostgreSQL, Redis, Server
 from tests.support.site import Site
 from tests.support.tasks import write_task
-from worker.service import BEAT_SECONDS, RENEW_SECONDS
+from worker.presence import STAND_BY_SECONDS
+from worker.service import BEAT_SECONDS, LOOK_SECONDS, RENEW_SECONDS
 
 TEAMS = 47
 GRIDS = [(3, 2, 2, 2, 2, 2)] * 2 + [(2,) * 6, (3, 3, 3, 2), (3, 2, 2, 2, 2)] + [(2,) * 5] * 3
@@ -51,22 +52,20 @@ class Worker:
     def __init__(self, platform: Platform, name: str) -> None:
         self.platform, self.name = platform, name
         self.slots = [Slot() for _ in range(SLOTS_OF_A_WORKER)]
-        self._unreported_seconds = 0
+        self._seconds = 0
 
     def pass_one_models_time(self) -> bool:
         """Returns whether it has work."""
         platform = self.platform
         for _ in range(MODEL_SECONDS // RENEW_SECONDS):
             queue.renew_many(platform, [slot.claim for slot in self.slots if slot.claim])
-        beats, self._unreported_seconds = divmod(
-            self._unreported_seconds + MODEL_SECONDS, BEAT_SECONDS
-        )
-        for _ in range(beats):
+        self._seconds += MODEL_SECONDS
+        if self._seconds % BEAT_SECONDS < MODEL_SECONDS:
             with platform.reading() as session:
                 require_current(session.connection())
             heartbeats.beat(platform, self.name, "docker", SLOTS_OF_A_WORKER)
-            if heartbeats.take_sweep(platform, self.name):
-                queue.sweep(platform)
+        if self._seconds % STAND_BY_SECONDS < MODEL_SECONDS:
+            heartbeats.take_sweep(platform, self.name)
         for slot in self.slots:
             self._next_model(slot)
         return any(slot.claim for slot in self.slots)
@@ -110,7 +109,7 @@ def cpu_seconds(*servers: Server) -> float:
 
 @click.command()
 @click.option("--submissions", default=1105, show_default=True)
-@click.option("--slots", default=2000, show_default=True, help="Models in flight at once.")
+@click.option("--slots", default=1000, show_default=True, help="Models in flight at once.")
 @click.option("--processes", default=3, show_default=True, help="That stand for the workers.")
 def main(submissions: int, slots: int, processes: int) -> None:
     log_to_standard_error("warning")
@@ -128,7 +127,11 @@ def main(submissions: int, slots: int, processes: int) -> None:
             shares = [(settings, names[first::processes]) for first in range(processes)]
             with multiprocessing.get_context("spawn").Pool(processes) as pool:
                 started, spent = time.monotonic(), cpu_seconds(database, broker)
-                pool.starmap(work, shares)
+                working = pool.starmap_async(work, shares)
+                while not working.ready():
+                    queue.sweep(platform)
+                    working.wait(LOOK_SECONDS)
+                working.get()
                 seconds, spent = time.monotonic() - started, cpu_seconds(database, broker) - spent
             results = count(platform, ModelRun, ModelRun.state == RunState.DONE)
             assert results == submissions * sum(map(prod, GRIDS))

@@ -48,6 +48,13 @@ def connect(url: str) -> Engine:
     return engine
 
 
+def for_readers(engine: Engine) -> Engine:
+    """With no transaction, which saves two round trips and keeps the prepared statements."""
+    if engine.name == "sqlite":
+        return engine
+    return engine.execution_options(isolation_level="AUTOCOMMIT")
+
+
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")

@@ -11,7 +11,7 @@ from competition.platform import Platform
 from competition.tables import Worker
 
 SILENCE = timedelta(seconds=30)
-SWEEP_PERIOD = timedelta(seconds=2)
+SWEEP_TURN = timedelta(seconds=5)
 REMEMBERED = timedelta(days=7)
 """How long a worker that died or withdrew stays on the organizers' page."""
 
@@ -52,7 +52,8 @@ def take_sweep(platform: Platform, name: str) -> bool:
     """Whether this worker is to sweep now, so that a hundred sweep about as often as one."""
     with platform.reading() as session:
         now = database_now(session)
-        if session.scalar(select(exists().where(Worker.swept_at > now - SWEEP_PERIOD))):
+        by_another = exists().where(Worker.name != name, Worker.swept_at > now - SWEEP_TURN)
+        if session.scalar(select(by_another)):
             return False
     with platform.writing() as session:
         session.execute(update(Worker).filter_by(name=name).values(swept_at=now))

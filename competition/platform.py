@@ -29,6 +29,7 @@ class Platform:
         """
         self.settings = settings
         self.engine = database.connect(settings.database_url)
+        self._readers = database.for_readers(self.engine)
         self.celery = broker.create_celery(settings.broker_url)
         self.doorbell = Doorbell(self.celery)
         with _alone_in(settings.data_dir), ExitStack() as on_failure:
@@ -42,12 +43,12 @@ class Platform:
 
     def reading(self) -> Session:
         """A session to use in a `with` block. It takes no lock."""
-        return Session(self.engine, expire_on_commit=False)
+        return Session(self._readers, expire_on_commit=False)
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction, committed when the block ends without an error. Never nest two."""
-        with self.reading() as session, session.begin():
+        with Session(self.engine, expire_on_commit=False) as session, session.begin():
             database.begin_writing(session.connection())
             yield session
         self.doorbell.ring_if_asked(session)

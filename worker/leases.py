@@ -8,11 +8,12 @@ from typing import Any, Generic, TypeVar
 from competition.platform import Platform
 from competition.queue import LEASE, Claim, renew_many
 from competition.queue.checks import Check, renew_check
+from competition.queue.leases import RENEW_AFTER
 
 Held = TypeVar("Held", Claim, Check)
 
 # `renew_many` writes only every few seconds, so a lease may end that much sooner than a full term.
-_TRUSTED_SECONDS = LEASE.total_seconds() - 6
+_TRUSTED_SECONDS = (LEASE - RENEW_AFTER).total_seconds() - 1
 
 
 class Lease(Generic[Held]):

@@ -20,7 +20,10 @@ from worker.shop import Shop
 
 log = structlog.get_logger()
 
-_OUTAGE_SECONDS = 10
+STAND_BY_SECONDS = 10
+"""How long a worker leaves the sweeping to another that has just done it."""
+
+_OUTAGE_SECONDS = 15
 _GRACE_SECONDS = 5
 
 
@@ -32,7 +35,7 @@ class Presence:
         self._version = version("pgdl-platform")
         self._slots, self._gpus = 0, ""
         self._trouble: str | None = None
-        self._heard_since = self._heard_at = -math.inf
+        self._heard_since = self._heard_at = self._stands_by_until = -math.inf
 
     def __enter__(self) -> Self:
         return self
@@ -64,10 +67,12 @@ class Presence:
 
     def sweep(self) -> None:
         shop = self._shop
-        # Asked twice, as the question between may have lasted as long as an outage.
-        if self._is_steady() and heartbeats.take_sweep(shop.platform, shop.name):  # noqa: SIM102
-            if self._is_steady():
-                sweep(shop.platform)
+        if time.monotonic() < self._stands_by_until or not self._is_steady():
+            return
+        if not heartbeats.take_sweep(shop.platform, shop.name):
+            self._stands_by_until = time.monotonic() + STAND_BY_SECONDS
+        elif self._is_steady():  # The question may have lasted as long as an outage.
+            sweep(shop.platform)
 
     def _is_steady(self) -> bool:
         """After an outage all leases have lapsed, and their slots get a moment to settle them."""

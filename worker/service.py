@@ -36,7 +36,8 @@ from worker.workspace import hold_workspace
 log = structlog.get_logger()
 
 RENEW_SECONDS = 1
-BEAT_SECONDS = 2
+LOOK_SECONDS = 2
+BEAT_SECONDS = 5
 
 
 def run_worker(settings: WorkerSettings, gpus: str | None = None, slots: int | None = None) -> None:
@@ -83,8 +84,8 @@ class _Worker:
             stack.enter_context(self._every(RENEW_SECONDS, shop.leases.renew_all))
             stack.enter_context(self._unrung_turns)
             stack.enter_context(self._every(BEAT_SECONDS, self._presence.beat))
-            stack.enter_context(self._every(BEAT_SECONDS, self._presence.sweep))
-            stack.enter_context(self._every(BEAT_SECONDS, self._wake_idle_slots))
+            stack.enter_context(self._every(LOOK_SECONDS, self._presence.sweep))
+            stack.enter_context(self._every(LOOK_SECONDS, self._wake_idle_slots))
             stack.callback(shop.stopping.set)
             celery.Worker(
                 hostname=shop.name,

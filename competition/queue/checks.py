@@ -12,6 +12,10 @@ from competition.platform import Platform
 from competition.queue.leases import LEASE, MAX_ATTEMPTS
 from competition.tables import ChangeState, TaskChange
 
+_OPEN_CHANGE = select(TaskChange.id).where(
+    TaskChange.state.in_((ChangeState.WAITING, ChangeState.CHECKING))
+)
+
 
 @dataclass(frozen=True)
 class Check:
@@ -31,7 +35,8 @@ def count_due_checks(session: Session) -> int:
 
 def check_is_due(platform: Platform) -> bool:
     with platform.reading() as session:
-        return count_due_checks(session) > 0
+        # There is hardly ever an open one, and then the clock need not be read.
+        return session.scalar(_OPEN_CHANGE) is not None and count_due_checks(session) > 0
 
 
 def claim_check(platform: Platform) -> Check | None:

@@ -35,7 +35,7 @@ from ingestion_program.verdicts import Outcome, Verdict
 LEASE = timedelta(seconds=30)
 MAX_ATTEMPTS = 3
 
-_RENEW_AFTER = timedelta(seconds=5)
+RENEW_AFTER = timedelta(seconds=8)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Claim:
     is_background: bool
 
 
-# A thousand slots run these all the time, so they are built once and skip the ORM.
+# A thousand slots run these all the time, so they are built once.
 _LOCK_WORK = (
     select(
         TaskRun.evaluation_id,
@@ -91,11 +91,9 @@ _SERVE_TEAM = update(Team).where(Team.id == bindparam("team"))
 _LEASES = select(ModelRun.lease_token, ModelRun.lease_expires_at).where(
     ModelRun.id.in_(bindparam("runs"))
 )
-_EXTEND = (
-    update(ModelRun)
-    .where(ModelRun.id == bindparam("run"), ModelRun.lease_token == bindparam("token"))
-    .returning(ModelRun.id)
-)
+_IS_HELD = (ModelRun.id == bindparam("run")) & (ModelRun.lease_token == bindparam("token"))
+_HELD_RUN = select(ModelRun).where(_IS_HELD)
+_EXTEND = update(ModelRun).where(_IS_HELD).returning(ModelRun.id)
 _OPEN_RUN = (
     select(ModelRun.id)
     .join(TaskRun)
@@ -152,7 +150,7 @@ def renew_many(platform: Platform, claims: Collection[Claim]) -> list[Claim]:
     with platform.reading() as session:
         runs = [claim.model_run_id for claim in claims]
         leases = session.connection().execute(_LEASES, {"runs": runs}).all()
-        fresh_from = database_now(session) + LEASE - _RENEW_AFTER
+        fresh_from = database_now(session) + LEASE - RENEW_AFTER
     is_fresh = {token: expires_at > fresh_from for token, expires_at in leases if expires_at}
     return [
         claim
@@ -221,9 +219,7 @@ def settle(
 
 
 def _held_run(session: Session, claim: Claim) -> ModelRun | None:
-    return session.scalar(
-        select(ModelRun).filter_by(id=claim.model_run_id, lease_token=claim.token)
-    )
+    return session.scalar(_HELD_RUN, {"run": claim.model_run_id, "token": claim.token})
 
 
 def _requeue(session: Session, run: ModelRun) -> None:

@@ -180,7 +180,6 @@ class _Storm:
             for _ in range(64):  # Twice the disk.
                 file.write(bytes(2**20))
         eventually(lambda: self.cluster.count(Worker, Worker.trouble.contains("disk")))
-        time.sleep(2)
         started = len(worker.events("model started"))
         time.sleep(4)
         assert len(worker.events("model started")) == started
