@@ -1,6 +1,6 @@
 """How many model results a second can PostgreSQL and Redis carry?
 
-python -m benchmarks.replay [--submissions 1105] [--slots 2000]
+python -m benchmarks.replay [--submissions 1105] [--slots 1000]
 
 2020's shape: 47 teams send 1,105 submissions, and each runs on all 454 models. No model is run and
 the values are random. All else is a worker's own code, called as often for each result as it is

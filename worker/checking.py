@@ -5,12 +5,12 @@ from tempfile import TemporaryDirectory
 
 from competition.manifest import Manifest, copy_task, task_problems
 from competition.queue.checks import Check, hand_back_check
-from competition.store import FileStore, LostFile, StoreError
+from competition.store import FileStore, StoreError
 from competition.tasks.changes import settle_check
 from ingestion_program.sandbox import Launcher, SandboxError
 from tasks_data.errors import InputError
 from tasks_data.layout import Task, open_tasks
-from worker.fitness import NO_STORE
+from worker.fitness import is_out_of_space
 from worker.loading import ModelLoader
 from worker.shop import Shop
 
@@ -28,12 +28,13 @@ def run_check(shop: Shop, launcher: Launcher, check: Check) -> None:
         except SandboxError:
             hand_back_check(shop.platform, check)
             raise
-        except (InputError, LostFile, OSError) as error:
+        except (InputError, StoreError, OSError) as error:
+            if isinstance(error, StoreError) or is_out_of_space(error):
+                # Another worker may do better. Checks come first, so this one must not last.
+                shop.fitness.rest(f"It could not check an archive of tasks: {error}")
+                hand_back_check(shop.platform, check, uses_attempt=True)
+                return
             tasks, problems = {}, str(error).replace(f"{folder}/", "").splitlines()
-        except StoreError:
-            shop.fitness.rest(NO_STORE)
-            hand_back_check(shop.platform, check)
-            return
         if cancelled():
             hand_back_check(shop.platform, check)
         else:

@@ -1,5 +1,6 @@
 """Whether this machine can take work now. What ails it must never end a submission."""
 
+import errno
 import shutil
 import time
 from pathlib import Path
@@ -8,7 +9,10 @@ from ingestion_program.limits import MB
 from worker.shelf import Shelf
 
 REST_SECONDS = 15
-NO_STORE = "It cannot reach the site's files. Check its PGDL_STORE_URL."
+
+
+def is_out_of_space(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 class Fitness:

@@ -15,6 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from competition import heartbeats
 from competition.migrations import require_current
 from competition.queue import sweep
+from competition.queue.outlook import has_unscorable
 from ingestion_program.sandbox import Launcher, SandboxError
 from worker.shop import Shop
 
@@ -72,7 +73,12 @@ class Presence:
         if not heartbeats.take_sweep(shop.platform, shop.name):
             self._stands_by_until = time.monotonic() + STAND_BY_SECONDS
         elif self._is_steady():  # The question may have lasted as long as an outage.
+            # Unless it goes well, another gets the turn: the fault may be this machine's.
+            self._stands_by_until = time.monotonic() + 2 * STAND_BY_SECONDS
             sweep(shop.platform)
+            with shop.platform.reading() as session:
+                if not has_unscorable(session):
+                    self._stands_by_until = -math.inf
 
     def _is_steady(self) -> bool:
         """After an outage all leases have lapsed, and their slots get a moment to settle them."""

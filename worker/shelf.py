@@ -41,7 +41,6 @@ class Shelf:
     def __init__(self, root: Path, scratch: Path, limit_bytes: int) -> None:
         self._root, self._scratch, self._limit_bytes = root, scratch, limit_bytes
         self._making: dict[str, threading.Lock] = defaultdict(threading.Lock)
-        root.mkdir(parents=True, exist_ok=True)
 
     @contextmanager
     def hold(self, name: str, make: Callable[[Path], None]) -> Iterator[Entry]:
@@ -71,7 +70,7 @@ class Shelf:
         self.trim(spare_bytes=sys.maxsize)
 
     def _stock(self) -> Iterator[tuple[float, int, Path]]:
-        for folder in self._root.iterdir():
+        for folder in self._root.glob("*"):
             with suppress(FileNotFoundError):
                 size = sum(file.stat().st_size for file in folder.iterdir())
                 yield folder.stat().st_mtime, size, folder
@@ -84,6 +83,7 @@ class Shelf:
             (draft / _DIGESTS).write_text(_digests(draft))
             held.enter_context(_locked(draft, fcntl.LOCK_SH))
             entry = Entry(folder, _stamps(draft))
+            self._root.mkdir(parents=True, exist_ok=True)
             try:
                 draft.rename(folder)
             except OSError:

@@ -1,6 +1,5 @@
 """A slot's stay with one task of one evaluation, which is all that a sandbox ever serves."""
 
-import errno
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,13 +15,13 @@ from competition.queue import (
     teams_are_waiting,
 )
 from competition.queue.checks import check_is_due
-from competition.store import LostFile, StoreError
+from competition.store import StoreError
 from ingestion_program.sandbox import Launcher, SandboxError
 from ingestion_program.supervisor import Supervisor
 from ingestion_program.verdicts import Outcome, Verdict
 from tasks_data.errors import TaskError
 from worker.cache import Abandoned
-from worker.fitness import NO_STORE
+from worker.fitness import is_out_of_space
 from worker.leases import Lease
 from worker.self_test import self_test
 from worker.shelf import Entry
@@ -102,11 +101,11 @@ class Stint(ExitStack):
         except TaskError as error:
             return Outcome(Verdict.PLATFORM_FAULT, error=str(error))
         except StoreError as error:
-            if isinstance(error, LostFile) and shop.cache.reaches_store(claim):
+            if shop.cache.reaches_store(claim):
                 return Outcome(Verdict.PLATFORM_FAULT, error=str(error))
-            shop.fitness.rest(NO_STORE)
+            shop.fitness.rest("It cannot reach the site's files. Check its PGDL_STORE_URL.")
         except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if is_out_of_space(error):
                 shop.cache.shelf.clear()
             shop.fitness.rest(f"It cannot use its data directory: {error.strerror}.")
         return _NO_OUTCOME
@@ -123,11 +122,11 @@ class Stint(ExitStack):
     def _acquit_machine(self, outcome: Outcome, cancelled: Callable[[], bool]) -> Outcome:
         """A failure stands only if this machine is sound. Raises if the sandbox is not."""
         shop, verdict = self._shop, outcome.verdict
-        if verdict is not Verdict.OK and shop.fitness.disk_trouble():
-            return _NO_OUTCOME
         # TensorFlow answers a lost GPU by using the CPU, which shows only as an overrun.
         is_slow_gpu = verdict is Verdict.TIME_LIMIT and "gpu" in self._launcher.description
         if is_slow_gpu or verdict in (Verdict.CRASHED, Verdict.PLATFORM_FAULT):
+            if shop.fitness.disk_trouble():
+                return _NO_OUTCOME
             try:
                 self_test(self._launcher, shop.runtime, shop.workspace, cancelled)
             except SandboxError:

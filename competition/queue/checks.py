@@ -1,6 +1,7 @@
 """A slot's hold on new tasks while it checks them. The lease works as a model's does."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, func, select, update
@@ -10,6 +11,7 @@ from competition.database import database_now
 from competition.doorbell import ring_after_commit
 from competition.platform import Platform
 from competition.queue.leases import LEASE, MAX_ATTEMPTS
+from competition.store import StoreError
 from competition.tables import ChangeState, TaskChange
 
 _OPEN_CHANGE = select(TaskChange.id).where(
@@ -71,13 +73,14 @@ def renew_check(platform: Platform, check: Check) -> bool:
         return session.scalar(extend.returning(TaskChange.id)) is not None
 
 
-def hand_back_check(platform: Platform, check: Check) -> None:
-    """Return it to the queue. This uses none of its attempts."""
+def hand_back_check(platform: Platform, check: Check, *, uses_attempt: bool = False) -> None:
+    """Return it to the queue."""
+    attempts = TaskChange.attempts - (0 if uses_attempt else 1)
     with platform.writing() as session:
         session.execute(
             update(TaskChange)
             .where(is_held(check))
-            .values(state=ChangeState.WAITING, lease_token=None, attempts=TaskChange.attempts - 1)
+            .values(state=ChangeState.WAITING, lease_token=None, attempts=attempts)
         )
         ring_after_commit(session)
 
@@ -85,7 +88,8 @@ def hand_back_check(platform: Platform, check: Check) -> None:
 def close_change(platform: Platform, change: TaskChange, state: ChangeState) -> None:
     """Take a change out of the queue, and its archive out of the store."""
     if change.upload:
-        platform.store.delete_upload(change.upload)
+        with suppress(StoreError):  # A file left behind is better than a check that never ends.
+            platform.store.delete_upload(change.upload)
     change.state, change.upload, change.lease_token = state, None, None
 
 

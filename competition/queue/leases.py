@@ -208,7 +208,7 @@ def settle(
             return
     else:
         now = evaluation.advanced_at = database_now(session)
-        evaluation.slot_seconds += (now - (run.leased_at or now)).total_seconds()
+        evaluation.slot_seconds += run.held_seconds(now)
     run.state, run.lease_token, run.lease_expires_at = RunState.DONE, None, None
     run.verdict, run.value, run.runtime = outcome.verdict, outcome.value, dict(runtime)
     run.seconds, run.peak_memory_bytes = outcome.seconds, outcome.peak_memory_bytes

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from competition.database import database_now
@@ -27,7 +27,9 @@ STALL = timedelta(seconds=60)
 """With workers alive, how long work may lie untouched before that is worth a warning."""
 
 _PACE_SAMPLE = 50
-_IN_QUEUE = Evaluation.state.in_((EvaluationState.QUEUED, EvaluationState.RUNNING))
+_IS_DUE = Evaluation.state.in_(
+    (EvaluationState.QUEUED, EvaluationState.RUNNING, EvaluationState.SCORING)
+)
 _UNFINISHED = [state for state in EvaluationState if state is not EvaluationState.FINISHED]
 
 
@@ -132,19 +134,27 @@ def _drain_seconds(session: Session, left: Counter[int | None], slots: int) -> f
     return work / min(slots, left.total())
 
 
+def has_unscorable(session: Session) -> bool:
+    waiting = select(Evaluation.id).filter_by(state=EvaluationState.SCORING)
+    return session.scalar(waiting.where(Evaluation.unscorable_since.is_not(None))) is not None
+
+
 def _warning(session: Session, now: datetime, slots: int) -> str | None:
-    is_held = exists().where(ModelRun.state == RunState.LEASED, ModelRun.lease_expires_at > now)
-    is_unscorable = exists().where(
-        Evaluation.state == EvaluationState.SCORING, Evaluation.unscorable_since.is_not(None)
-    )
-    if session.scalar(select(is_unscorable)):
+    if has_unscorable(session):
         return "Results wait to be scored, because the reference data cannot be read."
-    if session.scalar(select(is_held)):
-        return None
-    if not slots:
+    held_since = session.scalar(
+        select(func.min(ModelRun.leased_at)).where(
+            ModelRun.state == RunState.LEASED, ModelRun.lease_expires_at > now
+        )
+    )
+    if not (slots or held_since):
         return "Work is waiting, and no worker can take it."
-    oldest = session.scalar(select(func.min(Evaluation.advanced_at)).where(_IN_QUEUE))
+    # A young lease proves nothing: workers may be taking a model only to hand it back.
+    if held_since and now - held_since > STALL:
+        return None
+    oldest = session.scalar(select(func.min(Evaluation.advanced_at)).where(_IS_DUE))
     last_result = select(func.max(Evaluation.advanced_at)).where(Evaluation.slot_seconds > 0)
     if oldest and (idle := now - max(oldest, session.scalar(last_result) or oldest)) > STALL:
-        return f"Work has waited for {idle // timedelta(minutes=1)} min, and no worker takes it."
+        minutes = idle // timedelta(minutes=1)
+        return f"Work has waited for {minutes} min, and no worker gets on with it."
     return None

@@ -96,9 +96,8 @@ def restart(session: Session, evaluation: Evaluation) -> None:
 def _close(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     its_runs = ModelRun.task_run_id.in_(select(TaskRun.id).filter_by(evaluation_id=evaluation.id))
     now = database_now(session)
-    cut_off = select(ModelRun.leased_at).where(its_runs, ModelRun.state == RunState.LEASED)
-    for leased_at in session.scalars(cut_off).all():
-        evaluation.slot_seconds += (now - (leased_at or now)).total_seconds()
+    cut_off = session.scalars(select(ModelRun).where(its_runs, ModelRun.state == RunState.LEASED))
+    evaluation.slot_seconds += sum(run.held_seconds(now) for run in cut_off)
     session.execute(
         update(ModelRun)
         .where(its_runs, ModelRun.state.in_(OPEN_RUN_STATES))

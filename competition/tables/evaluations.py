@@ -140,3 +140,8 @@ class ModelRun(Table):
     log: Mapped[str | None] = mapped_column(AnyText, deferred=True)
     error: Mapped[str | None] = mapped_column(AnyText, deferred=True)
     runtime: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+
+    def held_seconds(self, now: datetime) -> float:
+        """How long it has been leased. An outage beyond the lease's end does not count."""
+        until = min(now, self.lease_expires_at or now)
+        return max((until - (self.leased_at or until)).total_seconds(), 0)

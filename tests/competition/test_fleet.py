@@ -48,6 +48,16 @@ def test_a_team_pays_for_results_and_cancelled_models_but_not_for_our_faults(sit
     assert hours(site) == {"Team A": 3}
 
 
+def test_a_value_that_waited_out_an_outage_costs_only_its_lease(site):
+    site.organize()
+    site.upload(site.member("A"))
+    claim = hold(site, 3 * HOUR)
+    with site.platform.writing() as session:
+        session.get(ModelRun, claim.model_run_id).lease_expires_at -= 2 * HOUR
+    site.answer(claim)
+    assert hours(site) == {"Team A": 1}
+
+
 def test_baselines_reruns_and_evaluations_that_we_failed_are_nobodys_hours(site):
     site.organize()
     user = site.member("A")
@@ -112,7 +122,10 @@ def test_work_that_nobody_takes_is_warned_of(site):
     with site.platform.writing() as session:
         session.get(Evaluation, 1).advanced_at -= timedelta(minutes=5)
     assert "waited for 5 min" in site.read(outlook).warning
-    claim = site.claim()
+    claim = site.claim()  # It may be handed back again, as all before it were.
+    assert "waited for 5 min" in site.read(outlook).warning
+    queue.hand_back(site.platform, claim)
+    claim = hold(site)
     assert site.read(outlook).warning is None
     site.answer(claim)
     assert site.read(outlook).warning is None

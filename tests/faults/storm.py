@@ -51,6 +51,7 @@ def weather(folder, seed, faults=FAULTS, rounds=1, workers=3, slots=1):
             cluster.add_worker(slots, own_disk=True)
         cluster.serve("--no-worker")
         storm = _Storm(cluster, random.Random(seed), threads)
+        storm.strike_while_idle()
         for _ in range(rounds):
             for fault in storm.random.sample(faults, len(faults)):
                 storm.strike(fault)
@@ -64,17 +65,30 @@ class _Storm:
         self._damage, self._recoveries = Damage(), []
         self._lapses = 0
 
+    def strike_while_idle(self):
+        """Busy slots need no message, so only now does a lost or doubled one matter."""
+        for worker in self.cluster.workers:
+            worker.command.wait_for("worker ready")
+        self._fault = "a lost message, while idle"
+        self.double_messages()
+        since = now()
+        self.kill_site_before_its_message()
+        self._resumes(self._await_result(self.cluster.workers, since, keep_busy=False))
+
     def strike(self, fault):
+        """Work is timed from when the fault is lifted, or else from the end of the strike."""
         self._await_result(self.cluster.workers, now())
         print(f"{now():%H:%M:%S} {fault}")
-        self._fault = fault
+        self._fault, self._lifted_at = fault, None
         struck = getattr(self, fault)()
-        self._resumes(self._await_result([struck] if struck else self.cluster.workers, now()))
+        workers = [struck] if struck else self.cluster.workers
+        self._resumes(self._await_result(workers, self._lifted_at or now()))
 
     def audit(self):
         cluster, damage = self.cluster, self._damage
         for fault, recovery in self._recoveries:
             damage.resumed_after_seconds[fault].append(recovery.result())
+        assert max(map(max, damage.resumed_after_seconds.values())) < RESUME_SECONDS, damage
         cluster.drain()
         cluster.audit()
         damage.submissions, damage.models = len(cluster.accepted), cluster.count(ModelRun)
@@ -122,6 +136,7 @@ class _Storm:
         self._upload()
         time.sleep(3)
         self.broker.start()
+        self._lifted_at = now()
         with redis.Redis.from_url(self.broker.url) as client:
             # Each worker has an event loop of its own that waits for messages.
             def listeners():
@@ -170,6 +185,7 @@ class _Storm:
             with path.open("r+b") as file:
                 file.seek(-8, 2)
                 file.write(self.random.randbytes(8))
+        self._lifted_at = now()
         eventually(lambda: len(worker.events("replacing damaged files in the cache")) > before)
         return worker
 
@@ -204,11 +220,12 @@ class _Storm:
         idle = self.cluster.idle_teams()
         self.cluster.upload(self.random.choice(idle) if idle else self.cluster.add_team())
 
-    def _await_result(self, workers, since):
+    def _await_result(self, workers, since, keep_busy=True):
         """Seconds from `since` until one of them took up a model that it went on to finish."""
 
         def first_start():
-            self._keep_busy()
+            if keep_busy:
+                self._keep_busy()
             for worker in workers:
                 ended = {e["run"] for e in worker.events("model ended") if time_of(e) > since}
                 for start in worker.events("model started"):

@@ -1,4 +1,5 @@
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -79,6 +80,14 @@ def test_damage_is_found_before_use_and_mended(stock, name, damage):
     assert stock.made == ["a", "a"]
 
 
+def test_the_whole_cache_may_be_deleted(stock):
+    stock.use("a")
+    shutil.rmtree(stock.root)
+    assert stock.shelf.trim() == 0
+    stock.use("a")
+    assert stock.made == ["a", "a"]
+
+
 def test_damage_during_use_shows(stock):
     with stock.hold("a") as entry:
         assert entry.is_unchanged()
@@ -89,7 +98,7 @@ def test_damage_during_use_shows(stock):
 def test_a_fetch_that_fails_leaves_nothing(stock, tmp_path):
     with pytest.raises(ZeroDivisionError), stock.shelf.hold("a", lambda _: 1 / 0):
         pass
-    assert list(tmp_path.rglob("*")) == [stock.root]
+    assert list(tmp_path.rglob("*")) == []
 
 
 def test_a_short_disk_empties_the_cache_and_stops_work(stock, tmp_path):

@@ -6,10 +6,13 @@ from contextlib import ExitStack
 
 import pytest
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from competition.organizing.fleet import list_workers
 from competition.platform import Platform
-from competition.tables import ModelRun, RunState
+from competition.queue.checks import claim_check
+from competition.tables import ModelRun, RunState, TaskChange
+from competition.tasks import changes
 from ingestion_program.process_sandbox import PlainLauncher
 from ingestion_program.sandbox import SandboxError
 from worker import presence
@@ -61,6 +64,17 @@ def test_a_worker_that_cannot_write_hands_back(site, open_shop):
     take_turn(shop, PlainLauncher())
     assert runs(site) == {(RunState.PENDING, 0)}
     assert shop.fitness.trouble() == "It cannot use its data directory: Not a directory."
+
+
+def test_an_archive_that_this_worker_cannot_fetch_is_left_for_others_but_not_for_ever(
+    site, open_shop, tmp_path
+):
+    change = site.act(changes.propose_archive, "phase-1", "tasks.zip", [b"never read"])
+    for _ in range(3):
+        take_turn(open_shop(store_url=(tmp_path / "not mounted").as_uri()), PlainLauncher())
+        assert site.read(Session.get, TaskChange, change).state == "waiting"
+    assert claim_check(site.platform) is None
+    assert site.read(Session.get, TaskChange, change).state == "failed"
 
 
 def test_a_worker_that_fails_its_self_test_leaves_its_reason(site, open_shop, tmp_path):
