@@ -53,7 +53,7 @@ def test_the_quick_ways_give_what_scoring_afresh_gives(sizes, seed):
     rest = [np.delete(np.arange(len(values)), model) for model in range(len(values))]
     afresh = [conditional_mutual_information(only(task, kept), values[kept]) for kept in rest]
     assert leave_one_out(task, values) == pytest.approx(afresh, abs=1e-9)
-    ranks = np.random.default_rng(seed).integers(0, 6, (10, len(values)))
+    ranks = np.random.default_rng(seed).integers(0, 6, (40, len(values)))
     afresh = [100 * conditional_mutual_information(task, row) for row in ranks]
     assert score_many(task, ranks) == pytest.approx(afresh, abs=1e-9)
 
