@@ -43,6 +43,8 @@ _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS | set(_MATHML_TAGS.split()),
     attributes=nh3.ALLOWED_ATTRIBUTES
     | {tag: set(_MATHML_ATTRIBUTES.split()) for tag in _MATHML_TAGS.split()},
+    # They may scroll, which the keyboard can do only with the focus on them.
+    set_tag_attribute_values={tag: {"tabindex": "0"} for tag in ("pre", "table")},
 )
 
 
