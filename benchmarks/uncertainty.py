@@ -48,13 +48,13 @@ def estimate(tasks: Tasks, values: Values) -> Estimate:
     return Estimate(score(tasks, values), dict(enumerate(map(influence, tasks, values))))
 
 
-def bootstrap(task: Reference, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def resample(task: Reference, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The 95% percentile interval of 100 resamples of the models."""
     scores = []
     for kept in rng.integers(0, len(values), (100, len(values))):
         axes = {n: Axis(a.values, tuple(np.take(a.levels, kept))) for n, a in task.axes.items()}
-        resample = Reference(task.models, tuple(np.take(task.gaps, kept)), axes)
-        scores.append(score([resample], [values[kept]]))
+        drawn = Reference(task.models, tuple(np.take(task.gaps, kept)), axes)
+        scores.append(score([drawn], [values[kept]]))
     return np.percentile(scores, [2.5, 97.5])
 
 
@@ -67,29 +67,41 @@ def main() -> None:
 @click.option("--draws", default=200, show_default=True)
 def coverage(draws: int) -> None:
     """How often a 95% interval holds the mean over all draws: of a score, and of a difference."""
-    click.echo("models   noise   mean  spread   error  holds  difference  bootstrap")
+    click.echo("models   noise   mean  spread   error  holds  difference")
     for sizes in ([32], [54], [96], [32, 54]):
         for noise in (0.3, 1, 3):
             rng = np.random.default_rng(0)
             fixed = [simulated_task(GRIDS[size], rng, noise=0) for size in sizes]
-            rows, intervals = [], []
-            for number in range(draws):
+            rows = []
+            for _ in range(draws):
                 tasks = [draw(task, rng) for task in fixed]
                 values = measure(tasks, noise, rng)
                 cousin = [each + rng.normal(0, noise / 2, len(each)) for each in values]
                 one, other = estimate(tasks, values), estimate(tasks, cousin)
                 paired = difference_errors([one, other])[0, 1]
                 rows.append((one.score, one.standard_error, one.score - other.score, paired))
-                if sizes == [32] and number < draws // 5:
-                    intervals.append(bootstrap(tasks[0], values[0], rng))
             scores, errors, differences, paired_errors = np.transpose(rows)
-            held = [low <= scores.mean() <= high for low, high in intervals]
             click.echo(
                 f"{'+'.join(map(str, sizes)):<7}{noise:7}{scores.mean():7.1f}{scores.std():8.2f}"
                 f"{errors.mean():8.2f}{_holds(scores, errors):7.1%}"
                 f"{_holds(differences, paired_errors):12.1%}"
-                + (f"{np.mean(held):11.0%}" if held else "")
             )
+
+
+@main.command()
+@click.option("--draws", default=30, show_default=True)
+def bootstrap(draws: int) -> None:
+    """The same for a percentile bootstrap, with a weak measure on 54 models."""
+    rng = np.random.default_rng(0)
+    fixed = simulated_task(GRIDS[54], rng, noise=0)
+    drawn = [[draw(fixed, rng)] for _ in range(10 * draws)]
+    cases = [(tasks, measure(tasks, 3, rng)) for tasks in drawn]
+    mean = np.mean([score(*case) for case in cases])
+    low, high = np.transpose([resample(task, values, rng) for (task,), (values,) in cases[:draws]])
+    click.echo(
+        f"the mean is {mean:.1f}; the interval is {low.mean():.1f} to {high.mean():.1f} "
+        f"on average, and holds it {np.mean((low <= mean) & (mean <= high)):.0%} of the time"
+    )
 
 
 def _holds(figures: np.ndarray, errors: np.ndarray) -> float:
