@@ -56,7 +56,7 @@ def _of(table: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def summary(table: pd.DataFrame) -> list[str]:
     parts = _of(table, "zero_one")
-    lines = [f"Test error and its variance correlate at {correlation(parts.loss, parts.variance)}."]
+    lines = [f"Correlation of test error with variance: {correlation(parts.loss, parts.variance)}."]
     if rise := largest_rise(parts.loss):
         before, after = (parts.loc[epoch] for epoch in rise)
         later = parts.loc[rise[0] :]
@@ -65,9 +65,9 @@ def summary(table: pd.DataFrame) -> list[str]:
             f"{before.loss:.1%} to {after.loss:.1%}.",
             f"Meanwhile bias goes from {before.bias:.1%} to {after.bias:.1%}, "
             f"and variance from {before.variance:.1%} to {after.variance:.1%}.",
-            f"From epoch {rise[0]} on, test error correlates with variance at "
-            f"{correlation(later.loss, later.variance)}, "
-            f"and with bias at {correlation(later.loss, later.bias)}.",
+            f"From epoch {rise[0]} on, correlation of test error with variance: "
+            f"{correlation(later.loss, later.variance)}; "
+            f"with bias: {correlation(later.loss, later.bias)}.",
         ]
     return lines
 
@@ -87,6 +87,5 @@ def draw(table: pd.DataFrame) -> Figure:
         axes.set_ylim(bottom=min(0, parts.beta_variance.iloc[len(parts) // 4 :].min()))
         figures.label(axes, title, percent=name == "zero_one")
         figures.logarithmic_epochs(axes)
-    handles, labels = panels[-1].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+    figures.legend_below(panels[-1])
     return figure

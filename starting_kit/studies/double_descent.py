@@ -64,15 +64,15 @@ def summary(table: pd.DataFrame) -> list[str]:
         shuffled = f", shuffled {row.shuffled_error:.0%}" if pd.notna(row.shuffled_error) else ""
         lines.append(
             f"{moment}, epoch {epoch}: test error {row.test_error:.1%} ± {noise:.1%}{shuffled}; "
-            f"share of high frequencies {row.high_share:.2e}."
+            f"share of high frequencies {row.high_share:.3%}."
         )
     return lines
 
 
 def draw(table: pd.DataFrame) -> Figure:
     table = table.set_index("epoch")
-    figure = figures.new_figure(10, 6)
-    (errors, heat), (test, share) = figure.subplots(2, 2, sharex=True)
+    figure = figures.new_figure(10, 7.5)
+    (errors, heat), (test, changes), (share, detrended) = figure.subplots(3, 2, sharex=True)
     errors.plot(table.shuffled_error, color=figures.ORANGE, label="Shuffled labels")
     errors.plot(table.clean_error, color=figures.BLUE, label="Clean labels")
     errors.plot(table.test_error, color=figures.BLACK, label="Test")
@@ -87,9 +87,14 @@ def draw(table: pd.DataFrame) -> Figure:
     figures.label(test, "Test error, magnified, with one standard error", percent=True)
 
     figures.heat_maps((heat, energy_columns(table)))
-    figures.label(heat, "Spectrum of the logits", "Frequency k")
-    share.semilogy(table.high_share, ".-", color=figures.GREEN)
-    figures.label(share, f"Share of the energy above k = {CUTOFF}")
-    for axes in (test, share):
+    figures.label(heat, "Spectrum of the logits")
+    figures.heat_map_of_changes(changes, energy_columns(table))
+    figures.label(changes, "The same, less each frequency's mean")
+
+    share.plot(table.high_share, ".-", color=figures.GREEN)
+    figures.label(share, f"Share of the energy above k = {CUTOFF}", percent=True)
+    detrended.plot(table.high_share_detrended, ".-", color=figures.GREEN)
+    figures.label(detrended, "That share, without each line's trend", percent=True)
+    for axes in (share, detrended):
         figures.logarithmic_epochs(axes)
     return figure

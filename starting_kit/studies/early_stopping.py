@@ -59,8 +59,8 @@ def summary(table: pd.DataFrame) -> list[str]:
         f"Picked: {error(rule.picked)}. The rule {stop}.",
         f"Best: {error(table.test_error.idxmin())}.",
         f"Last: {error(table.index[-1])}.",
-        "Optimization variance and test error correlate at "
-        f"{correlation(table.optimization_variance, table.test_error)}; after epoch {WINDOW}, at "
+        "Correlation of optimization variance with test error: "
+        f"{correlation(table.optimization_variance, table.test_error)}; after epoch {WINDOW}: "
         f"{correlation(later.optimization_variance, later.test_error)}.",
     ]
 
@@ -84,6 +84,5 @@ def draw(table: pd.DataFrame) -> Figure:
     ):
         for axes in (variance, error) if epoch else ():
             axes.axvline(epoch, color=colour, linestyle=style, label=f"{name}: epoch {epoch}")
-    handles, labels = error.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
+    figures.legend_below(error)
     return figure

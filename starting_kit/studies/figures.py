@@ -1,11 +1,14 @@
 """What the studies' figures have in common."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import CenteredNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, BLACK, GREY = "#0072B2", "#D55E00", "#009E73", "#222222", "#777777"
@@ -15,12 +18,16 @@ def new_figure(width_inches: float, height_inches: float) -> Figure:
     return Figure((width_inches, height_inches), dpi=100, layout="constrained")
 
 
-def label(axes: Axes, title: str, y: str = "", *, percent: bool = False) -> None:
+def label(axes: Axes, title: str, *, percent: bool = False) -> None:
     axes.set_title(title, loc="left", fontsize="medium", fontweight="bold")
-    axes.set_ylabel(y)
     axes.spines[["top", "right"]].set_visible(False)
     if percent:
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 9):g}%")
+
+
+def legend_below(axes: Axes) -> None:
+    handles, labels = axes.get_legend_handles_labels()
+    axes.figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
 
 
 def logarithmic_epochs(axes: Axes) -> None:
@@ -40,10 +47,25 @@ def magnify_lows(axes: Axes, curve: pd.Series) -> None:
 def heat_maps(*panels: tuple[Axes, pd.DataFrame]) -> None:
     """log(A_k / sum of A) on one scale, from tables with a row an epoch and a column for each k."""
     scale = Normalize()
-    logs = [np.ma.log10(a.div(a.sum(axis=1), axis=0).to_numpy().T) for _, a in panels]
-    scale.autoscale(np.ma.concatenate(logs, axis=1))
-    for (axes, energies), values in zip(panels, logs, strict=True):
-        epochs = np.log(energies.index.to_numpy(float))
-        edges = np.exp(np.r_[epochs[0] - 0.05, (epochs[1:] + epochs[:-1]) / 2, epochs[-1] + 0.05])
-        mesh = axes.pcolormesh(edges, np.arange(len(values) + 1) - 0.5, values, norm=scale)
+    scale.autoscale(np.ma.concatenate([_log_shares(energies) for _, energies in panels]))
+    for axes, energies in panels:
+        mesh = _mesh(axes, energies.index, _log_shares(energies), norm=scale, cmap="magma")
     axes.figure.colorbar(mesh, ax=axes, pad=0.01, label=r"$\log_{10}(A_k\,/\,\Sigma A)$")
+
+
+def heat_map_of_changes(axes: Axes, energies: pd.DataFrame) -> None:
+    """The same less each frequency's mean: the fall with k is far larger than any change."""
+    logs = _log_shares(energies)
+    mesh = _mesh(axes, energies.index, logs - logs.mean(axis=0), norm=CenteredNorm(), cmap="RdBu_r")
+    axes.figure.colorbar(mesh, ax=axes, pad=0.01, label=r"Difference in $\log_{10}$")
+
+
+def _log_shares(energies: pd.DataFrame) -> np.ndarray:
+    return np.ma.log10(energies.div(energies.sum(axis=1), axis=0).to_numpy())
+
+
+def _mesh(axes: Axes, epochs: pd.Index, values: np.ndarray, **colours: Any) -> QuadMesh:
+    logs = np.log(epochs.to_numpy(float))
+    edges = np.exp(np.r_[logs[0] - 0.05, (logs[1:] + logs[:-1]) / 2, logs[-1] + 0.05])
+    axes.set_ylabel("Frequency k")
+    return axes.pcolormesh(edges, np.arange(values.shape[1] + 1) - 0.5, values.T, **colours)

@@ -56,8 +56,8 @@ def summary(table: pd.DataFrame) -> list[str]:
         low, high = pearsonr(variance, accuracy).confidence_interval()
         r += f" (95% interval {low:.2f} to {high:.2f})"
     lines = [
-        f"Optimization variance and test accuracy correlate at {r}.",
-        f"Without the narrowest network, at {correlation(variance[1:], accuracy[1:])}.",
+        f"Correlation of optimization variance with test accuracy: {r}.",
+        f"Without the narrowest network: {correlation(variance[1:], accuracy[1:])}.",
     ]
     for name, row in (("Least variance", variance.idxmin()), ("Best", accuracy.idxmax())):
         lines.append(f"{name}: width {table.width[row]}, test accuracy {accuracy[row]:.1%}.")
@@ -76,7 +76,7 @@ def draw(table: pd.DataFrame) -> Figure:
         axes.set(xlabel="Width", xticks=table.width)
     both.plot(table.optimization_variance, table.test_accuracy, "o", color=figures.BLUE)
     r = correlation(table.optimization_variance, table.test_accuracy)
-    figures.label(both, f"Pearson correlation: {r}", "Test accuracy", percent=True)
-    both.set_xlabel("Optimization variance")
+    figures.label(both, f"Pearson correlation: {r}", percent=True)
+    both.set(xlabel="Optimization variance", ylabel="Test accuracy")
     both.ticklabel_format(axis="x", scilimits=(0, 0), useMathText=True)
     return figure

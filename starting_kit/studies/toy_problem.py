@@ -85,7 +85,7 @@ def summary(table: pd.DataFrame) -> list[str]:
         then, end = line.loc[epoch], line.iloc[-1]
         lines.append(
             f"  {name} the manifold, accuracy {then.accuracy:.1%} to {end.accuracy:.1%}; "
-            f"share of high frequencies {then.high_share:.2e} to {end.high_share:.2e}."
+            f"share of high frequencies {then.high_share:.3%} to {end.high_share:.3%}."
         )
     return lines
 
@@ -95,7 +95,7 @@ def draw(table: pd.DataFrame) -> Figure:
     heat_maps, (accuracy, share) = figure.subplots(2, 2, sharex=True)
     lines, colours = _lines(table), (figures.BLUE, figures.ORANGE)
     for (name, line), heat, colour in zip(lines.items(), heat_maps, colours, strict=True):
-        figures.label(heat, f"Spectrum {name} the manifold", "Frequency k")
+        figures.label(heat, f"Spectrum {name} the manifold")
         accuracy.plot(line.accuracy, color=colour, label=f"{name.capitalize()} the manifold")
         share.semilogy(line.high_share, color=colour)
     figures.heat_maps(*zip(heat_maps, map(energy_columns, lines.values()), strict=True))
@@ -105,5 +105,5 @@ def draw(table: pd.DataFrame) -> Figure:
         figures.logarithmic_epochs(axes)
         if epoch := _memorized_at(table):
             axes.axvline(epoch, color=figures.GREY, linestyle=":", label="The point is memorized")
-    accuracy.legend(frameon=False)
+    figures.legend_below(accuracy)
     return figure

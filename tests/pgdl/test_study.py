@@ -80,7 +80,7 @@ def test_network_size_trains_eight_widths(study):
     assert list(table.width) == [3, 6, 9, 12, 15, 18, 21, 24]
     assert list(table.parameters) == [75 * width + 10 for width in table.width]
     r = np.corrcoef(table.optimization_variance, table.test_accuracy)[0, 1]
-    assert f"correlate at {r:.2f} (95% interval" in result.stdout
+    assert f"test accuracy: {r:.2f} (95% interval" in result.stdout
 
 
 @pytest.mark.parametrize(
