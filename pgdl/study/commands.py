@@ -128,7 +128,7 @@ def double_descent(**options: Any) -> None:
     _NOISE,
     _LOOKS,
     _count("--models", 5, "Each trains on a random half of the examples.", least=2, most=1000),
-    epochs=200,
+    epochs=100,
 )
 def bias_variance(**options: Any) -> None:
     """Bias and variance of three losses, by epoch."""
@@ -159,7 +159,7 @@ def early_stopping(**options: Any) -> None:
         metavar="N",
         help="The networks have 1/4 to 8/4 of it.",
     ),
-    epochs=100,
+    epochs=50,
 )
 def network_size(**options: Any) -> None:
     """Optimization variance and accuracy over eight widths."""
