@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from starting_kit.studies import figures
@@ -73,19 +74,24 @@ def summary(table: pd.DataFrame) -> list[str]:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure = figures.new_figure(10, 3.7)
-    panels = figure.subplots(1, len(TITLES))
-    for axes, (name, title) in zip(panels, TITLES.items(), strict=True):
+    """The lower row leaves out the first epochs, whose large values flatten all the rest."""
+    figure = figures.new_figure(10, 6)
+    columns = figure.subplots(2, len(TITLES)).T
+    for (whole, late), (name, title) in zip(columns, TITLES.items(), strict=True):
         parts = _of(table, name)
-        axes.plot(parts.loss, color=figures.BLACK, label="Loss on the test set")
-        axes.plot(parts.bias, color=figures.BLUE, label="Bias")
-        axes.plot(parts.variance, color=figures.ORANGE, label="Variance")
-        if name == "zero_one":
-            weighted = "β \N{MULTIPLICATION SIGN} variance"
-            axes.plot(parts.beta_variance, "--", color=figures.ORANGE, label=weighted)
-        figures.magnify_lows(axes, parts.loss)
-        axes.set_ylim(bottom=min(0, parts.beta_variance.iloc[len(parts) // 4 :].min()))
-        figures.label(axes, title, percent=name == "zero_one")
-        figures.logarithmic_epochs(axes)
-    figures.legend_below(panels[-1])
+        later = parts.iloc[len(parts) // 4 :]
+        _plot(whole, parts, title, is_error=name == "zero_one")
+        _plot(late, later, f"From epoch {later.index[0]}", is_error=name == "zero_one")
+    figures.legend_below(whole)
     return figure
+
+
+def _plot(axes: Axes, parts: pd.DataFrame, title: str, *, is_error: bool) -> None:
+    axes.plot(parts.loss, color=figures.BLACK, label="Loss on the test set")
+    axes.plot(parts.bias, color=figures.BLUE, label="Bias")
+    axes.plot(parts.variance, color=figures.ORANGE, label="Variance")
+    if is_error:
+        weighted = "β \N{MULTIPLICATION SIGN} variance"
+        axes.plot(parts.beta_variance, "--", color=figures.ORANGE, label=weighted)
+    figures.label(axes, title, percent=is_error)
+    figures.logarithmic_epochs(axes)
