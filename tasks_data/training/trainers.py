@@ -109,7 +109,7 @@ def _train(workshop: Workshop, number: int, again: bool, max_epochs: int | None)
         if not tf.config.list_physical_devices("GPU"):
             raise GpuUnusableError(
                 f"TensorFlow cannot use the GPU {gpu}. "
-                "It needs its CUDA libraries: pip install 'pgdl-platform[gpu]'."
+                "It needs its CUDA libraries: in the checkout, pip install '.[gpu]'."
             )
         tf.config.experimental.enable_op_determinism()
 
