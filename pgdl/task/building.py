@@ -19,6 +19,7 @@ from tasks_data.layout import REFERENCE_FILE
 from tasks_data.progress import progress_bar
 from tasks_data.reference import read_reference
 from tasks_data.training.build import part_of_grid
+from tasks_data.training.settings import OWN_DATASETS
 from tasks_data.training.trainers import Epoch, GpuUnusableError, Trainers
 from tasks_data.training.workshop import Metrics, Workshop
 from worker.gpus import hold_wanted_gpus
@@ -55,6 +56,16 @@ def describe(workshop: Workshop, order: Order) -> None:
         f"Data: {len(split.train.labels):,} training and {len(split.test.labels):,} test examples "
         f"of the shape {split.train.inputs.shape[1:]}, in {split.classes} classes."
     )
+    if recipe.data.secret and recipe.data.dataset not in OWN_DATASETS:
+        rest = (
+            f"That is the test set and {split.unused:,} unused examples."
+            if split.unused
+            else "That is exactly the test set. Set train_size and test_size to leave some out."
+        )
+        warn(
+            f"{recipe.data.dataset} is public, so despite the secret a submission can bring it "
+            f"along, and test on what is not in its training set. {rest}"
+        )
     chance = grid_chance([len(values) for values in recipe.axes.values()])
     click.echo(
         f"Chance level: {chance.chance_95:.1f}. Random values beat it one time in twenty, "

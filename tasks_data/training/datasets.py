@@ -25,6 +25,7 @@ class Split:
     """Both parts are in random order. `class_names` are the dataset's, in the order of the labels.
 
     Where the inputs are token ids, there are `vocabulary` of them; texts also have their `tokens`.
+    `unused` counts the dataset's examples that are in neither part.
     """
 
     train: Examples
@@ -33,6 +34,7 @@ class Split:
     class_names: tuple[str, ...] = ()
     vocabulary: int | None = None
     tokens: tuple[str, ...] = ()
+    unused: int = 0
 
     def __iter__(self) -> Iterator[Any]:
         """For `train, test, classes = split`."""
@@ -78,7 +80,8 @@ def _load_split(data: Data, secret: int | None, _changed_at: int | None) -> Spli
         if source.inputs.dtype == np.int32:
             vocabulary = int(source.inputs.max()) + 1
     parts = Examples(inputs[0], train), Examples(inputs[1], test)
-    return Split(*parts, len(names), tuple(names[index] for index in order), vocabulary, tokens)
+    ordered, unused = tuple(names[i] for i in order), len(source.labels) - len(train) - len(test)
+    return Split(*parts, len(names), ordered, vocabulary, tokens, unused)
 
 
 def _read(data: Data) -> Source:

@@ -33,10 +33,12 @@ def fit_model(
     split: Split,
     salt: tuple[int, ...] = (),
     on_epoch: Callable[[int, float], None] = lambda epoch, loss: None,
+    max_epochs: int | None = None,
 ) -> tuple[ModelContent, dict[str, float]]:
     """Stops at the threshold, at the last epoch, or when the loss is no longer finite.
 
-    `salt` is drawn from together with the recipe's seed.
+    `salt` is drawn from together with the recipe's seed. `max_epochs` replaces the recipe's limit,
+    and leaves its schedule as it is, so that the model stays comparable with the others.
     """
     point, stop = recipe.grid()[number], recipe.stop
     keras.backend.clear_session()
@@ -48,7 +50,7 @@ def fit_model(
     initial = [layer.get_weights() for layer in model.layers]
     optimizer, evaluate = make_optimizer(point), _evaluation(model)
     run_epoch = _epoch(model, optimizer, point, split.train)
-    for epoch in range(1, stop.max_epochs + 1):
+    for epoch in range(1, (max_epochs or stop.max_epochs) + 1):
         optimizer.learning_rate = learning_rate(point, epoch - 1, stop.max_epochs)
         run_epoch()
         loss, accuracy = evaluate(split.train)

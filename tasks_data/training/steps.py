@@ -19,6 +19,8 @@ def make_optimizer(point: Hyperparameters) -> Any:
 
 
 def learning_rate(point: Hyperparameters, epochs_done: int, max_epochs: int) -> float:
+    """Past `max_epochs`, the last epoch's."""
+    epochs_done = min(epochs_done, max_epochs - 1)
     if point.schedule == "cosine":
         return point.learning_rate * (1 + math.cos(math.pi * epochs_done / max_epochs)) / 2
     if point.schedule == "step":

@@ -32,13 +32,16 @@ from tasks_data.writing import reference_text, replacing, task_folders, write_ex
 
 
 class Metrics(BaseModel):
-    """`train_loss` is None where training diverged. `attempt` counts the model's retrainings."""
+    """`train_loss` is None where training diverged. `attempt` counts the model's retrainings,
+    and `max_epochs` is the limit that the last one had in place of the recipe's.
+    """
 
     train_acc: float
     test_acc: float
     train_loss: float | None
     epochs: int
     attempt: int = 0
+    max_epochs: int | None = None
     fingerprint: str | None = None
 
 
@@ -109,13 +112,13 @@ class Workshop:
                 raise TaskError(f"{self.recipe.data.path} changed while the task was being built.")
             attempt = earlier.attempt + 1 if earlier else 0
             salt = (attempt, self._secret or 0) if attempt or self._secret else ()
-            recipe = self.recipe
-            if max_epochs:
-                stop = recipe.stop.model_copy(update={"max_epochs": max_epochs})
-                recipe = recipe.model_copy(update={"stop": stop})
-            content, found = fit_model(recipe, number, self.split, salt, on_epoch)
+            content, found = fit_model(self.recipe, number, self.split, salt, on_epoch, max_epochs)
             finite = {key: value if math.isfinite(value) else None for key, value in found.items()}
-            origin = {"attempt": attempt, "fingerprint": self._fingerprint}
+            origin = {
+                "attempt": attempt,
+                "max_epochs": max_epochs,
+                "fingerprint": self._fingerprint,
+            }
             metrics = Metrics.model_validate(finite | origin)
             with self._lock("task"):
                 (self.answers / REFERENCE_FILE).unlink(missing_ok=True)
@@ -134,7 +137,8 @@ class Workshop:
             write_examples(self.folder, "test", *split.test)
             names = {"classes": split.class_names, "tokens": split.tokens}
             write_text(self.answers / "data.json", json.dumps(names, ensure_ascii=False, indent=1))
-            metrics = [m.model_dump(exclude={"attempt", "fingerprint"}) for m in trained.values()]
+            origin = {"attempt", "max_epochs", "fingerprint"}
+            metrics = [m.model_dump(exclude=origin) for m in trained.values()]
             write_text(self.answers / REFERENCE_FILE, reference_text(self.recipe.points(), metrics))
         return self.folder
 

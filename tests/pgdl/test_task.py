@@ -69,6 +69,8 @@ def test_a_secret_task_is_killed_resumed_shared_retrained_and_checked(tmp_path):
     after = json.loads((answers / "model_configs.json").read_text())
     assert [f"model_{n}" for n in after if after[n] != before[n]] == short[:1], again.output
     assert after[short[0][6:]]["metrics"]["train_loss"] <= 0.3
+    record = json.loads((answers / "metrics" / f"{short[0]}.json").read_text())
+    assert (record["attempt"], record["max_epochs"]) == (1, 300)
 
     shutil.copy(
         here / "input_data/reviews/model_7/weights.hdf5", here / "input_data/reviews/model_0"
@@ -88,6 +90,15 @@ def test_a_dry_run_gives_the_chance_level_and_writes_nothing(tmp_path):
     assert (result.exit_code, result.stderr) == (0, "")
     assert "Chance level: 4." in result.stdout
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("more", "rest"), [("", "exactly the test set"), (", test_size: 97", "1,600 unused examples")]
+)
+def test_a_secret_split_of_public_data_is_warned_of(tmp_path, more, rest):
+    recipe = write_recipe(tmp_path)
+    recipe.write_text(recipe.read_text().replace("seed: 0", f"secret: true{more}"))
+    assert rest in build(recipe, "--out", tmp_path / "out", "--dry-run").stderr
 
 
 @pytest.mark.parametrize(

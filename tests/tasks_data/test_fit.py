@@ -59,6 +59,17 @@ def test_it_stops_at_the_first_epoch_below_the_threshold():
     assert metrics["epochs"] == len(losses)
 
 
+def test_more_epochs_leave_the_schedule_as_it_was():
+    made = recipe((1e-9, 3), schedule="cosine")
+    plain, longer = [], []
+    for losses, most in ((plain, None), (longer, 5)):
+        fit.fit_model(
+            made, 0, load_split(made.data), (), lambda _, x, to=losses: to.append(x), most
+        )
+    assert (longer[:3], len(longer)) == (plain, 5)
+    assert learning_rate(made.fixed, 4, 3) == learning_rate(made.fixed, 2, 3) > 0
+
+
 def test_the_schedules():
     def rates(schedule):
         point = Hyperparameters(learning_rate=1, schedule=schedule)
