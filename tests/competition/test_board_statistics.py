@@ -2,11 +2,11 @@ import shutil
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import event, update
+from sqlalchemy import Engine, event, update
 
-from competition import queue
 from competition.access import OPERATOR
 from competition.organizing import entrants, judging
+from competition.statistics.refreshing import refresh_statistics
 from competition.tables import Evaluation, TaskRun
 from competition.tasks import changes
 from scoring_program.analysis import analyse_submission
@@ -133,27 +133,29 @@ def test_a_store_that_is_away_costs_no_score_and_stops_no_sweep(site):
     assert set(ranges(site).values()) == {(None, None)}
 
 
-def statements_of(site, action):
+def statements_of(action):
+    """On any engine, as readers may have their own."""
     statements = []
 
     def note(_connection, _cursor, statement, *_):
         statements.append(statement)
 
-    event.listen(site.platform.engine, "before_cursor_execute", note)
+    event.listen(Engine, "before_cursor_execute", note)
     action()
-    event.remove(site.platform.engine, "before_cursor_execute", note)
+    event.remove(Engine, "before_cursor_execute", note)
+    assert statements
     return statements
 
 
-def test_a_sweep_with_nothing_new_writes_nothing(site):
-    statements = statements_of(site, lambda: queue.sweep(site.platform))
-    assert statements and all(statement.startswith("SELECT") for statement in statements)
+def test_a_refresh_with_nothing_new_writes_nothing(site):
+    statements = statements_of(lambda: refresh_statistics(site.platform))
+    assert all(statement.startswith("SELECT") for statement in statements)
 
 
 @only_on("sqlite")
 def test_more_teams_take_no_more_queries(site):
-    before = len(statements_of(site, site.leaderboard))
+    before = len(statements_of(site.leaderboard))
     for letter in "EFG":
         enter(site, site.member(letter), 1)
     settle(site)
-    assert len(statements_of(site, site.leaderboard)) == before
+    assert len(statements_of(site.leaderboard)) == before
