@@ -53,7 +53,20 @@ def leave_team(platform: Platform, user: User, slug: str) -> None:
     with platform.writing() as session:
         membership = own_membership(session, user, _hold(session, user, slug).slug)
         _require_good_standing(membership.team)
+        if membership.is_approved:
+            _require_off_the_ladder(session, membership.team)
         end_membership(session, membership)
+
+
+def _require_off_the_ladder(session: Session, team: Team) -> None:
+    """A new team's first score always shows, so leaving would reveal any that is withheld."""
+    for phase in team.competition.phases:
+        uploads = select(Submission.id).filter_by(phase_id=phase.id, team_id=team.id)
+        if phase.is_on_ladder and session.scalar(uploads.limit(1)):
+            raise Conflict(
+                f"Your team has submissions on the Ladder of {phase.title}. Until its results are "
+                "published, only an organizer can take you out of the team."
+            )
 
 
 def renew_invitation(platform: Platform, user: User, slug: str) -> None:

@@ -78,6 +78,8 @@ def finish(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
         submission.official.is_official = False
         session.flush()
         evaluation.is_official = True
+        if submission.is_step:  # Its new score may be no step of the Ladder.
+            submission.is_step = submission.step_basis = None
 
 
 def cancel_official(session: Session, submission: Submission) -> None:

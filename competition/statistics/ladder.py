@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, func, select, true, update
 from sqlalchemy.orm import Session, aliased
 
 from competition.platform import Platform
-from competition.ranking import IS_RERUNNING, contenders
+from competition.ranking import IS_RERUNNING, contenders, current_versions
 from competition.statistics.evaluations import estimates_of
 from competition.tables import Evaluation, Phase, Submission, TaskRun
 from scoring_program.comparison import Estimate, climbs
@@ -31,12 +31,16 @@ def climb(platform: Platform, phase_id: int, of: Submission | None = None) -> bo
     with platform.reading() as session:
         whose = Submission.team_id == of.team_id if of else true()
         rerunning = _teams_with_reruns(session, phase_id)
-        decisions = [
-            decision
-            for ladder in _ladders(session, session.get_one(Phase, phase_id), whose)
-            if not (ladder[0].team_id in rerunning and _is_between_tasks(session, ladder))
-            for decision in _decide(session, ladder)
-        ]
+        phase, decisions = session.get_one(Phase, phase_id), []
+        for ladder in _ladders(session, phase, whose):
+            # Comparing old scores with new ones would reveal some that are steps in neither.
+            versions = _versions(session, ladder)
+            if len({tuple(each) for each in versions.values()}) > 1:
+                if ladder[0].team_id in rerunning:
+                    continue
+                current = current_versions(phase)
+                ladder = [rung for rung in ladder if versions[rung.evaluation_id] == current]
+            decisions += _decide(session, ladder)
     if decisions:
         with platform.writing() as session:
             session.execute(update(Submission), sorted(decisions, key=lambda row: row["id"]))
@@ -94,11 +98,13 @@ def _teams_with_reruns(session: Session, phase_id: int) -> set[int | None]:
     )
 
 
-def _is_between_tasks(session: Session, ladder: Sequence[_Rung]) -> bool:
-    """Comparing old scores with new ones would reveal some that are steps in neither."""
-    uses = session.scalars(
-        select(func.count())
+def _versions(session: Session, ladder: Sequence[_Rung]) -> dict[int, list[int]]:
+    """Of the tasks on which each evaluation was scored."""
+    versions = defaultdict(list)
+    for evaluation_id, version_id in session.execute(
+        select(TaskRun.evaluation_id, TaskRun.task_version_id)
         .where(TaskRun.evaluation_id.in_([rung.evaluation_id for rung in ladder]))
-        .group_by(TaskRun.task_version_id)
-    )
-    return any(count < len(ladder) for count in uses)
+        .order_by(TaskRun.task_version_id)
+    ):
+        versions[evaluation_id].append(version_id)
+    return versions

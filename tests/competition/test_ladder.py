@@ -9,6 +9,7 @@ from competition.errors import Conflict
 from competition.organizing import carrying, judging, phases
 from competition.reports import Step
 from competition.tasks.versions import revise
+from competition.teams import leave_team
 from tests.support.scores import enter, finish_run, settle, wide_site, wide_task_files
 from tests.support.site import NOON, only_on
 
@@ -31,6 +32,13 @@ def steps(site, user, ids):
 
 def shown(site):
     return [entry.score for entry in site.leaderboard().entries]
+
+
+def change_tasks(site):
+    with site.platform.writing() as session:
+        act = Act(session, OPERATOR, organized_competition(session, OPERATOR, "pgdl"))
+        revise(act, act.competition.phases[0], {"task_b": site.manifest("task_b")})
+    settle(site)
 
 
 def true_score(site, submission_id):
@@ -91,15 +99,41 @@ def test_a_phase_that_goes_onto_the_ladder_shows_nothing_until_it_is_climbed(wid
 def test_old_scores_are_never_compared_with_those_on_new_tasks(site):
     user = site.member("A")
     ids = [enter(site, user, noise) for noise in (FIRST, WORSE)]
-    with site.platform.writing() as session:
-        act = Act(session, OPERATOR, organized_competition(session, OPERATOR, "pgdl"))
-        revise(act, act.competition.phases[0], {"task_b": site.manifest("task_b")})
-    settle(site)
+    change_tasks(site)
     finish_run(site, ids[1], FAR_BETTER)
     settle(site)
     assert steps(site, user, ids) == [Step.ACCEPTED, Step.WITHHELD]
     finish_run(site, ids[0], FIRST)
     assert steps(site, user, ids) == [Step.ACCEPTED, Step.ACCEPTED]
+
+
+@only_on("sqlite")
+def test_a_steps_new_score_waits_for_its_own_decision(site):
+    user = site.member("A")
+    ids = [enter(site, user, noise) for noise in (FIRST, FAR_BETTER)]
+    change_tasks(site)
+    finish_run(site, ids[1], WORSE)
+    assert steps(site, user, ids) == [Step.ACCEPTED, Step.PENDING]
+    finish_run(site, ids[0], FIRST)
+    assert steps(site, user, ids) == [Step.ACCEPTED, Step.WITHHELD]
+
+
+@only_on("sqlite")
+def test_a_score_that_stays_on_old_tasks_is_compared_with_no_other(site):
+    user = site.member("A")
+    ids = [enter(site, user, noise) for noise in (FAR_BETTER, FIRST, WORSE)]
+    change_tasks(site)
+    submissions.cancel(site.platform, OPERATOR, ids[0])
+    finish_run(site, ids[1], FIRST), finish_run(site, ids[2], WORSE)
+    assert steps(site, user, ids[1:]) == [Step.ACCEPTED, Step.WITHHELD]
+
+
+def test_nobody_starts_a_new_ladder_by_leaving_their_team(site):
+    user, idle = site.member("A"), site.member("B")
+    site.upload(user)
+    leave_team(site.platform, idle, "pgdl")
+    with pytest.raises(Conflict, match="on the Ladder of Development"):
+        leave_team(site.platform, user, "pgdl")
 
 
 def test_carrying_tells_nothing_about_withheld_scores(site):
