@@ -1,20 +1,18 @@
 """New tasks, checked with a real sandbox."""
 
 import json
-import threading
 
 import pytest
 
 from competition.access import OPERATOR
 from competition.tables import ChangeState
 from competition.tasks import changes
-from tasks_data.runtime import Runtime
 from tests.support.sandboxes import launcher_for
 from tests.support.tasks import write_task, zip_folder
-from worker.cache import Cache
-from worker.leases import Leases
+from worker.settings import WorkerSettings
 from worker.shop import Shop
 from worker.turn import take_turn
+from worker.workspace import hold_workspace
 
 pytestmark = pytest.mark.long
 
@@ -36,12 +34,9 @@ def test_the_report_lists_every_problem_with_its_file(site, tmp_path):
         site.act(changes.propose_archive, "phase-1", name, [archives[name]]) for name in archives
     )
 
-    platform = site.platform
-    cache = Cache(platform.store, tmp_path / "datasets", tmp_path)
-    shop = Shop(
-        "worker-1", platform, cache, Leases(platform), Runtime(), tmp_path, 30, threading.Event()
-    )
-    take_turn(shop, launcher_for("bubblewrap"))
+    settings = WorkerSettings(data_dir=tmp_path)
+    with hold_workspace(tmp_path) as workspace:
+        take_turn(Shop.open(site.platform, settings, workspace), launcher_for("bubblewrap"))
 
     change = site.read(changes.find_change, OPERATOR, "pgdl", broken)
     assert change.state is ChangeState.FAILED
