@@ -26,6 +26,8 @@ def create_celery(broker_url: str) -> Celery:
         task_default_queue=QUEUE,
         task_ignore_result=True,
         task_publish_retry=False,
+        # It concerns no task of ours, but unless it is set Celery warns at each lost connection.
+        worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=1,
     )

@@ -91,6 +91,7 @@ class _Storm:
         assert max(map(max, damage.resumed_after_seconds.values())) < RESUME_SECONDS, damage
         cluster.drain()
         cluster.audit()
+        self._await_listeners()
         damage.submissions, damage.models = len(cluster.accepted), cluster.count(ModelRun)
         damage.repeated_models = cluster.repeats(cluster.workers)
         assert damage.repeated_models <= damage.struck_slots
@@ -136,13 +137,17 @@ class _Storm:
         self._upload()
         time.sleep(3)
         self.broker.start()
-        self._lifted_at = now()
+
+    def _await_listeners(self):
+        """Every worker has found its way back to the broker. Only idle ones ask for messages."""
         with redis.Redis.from_url(self.broker.url) as client:
-            # Each worker has an event loop of its own that waits for messages.
+
             def listeners():
                 return sum(each["cmd"] == "brpop" for each in client.client_list())
 
+            self.cluster.platform.doorbell.ring()
             eventually(lambda: listeners() == len(self.cluster.workers), RESUME_SECONDS)
+            eventually(lambda: not client.llen(QUEUE), RESUME_SECONDS)
 
     def double_messages(self):
         with redis.Redis.from_url(self.broker.url) as client, client.monitor() as monitor:
