@@ -2,11 +2,13 @@
 
 import fcntl
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
+import structlog
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
@@ -27,6 +29,8 @@ class Platform:
         Without `upgrade`, older tables on a database server are refused and left as they are,
         because other hosts may be using them.
         """
+        if not structlog.is_configured():  # It would write among a program's own output.
+            structlog.configure(logger_factory=lambda *_: structlog.PrintLogger(sys.stderr))
         self.settings = settings
         self.engine = database.connect(settings.database_url)
         self._readers = database.for_readers(self.engine)

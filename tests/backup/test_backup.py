@@ -186,7 +186,7 @@ def test_a_restore_that_fails_at_any_step_can_be_repeated(new_site, backup, data
 def test_a_restore_outlasts_a_deadlock_with_an_idle_worker(new_site, backup):
     waiting = text("SELECT count(*) FROM pg_locks WHERE relation IS NOT NULL AND NOT granted")
     with Platform(settings := new_site("postgresql")) as platform, ThreadPoolExecutor() as thread:
-        with platform.reading() as worker:
+        with platform.writing() as worker:
             worker.execute(select(Worker))
             restoring = thread.submit(restore, settings, backup)
             eventually(lambda: worker.scalar(waiting), pause_seconds=0.02)

@@ -1,6 +1,7 @@
 """The first place's measures against scikit-learn, loops and closed forms."""
 
 import itertools
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -72,9 +73,9 @@ def test_label_mixup_weighs_classes_equally_at_the_input_or_a_layer():
 def test_label_mixup_mixes_the_vectors_of_tokens_and_not_their_ids():
     ids, labels = np.random.default_rng(0).integers(20, size=(20, 5)), np.arange(20) % 2
     model = text(5, 20, 2)
-    embedding, convolution, pooling, last = model.layers
+    embedding, *rest = model.layers
     expected = mixup_error(
-        embedding(ids).numpy(), labels, lambda x: last(pooling(convolution(x))).numpy()
+        embedding(ids).numpy(), labels, lambda x: reduce(lambda y, layer: layer(y), rest, x).numpy()
     )
     assert label_mixup.complexity(model, dataset_of(ids, labels), groups=1) == pytest.approx(
         expected
