@@ -1,13 +1,14 @@
 """A leaderboard searched, sorted and exported. It orders only what the viewer sees already."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from competition.leaderboard import Entry, Leaderboard, add_task_scores, outline
+from competition.leaderboard import Entry, Leaderboard, add_task_scores, outline, with_uploads
 from competition.names import name_key
 from competition.paging import Paged, Paging
 from competition.spreadsheets import to_csv
@@ -61,14 +62,17 @@ def browse(
     *,
     as_participant: bool = False,
 ) -> tuple[Leaderboard, Paged[Entry]]:
-    """The board, and one page of its teams and baselines. Only that page has all task scores."""
+    """The board, and one page of its teams and baselines. Only that page has every column."""
     sight = sight_of(session, viewer, phase, as_participant=as_participant)
     board = outline(session, phase, sight)
     if query.sort == "task" and query.task in board.tasks:
         add_task_scores(session, sight, board.rows, query.task)
-    page = query.of_list(query.arrange(board.rows))
+    rows = board.rows
+    if query.sort in ("entries", "last_upload"):
+        rows = with_uploads(session, phase, rows)
+    page = query.of_list(query.arrange(rows))
     add_task_scores(session, sight, page.items)
-    return board, page
+    return board, replace(page, items=with_uploads(session, phase, page.items))
 
 
 def leaderboard_csv(board: Leaderboard, filename: str) -> Download:

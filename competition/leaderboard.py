@@ -4,13 +4,13 @@ Scores and ranks are read afresh. What the sweep worked out is shown only while 
 """
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
 from itertools import count
 from typing import Any
 
 from sqlalchemy import Row, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from competition.ranking import (
     Survey,
@@ -22,7 +22,7 @@ from competition.ranking import (
 )
 from competition.ranking import contenders as contenders
 from competition.statistics.tasks import chance_levels
-from competition.tables import Phase, Submission, Task, TaskRun, TaskVersion, User
+from competition.tables import Evaluation, Phase, Submission, Task, TaskRun, TaskVersion, User
 from competition.visibility import Sight, sight_of
 from scoring_program.chance import is_within_chance
 
@@ -98,18 +98,18 @@ def leaderboard(
     sight = sight_of(session, viewer, phase, as_participant=as_participant)
     board = outline(session, phase, sight)
     add_task_scores(session, sight, board.rows)
-    return board
+    return replace(board, rows=with_uploads(session, phase, board.rows))
 
 
 def outline(session: Session, phase: Phase, sight: Sight) -> Leaderboard:
-    """Without the rows' task scores, which a page needs for only a few."""
+    """Without the rows' task scores and uploads, which a page needs for only a few."""
     names = [task.name for task in phase.scored_tasks]
     if not sight.sees_scores:
         return Leaderboard(sealed=True, rescoring=0, tasks=names, rows=[])
     best = best_entries(session, phase, sight.steps_only)
     survey, versions = last_survey(session, phase, sight.steps_only), current_versions(phase)
     chance, levels = sight.score(survey.chance_for(versions)), chance_levels(session, versions)
-    rows = _rows(session, phase, sight, best, survey, chance)
+    rows = _rows(sight, best, survey, chance)
     leader = [row.evaluation_id for row in rows if row.rank == 1]
     return Leaderboard(
         sealed=False,
@@ -132,20 +132,16 @@ def within_chance(score: float | None, chance_95: float | None) -> bool | None:
 
 
 def _rows(
-    session: Session,
-    phase: Phase,
     sight: Sight,
     best: Sequence[Row[*tuple[Any, ...]]],
     survey: Survey,
     chance: float | None,
 ) -> list[Entry]:
-    uploads = _uploads(session, phase)
     is_current = survey.ranked == [key for key, _, _, _, team_id, *_ in best if team_id]
     ranges = dict(zip(survey.ranked, survey.ranges, strict=True)) if is_current else {}
     ranks, rows = count(1), []
     for evaluation_id, exact, error, submission_id, team_id, name, submitted_at in best:
         best_rank, worst_rank, ties_leader = ranges.get(evaluation_id, (None, None, None))
-        entries, last_upload_at = uploads.get(team_id, (1, submitted_at))
         score, may_open = sight.score(exact), sight.may_open(team_id)
         rows.append(
             Entry(
@@ -162,8 +158,7 @@ def _rows(
                 best_rank=best_rank,
                 worst_rank=worst_rank,
                 ties_leader=ties_leader,
-                entries=entries,
-                last_upload_at=last_upload_at,
+                last_upload_at=submitted_at,
                 evaluation_id=evaluation_id,
             )
         )
@@ -189,18 +184,18 @@ def add_task_scores(
         by_id[evaluation_id].task_standard_errors[name] = sight.score(error)
 
 
-def _uploads(session: Session, phase: Phase) -> dict[int | None, tuple[int, datetime]]:
-    """By team, how many there are and the time of the last, whatever became of them."""
-    rows = (
-        session.connection()
-        .execute(
-            select(Submission.team_id, func.count(), func.max(Submission.submitted_at))
-            .where(Submission.phase_id == phase.id, Submission.team_id.is_not(None))
-            .group_by(Submission.team_id)
-        )
-        .all()
+def with_uploads(session: Session, phase: Phase, rows: Sequence[Entry]) -> list[Entry]:
+    """How many each team has made and the time of its last, whatever became of them."""
+    upload = aliased(Submission)
+    found = session.connection().execute(
+        select(Evaluation.id, func.count(), func.max(upload.submitted_at))
+        .join(Submission, Evaluation.submission)
+        .join(upload, (upload.phase_id == phase.id) & (upload.team_id == Submission.team_id))
+        .where(Evaluation.id.in_([row.evaluation_id for row in rows]))
+        .group_by(Evaluation.id)
     )
-    return {team_id: (entries, last) for team_id, entries, last in rows}
+    uploads = {key: {"entries": entries, "last_upload_at": last} for key, entries, last in found}
+    return [replace(row, **uploads.get(row.evaluation_id, {})) for row in rows]
 
 
 def _records(session: Session, sight: Sight, candidates: list[int]) -> list[Record]:
