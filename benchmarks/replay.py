@@ -1,6 +1,6 @@
 """How many model results a second can PostgreSQL and Redis carry?
 
-python -m benchmarks.replay [--submissions 1105] [--slots 1000]
+python -m benchmarks.replay [--submissions 1105] [--slots 1000] [--minutes M]
 
 2020's shape: 47 teams send 1,105 submissions, and each runs on all 454 models. No model is run and
 the values are random. All else is a worker's own code, called as often for each result as it is
@@ -11,7 +11,7 @@ import multiprocessing
 import random
 import time
 from dataclasses import dataclass
-from math import prod
+from math import inf, prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -82,11 +82,12 @@ class Worker:
             slot.claim = queue.claim_model(platform, due, self.name)
 
 
-def work(settings: Settings, names: list[str]) -> None:
+def work(settings: Settings, names: list[str], deadline: float) -> None:
     log_to_standard_error("warning")
     with Platform(settings) as platform:
         workers = [Worker(platform, name) for name in names]
-        while count(platform, Evaluation, Evaluation.verdict.is_(None)):
+        unfinished = Evaluation.verdict.is_(None)
+        while time.monotonic() < deadline and count(platform, Evaluation, unfinished):
             if not [worker for worker in workers if worker.pass_one_models_time()]:
                 time.sleep(0.1)
 
@@ -111,7 +112,8 @@ def cpu_seconds(*servers: Server) -> float:
 @click.option("--submissions", default=1105, show_default=True)
 @click.option("--slots", default=1000, show_default=True, help="Models in flight at once.")
 @click.option("--processes", default=3, show_default=True, help="That stand for the workers.")
-def main(submissions: int, slots: int, processes: int) -> None:
+@click.option("--minutes", default=inf, help="Stop after this long, not with the last result.")
+def main(submissions: int, slots: int, processes: int, minutes: float) -> None:
     log_to_standard_error("warning")
     with (
         TemporaryDirectory() as name,
@@ -124,7 +126,8 @@ def main(submissions: int, slots: int, processes: int) -> None:
         with Platform(settings) as platform:
             admit_all(platform, Path(name, "tasks"), submissions)
             names = [f"worker-{number}" for number in range(slots // SLOTS_OF_A_WORKER)]
-            shares = [(settings, names[first::processes]) for first in range(processes)]
+            deadline = time.monotonic() + 60 * minutes
+            shares = [(settings, names[first::processes], deadline) for first in range(processes)]
             with multiprocessing.get_context("spawn").Pool(processes) as pool:
                 started, spent = time.monotonic(), cpu_seconds(database, broker)
                 working = pool.starmap_async(work, shares)
@@ -134,11 +137,13 @@ def main(submissions: int, slots: int, processes: int) -> None:
                 working.get()
                 seconds, spent = time.monotonic() - started, cpu_seconds(database, broker) - spent
             results = count(platform, ModelRun, ModelRun.state == RunState.DONE)
-            assert results == submissions * sum(map(prod, GRIDS))
-            assert count(platform, Evaluation, Evaluation.verdict == Verdict.OK) == submissions
+            scored = count(platform, Evaluation, Evaluation.verdict == Verdict.OK)
+            assert not count(platform, Evaluation, Evaluation.verdict != Verdict.OK)
+            assert time.monotonic() > deadline or results == submissions * sum(map(prod, GRIDS))
             repeated = count(platform, ModelRun, ModelRun.faults > 0)
     rate = results / seconds
     print(f"{results:,} results in {seconds:.0f} s, {repeated} of them after a lapsed lease")
+    print(f"{scored} of {submissions} submissions scored")
     print(f"{rate:.0f} a second, which feeds {rate * MODEL_SECONDS:,.0f} GPUs")
     print(f"PostgreSQL and Redis took {1000 * spent / results:.2f} ms of CPU for each")
 

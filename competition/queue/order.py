@@ -1,6 +1,6 @@
 """The fair order: whose work a free slot takes up."""
 
-from sqlalchemy import Select, case, exists, func, select
+from sqlalchemy import Select, case, func, select
 from sqlalchemy.orm import Session
 
 from competition.platform import Platform
@@ -15,9 +15,15 @@ from competition.tables import (
     Team,
 )
 
-_IS_DUE = Evaluation.state.in_((EvaluationState.QUEUED, EvaluationState.RUNNING)) & exists().where(
-    ModelRun.task_run_id == TaskRun.id, ModelRun.state == RunState.PENDING
+# One look into the index for each task run. With EXISTS, PostgreSQL reads every pending model.
+_NEXT_POSITION = (
+    select(func.min(ModelRun.position))
+    .where(ModelRun.task_run_id == TaskRun.id, ModelRun.state == RunState.PENDING)
+    .scalar_subquery()
 )
+_IS_OPEN = Evaluation.state.in_((EvaluationState.QUEUED, EvaluationState.RUNNING))
+# Inside the CASE, so that the task runs of finished evaluations are never looked into.
+_IS_DUE = case((_IS_OPEN, _NEXT_POSITION)).is_not(None) & _IS_OPEN
 
 
 def most_due(platform: Platform) -> int | None:
