@@ -194,7 +194,9 @@ def with_uploads(session: Session, phase: Phase, rows: Sequence[Entry]) -> list[
         .where(Evaluation.id.in_([row.evaluation_id for row in rows]))
         .group_by(Evaluation.id)
     )
-    uploads = {key: {"entries": entries, "last_upload_at": last} for key, entries, last in found}
+    uploads: dict[int, dict[str, Any]] = {
+        key: {"entries": entries, "last_upload_at": last} for key, entries, last in found
+    }
     return [replace(row, **uploads.get(row.evaluation_id, {})) for row in rows]
 
 
