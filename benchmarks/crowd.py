@@ -16,12 +16,12 @@ import numpy as np
 from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
-from competition.access import OPERATOR, visible_phase
-from competition.manifest import Manifest, ModelDigests
+from competition.access.roles import OPERATOR, visible_phase
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from competition.organizing.applying import save_competition
-from competition.plan import UNLIMITED, CompetitionPlan, PhasePlan
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.specs.manifest import Manifest, ModelDigests
+from competition.specs.plan import UNLIMITED, CompetitionPlan, PhasePlan
 from competition.statistics.evaluations import assess_values, reference_of
 from competition.statistics.refreshing import refresh_statistics
 from competition.tables import (

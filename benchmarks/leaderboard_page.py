@@ -13,8 +13,8 @@ import numpy as np
 from crowd import SLUG, fill
 from sqlalchemy import event
 
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from competition.statistics.refreshing import refresh_statistics
 from web.app import create_app
 

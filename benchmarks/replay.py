@@ -18,11 +18,12 @@ from tempfile import TemporaryDirectory
 import click
 import psutil
 
-from competition import heartbeats, queue
-from competition.migrations import require_current
-from competition.platform import Platform
+from competition import queue
+from competition.infrastructure.migrations import require_current
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
+from competition.queue import heartbeats
 from competition.queue.checks import check_is_due
-from competition.settings import Settings
 from competition.tables import Evaluation, ModelRun, RunState
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from pgdl.logs import log_to_standard_error

@@ -21,13 +21,13 @@ from tempfile import TemporaryDirectory
 import click
 import psutil
 
-from competition.accounts import create_user
-from competition.manifest import store_task
+from competition.accounts.tokens import issue_token
+from competition.accounts.users import create_user
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from competition.organizing.applying import save_competition
-from competition.plan import UNLIMITED, CompetitionPlan, PhasePlan
-from competition.platform import Platform
-from competition.settings import Settings
-from competition.tokens import issue_token
+from competition.specs.manifest import store_task
+from competition.specs.plan import UNLIMITED, CompetitionPlan, PhasePlan
 from pgdl.client import Client
 from tasks_data.layout import open_tasks
 from tasks_data.training.build import build_tasks

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from competition.access import OPERATOR
-from competition.submissions import cancel
+from competition.access.roles import OPERATOR
+from competition.submissions.actions import cancel
 from tests.faults.cluster import Cluster, Process, many_machines, now, time_of
 from tests.support.commands import eventually
 from worker.settings import WorkerSettings

@@ -10,8 +10,8 @@ import click
 from pgdl.backups import backup, restore
 
 if TYPE_CHECKING:
-    from competition.plan import Tasks
-    from competition.platform import Platform
+    from competition.infrastructure.platform import Platform
+    from competition.specs.plan import Tasks
     from ingestion_program.supervision.model_check import ModelLoader
 
 _password_option = click.option(
@@ -33,9 +33,9 @@ def admin() -> None:
 @click.option("--no-load", is_flag=True, help="Check the files, but load no model in a sandbox.")
 def apply(file: Path, rescore: bool, overwrite: bool, no_load: bool) -> None:
     """Create or update the competition that a competition.yaml describes. Safe to repeat."""
-    from competition.competition_file import apply_file
-    from competition.lookup import find_competition
-    from competition.quota import describe_limits
+    from competition.access.lookup import find_competition
+    from competition.organizing.config_file import apply_file
+    from competition.teams.quota import describe_limits
 
     with _open_platform() as platform, ExitStack() as stack:
         loader = None if no_load else _open_loader(stack)
@@ -67,19 +67,19 @@ def apply(file: Path, rescore: bool, overwrite: bool, no_load: bool) -> None:
 @click.option("--admin", "is_admin", is_flag=True, help="Make a site administrator.")
 def create_user(email: str, name: str, password_stdin: bool, is_admin: bool) -> None:
     """Create an account. Asks for its password, unless that comes from standard input."""
-    from competition import accounts
+    from competition.accounts import users
 
     password = _read_password(password_stdin)
     with _open_platform() as platform:
-        user = accounts.create_user(platform, email, name, password, is_admin=is_admin)
+        user = users.create_user(platform, email, name, password, is_admin=is_admin)
     click.echo(f"Created {user.email}")
 
 
 @admin.command()
 def migrate() -> None:
     """Create the database's tables, or bring them up to this release. Safe to repeat."""
-    from competition.joining import require_shared_store
-    from competition.migrations import revisions
+    from competition.infrastructure.migrations import revisions
+    from competition.infrastructure.store_check import require_shared_store
 
     with _open_platform(upgrade=True) as platform:
         require_shared_store(platform)
@@ -91,10 +91,10 @@ def migrate() -> None:
 @_password_option
 def reset_password(email: str, password_stdin: bool) -> None:
     """Give an account a new password. This ends its sessions and revokes its tokens."""
-    from competition import accounts
+    from competition.accounts import users
 
     with _open_platform(must_exist=True) as platform:
-        user = accounts.reset_password(platform, email, _read_password(password_stdin))
+        user = users.reset_password(platform, email, _read_password(password_stdin))
     click.echo(f"{user.email} has a new password")
 
 
@@ -103,7 +103,7 @@ def reset_password(email: str, password_stdin: bool) -> None:
 @click.option("--name", default="pgdl admin token", help="What the token is for.")
 def token(email: str, name: str) -> None:
     """Print a new API token for an account, and nothing else."""
-    from competition.tokens import issue_token
+    from competition.accounts.tokens import issue_token
 
     with _open_platform(must_exist=True) as platform:
         click.echo(issue_token(platform, email, name))
@@ -144,8 +144,8 @@ def _open_loader(stack: ExitStack) -> "ModelLoader | None":
 
 
 def _open_platform(*, upgrade: bool = False, must_exist: bool = False) -> "Platform":
-    from competition.platform import Platform
-    from competition.settings import Settings
+    from competition.infrastructure.platform import Platform
+    from competition.infrastructure.settings import Settings
 
     settings = Settings.load()
     if must_exist:

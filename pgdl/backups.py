@@ -27,7 +27,7 @@ def backup(file: str, skip_lost: bool) -> None:
     The site may be running. The backup holds the hidden tasks' answers, so keep it private.
     """
     from competition.backup import back_up_site
-    from competition.settings import Settings
+    from competition.infrastructure.settings import Settings
 
     settings = Settings.load()
     with _new_file(file) as sink, _naming_failures():
@@ -44,7 +44,7 @@ def restore(file: str, check: bool) -> None:
     Its database and its store may be of other kinds. A restore that fails can be repeated.
     """
     from competition.backup import check_backup, restore_site
-    from competition.settings import Settings
+    from competition.infrastructure.settings import Settings
 
     title = "The standard input" if file == "-" else file
     with click.open_file(file, "rb") as source, _naming_failures():
@@ -102,8 +102,8 @@ def _make_private(sink: IO[bytes]) -> None:
 
 @contextmanager
 def _naming_failures() -> Iterator[None]:
-    from competition.platform import naming_a_failed_database
-    from competition.store import StoreError
+    from competition.infrastructure.platform import naming_a_failed_database
+    from competition.infrastructure.store import StoreError
 
     try:
         with naming_a_failed_database():

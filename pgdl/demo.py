@@ -20,7 +20,7 @@ def demo(port: int, recipes: Path | None) -> None:
 
     The first start trains its tasks. All is kept in PGDL_DATA_DIR (./pgdl-data).
     """
-    from competition.platform import Platform
+    from competition.infrastructure.platform import Platform
     from ingestion_program.sandboxes.base import SandboxError
     from ingestion_program.sandboxes.select import Launchers
     from ingestion_program.supervision.slots import cpu_slots

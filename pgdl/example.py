@@ -7,14 +7,14 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from competition.access import OPERATOR
-from competition.accounts import create_user
-from competition.errors import Conflict, NotFound
-from competition.lookup import find_competition
+from competition.access.lookup import find_competition
+from competition.access.roles import OPERATOR
+from competition.accounts.users import create_user
+from competition.base.errors import Conflict, NotFound
+from competition.infrastructure.platform import Platform
 from competition.organizing.applying import save_competition
 from competition.organizing.judging import enter_baseline
-from competition.plan import CompetitionPlan, PhasePlan, Tasks
-from competition.platform import Platform
+from competition.specs.plan import CompetitionPlan, PhasePlan, Tasks
 from competition.tables import Results
 from competition.tasks.filling import empty_tasks, fill_task
 from ingestion_program.contract.submission import read_submission

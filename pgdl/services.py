@@ -14,8 +14,8 @@ from typing import Self
 import click
 import httpx
 
-from competition.platform import Platform
-from competition.unsandboxed import is_unsandboxed, require_no_untrusted_work, signup_path
+from competition.infrastructure.platform import Platform
+from competition.queue.unsandboxed import is_unsandboxed, require_no_untrusted_work, signup_path
 from pgdl.children import start_child, stop_children
 from pgdl.front_server import Backend, run_front_server
 from pgdl.logs import log_to_standard_error

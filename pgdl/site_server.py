@@ -17,7 +17,7 @@ from gunicorn.glogging import Logger
 from werkzeug.exceptions import Forbidden
 from werkzeug.wsgi import ClosingIterator
 
-from competition.settings import Settings
+from competition.infrastructure.settings import Settings
 from pgdl.front_server import RECEIPT_HEADER
 from web.app import create_app
 from web.transfers import ARRIVED_AT

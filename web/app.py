@@ -8,9 +8,9 @@ from flask import request
 from flask_bootstrap import Bootstrap5
 from werkzeug.routing import BaseConverter, IntegerConverter
 
-from competition.plan import SLUG_PATTERN
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
+from competition.specs.plan import SLUG_PATTERN
 from web import api, context, errors, formatting, login, pages, protection, proxies
 
 log = structlog.get_logger()

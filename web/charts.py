@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from competition.comparison import Shift
-from competition.entries import Entry
-from competition.history import Attempt, History
-from competition.leaderboard import Leaderboard
+from competition.results.entries import Entry
+from competition.results.history import Attempt, History
+from competition.results.leaderboard import Leaderboard
+from competition.results.phase_comparison import Shift
 from scoring_program.charts import scores
 from scoring_program.charts.plot import COLOURS
 from scoring_program.charts.scores import Interval, References

@@ -6,10 +6,10 @@ from flask import Flask, current_app, g, request, session
 from flask_security import current_user
 from sqlalchemy.orm import Session
 
-from competition.access import is_organizer
-from competition.database import begin_snapshot, close_reader
-from competition.heartbeats import Fleet, live_fleet
-from competition.platform import Platform
+from competition.access.roles import is_organizer
+from competition.infrastructure.database import begin_snapshot, close_reader
+from competition.infrastructure.platform import Platform
+from competition.queue.heartbeats import Fleet, live_fleet
 from competition.tables import Competition, User
 
 AS_PARTICIPANT = "as_participant"

@@ -10,9 +10,16 @@ from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
-from competition.errors import Conflict, NotAllowed, NotFound, OverQuota, RescoreRequired, TooOften
-from competition.mail import MailError
-from competition.store import StoreError
+from competition.base.errors import (
+    Conflict,
+    NotAllowed,
+    NotFound,
+    OverQuota,
+    RescoreRequired,
+    TooOften,
+)
+from competition.infrastructure.mail import MailError
+from competition.infrastructure.store import StoreError
 from competition.tasks.changes import MAX_ARCHIVE_BYTES
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.submission import MAX_UPLOAD_BYTES

@@ -6,10 +6,10 @@ from urllib.parse import urlencode
 from flask import Flask, request
 from markupsafe import Markup
 
-from competition.entries import within_chance
-from competition.frameworks import labels
-from competition.lookup import current_phase
-from competition.quota import describe_limits
+from competition.access.lookup import current_phase
+from competition.queue.frameworks import labels
+from competition.results.entries import within_chance
+from competition.teams.quota import describe_limits
 from ingestion_program.contract.limits import MB
 from scoring_program.charts import models, plot
 from web import charts

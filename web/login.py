@@ -17,8 +17,8 @@ from flask_security import (
 )
 from werkzeug.local import LocalProxy
 
-from competition.accounts import MIN_PASSWORD_LENGTH, PASSWORD_FORM
-from competition.logins import attempt_login
+from competition.accounts.logins import attempt_login
+from competition.accounts.users import MIN_PASSWORD_LENGTH, PASSWORD_FORM
 from competition.tables import User
 from web.context import AS_PARTICIPANT, client, fresh_records, platform, records
 

@@ -7,7 +7,7 @@ from flask import Blueprint, Flask, Response, request
 from flask.json.provider import DefaultJSONProvider
 from flask_wtf import CSRFProtect
 
-from competition.settings import Settings
+from competition.infrastructure.settings import Settings
 from competition.tasks.changes import MAX_ARCHIVE_BYTES
 from web.limits import MAX_FORM_BYTES, max_body_bytes
 from web.transfers import archive_is_expected

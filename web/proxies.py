@@ -12,7 +12,7 @@ from werkzeug.exceptions import ServiceUnavailable
 from werkzeug.http import parse_list_header
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from competition.settings import Settings
+from competition.infrastructure.settings import Settings
 from web.context import platform
 
 _LIMITED_BY_CLIENT = ("security.login", "signup.register", "signup.mail_link", "account.password")

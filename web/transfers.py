@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from flask import Response, current_app, request
 
-from competition.errors import Refusal
-from competition.zipping import Download
+from competition.base.errors import Refusal
+from competition.base.zipping import Download
 from web.limits import ARCHIVE_TYPES
 
 View = TypeVar("View", bound=Callable[..., object])

@@ -8,7 +8,7 @@ from typing import Self
 
 from sqlalchemy.exc import OperationalError
 
-from competition.platform import Platform
+from competition.infrastructure.platform import Platform
 from ingestion_program.contract.limits import MB
 from tasks_data.runtime import Runtime
 from worker.cache.artifacts import ArtifactCache

@@ -11,10 +11,9 @@ from typing import Self
 import structlog
 from sqlalchemy.exc import DBAPIError
 
-from competition import heartbeats
-from competition.migrations import require_current
-from competition.queue import sweep
-from competition.queue.outlook import has_unscorable
+from competition.infrastructure.migrations import require_current
+from competition.queue import heartbeats, sweep
+from competition.queue.status import has_unscorable
 from ingestion_program.sandboxes.base import SandboxError
 from worker.context import WorkerContext
 from worker.slot import WorkerSlot

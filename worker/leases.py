@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
-from competition.platform import Platform
+from competition.infrastructure.platform import Platform
 from competition.queue import LEASE, Claim, renew_many
 from competition.queue.checks import Check, renew_check
 from competition.queue.leases import RENEW_AFTER

@@ -13,10 +13,10 @@ import structlog
 from celery.worker import state
 from sqlalchemy.exc import OperationalError
 
-from competition.broker import QUEUE, TURN
-from competition.joining import require_shared_store
-from competition.migrations import SchemaMismatch
-from competition.platform import Platform
+from competition.infrastructure.broker import QUEUE, TURN
+from competition.infrastructure.migrations import SchemaMismatch
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store_check import require_shared_store
 from competition.queue import most_due
 from competition.queue.checks import check_is_due
 from ingestion_program.sandboxes.base import SandboxError

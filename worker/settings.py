@@ -2,7 +2,7 @@
 
 from pydantic import NonNegativeInt, PositiveFloat
 
-from competition.settings import Settings
+from competition.infrastructure.settings import Settings
 from ingestion_program.sandboxes.settings import SandboxSettings
 
 

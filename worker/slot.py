@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 import structlog
 
-from competition.heartbeats import SlotReport
+from competition.queue.heartbeats import SlotReport
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.sandboxes.gpus import current_problem, lasting_problem

@@ -8,7 +8,7 @@ from functools import partial
 import structlog
 from sqlalchemy.exc import OperationalError
 
-from competition.heartbeats import claim_gpus
+from competition.queue.heartbeats import claim_gpus
 from ingestion_program.contract.limits import Limits
 from ingestion_program.sandboxes.base import ISOLATING, SandboxError
 from ingestion_program.sandboxes.cgroups import prepare_cgroups

@@ -16,8 +16,8 @@ from typing import IO, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from competition.errors import Refusal
-from competition.store import digest_of, digest_of_file
+from competition.base.errors import Refusal
+from competition.infrastructure.store import digest_of, digest_of_file
 
 FORMAT = 1
 RECORDS, FILES = "records/", "files/"

@@ -13,15 +13,15 @@ from typing import IO
 from sqlalchemy import Connection, Engine, exists, select
 from sqlalchemy.exc import OperationalError
 
-from competition import database
-from competition.backup import records
+from competition.backup import rows
 from competition.backup.archive import FILES, RECORDS, Contents, Reader
-from competition.errors import Conflict
-from competition.migrations import altering, require_known, revision_of, upgrade_to
-from competition.private_folders import make_private
-from competition.settings import Settings
-from competition.store import UPLOAD_KEY, FileStore
-from competition.tasks.examining import examine_stored_tasks
+from competition.base.errors import Conflict
+from competition.infrastructure import database
+from competition.infrastructure.migrations import altering, require_known, revision_of, upgrade_to
+from competition.infrastructure.private_folders import make_private
+from competition.infrastructure.settings import Settings
+from competition.infrastructure.store import UPLOAD_KEY, FileStore
+from competition.upgrade.stored_tasks import examine_stored_tasks
 
 # All that is worth keeping belongs to one of these.
 _ROOTS = ("users", "competitions")
@@ -71,7 +71,7 @@ def _reading(source: IO[bytes], title: str) -> Iterator[Reader]:
 def _require_empty(connection: Connection) -> None:
     if revision := revision_of(connection):
         require_known(revision)
-        tables = records.tables_at(revision)
+        tables = rows.tables_at(revision)
         if any(connection.scalar(select(exists().select_from(tables[name]))) for name in _ROOTS):
             raise Conflict(
                 "This site has accounts or competitions, and a backup is restored only into an "
@@ -81,14 +81,14 @@ def _require_empty(connection: Connection) -> None:
 
 def _replace_records(engine: Engine, revision: str, parts: IO[bytes]) -> None:
     """Make the tables as they were, fill them, and let the migrations do the rest."""
-    tables = records.tables_at(revision)
+    tables = rows.tables_at(revision)
     for left in reversed(range(_ATTEMPTS)):
         parts.seek(0)
         try:
             with altering(engine) as connection:
                 _drop_empty_tables(connection)
                 upgrade_to(connection, revision)
-                records.load(connection, tables, parts)
+                rows.load(connection, tables, parts)
                 upgrade_to(connection, "head")
             return
         except OperationalError as error:  # An idle worker's sweep may have crossed our locks.
@@ -98,12 +98,12 @@ def _replace_records(engine: Engine, revision: str, parts: IO[bytes]) -> None:
 
 def _drop_empty_tables(connection: Connection) -> None:
     if revision := revision_of(connection):
-        tables = records.tables_at(revision).values()
+        tables = rows.tables_at(revision).values()
         groups = [[table] for table in tables]
         if connection.dialect.name == "postgresql":
             groups = [list(tables)]
-            connection.exec_driver_sql(f"LOCK TABLE {records.names_of(connection, tables)}")
+            connection.exec_driver_sql(f"LOCK TABLE {rows.names_of(connection, tables)}")
         _require_empty(connection)  # Somebody may have signed up while the files were copied.
         for group in groups:
-            connection.exec_driver_sql(f"DROP TABLE {records.names_of(connection, group)}")
+            connection.exec_driver_sql(f"DROP TABLE {rows.names_of(connection, group)}")
         connection.exec_driver_sql("DELETE FROM alembic_version")

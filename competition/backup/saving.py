@@ -14,13 +14,13 @@ from typing import IO
 
 from sqlalchemy import Connection, Engine, Table, Text, cast, select
 
-from competition import database
-from competition.backup import records
+from competition.backup import rows
 from competition.backup.archive import FILES, RECORDS, Contents, Start, Writer
-from competition.errors import Refusal
-from competition.migrations import require_known, revision_of
-from competition.settings import NO_SITE, Settings
-from competition.store import DIGEST, FileStore, LostFile
+from competition.base.errors import Refusal
+from competition.infrastructure import database
+from competition.infrastructure.migrations import require_known, revision_of
+from competition.infrastructure.settings import NO_SITE, Settings
+from competition.infrastructure.store import DIGEST, FileStore, LostFile
 from competition.tables.base import utc_now
 
 _SNAPSHOTS = 4
@@ -53,7 +53,7 @@ def back_up_site(settings: Settings, sink: IO[bytes], *, skip_lost: bool = False
         store = FileStore(settings.store_url)
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="pgdl-")))
         with _snapshot(engine, store, scratch, lose) as (connection, revision, uploads):
-            tables = records.tables_at(revision)
+            tables = rows.tables_at(revision)
             for digest in _named_files(connection, tables):
                 if not store.has(digest):
                     lose(f"The stored file {digest} is missing.")
@@ -79,9 +79,9 @@ def _snapshot(
 ) -> Iterator[tuple[Connection, str, dict[str, Path]]]:
     """With its revision, and copies of its uploads. It is taken anew if one of those has gone."""
     for left in reversed(range(_SNAPSHOTS)):
-        with records.snapshot(engine) as connection:
+        with rows.snapshot(engine) as connection:
             revision = _hold_tables(connection)
-            column = records.tables_at(revision)["task_changes"].c.upload
+            column = rows.tables_at(revision)["task_changes"].c.upload
             uploads, problems = {}, []
             for key in connection.scalars(select(column).where(column.is_not(None))).all():
                 copy = scratch / Path(key).name
@@ -105,20 +105,20 @@ def _hold_tables(connection: Connection) -> str:
         raise Refusal(NO_SITE)
     require_known(revision)
     if connection.dialect.name == "postgresql":
-        names = records.names_of(connection, records.tables_at(revision).values())
+        names = rows.names_of(connection, rows.tables_at(revision).values())
         connection.exec_driver_sql(f"LOCK TABLE {names} IN ACCESS SHARE MODE")
     return revision
 
 
 def _named_files(connection: Connection, tables: dict[str, Table]) -> Iterator[str]:
     for table, column in _NAMING_FILES.items():
-        for (text,) in records.each_row(connection, select(cast(tables[table].c[column], Text))):
+        for (text,) in rows.each_row(connection, select(cast(tables[table].c[column], Text))):
             yield from DIGEST.findall(text)
 
 
 def _write(connection: Connection, table: Table, writer: Writer) -> int:
     written = 0
-    for count, part in records.dump(connection, table):
+    for count, part in rows.dump(connection, table):
         writer.add_bytes(f"{RECORDS}{table.name}/{written}.json", part)
         written += count
     return written

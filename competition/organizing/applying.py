@@ -2,17 +2,17 @@
 
 from sqlalchemy import select
 
-from competition.access import OPERATOR
-from competition.audit import Act
-from competition.errors import Conflict, RescoreRequired
-from competition.frameworks import require_no_conflict
+from competition.access.audit import Act
+from competition.access.roles import OPERATOR
+from competition.base.errors import Conflict, RescoreRequired
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import FileStore
 from competition.organizing.competitions import set_terms
 from competition.organizing.edits import read_state, record_applied, require_no_lost_edits
 from competition.organizing.pages import set_pages, set_rules
 from competition.organizing.phases import drop_phase, set_phase
-from competition.plan import CompetitionPlan, PhasePlan, Tasks
-from competition.platform import Platform
-from competition.store import FileStore
+from competition.queue.frameworks import require_no_conflict
+from competition.specs.plan import CompetitionPlan, PhasePlan, Tasks
 from competition.tables import Competition, Phase
 from competition.tasks import versions
 from competition.tasks.exposure import refusing_exposure

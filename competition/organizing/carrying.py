@@ -14,21 +14,21 @@ from enum import StrEnum
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from competition.access import organized_competition, organized_phase
-from competition.admission import enqueue, find_twin
-from competition.audit import Act, acting
-from competition.errors import Conflict
-from competition.frameworks import framework_obstacle
-from competition.lookup import phase_of
+from competition.access.audit import Act, acting
+from competition.access.lookup import phase_of
+from competition.access.roles import organized_competition, organized_phase
+from competition.base.errors import Conflict
+from competition.infrastructure.platform import Platform
 from competition.organizing.closing import require_over, scores_obstacle, uploads_obstacle
-from competition.platform import Platform
-from competition.publication import published_at, revise_after_runs
-from competition.queue.release import release_ready
+from competition.queue.frameworks import framework_obstacle
+from competition.queue.scheduling import release_ready
 from competition.queue.stages import withdraw
-from competition.quota import quota_of
-from competition.ranking import IS_OUTDATED, contenders, scored_submissions
 from competition.statistics.ladder import climb
+from competition.statistics.publication import published_at, revise_after_runs
+from competition.statistics.ranking import IS_OUTDATED, contenders, scored_submissions
+from competition.submissions.admission import enqueue, find_twin
 from competition.tables import Charge, Evaluation, Kind, Phase, Submission, Team, User
+from competition.teams.quota import quota_of
 from tasks_data.errors import listing
 from tasks_data.frameworks import Framework
 

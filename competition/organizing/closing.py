@@ -5,12 +5,16 @@ from datetime import datetime
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from competition.audit import acting
-from competition.errors import Conflict
-from competition.lookup import phase_of
-from competition.names import spell
-from competition.outdated import blocking_submissions, count_unfinished, reference_obstacle
-from competition.platform import Platform
+from competition.access.audit import acting
+from competition.access.lookup import phase_of
+from competition.base.errors import Conflict
+from competition.base.text import spell
+from competition.infrastructure.platform import Platform
+from competition.statistics.outdated import (
+    blocking_submissions,
+    count_unfinished,
+    reference_obstacle,
+)
 from competition.tables import Grant, Phase, Team, User
 from tasks_data.errors import listing
 

@@ -6,12 +6,12 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from competition.access import organized_competition, require_admin
-from competition.accounts import find_user
-from competition.audit import Act, acting
-from competition.errors import Conflict, NotFound
-from competition.plan import CompetitionTerms, Draft
-from competition.platform import Platform
+from competition.access.audit import Act, acting
+from competition.access.roles import organized_competition, require_admin
+from competition.accounts.users import find_user
+from competition.base.errors import Conflict, NotFound
+from competition.infrastructure.platform import Platform
+from competition.specs.plan import CompetitionTerms, Draft
 from competition.tables import Competition, Organizer, User
 
 

@@ -13,12 +13,12 @@ from typing import Any
 
 from sqlalchemy import or_, select
 
-from competition.access import OPERATOR
-from competition.audit import Act
-from competition.errors import OverwriteRequired
-from competition.manifest import Manifest
+from competition.access.audit import Act
+from competition.access.roles import OPERATOR
+from competition.base.errors import OverwriteRequired
 from competition.organizing.repinning import undoes_chosen_pin
-from competition.plan import QUOTAS, CompetitionPlan, CompetitionTerms, PhaseTerms, Tasks
+from competition.specs.manifest import Manifest
+from competition.specs.plan import QUOTAS, CompetitionPlan, CompetitionTerms, PhaseTerms, Tasks
 from competition.tables import AuditEntry, ChangeState, Competition, Task, TaskChange
 from competition.tasks.versions import content_of
 

@@ -3,22 +3,22 @@
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.access import organized_competition
-from competition.audit import Act, acting, record_download
-from competition.errors import Conflict, NotFound, Refusal
-from competition.lookup import phase_of
-from competition.names import clean_reason
+from competition.access.audit import Act, acting, record_download
+from competition.access.lookup import phase_of
+from competition.access.roles import organized_competition
+from competition.base.csv_export import to_csv
+from competition.base.errors import Conflict, NotFound, Refusal
+from competition.base.paging import Paged, Paging
+from competition.base.text import clean_reason
+from competition.base.zipping import Download
+from competition.infrastructure.platform import Platform
 from competition.organizing.judging import readmit
-from competition.paging import Paged, Paging
-from competition.plan import GrantTerms
-from competition.platform import Platform
-from competition.publication import public_reason, revise_now
 from competition.queue.stages import cancel_official
-from competition.spreadsheets import to_csv
+from competition.specs.plan import GrantTerms
+from competition.statistics.publication import public_reason, revise_now
 from competition.tables import Grant, Membership, Phase, Submission, Team, User
 from competition.tasks.versions import rescore
-from competition.teams import approve_membership, end_membership
-from competition.zipping import Download
+from competition.teams.membership import approve_membership, end_membership
 
 
 def list_teams(session: Session, viewer: User, slug: str, paging: Paging) -> Paged[Team]:

@@ -7,14 +7,14 @@ from typing import Any
 import yaml
 from sqlalchemy.orm import Session
 
-from competition.access import organized_competition
-from competition.audit import record_download
-from competition.plan import CompetitionTerms, PhaseTerms
-from competition.platform import Platform
+from competition.access.audit import record_download
+from competition.access.roles import organized_competition
+from competition.base.zipping import Download, Member, zipped
+from competition.infrastructure.platform import Platform
+from competition.specs.plan import CompetitionTerms, PhaseTerms
 from competition.tables import Competition, Page, Phase, Task, User
 from competition.tasks.downloads import task_members
 from competition.tasks.versions import content_of
-from competition.zipping import Download, Member, zipped
 
 _FILE = "competition.yaml"
 _RULES = "rules.md"

@@ -9,12 +9,11 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
-from competition.access import organized_competition
-from competition.database import database_now
-from competition.heartbeats import is_alive, parse_slots
+from competition.access.roles import organized_competition
+from competition.infrastructure.database import database_now
 from competition.organizing.runtimes import RuntimeReport, report_runtimes
-from competition.queue.outlook import Outlook, outlook
-from competition.quota import IS_TEAMS_TIME
+from competition.queue.heartbeats import is_alive, parse_slots
+from competition.queue.status import Outlook, outlook
 from competition.tables import (
     Competition,
     Evaluation,
@@ -29,6 +28,7 @@ from competition.tables import (
     User,
     Worker,
 )
+from competition.teams.quota import IS_TEAMS_TIME
 from tasks_data.frameworks import Framework
 
 

@@ -7,23 +7,23 @@ from datetime import UTC, datetime
 from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
 
-from competition.access import organized_phase
-from competition.admission import enqueue
-from competition.audit import Act, acting
-from competition.errors import Conflict
-from competition.frameworks import assign_framework, require_accepted
-from competition.lookup import phase_of
-from competition.names import clean_name, clean_reason
-from competition.outdated import awaiting_rerun, reference_obstacle
-from competition.platform import Platform
-from competition.publication import public_reason, revise_after_runs, revise_now
+from competition.access.audit import Act, acting
+from competition.access.lookup import phase_of
+from competition.access.roles import organized_phase
+from competition.access.visibility import open_submission
+from competition.base.errors import Conflict
+from competition.base.text import clean_name, clean_reason
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import digest_of
+from competition.queue.frameworks import assign_framework, require_accepted
 from competition.queue.stages import cancel_official, open_evaluation, unfinished_evaluation
-from competition.ranking import official_results, scored_submissions
-from competition.store import digest_of
+from competition.statistics.outdated import awaiting_rerun, reference_obstacle
+from competition.statistics.publication import public_reason, revise_after_runs, revise_now
+from competition.statistics.ranking import official_results, scored_submissions
+from competition.submissions.admission import enqueue
 from competition.tables import Charge, Evaluation, Kind, Phase, Submission, User
 from competition.tables.base import utc_now
 from competition.tasks.versions import rescore
-from competition.visibility import open_submission
 from ingestion_program.contract import submission as uploads
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.errors import listing

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from competition.access import visible_competition
-from competition.audit import Act, acting
-from competition.errors import Conflict, NotFound
-from competition.paging import Paged, Paging
-from competition.plan import Rules, Text
-from competition.platform import Platform
+from competition.access.audit import Act, acting
+from competition.access.roles import visible_competition
+from competition.base.errors import Conflict, NotFound
+from competition.base.paging import Paged, Paging
+from competition.infrastructure.platform import Platform
+from competition.specs.plan import Rules, Text
 from competition.tables import Announcement, Competition, Page, User
 
 

@@ -4,18 +4,18 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from competition.audit import Act, acting
-from competition.errors import Conflict, Refusal
-from competition.frameworks import require_no_conflict
-from competition.lookup import phase_of
-from competition.names import spell
+from competition.access.audit import Act, acting
+from competition.access.lookup import phase_of
+from competition.base.errors import Conflict, Refusal
+from competition.base.pin import Pin
+from competition.base.text import spell
+from competition.infrastructure.platform import Platform
 from competition.organizing.carrying import finalize_carry, update_steps
 from competition.organizing.closing import require_over
 from competition.organizing.repinning import follow_device
-from competition.pin import Pin
-from competition.plan import PhaseTerms
-from competition.platform import Platform
-from competition.publication import publish_scores
+from competition.queue.frameworks import require_no_conflict
+from competition.specs.plan import PhaseTerms
+from competition.statistics.publication import publish_scores
 from competition.tables import Phase, PhaseRuntime, Results, Submission, TaskChange, User
 from competition.tables.base import utc_now
 from competition.tasks.exposure import refusing_exposure

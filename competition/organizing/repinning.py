@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.access import organized_phase
-from competition.audit import Act, acting
-from competition.doorbell import ring_after_commit
-from competition.errors import RescoreRequired
-from competition.frameworks import labels
-from competition.heartbeats import live_fleet
-from competition.lookup import phase_of
-from competition.outdated import HAS_TWIN_WITH_RESULT
-from competition.pin import Pin
-from competition.platform import Platform
-from competition.publication import public_reason, revise_after_runs
+from competition.access.audit import Act, acting
+from competition.access.lookup import phase_of
+from competition.access.roles import organized_phase
+from competition.base.errors import RescoreRequired
+from competition.base.pin import Pin
+from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.platform import Platform
+from competition.queue.frameworks import labels
+from competition.queue.heartbeats import live_fleet
 from competition.queue.pinning import count_values, lock_runtime, release_unused_pin
 from competition.queue.stages import lock_unfinished, open_evaluation, restart
+from competition.statistics.outdated import HAS_TWIN_WITH_RESULT
+from competition.statistics.publication import public_reason, revise_after_runs
 from competition.tables import (
     UNFINISHED,
     Evaluation,

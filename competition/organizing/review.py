@@ -4,20 +4,20 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from competition.access import organized_phase
-from competition.audit import acting
-from competition.authors import authors_of
-from competition.entries import Entry
-from competition.leaderboard import leaderboard
-from competition.lookup import phase_of
-from competition.plan import Count, Terms
-from competition.platform import Platform
-from competition.spreadsheets import to_csv
+from competition.access.audit import acting
+from competition.access.lookup import phase_of
+from competition.access.roles import organized_phase
+from competition.base.csv_export import to_csv
+from competition.base.zipping import Download, Member, zipped
+from competition.infrastructure.platform import Platform
+from competition.results.authors import authors_of
+from competition.results.entries import Entry
+from competition.results.leaderboard import leaderboard
+from competition.specs.plan import Count, Terms
 from competition.tables import (
     Submission,
     User,
 )
-from competition.zipping import Download, Member, zipped
 
 NEAR_PERFECT = 90
 """A score on a task that suggests knowledge of the answers."""

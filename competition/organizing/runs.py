@@ -6,11 +6,13 @@ from typing import Any
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from competition.access import organized_competition
-from competition.audit import record_download
-from competition.errors import NotFound
-from competition.platform import Platform
-from competition.spreadsheets import to_csv
+from competition.access.audit import record_download
+from competition.access.roles import organized_competition
+from competition.access.visibility import open_submission
+from competition.base.csv_export import to_csv
+from competition.base.errors import NotFound
+from competition.base.zipping import Download
+from competition.infrastructure.platform import Platform
 from competition.tables import (
     Evaluation,
     Kind,
@@ -22,8 +24,6 @@ from competition.tables import (
     TaskVersion,
     User,
 )
-from competition.visibility import open_submission
-from competition.zipping import Download
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.frameworks import Framework
 

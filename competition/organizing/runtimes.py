@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from competition.access import organized_phase
-from competition.database import database_now
-from competition.heartbeats import is_alive, parse_slots
-from competition.pin import Pin, describe_mismatch
-from competition.ranking import IS_RERUNNING
+from competition.access.roles import organized_phase
+from competition.base.pin import Pin, describe_mismatch
+from competition.infrastructure.database import database_now
+from competition.queue.heartbeats import is_alive, parse_slots
+from competition.statistics.ranking import IS_RERUNNING
 from competition.tables import Evaluation, Phase, Submission, User, Worker
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Verdict

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
-from competition.database import database_now
-from competition.doorbell import ring_after_commit
-from competition.heartbeats import live_fleet
-from competition.platform import Platform
+from competition.infrastructure.database import database_now
+from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import StoreError
+from competition.queue.heartbeats import live_fleet
 from competition.queue.leases import LEASE, MAX_ATTEMPTS
-from competition.store import StoreError
 from competition.tables import ChangeState, TaskChange
 from tasks_data.frameworks import Framework
 

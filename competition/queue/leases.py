@@ -9,16 +9,17 @@ from typing import Any
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
-from competition.database import database_now, lock
-from competition.doorbell import ring_after_commit
-from competition.manifest import ModelDigests
-from competition.pin import describe_mismatch
-from competition.platform import Platform
-from competition.publication import publish_due_revisions
+from competition.base.pin import describe_mismatch
+from competition.infrastructure.database import database_now, lock
+from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.platform import Platform
 from competition.queue.pinning import admitting_pin, fill_pin
-from competition.queue.release import release_ready
+from competition.queue.scheduling import release_ready
 from competition.queue.scoring import score_evaluation
 from competition.queue.stages import OPEN_RUN_STATES, finish
+from competition.queue.unsandboxed import needs_sandbox
+from competition.specs.manifest import ModelDigests
+from competition.statistics.publication import publish_due_revisions
 from competition.tables import (
     Charge,
     Evaluation,
@@ -32,7 +33,6 @@ from competition.tables import (
     TaskVersion,
     Team,
 )
-from competition.unsandboxed import needs_sandbox
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Outcome, Verdict

@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import Select, bindparam, case, func, or_, select
 from sqlalchemy.orm import Session
 
-from competition.heartbeats import Fleet
-from competition.pin import serves
-from competition.platform import Platform
+from competition.base.pin import serves
+from competition.infrastructure.platform import Platform
+from competition.queue.heartbeats import Fleet
 from competition.queue.pinning import phases_ruled_out
+from competition.queue.unsandboxed import IS_UNTRUSTED
 from competition.tables import (
     Evaluation,
     EvaluationState,
@@ -21,7 +22,6 @@ from competition.tables import (
     TaskRun,
     Team,
 )
-from competition.unsandboxed import IS_UNTRUSTED
 from ingestion_program.contract.profile import RuntimeProfile
 from tasks_data.frameworks import Framework
 

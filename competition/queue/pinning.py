@@ -10,9 +10,9 @@ from collections.abc import Callable
 from sqlalchemy import ColumnElement, Text, bindparam, cast, func, select
 from sqlalchemy.orm import Session
 
-from competition.doorbell import ring_after_commit
-from competition.pin import Pin
-from competition.platform import Platform
+from competition.base.pin import Pin
+from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.platform import Platform
 from competition.tables import (
     UNFINISHED,
     Evaluation,

@@ -5,14 +5,14 @@ from datetime import timedelta
 import structlog
 from sqlalchemy import select
 
-from competition.database import database_now, lock
-from competition.platform import Platform
+from competition.infrastructure.database import database_now, lock
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import StoreError
 from competition.queue.pinning import is_off_pin, settle_pin
-from competition.queue.release import BATCH
+from competition.queue.scheduling import BATCH
 from competition.queue.stages import finish, restart
 from competition.statistics.evaluations import Assessment, assess
 from competition.statistics.ladder import climb
-from competition.store import StoreError
 from competition.tables import Evaluation, EvaluationState
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.errors import InputError

@@ -3,7 +3,7 @@
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from competition.database import database_now, lock
+from competition.infrastructure.database import database_now, lock
 from competition.tables import (
     UNFINISHED,
     Charge,

@@ -2,17 +2,17 @@
 
 from sqlalchemy import select
 
-from competition import broker
-from competition.database import database_now, lock
-from competition.platform import Platform
-from competition.publication import publish_due_revisions
+from competition.infrastructure import broker
+from competition.infrastructure.database import database_now, lock
+from competition.infrastructure.platform import Platform
 from competition.queue.leases import settle
 from competition.queue.pinning import release_unused_pins
-from competition.queue.release import release_ready
+from competition.queue.scheduling import release_ready
 from competition.queue.scoring import score_complete
+from competition.statistics.publication import publish_due_revisions
 from competition.statistics.refreshing import refresh_statistics
 from competition.tables import Evaluation, ModelRun, RunState, TaskRun
-from competition.tasks.examining import examine_versions
+from competition.upgrade.stored_tasks import examine_versions
 from ingestion_program.contract.verdicts import Outcome, Verdict
 
 

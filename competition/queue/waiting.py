@@ -3,10 +3,10 @@
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from competition.heartbeats import Fleet
-from competition.pin import describe
+from competition.base.pin import describe
+from competition.queue.heartbeats import Fleet
+from competition.queue.unsandboxed import needs_sandbox
 from competition.tables import UNFINISHED, Evaluation, EvaluationState, Kind, Phase, Submission
-from competition.unsandboxed import needs_sandbox
 from tasks_data.frameworks import Framework
 
 NO_WORKER = "No worker is running at the moment."

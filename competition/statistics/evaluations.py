@@ -13,10 +13,10 @@ import structlog
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
 
-from competition.database import database_now, lock
-from competition.platform import Platform
+from competition.infrastructure.database import database_now, lock
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import FileStore, StoreError
 from competition.statistics.vectors import pack, unpack
-from competition.store import FileStore, StoreError
 from competition.tables import Evaluation, ModelRun, Submission, TaskRun, TaskVersion
 from scoring_program.comparison import Estimate
 from scoring_program.diagnostics import Diagnostics, diagnose

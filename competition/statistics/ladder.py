@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, func, select, true, update
 from sqlalchemy.orm import Session, aliased
 
-from competition.platform import Platform
-from competition.ranking import IS_RERUNNING, current_versions, scored_submissions
+from competition.infrastructure.platform import Platform
 from competition.statistics.evaluations import estimates_of
+from competition.statistics.ranking import IS_RERUNNING, current_versions, scored_submissions
 from competition.tables import Evaluation, Phase, Submission, TaskRun
 from scoring_program.comparison import Estimate, climbs
 

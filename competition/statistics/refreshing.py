@@ -5,9 +5,11 @@ from dataclasses import asdict, astuple
 from sqlalchemy import BigInteger, cast, func, select, update
 from sqlalchemy.orm import Session, selectinload
 
-from competition.database import lock
-from competition.platform import Platform
-from competition.ranking import (
+from competition.infrastructure.database import lock
+from competition.infrastructure.platform import Platform
+from competition.statistics.evaluations import assess_earlier_scores, estimates_of
+from competition.statistics.ladder import climb
+from competition.statistics.ranking import (
     Survey,
     best_entries,
     contenders,
@@ -16,8 +18,6 @@ from competition.ranking import (
     entries_by_id,
     leaders,
 )
-from competition.statistics.evaluations import assess_earlier_scores, estimates_of
-from competition.statistics.ladder import climb
 from competition.statistics.tasks import chance_levels, chance_of_tasks, examine_new_tasks
 from competition.tables import Board, Evaluation, Phase, PublishedRanking, Submission
 from scoring_program.comparison import rank_ranges

@@ -10,12 +10,12 @@ import structlog
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from competition.database import lock
-from competition.manifest import Manifest
-from competition.platform import Platform
+from competition.infrastructure.database import lock
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import FileStore, StoreError
+from competition.specs.manifest import Manifest
 from competition.statistics.evaluations import reference_of
 from competition.statistics.vectors import pack, unpack
-from competition.store import FileStore, StoreError
 from competition.tables import Task, TaskFitness, TaskVersion
 from scoring_program.chance import chance_of_average, shuffled_scores
 from scoring_program.fitness import task_fitness

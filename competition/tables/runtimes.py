@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Dialect, ForeignKey, Text, TypeDecorator, false
 from sqlalchemy.orm import Mapped, mapped_column
 
-from competition.pin import Pin
+from competition.base.pin import Pin
 from competition.tables.base import Table
 
 _parse_pin = lru_cache(maxsize=1024)(TypeAdapter(Pin).validate_json)

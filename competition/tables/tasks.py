@@ -48,7 +48,7 @@ class Task(Table):
 
 
 class TaskVersion(Table):
-    """Its content never changes. `manifest` is a `competition.manifest.Manifest`.
+    """Its content never changes. `manifest` is a `competition.specs.manifest.Manifest`.
 
     `torch_obstacles` names what PyTorch cannot match, and is null until the version is examined.
     So is `reference_problems`, which only a version from an earlier release can have.

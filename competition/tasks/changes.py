@@ -6,21 +6,20 @@ from pathlib import Path, PureWindowsPath
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from competition.access import OPERATOR, organized_competition, require_admin
-from competition.audit import Act, acting
-from competition.database import exclude
-from competition.doorbell import ring_after_commit
-from competition.errors import Conflict, NotFound, Refusal
-from competition.frameworks import Obstacles, conflicts_with, require_no_conflict
-from competition.lookup import phase_of
-from competition.manifest import Manifest
-from competition.names import clean_name
-from competition.paging import Paged, Paging
-from competition.plan import ShownName
-from competition.platform import Platform
+from competition.access.audit import Act, acting
+from competition.access.lookup import phase_of
+from competition.access.roles import OPERATOR, organized_competition, require_admin
+from competition.base.errors import Conflict, NotFound, Refusal
+from competition.base.paging import Paged, Paging
+from competition.base.text import clean_name
+from competition.infrastructure.database import exclude
+from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.platform import Platform
 from competition.queue.checks import Check, close_change, is_held
+from competition.queue.frameworks import Obstacles, conflicts_with, require_no_conflict
+from competition.specs.manifest import Manifest
+from competition.specs.plan import ShownName
 from competition.tables import ChangeState, Competition, Phase, Task, TaskChange, User
-from competition.tasks.examining import examine_change
 from competition.tasks.exposure import exposure_conflicts, refusing_exposure
 from competition.tasks.naming import name_conflicts, require_distinct_names, set_shown_names
 from competition.tasks.versions import (
@@ -31,6 +30,7 @@ from competition.tasks.versions import (
     rescore,
     revise,
 )
+from competition.upgrade.stored_tasks import examine_change
 from scoring_program.task_problems import metric_problems
 from tasks_data.check import check_reference
 from tasks_data.layout import REFERENCE_FILE

@@ -5,20 +5,16 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy.orm import Session
 
-from competition.access import (
-    is_organizer,
-    require_team,
-    visible_competition,
-)
-from competition.audit import record_download
-from competition.errors import NotFound
-from competition.manifest import Manifest
-from competition.platform import Platform
-from competition.store import FileStore
+from competition.access.audit import record_download
+from competition.access.roles import is_organizer, require_team, visible_competition
+from competition.base.errors import NotFound
+from competition.base.zipping import Download, Member, zipped
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import FileStore
+from competition.specs.manifest import Manifest
 from competition.tables import Competition, Phase, Task, TaskVersion, User
 from competition.tasks.exposure import DownloadLimits, download_limits
 from competition.tasks.versions import content_of
-from competition.zipping import Download, Member, zipped
 from tasks_data import layout
 from tasks_data.frameworks import Framework
 

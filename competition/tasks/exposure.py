@@ -13,9 +13,9 @@ from functools import cached_property
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from competition.database import lock_tasks_of_site
-from competition.errors import Conflict
-from competition.manifest import Manifest
+from competition.base.errors import Conflict
+from competition.infrastructure.database import lock_tasks_of_site
+from competition.specs.manifest import Manifest
 from competition.tables import Competition, Phase, Task, TaskVersion
 
 Place = tuple[int, int | None, str]

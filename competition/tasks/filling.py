@@ -2,11 +2,11 @@
 
 from sqlalchemy.orm import Session
 
-from competition.database import exclude
-from competition.lookup import find_competition
-from competition.manifest import store_task
-from competition.platform import Platform
-from competition.queue.release import release_ready
+from competition.access.lookup import find_competition
+from competition.infrastructure.database import exclude
+from competition.infrastructure.platform import Platform
+from competition.queue.scheduling import release_ready
+from competition.specs.manifest import store_task
 from competition.tables import Competition, Task
 from competition.tasks.exposure import refusing_exposure
 from competition.tasks.versions import follow_tasks, set_content

@@ -3,9 +3,9 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from competition.access import organized_competition
+from competition.access.roles import organized_competition
+from competition.infrastructure.store import FileStore
 from competition.statistics.evaluations import reference_of
-from competition.store import FileStore
 from competition.tables import TaskFitness, User
 from competition.tasks.changes import find_task
 from scoring_program.fitness import Fitness

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from competition.audit import Act
-from competition.errors import Conflict, NotFound
+from competition.access.audit import Act
+from competition.base.errors import Conflict, NotFound
 from competition.tables import Phase
 from competition.tasks.versions import Revision
 

@@ -7,9 +7,9 @@ from math import fsum
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from competition.manifest import Manifest
-from competition.ranking import contenders, official_results
-from competition.store import FileStore
+from competition.infrastructure.store import FileStore
+from competition.specs.manifest import Manifest
+from competition.statistics.ranking import contenders, official_results
 from competition.tables import (
     ChangeState,
     Evaluation,

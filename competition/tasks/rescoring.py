@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.manifest import Manifest
-from competition.outdated import HAS_TWIN_WITH_RESULT, awaiting_rerun
-from competition.pin import Pin
+from competition.base.pin import Pin
 from competition.queue.pinning import count_values
-from competition.queue.release import reusable_outcomes
+from competition.queue.scheduling import reusable_outcomes
 from competition.queue.stages import cancel_unsupported, open_evaluation, restart
+from competition.specs.manifest import Manifest
+from competition.statistics.outdated import HAS_TWIN_WITH_RESULT, awaiting_rerun
 from competition.tables import (
     UNFINISHED,
     Evaluation,
@@ -142,7 +142,7 @@ def _lapsed_failures(
 
 
 class _Reuse:
-    """Counts the values that `competition.queue.release` will take over from an evaluation."""
+    """Counts the values that `competition.queue.scheduling` will take over from an evaluation."""
 
     def __init__(
         self, session: Session, tasks: Mapping[str, Manifest], pin: Pin, on_pin: set[int]

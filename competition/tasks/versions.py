@@ -5,15 +5,19 @@ from collections.abc import Mapping
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from competition.audit import Act
-from competition.errors import Conflict
-from competition.manifest import Manifest
-from competition.outdated import mark_outdated
-from competition.platform import Platform
-from competition.publication import public_reason, publish_due_revisions, revise_after_runs
-from competition.queue.release import release_ready
+from competition.access.audit import Act
+from competition.base.errors import Conflict
+from competition.infrastructure.platform import Platform
+from competition.queue.scheduling import release_ready
 from competition.queue.scoring import score_complete
 from competition.queue.stages import lock_unfinished
+from competition.specs.manifest import Manifest
+from competition.statistics.outdated import mark_outdated
+from competition.statistics.publication import (
+    public_reason,
+    publish_due_revisions,
+    revise_after_runs,
+)
 from competition.tables import Competition, Phase, Submission, Task, TaskVersion
 from competition.tasks.rescoring import apply_rescoring, plan_rescoring
 

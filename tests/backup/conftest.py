@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from competition.backup import back_up_site
-from competition.settings import Settings
+from competition.infrastructure.settings import Settings
 from tests.support.released import FOLDER, unpack
 from tests.support.site import task_files
 

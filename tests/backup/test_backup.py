@@ -8,13 +8,13 @@ import pytest
 from sqlalchemy import JSON, insert, inspect, select, text, update
 
 from competition.backup import back_up_site, check_backup, restore_site
-from competition.backup.records import tables_at
-from competition.errors import Conflict, Refusal
-from competition.migrations import revisions, upgrade_to
-from competition.platform import Platform
+from competition.backup.rows import tables_at
+from competition.base.errors import Conflict, Refusal
+from competition.infrastructure.migrations import revisions, upgrade_to
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
+from competition.infrastructure.store import FileStore
 from competition.queue.checks import close_change
-from competition.settings import Settings
-from competition.store import FileStore
 from competition.tables import (
     AuditEntry,
     ChangeState,

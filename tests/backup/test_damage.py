@@ -9,7 +9,7 @@ import pytest
 
 from competition.backup import check_backup
 from competition.backup.archive import Contents, Start, Writer
-from competition.errors import Refusal
+from competition.base.errors import Refusal
 from tests.support.site import NOON
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from competition.accounts import find_user, has_password
+from competition.accounts.users import find_user, has_password
 from competition.backup import back_up_site, restore_site
-from competition.platform import Platform
+from competition.infrastructure.platform import Platform
 from tests.support import released
 from tests.support.site import Site
 

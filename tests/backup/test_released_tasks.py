@@ -10,13 +10,13 @@ import pytest
 from sqlalchemy import update
 
 from competition import queue
-from competition.access import OPERATOR
-from competition.accounts import find_user
+from competition.access.roles import OPERATOR
+from competition.accounts.users import find_user
 from competition.backup import back_up_site, restore_site
-from competition.errors import Conflict
+from competition.base.errors import Conflict
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import FileStore
 from competition.organizing.fleet import list_workers
-from competition.platform import Platform
-from competition.store import FileStore
 from competition.tables import Task, TaskVersion
 from competition.tables.base import utc_now
 from competition.tasks import changes

@@ -7,10 +7,10 @@ import shutil
 
 import pytest
 
-from competition import database
-from competition.migrations import migrate
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.infrastructure import database
+from competition.infrastructure.migrations import migrate
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from competition.tables import Table
 from tests.support.site import fresh_data_dir, site, task_files, variant
 

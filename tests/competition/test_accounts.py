@@ -2,12 +2,12 @@ import pytest
 from argon2 import PasswordHasher
 from sqlalchemy import select
 
-from competition.accounts import create_user, find_user
-from competition.errors import Conflict, NotFound, Refusal
-from competition.standing import own_team
+from competition.accounts.tokens import issue_token, token_owner
+from competition.accounts.users import create_user, find_user
+from competition.base.errors import Conflict, NotFound, Refusal
+from competition.submissions.eligibility import own_team
 from competition.tables import ApiToken, User
-from competition.teams import create_team
-from competition.tokens import issue_token, token_owner
+from competition.teams.membership import create_team
 
 
 def test_an_address_is_one_account_in_any_case(platform):

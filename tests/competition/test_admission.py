@@ -7,9 +7,9 @@ from threading import Barrier, Event
 import pytest
 from structlog.testing import capture_logs
 
-from competition.admission import Upload, admit
-from competition.errors import NotAllowed, OverQuota
-from competition.platform import Platform
+from competition.base.errors import NotAllowed, OverQuota
+from competition.infrastructure.platform import Platform
+from competition.submissions.admission import Upload, admit
 from competition.tables import Attempt
 from ingestion_program.contract.submission import SubmissionError
 from ingestion_program.contract.verdicts import Verdict
@@ -123,7 +123,7 @@ def test_an_upload_outwaits_a_busy_database(site, settings, monkeypatch, step):
             may_read.wait()
             return super().read(size)
 
-    monkeypatch.setattr("competition.database.SQLITE_PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("competition.infrastructure.database.SQLITE_PATIENCE_SECONDS", 0.01)
     with Platform(settings) as impatient, ThreadPoolExecutor() as pool, capture_logs() as logs:
         upload = Upload(Content(MEASURE), "complexity.py")
         send = partial(pool.submit, admit, impatient, user, "pgdl", "phase-1", upload, NOON)

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import Engine, event, update
 
-from competition.access import OPERATOR
+from competition.access.roles import OPERATOR
 from competition.organizing import entrants, judging
 from competition.statistics.refreshing import refresh_statistics
 from competition.tables import Evaluation, TaskRun

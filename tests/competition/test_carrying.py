@@ -4,12 +4,12 @@ from datetime import timedelta
 
 import pytest
 
-from competition import submissions
-from competition.access import OPERATOR, visible_phase
-from competition.comparison import compare_phases
-from competition.errors import Conflict, NotAllowed
+from competition.access.roles import OPERATOR, visible_phase
+from competition.base.errors import Conflict, NotAllowed
 from competition.organizing import carrying, closing, entrants, judging, phases
-from competition.plan import GrantTerms
+from competition.results.phase_comparison import compare_phases
+from competition.specs.plan import GrantTerms
+from competition.submissions import actions
 from tests.support.scores import enter, finish_run
 from tests.support.site import CLOSES
 
@@ -88,11 +88,11 @@ def test_carrying_again_replaces_and_refunds_an_entry_that_was_beaten(site, user
 
 def test_the_comparison_sets_a_pick_against_its_own_score(site, user):
     picked, best = enter(site, user, POOR), enter(site, user, PERFECT)
-    submissions.pick(site.platform, user, picked, is_picked=True)
+    actions.pick(site.platform, user, picked, is_picked=True)
     site.carry()
     finish_run(site, best + 1, PERFECT)
     with pytest.raises(Conflict, match="have been carried"):
-        submissions.pick(site.platform, user, picked, is_picked=False)
+        actions.pick(site.platform, user, picked, is_picked=False)
     for _ in range(2):
         (own,), (public,) = shifts(site, user), shifts(site, None)
         assert (own.before.submission_id, own.is_same_program) == (picked, True)

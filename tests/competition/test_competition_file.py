@@ -5,15 +5,15 @@ import pytest
 import yaml
 from sqlalchemy import select, update
 
-from competition.access import OPERATOR
-from competition.competition_file import apply_file
-from competition.errors import OverwriteRequired
-from competition.lookup import all_competitions, find_competition
+from competition.access.lookup import all_competitions, find_competition
+from competition.access.roles import OPERATOR
+from competition.base.errors import OverwriteRequired
+from competition.base.pin import Pin
 from competition.organizing import closing, pages, phases
+from competition.organizing.config_file import apply_file
 from competition.organizing.export import export_bundle, export_file
 from competition.organizing.repinning import change_runtime
-from competition.pin import Pin
-from competition.plan import PhaseTerms, Rules, Text
+from competition.specs.plan import PhaseTerms, Rules, Text
 from competition.tables import Competition, Results, Table, TaskVersion
 from ingestion_program.contract.profile import Device
 from tasks_data.errors import InputError

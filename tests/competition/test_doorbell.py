@@ -8,10 +8,10 @@ import pytest
 import redis
 
 from competition import queue
-from competition.broker import QUEUE, TURN, create_celery
-from competition.doorbell import Doorbell, ring_after_commit
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.infrastructure.broker import QUEUE, TURN, create_celery
+from competition.infrastructure.notify import Doorbell, ring_after_commit
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from tests.support.servers import Redis, free_port
 from tests.support.site import Site, only_on
 

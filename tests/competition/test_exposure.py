@@ -6,12 +6,12 @@ from zipfile import ZipFile
 
 import pytest
 
-from competition.access import OPERATOR
-from competition.errors import Conflict, NotFound
-from competition.lookup import find_competition
+from competition.access.lookup import find_competition
+from competition.access.roles import OPERATOR
+from competition.base.errors import Conflict, NotFound
 from competition.organizing import phases
 from competition.organizing.applying import save_competition
-from competition.plan import CompetitionPlan
+from competition.specs.plan import CompetitionPlan
 from competition.tasks import changes
 from competition.tasks.downloads import download_task, list_tasks
 from competition.tasks.exposure import standing_problems

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from competition import submissions
-from competition.access import OPERATOR
-from competition.errors import Conflict
+from competition.access.roles import OPERATOR
+from competition.base.errors import Conflict
 from competition.organizing import entrants, judging, phases
+from competition.submissions import actions
 from competition.tasks.changes import confirm_change
 from tests.support.scores import enter, finish_run, settle, wide_task_files
 from tests.support.site import CLOSES, Site
@@ -120,7 +120,7 @@ def test_a_pick_whose_run_a_disqualification_cut_off_comes_back(site, user, is_p
     picked = enter(site, user, POOR)
     if not is_published:
         enter(site, user, PERFECT)
-    submissions.pick(site.platform, user, picked, is_picked=True)
+    actions.pick(site.platform, user, picked, is_picked=True)
     site.carry()
     judging.disqualify(site.platform, OPERATOR, picked, "Under review.")
     if is_published:

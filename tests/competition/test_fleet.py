@@ -4,14 +4,14 @@ import pytest
 from sqlalchemy import update
 
 from competition import queue
-from competition.access import OPERATOR
-from competition.errors import OverQuota
-from competition.heartbeats import Condition, beat, take_sweep
+from competition.access.roles import OPERATOR
+from competition.base.errors import OverQuota
 from competition.organizing import judging
 from competition.organizing.fleet import list_workers, report_fleet
-from competition.queue.outlook import outlook
-from competition.standing import standing_in
-from competition.submissions import cancel
+from competition.queue.heartbeats import Condition, beat, take_sweep
+from competition.queue.status import outlook
+from competition.submissions.actions import cancel
+from competition.submissions.eligibility import standing_in
 from competition.tables import Evaluation, ModelRun, Submission, Worker
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MODELS_PER_TASK, NOON, ON_CPU, OPENS, slots_of

@@ -2,15 +2,15 @@
 
 import pytest
 
-from competition import submissions
-from competition.access import OPERATOR, visible_phase
-from competition.audit import audit_log
-from competition.errors import Conflict
+from competition.access.audit import audit_log
+from competition.access.roles import OPERATOR, visible_phase
+from competition.base.errors import Conflict
+from competition.base.paging import Paging
 from competition.organizing.judging import enter_baseline, rerun
 from competition.organizing.phases import update_phase
-from competition.paging import Paging
-from competition.plan import PhaseTerms
-from competition.standing import standing_in
+from competition.specs.plan import PhaseTerms
+from competition.submissions import actions
+from competition.submissions.eligibility import standing_in
 from competition.tasks.changes import confirm_change
 from ingestion_program.contract.submission import Submission, SubmissionError
 from ingestion_program.contract.verdicts import Verdict
@@ -158,10 +158,10 @@ def test_the_best_entry_that_can_go_is_carried_in_place_of_one_that_cannot(site)
     site.work()
     second = site.upload(a)
     site.work(lambda gap, number: number)
-    submissions.pick(site.platform, b, picked, is_picked=True)
+    actions.pick(site.platform, b, picked, is_picked=True)
     limit(site, TENSORFLOW, phase="phase-2")
     with pytest.raises(Conflict, match="Final takes only TensorFlow"):
-        submissions.pick(site.platform, a, best, is_picked=True)
+        actions.pick(site.platform, a, best, is_picked=True)
     refusal = "Final takes only TensorFlow submissions, and this one is for PyTorch."
     found = {each.submission_id: each.obstacle for each in site.carry()}
     assert found == {best: refusal, second: None, picked: refusal}

@@ -5,7 +5,8 @@ from threading import Barrier
 
 from sqlalchemy import select
 
-from competition.heartbeats import (
+from competition.organizing.fleet import SlotProblem, list_workers
+from competition.queue.heartbeats import (
     SILENCE,
     Condition,
     SlotReport,
@@ -14,7 +15,6 @@ from competition.heartbeats import (
     live_fleet,
     sign_off,
 )
-from competition.organizing.fleet import SlotProblem, list_workers
 from competition.tables import GpuClaim
 from tasks_data.frameworks import Framework
 from tests.support.site import ON_H100, profiles_of, slots_of

@@ -2,14 +2,14 @@ from datetime import timedelta
 
 import pytest
 
-from competition import submissions
-from competition.access import OPERATOR, organized_competition
-from competition.audit import Act
-from competition.errors import Conflict
+from competition.access.audit import Act
+from competition.access.roles import OPERATOR, organized_competition
+from competition.base.errors import Conflict
 from competition.organizing import carrying, judging, phases
-from competition.reports import Step
+from competition.results.reports import Step
+from competition.submissions import actions
 from competition.tasks.versions import revise
-from competition.teams import leave_team
+from competition.teams.membership import leave_team
 from tests.support.scores import enter, finish_run, settle, wide_site, wide_task_files
 from tests.support.site import NOON, only_on
 
@@ -123,7 +123,7 @@ def test_a_score_that_stays_on_old_tasks_is_compared_with_no_other(site):
     user = site.member("A")
     ids = [enter(site, user, noise) for noise in (FAR_BETTER, FIRST, WORSE)]
     change_tasks(site)
-    submissions.cancel(site.platform, OPERATOR, ids[0])
+    actions.cancel(site.platform, OPERATOR, ids[0])
     finish_run(site, ids[1], FIRST), finish_run(site, ids[2], WORSE)
     assert steps(site, user, ids[1:]) == [Step.ACCEPTED, Step.WITHHELD]
 
@@ -141,7 +141,7 @@ def test_carrying_tells_nothing_about_withheld_scores(site):
     step, _ = (enter(site, plain, noise) for noise in (FIRST, A_LITTLE_BETTER))
     _, better, worse = (enter(site, picker, noise) for noise in (FIRST, A_LITTLE_BETTER, WORSE))
     for picked in (better, worse):
-        submissions.pick(site.platform, picker, picked, is_picked=True)
+        actions.pick(site.platform, picker, picked, is_picked=True)
     carries = site.read(carrying.preview_carry, OPERATOR, "pgdl", "phase-1", NOON)
     assert [each.submission_id for each in carries] == [step, worse, better]
 

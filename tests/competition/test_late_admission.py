@@ -2,7 +2,7 @@
 
 import pytest
 
-from competition.errors import Conflict, NotAllowed
+from competition.base.errors import Conflict, NotAllowed
 from competition.organizing import carrying, phases
 from competition.tables.base import utc_now
 from tests.support.scores import enter, finish_run, settle

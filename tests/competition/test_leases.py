@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from competition import queue
-from competition.database import database_now
+from competition.infrastructure.database import database_now
 from competition.queue.leases import LEASE
 from competition.tables import Evaluation, ModelRun
 from ingestion_program.contract.verdicts import Outcome, Verdict

@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import text
 
-from competition import database
-from competition.errors import Refusal
-from competition.joining import require_shared_store
-from competition.migrations import (
+from competition.base.errors import Refusal
+from competition.infrastructure import database
+from competition.infrastructure.migrations import (
     SchemaMismatch,
     altering,
     migrate,
@@ -16,8 +15,9 @@ from competition.migrations import (
     revisions,
     upgrade_to,
 )
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
+from competition.infrastructure.store_check import require_shared_store
 from tasks_data.errors import InputError
 from tests.support.commands import eventually
 from tests.support.servers import free_port

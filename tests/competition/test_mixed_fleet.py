@@ -6,11 +6,11 @@ import pytest
 from sqlalchemy import update
 
 from competition import queue
-from competition.heartbeats import Condition, beat
 from competition.queue.checks import check_is_due, claim_check
-from competition.queue.outlook import outlook
-from competition.standing import standing_in
-from competition.submissions import cancel
+from competition.queue.heartbeats import Condition, beat
+from competition.queue.status import outlook
+from competition.submissions.actions import cancel
+from competition.submissions.eligibility import standing_in
 from competition.tables import Evaluation, ModelRun
 from competition.tasks.changes import propose_path
 from tasks_data.frameworks import Framework

@@ -5,16 +5,16 @@ from zipfile import ZipFile
 
 import pytest
 
-from competition import submissions
-from competition.access import OPERATOR, visible_competition
-from competition.audit import audit_log
-from competition.errors import Conflict, NotAllowed, NotFound, OverQuota, Refusal
+from competition.access.audit import audit_log
+from competition.access.roles import OPERATOR, visible_competition
+from competition.base.errors import Conflict, NotAllowed, NotFound, OverQuota, Refusal
+from competition.base.paging import Paging
 from competition.organizing import carrying, competitions, entrants, judging, phases, review
-from competition.paging import Paging
-from competition.plan import Draft, GrantTerms
-from competition.reports import list_submissions
-from competition.standing import own_team
-from competition.teams import leave_team
+from competition.results.reports import list_submissions
+from competition.specs.plan import Draft, GrantTerms
+from competition.submissions import actions
+from competition.submissions.eligibility import own_team
+from competition.teams.membership import leave_team
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MODELS_PER_TASK, NOON, OPENS
 
@@ -62,8 +62,8 @@ def test_a_rerun_keeps_its_time_and_charge_and_counts_only_once_complete(site):
     judging.rerun(site.platform, OPERATOR, submission)
     site.answer(site.claim())
     with pytest.raises(Conflict):
-        submissions.cancel(site.platform, user, submission)
-    submissions.cancel(site.platform, OPERATOR, submission)
+        actions.cancel(site.platform, user, submission)
+    actions.cancel(site.platform, OPERATOR, submission)
     judging.rerun(site.platform, OPERATOR, submission)
     report = site.report(user, submission)
     assert (report.verdict, report.score, report.is_rerunning) == (Verdict.OK, 0, True)
@@ -184,9 +184,9 @@ def test_picks_or_else_the_best_are_carried_once(site):
     site.work(constant)
     other, best = site.upload(a), site.upload(b, NOON + DAY)
     site.work()
-    submissions.pick(site.platform, a, picked, is_picked=True)
+    actions.pick(site.platform, a, picked, is_picked=True)
     with pytest.raises(Conflict, match="Take back another"):
-        submissions.pick(site.platform, a, other, is_picked=True)
+        actions.pick(site.platform, a, other, is_picked=True)
     with pytest.raises(NotAllowed, match="takes no uploads"):
         site.upload(a, phase="phase-2")
     preview = site.read(carrying.preview_carry, OPERATOR, "pgdl", "phase-1", NOON)

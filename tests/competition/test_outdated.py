@@ -2,15 +2,15 @@
 
 import pytest
 
-from competition import submissions
-from competition.access import OPERATOR, visible_phase
-from competition.browsing import Browsing, browse
-from competition.comparison import compare_phases
-from competition.errors import Conflict
-from competition.history import team_history
+from competition.access.roles import OPERATOR, visible_phase
+from competition.base.errors import Conflict
+from competition.base.pin import Pin
 from competition.organizing import carrying, judging, phases, review
 from competition.organizing.repinning import change_runtime
-from competition.pin import Pin
+from competition.results.history import team_history
+from competition.results.leaderboard_query import Browsing, browse
+from competition.results.phase_comparison import compare_phases
+from competition.submissions import actions
 from competition.tasks.changes import confirm_change
 from ingestion_program.contract.profile import Device
 from tests.support.scores import enter, finish_run, settle
@@ -22,7 +22,7 @@ PERFECT, FAIR, POOR = 0, 0.5, 5
 def change_task(site, files, cancel):
     site.act(confirm_change, site.propose(task_a=files))
     for submission in cancel:
-        submissions.cancel(site.platform, OPERATOR, submission)
+        actions.cancel(site.platform, OPERATOR, submission)
 
 
 def ranks(site, **query):
@@ -99,7 +99,7 @@ def test_a_score_from_another_runtime_keeps_its_rank_but_holds_up_the_end(site):
     submission = site.upload(site.member("A"))
     site.work(runtime=ON_CPU)
     site.act(change_runtime, "phase-1", Pin(Device.GPU))
-    submissions.cancel(site.platform, OPERATOR, submission)
+    actions.cancel(site.platform, OPERATOR, submission)
     assert [(row.rank, row.runtime_differs) for row in site.leaderboard().rows] == [(1, True)]
     for step in (phases.publish_results, carrying.carry):
         with pytest.raises(Conflict, match="another runtime"):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from competition import submissions
-from competition.access import OPERATOR
-from competition.errors import Conflict
+from competition.access.roles import OPERATOR
+from competition.base.errors import Conflict
 from competition.organizing import judging, phases
+from competition.submissions import actions
 from competition.tasks import changes
 from competition.tasks.preview import preview_change
 from ingestion_program.contract.verdicts import Verdict
@@ -33,7 +33,7 @@ def test_a_carried_entry_that_met_a_fault_runs_again_in_its_place(site):
     site.organize(closes=CLOSES, final={"takes_uploads": False, "max_submissions": 2})
     user = site.member("A")
     for noise in (0, 5):
-        submissions.pick(site.platform, user, enter(site, user, noise), is_picked=True)
+        actions.pick(site.platform, user, enter(site, user, noise), is_picked=True)
     site.organize(closes=CLOSES, final={"takes_uploads": False, "max_submissions": 1})
     site.carry()
     fault(site)
@@ -77,7 +77,7 @@ def test_a_failure_on_a_replaced_task_is_owed_a_run_of_which_its_team_sees_nothi
     site.act(changes.confirm_change, change_id)
     assert (found.failed, found.models_to_run) == (failed[:1], len(list(iter(site.claim, None))))
     assert site.report(users[0], failed[0]) == before
-    submissions.cancel(site.platform, OPERATOR, failed[0])
+    actions.cancel(site.platform, OPERATOR, failed[0])
     with pytest.raises(Conflict, match="outdated results"):
         publish(site)
     assert site.act(judging.rerun_outdated, "phase-1") == failed[:1]

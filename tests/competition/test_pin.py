@@ -8,13 +8,13 @@ import pytest
 from sqlalchemy import update
 
 from competition import queue
-from competition.access import OPERATOR
+from competition.access.roles import OPERATOR
+from competition.base.pin import Pin
 from competition.organizing.judging import rerun
 from competition.organizing.runtimes import report_runtime
-from competition.pin import Pin
-from competition.queue.outlook import outlook
-from competition.standing import standing_in
-from competition.submissions import cancel
+from competition.queue.status import outlook
+from competition.submissions.actions import cancel
+from competition.submissions.eligibility import standing_in
 from competition.tables import Evaluation, ModelRun
 from ingestion_program.contract.profile import Device
 from ingestion_program.contract.verdicts import Verdict

@@ -8,18 +8,18 @@ from alembic.migration import MigrationContext
 from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 
-from competition.database import database_now
-from competition.heartbeats import SILENCE, Fleet, beat, live_fleet, sign_off
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.infrastructure.database import database_now
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
+from competition.queue.heartbeats import SILENCE, Fleet, beat, live_fleet, sign_off
 from competition.tables import ApiToken, Table, Worker
 from tasks_data.errors import InputError
 from tests.support.site import only_on, profiles_of, slots_of
 
 OPEN = """
 import sys
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 print("ready", flush=True)
 sys.stdin.read()
 print(Platform(Settings(data_dir=sys.argv[1], database_url=sys.argv[2])).secret_key)

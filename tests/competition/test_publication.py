@@ -4,13 +4,13 @@ import io
 
 import pytest
 
-from competition import submissions
-from competition.access import OPERATOR
+from competition.access.roles import OPERATOR
 from competition.backup import back_up_site, restore_site
-from competition.errors import NotFound
+from competition.base.errors import NotFound
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from competition.organizing import entrants, judging, phases
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.submissions import actions
 from competition.tasks.changes import confirm_change
 from tests.support.scores import enter, finish_run, settle
 from tests.support.site import CLOSES, Site
@@ -71,7 +71,7 @@ def test_a_disqualification_and_its_undoing_are_revisions(site, entries):
 
 def test_a_rerun_is_a_revision_once_it_has_ended(site, entries):
     judging.rerun(site.platform, OPERATOR, entries[1], "Cancelled, so never shown.")
-    submissions.cancel(site.platform, OPERATOR, entries[1])
+    actions.cancel(site.platform, OPERATOR, entries[1])
     judging.rerun(site.platform, OPERATOR, entries[0], "A worker was faulty.")
     assert (site.leaderboard().is_being_revised, reasons(site)) == (True, [])
     site.work(lambda gap, number: 0.0)
@@ -96,7 +96,7 @@ def test_a_rerun_with_the_same_score_makes_no_revision(site, entries):
 def test_new_tasks_reach_the_ranking_only_with_every_new_score(site, entries):
     before = site.leaderboard().rows
     site.act(confirm_change, site.propose(task_b="task_b"), "A task was missing.")
-    submissions.cancel(site.platform, OPERATOR, entries[0])
+    actions.cancel(site.platform, OPERATOR, entries[0])
     finish_run(site, entries[1], PERFECT)
     site.act(entrants.disqualify_team, 1, "Under review.")
     site.act(entrants.reinstate_team, 1)
@@ -133,7 +133,7 @@ def test_an_upgrade_freezes_what_was_published_as_it_stood(own_site, results, co
     site = own_site
     outdated, current = compete(site, results)
     site.act(confirm_change, site.propose(task_a="task_b"))
-    submissions.cancel(site.platform, OPERATOR, outdated)
+    actions.cancel(site.platform, OPERATOR, outdated)
     finish_run(site, current, POOR)
     upgrade_from(site, "0005", f"UPDATE phases SET {column} = TRUE")
     board = site.leaderboard()

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from sqlalchemy import select
 
 from competition import queue
-from competition.reports import State
+from competition.results.reports import State
 from competition.tables import ModelRun
 from competition.tasks.filling import empty_tasks, fill_task
 from ingestion_program.contract.limits import Limits

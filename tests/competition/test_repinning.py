@@ -9,14 +9,14 @@ import yaml
 from sqlalchemy import select, update
 
 from competition import queue
-from competition.access import OPERATOR
-from competition.errors import Conflict
+from competition.access.roles import OPERATOR
+from competition.base.errors import Conflict
+from competition.base.pin import Pin
 from competition.organizing.export import export_file
 from competition.organizing.fleet import report_fleet
 from competition.organizing.repinning import change_runtime, preview_runtime
 from competition.organizing.runtimes import report_runtime
-from competition.pin import Pin
-from competition.queue.outlook import outlook
+from competition.queue.status import outlook
 from competition.tables import AuditEntry, Evaluation, ModelRun, TaskRun
 from ingestion_program.contract.profile import Device
 from ingestion_program.contract.verdicts import Verdict

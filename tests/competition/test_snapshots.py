@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import event
 
-from competition.tokens import issue_token
+from competition.accounts.tokens import issue_token
 from ingestion_program.contract.verdicts import Verdict
 from web.app import create_app
 

@@ -5,9 +5,9 @@ import traceback
 
 import pytest
 
-from competition.errors import Refusal
-from competition.store import FileStore, LostFile, StoreError
-from competition.store_url import open_objects
+from competition.base.errors import Refusal
+from competition.infrastructure.store import FileStore, LostFile, StoreError
+from competition.infrastructure.store_url import open_objects
 from competition.tasks.changes import MAX_ARCHIVE_BYTES
 from tests.support.servers import free_port
 
@@ -126,7 +126,7 @@ def test_wrong_keys_are_a_fault_of_the_store_and_are_not_printed(s3_server):
 
 
 def test_a_server_that_is_down_is_a_fault_of_the_store(monkeypatch):
-    monkeypatch.setattr("competition.store_url._RETRIES", {"max_retries": 0})
+    monkeypatch.setattr("competition.infrastructure.store_url._RETRIES", {"max_retries": 0})
     secret, endpoint = secrets.token_hex(8), f"http://127.0.0.1:{free_port()}"
     for text in failures_of(FileStore(f"s3://key:{secret}@pgdl?endpoint={endpoint}")):
         assert endpoint in text

@@ -3,12 +3,12 @@
 import pytest
 from sqlalchemy import update
 
-from competition.access import OPERATOR
-from competition.errors import Conflict
+from competition.access.roles import OPERATOR
+from competition.base.errors import Conflict
 from competition.organizing import judging, phases
 from competition.tables import Phase, Submission, TaskVersion
 from competition.tasks import changes
-from competition.tasks.examining import examine_stored_tasks
+from competition.upgrade.stored_tasks import examine_stored_tasks
 from tests.support.scores import enter, settle
 from tests.support.site import CLOSES
 from tests.support.tasks import with_accuracies

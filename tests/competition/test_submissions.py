@@ -4,9 +4,10 @@ from zipfile import ZipFile
 
 import pytest
 
-from competition import queue, submissions
-from competition.errors import Conflict, NotFound, TooOften
+from competition import queue
+from competition.base.errors import Conflict, NotFound, TooOften
 from competition.queue import scoring
+from competition.submissions import actions
 from competition.tables import Evaluation
 from ingestion_program.contract.submission import SubmissionError
 from ingestion_program.contract.verdicts import Verdict
@@ -32,7 +33,7 @@ def test_the_same_files_run_again_after_a_failure_or_a_cancellation(site):
     failed = site.upload(user, content=MEASURE)
     site.answer(site.claim(), Verdict.EXCEPTION)
     cancelled = site.upload(user, content=MEASURE)
-    submissions.cancel(site.platform, user, cancelled)
+    actions.cancel(site.platform, user, cancelled)
     assert len({failed, cancelled, site.upload(user, content=MEASURE)}) == 3
 
 
@@ -45,14 +46,14 @@ def test_cancelling_ends_the_lease_and_costs_quota_only_after_a_hidden_model(sit
         site.answer(site.claim())
     held = site.claim() if claims else None
     with pytest.raises(NotFound):
-        submissions.cancel(site.platform, site.member("B"), submission)
-    submissions.cancel(site.platform, user, submission)
+        actions.cancel(site.platform, site.member("B"), submission)
+    actions.cancel(site.platform, user, submission)
     report = site.report(user, submission)
     assert (report.verdict, report.uses_quota) == (Verdict.CANCELLED, costs)
     assert not (held and site.renew(held))
     assert site.claim() is None
     with pytest.raises(Conflict, match="already finished"):
-        submissions.cancel(site.platform, user, submission)
+        actions.cancel(site.platform, user, submission)
 
 
 def test_attempts_that_cost_no_quota_still_meet_the_rate_limit(site):
@@ -71,9 +72,9 @@ def test_a_team_names_and_downloads_its_submission(site):
     site.organize()
     user = site.member("A")
     submission = site.upload(user, content=MEASURE)
-    submissions.rename(site.platform, user, submission, " Margin,  v2 ")
+    actions.rename(site.platform, user, submission, " Margin,  v2 ")
     assert site.report(user, submission).name == "Margin, v2"
-    (content,) = submissions.download(site.platform, user, submission).chunks
+    (content,) = actions.download(site.platform, user, submission).chunks
     assert ZipFile(io.BytesIO(content)).read("complexity.py") == MEASURE
 
 

@@ -9,16 +9,17 @@ from zipfile import ZipFile
 import pytest
 from sqlalchemy import update
 
-from competition import queue, submissions
-from competition.access import OPERATOR
-from competition.browsing import leaderboard_csv
-from competition.diagnostics import task_details
-from competition.errors import Conflict, NotAllowed, NotFound, Refusal
-from competition.manifest import store_task
+from competition import queue
+from competition.access.roles import OPERATOR
+from competition.base.errors import Conflict, NotAllowed, NotFound, Refusal
 from competition.organizing.competitions import add_organizer
 from competition.organizing.judging import rerun
 from competition.organizing.phases import release_tasks
 from competition.queue.checks import check_is_due, claim_check, hand_back_check, renew_check
+from competition.results.diagnostics import task_details
+from competition.results.leaderboard_query import leaderboard_csv
+from competition.specs.manifest import store_task
+from competition.submissions import actions
 from competition.tables import ChangeState, TaskChange
 from competition.tasks import changes
 from competition.tasks.downloads import download_task, list_tasks
@@ -96,7 +97,7 @@ def test_sweeps_finish_a_rescoring_that_is_too_large_for_one_call(site, monkeypa
     site.organize(tasks=["task_a", "task_b"])
     site.baseline("One"), site.baseline("Two")
     site.work()
-    monkeypatch.setattr("competition.queue.release.BATCH", 1)
+    monkeypatch.setattr("competition.queue.scheduling.BATCH", 1)
     site.act(changes.confirm_change, site.act(changes.propose_withdrawal, task_id(site, "task_a")))
     assert site.leaderboard().rescoring == 1
     queue.sweep(site.platform), queue.sweep(site.platform)
@@ -117,7 +118,7 @@ def test_a_score_from_before_a_change_of_tasks_is_marked_until_it_is_replaced(si
     assert marks() == [False]
     site.act(changes.confirm_change, retrained(site, tmp_path / "new"))
     assert marks() == [True]
-    submissions.cancel(site.platform, OPERATOR, submission)
+    actions.cancel(site.platform, OPERATOR, submission)
     assert (marks(), site.leaderboard().rescoring) == ([True], 0)
     rerun(site.platform, OPERATOR, submission)
     site.work()
@@ -134,7 +135,7 @@ def test_releasing_a_task_opens_no_earlier_version_of_it(site, tmp_path):
     site.work()
     site.act(release_tasks, "phase-1", CLOSES)
     site.act(changes.confirm_change, retrained(site, tmp_path / "new"))
-    submissions.cancel(site.platform, OPERATOR, submission)
+    actions.cancel(site.platform, OPERATOR, submission)
     assert opened() == 0
     rerun(site.platform, OPERATOR, submission)
     site.work()
@@ -204,7 +205,7 @@ def test_a_preview_counts_what_earlier_changes_left_undone(site, tmp_path):
     site.work()
     site.act(changes.confirm_change, site.propose(task_b="task_b"))
     for submission in (cancelled, pending):
-        submissions.cancel(site.platform, OPERATOR, submission)
+        actions.cancel(site.platform, OPERATOR, submission)
     site.work()
     rerun(site.platform, OPERATOR, pending)
     site.answer(site.claim())
@@ -224,7 +225,7 @@ def test_a_preview_ranks_outdated_scores_whose_values_hold_again(site):
     cancelled, _ = site.upload(site.member("A")), site.upload(site.member("B"))
     site.work(lambda gap, number: gap + number / 20)
     site.act(changes.confirm_change, site.propose(task_b="task_b"))
-    submissions.cancel(site.platform, OPERATOR, cancelled)
+    actions.cancel(site.platform, OPERATOR, cancelled)
     site.work()
     change_id = site.act(changes.propose_withdrawal, task_id(site, "task_b"))
     found = preview(site, change_id)

@@ -2,12 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from competition.errors import Conflict, NotAllowed, NotFound, OverQuota, Refusal
+from competition.base.errors import Conflict, NotAllowed, NotFound, OverQuota, Refusal
+from competition.base.paging import Paging
 from competition.organizing import entrants
-from competition.paging import Paging
-from competition.standing import own_team, standing_in
+from competition.submissions.eligibility import own_team, standing_in
 from competition.tables import User
-from competition.teams import create_team, join_team, leave_team, renew_invitation
+from competition.teams.membership import create_team, join_team, leave_team, renew_invitation
 from tests.support.site import NOON
 
 

@@ -6,12 +6,12 @@ import pytest
 from sqlalchemy import update
 
 from competition import queue
-from competition.access import OPERATOR
-from competition.errors import Conflict
+from competition.access.roles import OPERATOR
+from competition.base.errors import Conflict
 from competition.organizing.applying import save_competition
 from competition.organizing.judging import rerun
-from competition.plan import CompetitionPlan
-from competition.standing import standing_in
+from competition.specs.plan import CompetitionPlan
+from competition.submissions.eligibility import standing_in
 from competition.tables import ChangeState, Evaluation
 from competition.tasks import changes
 from competition.tasks.downloads import list_tasks

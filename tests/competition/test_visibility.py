@@ -2,12 +2,12 @@ from datetime import timedelta
 
 import pytest
 
-from competition.access import OPERATOR, visible_phase
-from competition.diagnostics import task_details
-from competition.errors import Conflict, NotFound
+from competition.access.roles import OPERATOR, visible_phase
+from competition.base.errors import Conflict, NotFound
+from competition.base.paging import Paging
 from competition.organizing.phases import release_tasks
-from competition.paging import Paging
-from competition.reports import list_submissions
+from competition.results.diagnostics import task_details
+from competition.results.reports import list_submissions
 from ingestion_program.contract.verdicts import Verdict
 from scoring_program.scores import score_submission
 from tasks_data.reference import read_reference

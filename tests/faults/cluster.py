@@ -12,10 +12,10 @@ import numpy as np
 import psutil
 from sqlalchemy import func, select
 
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.accounts.tokens import issue_token
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from competition.tables import Evaluation, ModelRun, RunState, Submission
-from competition.tokens import issue_token
 from scoring_program.scores import score_submission
 from tasks_data.layout import open_tasks
 from tasks_data.reference import read_reference

@@ -13,7 +13,7 @@ import redis
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
-from competition.broker import QUEUE
+from competition.infrastructure.broker import QUEUE
 from competition.queue import LEASE
 from competition.tables import ModelRun, RunState, Submission, Worker
 from tests.faults.cluster import many_machines, now, time_of

@@ -2,12 +2,12 @@ import pytest
 from argon2 import PasswordHasher
 from click.testing import CliRunner
 
-from competition.access import OPERATOR, visible_phase
-from competition.accounts import find_user, has_password
-from competition.errors import NotFound, Refusal
-from competition.platform import Platform
-from competition.settings import Settings
-from competition.tokens import token_owner
+from competition.access.roles import OPERATOR, visible_phase
+from competition.accounts.tokens import token_owner
+from competition.accounts.users import find_user, has_password
+from competition.base.errors import NotFound, Refusal
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from pgdl.admin import admin
 from tasks_data.errors import InputError
 from tests.support.site import OBSTACLE, write_tensorflow_only_task

@@ -13,8 +13,8 @@ import httpx
 import pytest
 from sqlalchemy import update
 
+from competition.accounts.tokens import issue_token
 from competition.tables import Phase, Submission, TaskChange
-from competition.tokens import issue_token
 from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
 from pgdl.front_server import RECEIPT_HEADER
 from tests.support.commands import eventually, running

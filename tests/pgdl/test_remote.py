@@ -11,13 +11,13 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
+from competition.accounts.tokens import issue_token
 from competition.organizing import entrants
-from competition.plan import GrantTerms
 from competition.queue import sweep
 from competition.queue.checks import claim_check
-from competition.standing import own_team
+from competition.specs.plan import GrantTerms
+from competition.submissions.eligibility import own_team
 from competition.tasks import changes
-from competition.tokens import issue_token
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.cli import main
 from pgdl.client import Client

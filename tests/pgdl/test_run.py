@@ -139,7 +139,7 @@ for command in ([], ["study"], ["study", "double-descent"]):
     main([*command, "--help"], standalone_mode=False)
 assert "matplotlib" not in sys.modules
 main(["score", {str(tasks)!r}, {str(tmp_path)!r}], standalone_mode=False)
-from competition.settings import Settings
+from competition.infrastructure.settings import Settings
 from pgdl.site_server import create_app
 assert create_app(Settings()).test_client().get("/").status_code == 200
 import worker.service

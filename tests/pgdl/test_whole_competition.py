@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 from playwright.sync_api import expect
 
-from competition.accounts import create_user
+from competition.accounts.users import create_user
 from tests.support.browser import browser
 from tests.support.commands import running
 from tests.support.sandboxes import launcher_for

@@ -17,13 +17,14 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import select, text
 
 from competition import queue
-from competition.accounts import create_user, find_user
+from competition.accounts.tokens import issue_token
+from competition.accounts.users import create_user, find_user
 from competition.backup import back_up_site
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from competition.organizing.entrants import disqualify_team, grant
 from competition.organizing.pages import announce
-from competition.plan import GrantTerms, Text
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.specs.plan import GrantTerms, Text
 from competition.tables import (
     Announcement,
     ApiToken,
@@ -39,8 +40,7 @@ from competition.tables import (
     User,
 )
 from competition.tasks.changes import propose_archive
-from competition.teams import join_team
-from competition.tokens import issue_token
+from competition.teams.membership import join_team
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.layout import open_tasks
 from tests.support.site import NOON, Site

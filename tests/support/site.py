@@ -10,23 +10,23 @@ import pytest
 from sqlalchemy import update
 
 from competition import queue
-from competition.access import OPERATOR, visible_phase
-from competition.admission import Upload, admit
-from competition.heartbeats import Condition, SlotReport, beat
-from competition.leaderboard import leaderboard
-from competition.manifest import store_task
+from competition.access.roles import OPERATOR, visible_phase
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from competition.organizing.applying import save_competition
 from competition.organizing.carrying import carry
 from competition.organizing.closing import close_phase
 from competition.organizing.judging import enter_baseline
-from competition.plan import QUOTAS, UNLIMITED, CompetitionPlan
-from competition.platform import Platform
 from competition.queue.checks import claim_check
-from competition.reports import report_submission
-from competition.settings import Settings
+from competition.queue.heartbeats import Condition, SlotReport, beat
+from competition.results.leaderboard import leaderboard
+from competition.results.reports import report_submission
+from competition.specs.manifest import store_task
+from competition.specs.plan import QUOTAS, UNLIMITED, CompetitionPlan
+from competition.submissions.admission import Upload, admit
 from competition.tables import ModelRun, RunState, TaskRun, User
 from competition.tasks.changes import propose_path, settle_check
-from competition.teams import create_team
+from competition.teams.membership import create_team
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.submission import read_submission
 from ingestion_program.contract.verdicts import Outcome, Verdict

@@ -2,9 +2,9 @@
 
 import pytest
 
-from competition.migrations import altering, migrate
-from competition.platform import Platform
-from competition.settings import Settings
+from competition.infrastructure.migrations import altering, migrate
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from tests.support.site import Site
 
 _BACK_TO = {

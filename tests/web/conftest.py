@@ -1,6 +1,6 @@
 import pytest
 
-from competition.tokens import issue_token
+from competition.accounts.tokens import issue_token
 from tests.support.site import fresh_data_dir, platform, settings, site, task_files
 from tests.support.visitor import Visitor
 from web.app import create_app

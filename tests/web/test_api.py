@@ -1,7 +1,7 @@
 import io
 import re
 
-from competition.heartbeats import beat
+from competition.queue.heartbeats import beat
 from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MEASURE, NOON, slots_of

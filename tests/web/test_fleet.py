@@ -3,7 +3,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 from structlog.testing import capture_logs
 
-from competition.heartbeats import Condition, SlotReport, beat
+from competition.queue.heartbeats import Condition, SlotReport, beat
 from tests.support.site import ON_CPU, slots_of
 from tests.support.visitor import Visitor
 

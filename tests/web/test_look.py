@@ -3,8 +3,8 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from competition.heartbeats import SlotReport, beat
-from competition.teams import create_team
+from competition.queue.heartbeats import SlotReport, beat
+from competition.teams.membership import create_team
 from tests.support.browser import browser, page
 from tests.support.scores import enter, settle, wide_site, wide_task_files
 from tests.support.served import served

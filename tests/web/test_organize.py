@@ -5,10 +5,10 @@ from zipfile import ZipFile
 
 import pytest
 
-from competition.access import OPERATOR, visible_phase
-from competition.audit import audit_log
-from competition.paging import Paging
-from competition.plan import PhaseTerms
+from competition.access.audit import audit_log
+from competition.access.roles import OPERATOR, visible_phase
+from competition.base.paging import Paging
+from competition.specs.plan import PhaseTerms
 from tests.support.visitor import Visitor
 from web.markdown import markdown
 

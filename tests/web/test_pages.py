@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from competition.accounts import create_user
-from competition.heartbeats import beat
+from competition.accounts.users import create_user
+from competition.queue.heartbeats import beat
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MEASURE, NOON, slots_of
 from tests.support.visitor import PASSWORD, SUBMISSIONS, Visitor

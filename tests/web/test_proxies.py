@@ -2,8 +2,8 @@
 
 import pytest
 
-from competition.accounts import create_user
-from competition.settings import Settings
+from competition.accounts.users import create_user
+from competition.infrastructure.settings import Settings
 from tests.support.visitor import PASSWORD, Visitor
 from web.app import create_app
 

@@ -7,13 +7,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from competition import submissions, teams
-from competition.access import OPERATOR
-from competition.errors import Conflict
+from competition.access.roles import OPERATOR
+from competition.accounts.tokens import issue_token
+from competition.base.errors import Conflict
 from competition.organizing import phases
-from competition.standing import own_team
+from competition.submissions import actions
+from competition.submissions.eligibility import own_team
 from competition.tasks.changes import confirm_change, find_change
-from competition.tokens import issue_token
+from competition.teams import membership
 from pgdl.answers import Leaderboard
 from pgdl.client import Client
 from pgdl.remote.reports import show_leaderboard, show_submission
@@ -52,7 +53,7 @@ def test_the_button_runs_an_outdated_leader_again_before_publication(
     organizer, a = Visitor(app, admin), site.member("A")
     lead, other = enter(site, a, 0), enter(site, site.member("B"), 0.5)
     site.act(confirm_change, site.propose(task_a="task_b"))
-    submissions.cancel(site.platform, OPERATOR, lead)
+    actions.cancel(site.platform, OPERATOR, lead)
     finish_run(site, other, 0.5)
     assert "<bdi>Team B</bdi> leads" in visitor.read(BOARDS[0])
     rows = rows_of(visitor.client.get(BOARDS[1]))
@@ -88,19 +89,21 @@ def test_everyone_reads_each_revision_and_its_reason(site, visitor, admin, clien
 def test_an_entry_keeps_its_authors_whoever_leaves_or_joins(site, app, admin, client_of):
     def join(handle):
         invitation = site.read(own_team, first, "pgdl").invitation
-        teams.join_team(site.platform, user := site.user(handle), invitation, accepts_rules=True)
+        membership.join_team(
+            site.platform, user := site.user(handle), invitation, accepts_rules=True
+        )
         return user
 
     site.organize(final={"takes_uploads": False})
     first = site.member("A")
-    teams.leave_team(site.platform, join("gone"), "pgdl")
+    membership.leave_team(site.platform, join("gone"), "pgdl")
     second = join("second")
     entry = enter(site, first, 0, now=datetime.now(UTC))
     late = join("late")
     site.carry(), finish_run(site, entry + 1, 0)
     site.act(phases.publish_results, "phase-2", CLOSES)
     for user in (first, second, late):
-        teams.leave_team(site.platform, user, "pgdl")
+        membership.leave_team(site.platform, user, "pgdl")
     api, organizer = client_of(admin), Visitor(app, admin)
     (finalist,) = api.get(f"/api/v1{HOME}/phases/phase-2/finalists").json["items"]
     assert [author["email"] for author in finalist["authors"]] == [first.email, second.email]

@@ -1,6 +1,6 @@
 import pytest
 
-from competition.heartbeats import SlotReport, beat
+from competition.queue.heartbeats import SlotReport, beat
 from tests.support.browser import browser, page
 from tests.support.served import served
 from tests.support.site import MODELS_PER_TASK, ON_CPU, ON_H100, slots_of

@@ -8,10 +8,10 @@ import sys
 
 import pytest
 
-from competition.access import OPERATOR
+from competition.access.roles import OPERATOR
+from competition.accounts.tokens import issue_token
 from competition.tasks import changes
-from competition.teams import create_team
-from competition.tokens import issue_token
+from competition.teams.membership import create_team
 from tests.support.commands import pgdl
 from tests.support.served import served
 

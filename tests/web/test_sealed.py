@@ -8,10 +8,10 @@ import pytest
 from sqlalchemy import delete, select, update
 
 from competition import queue
-from competition.access import OPERATOR
+from competition.access.roles import OPERATOR
 from competition.organizing import competitions, pages, phases
-from competition.plan import Draft, Text
-from competition.standing import own_team
+from competition.specs.plan import Draft, Text
+from competition.submissions.eligibility import own_team
 from competition.tables import Board, Evaluation, ModelRun, Phase, Table, TaskRun
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MEASURE, NOON

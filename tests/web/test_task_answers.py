@@ -7,9 +7,9 @@ from zipfile import ZipFile
 import pytest
 from sqlalchemy import select
 
-from competition.access import OPERATOR
-from competition.manifest import store_task
+from competition.access.roles import OPERATOR
 from competition.organizing.judging import rerun
+from competition.specs.manifest import store_task
 from competition.tables import Task, TaskRun
 from competition.tasks import changes
 from competition.tasks.downloads import download_task

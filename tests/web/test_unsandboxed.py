@@ -4,18 +4,18 @@ import io
 
 import pytest
 
-from competition.access import OPERATOR
-from competition.accounts import find_user
-from competition.errors import Refusal
-from competition.heartbeats import beat
+from competition.access.roles import OPERATOR
+from competition.accounts.signup import invite_by_key, sign_up
+from competition.accounts.users import find_user
+from competition.base.errors import Refusal
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.settings import Settings
 from competition.organizing.judging import rerun
-from competition.platform import Platform
 from competition.queue import claim_model, most_due
-from competition.settings import Settings
-from competition.signup import invite_by_key, sign_up
+from competition.queue.heartbeats import beat
+from competition.queue.unsandboxed import signup_key, signup_path
 from competition.tables import Membership
-from competition.teams import create_team
-from competition.unsandboxed import signup_key, signup_path
+from competition.teams.membership import create_team
 from pgdl.services import work
 from tests.support.site import MEASURE, Site, profiles_of, slots_of
 from tests.support.visitor import SUBMISSIONS, Visitor

@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from competition.accounts import create_user
+from competition.accounts.users import create_user
 from competition.organizing.fleet import list_workers
-from competition.teams import create_team
+from competition.teams.membership import create_team
 from scoring_program.scores import score_submission
 from tasks_data.frameworks import Framework
 from tasks_data.reference import read_reference

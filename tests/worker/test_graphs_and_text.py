@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from competition.access import OPERATOR
+from competition.access.roles import OPERATOR
 from competition.tables import ChangeState
 from competition.tasks import changes
 from scoring_program.scores import score_submission

@@ -9,10 +9,10 @@ import pytest
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import digest_of_file
 from competition.organizing.fleet import list_workers
-from competition.platform import Platform
 from competition.queue.checks import claim_check
-from competition.store import digest_of_file
 from competition.tables import ModelRun, RunState, TaskChange
 from competition.tasks import changes
 from ingestion_program.contract.limits import MB

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from competition.access import OPERATOR
+from competition.access.roles import OPERATOR
 from competition.tables import ChangeState
 from competition.tasks import changes
 from tests.support.tasks import point_outside, write_task, zip_folder

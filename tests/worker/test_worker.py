@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import select
 from sqlalchemy.orm import undefer
 
-from competition.access import OPERATOR
+from competition.access.roles import OPERATOR
 from competition.organizing.judging import enter_baseline
 from competition.tables import Evaluation, ModelRun, RunState, TaskRun
 from ingestion_program.contract.submission import read_submission

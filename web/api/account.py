@@ -4,9 +4,9 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from competition.paging import Paged, Paging
+from competition.accounts.tokens import issue_token, revoke_token, tokens_of
+from competition.base.paging import Paged, Paging
 from competition.tables import ApiToken, User
-from competition.tokens import issue_token, revoke_token, tokens_of
 from web.api.routing import Answer, Routes, caller
 from web.context import platform, records
 

@@ -4,8 +4,8 @@ from typing import NoReturn
 
 from apiflask import HTTPError, HTTPTokenAuth
 
+from competition.accounts.tokens import token_owner
 from competition.tables import User
-from competition.tokens import token_owner
 from web.context import records
 
 auth = HTTPTokenAuth()

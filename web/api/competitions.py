@@ -6,11 +6,11 @@ from flask import Response
 from pydantic import BaseModel
 
 from competition import tables
-from competition.access import visible_competition, visible_competitions
-from competition.audit import audit_log
+from competition.access.audit import audit_log
+from competition.access.roles import visible_competition, visible_competitions
+from competition.base.paging import Paged, Paging
 from competition.organizing import competitions, export, pages
-from competition.paging import Paged, Paging
-from competition.plan import CompetitionTerms, Draft, Rules, Text
+from competition.specs.plan import CompetitionTerms, Draft, Rules, Text
 from web.api.account import Account
 from web.api.phases import Phase
 from web.api.routing import COMPETITION, Answer, Routes, caller, optional_caller

@@ -6,9 +6,9 @@ from flask import Response
 from pydantic import BaseModel
 
 from competition import tables
+from competition.base.paging import Paged, Paging
 from competition.organizing import entrants
-from competition.paging import Paged, Paging
-from competition.plan import GrantTerms
+from competition.specs.plan import GrantTerms
 from web.api.routing import COMPETITION, Answer, PublicReason, Routes, caller
 from web.context import platform, records
 from web.transfers import send

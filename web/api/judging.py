@@ -2,9 +2,9 @@
 
 from flask import Response
 
+from competition.base.paging import Paged, Paging
 from competition.organizing import judging, review, runs
-from competition.paging import Paged, Paging
-from competition.reports import Report
+from competition.results.reports import Report
 from ingestion_program.contract.submission import read_upload
 from web.api.entrants import Reason
 from web.api.leaderboards import Entry

@@ -4,12 +4,13 @@ from datetime import datetime
 
 from flask import Response
 
-from competition import browsing, comparison, entries, tables
-from competition import leaderboard as boards
-from competition.access import visible_phase
-from competition.browsing import Browsing, RevisionChoice, leaderboard_csv
-from competition.paging import Paged, Paging
-from competition.publication import Publication
+from competition import tables
+from competition.access.roles import visible_phase
+from competition.base.paging import Paged, Paging
+from competition.results import entries, leaderboard_query, phase_comparison
+from competition.results import leaderboard as boards
+from competition.results.leaderboard_query import Browsing, RevisionChoice, leaderboard_csv
+from competition.statistics.publication import Publication
 from tasks_data.frameworks import Framework
 from web.api.routing import PHASE, Answer, PageNumbers, Routes, optional_caller
 from web.context import platform, records
@@ -90,7 +91,7 @@ def get_leaderboard(slug: str, phase_slug: str, query: Browsing) -> Leaderboard:
 def export_leaderboard(slug: str, phase_slug: str, query: RevisionChoice) -> Response:
     """Download a phase's whole leaderboard."""
     phase = _phase(slug, phase_slug)
-    board = browsing.export_leaderboard(
+    board = leaderboard_query.export_leaderboard(
         records(), platform(), optional_caller(), phase, query.revision
     )
     return send(leaderboard_csv(board, f"{slug}-{phase_slug}-leaderboard.csv"))
@@ -99,7 +100,7 @@ def export_leaderboard(slug: str, phase_slug: str, query: RevisionChoice) -> Res
 @routes.get(f"{PHASE}/comparison", query=Paging, gives=Comparison, public=True)
 def compare(slug: str, phase_slug: str, query: Paging) -> dict[str, object]:
     """Set a phase's scores against those of the phase before it."""
-    found = comparison.compare_phases(records(), optional_caller(), _phase(slug, phase_slug))
+    found = phase_comparison.compare_phases(records(), optional_caller(), _phase(slug, phase_slug))
     return vars(found) | vars(query.of_list(found.shifts))
 
 

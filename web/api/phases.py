@@ -5,10 +5,10 @@ from datetime import datetime
 from pydantic import AliasChoices, BaseModel, Field
 
 from competition import tables
-from competition.access import visible_phase
+from competition.access.roles import visible_phase
+from competition.base.paging import Paged, Paging
 from competition.organizing import carrying, closing, phases
-from competition.paging import Paged, Paging
-from competition.plan import PhaseTerms
+from competition.specs.plan import PhaseTerms
 from ingestion_program.contract.profile import Device
 from tasks_data.frameworks import Framework
 from web.api.routing import COMPETITION, PHASE, Answer, Routes, caller

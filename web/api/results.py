@@ -1,9 +1,9 @@
 """What lies behind a score: a history, diagnostics, a task's fitness."""
 
-from competition import history
-from competition.access import visible_phase
-from competition.diagnostics import task_details
-from competition.paging import Paged, Paging
+from competition.access.roles import visible_phase
+from competition.base.paging import Paged, Paging
+from competition.results import history
+from competition.results.diagnostics import task_details
 from competition.tasks.fitness import fitness_of
 from scoring_program import diagnostics, fitness
 from scoring_program.details import ModelDetail

@@ -11,7 +11,7 @@ from apiflask.schemas import EmptySchema, FileSchema
 from pydantic import BaseModel, ConfigDict, create_model, field_validator
 from werkzeug.datastructures import FileStorage
 
-from competition.paging import Paging
+from competition.base.paging import Paging
 from competition.tables import User
 from web.api.auth import auth
 

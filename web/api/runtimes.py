@@ -2,7 +2,7 @@
 
 from competition.organizing.repinning import RuntimePreview, change_runtime, preview_runtime
 from competition.organizing.runtimes import RuntimeReport, report_runtime
-from competition.plan import RuntimeTerms
+from competition.specs.plan import RuntimeTerms
 from web.api.routing import PHASE, PublicReason, Routes, caller
 from web.context import fresh_records, platform, records
 

@@ -6,10 +6,11 @@ from typing import Annotated
 from flask import Response, url_for
 from pydantic import BaseModel, BeforeValidator
 
-from competition import reports, submissions
-from competition.access import visible_phase
-from competition.admission import Upload, admit
-from competition.paging import Paged, Paging
+from competition.access.roles import visible_phase
+from competition.base.paging import Paged, Paging
+from competition.results import reports
+from competition.submissions import actions
+from competition.submissions.admission import Upload, admit
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.frameworks import Framework
 from web.api.routing import PHASE, SUBMISSION, Answer, FileForm, Routes, caller
@@ -103,27 +104,27 @@ def get_submission(submission_id: int) -> reports.Report:
 @routes.get(f"{SUBMISSION}/archive", sends="application/zip")
 def download(submission_id: int) -> Response:
     """Download its files."""
-    return send(submissions.download(platform(), caller(), submission_id))
+    return send(actions.download(platform(), caller(), submission_id))
 
 
 @routes.put(f"{SUBMISSION}/name", takes=NewName, gives=Submission)
 def rename(submission_id: int, body: NewName) -> reports.Report:
     """Rename it."""
-    submissions.rename(platform(), caller(), submission_id, body.name)
+    actions.rename(platform(), caller(), submission_id, body.name)
     return report(submission_id)
 
 
 @routes.post(f"{SUBMISSION}/cancel", gives=Submission)
 def cancel(submission_id: int) -> reports.Report:
     """Cancel it."""
-    submissions.cancel(platform(), caller(), submission_id)
+    actions.cancel(platform(), caller(), submission_id)
     return report(submission_id)
 
 
 @routes.put(f"{SUBMISSION}/pick", takes=Pick, gives=Submission)
 def pick(submission_id: int, body: Pick) -> reports.Report:
     """Pick it for the next phase, or take that back."""
-    submissions.pick(platform(), caller(), submission_id, is_picked=body.is_picked)
+    actions.pick(platform(), caller(), submission_id, is_picked=body.is_picked)
     return report(submission_id)
 
 

@@ -6,11 +6,11 @@ from typing import Any
 from flask import Response
 from pydantic import BaseModel
 
-from competition.kit import kit_download
-from competition.paging import Paged, Paging
-from competition.plan import Slug
+from competition.base.paging import Paged, Paging
+from competition.specs.plan import Slug
 from competition.tables import ChangeState, TaskChange
 from competition.tasks import changes, downloads
+from competition.tasks.kit import kit_download
 from competition.tasks.preview import Preview, preview_change
 from web.api.routing import (
     COMPETITION,

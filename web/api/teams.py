@@ -4,7 +4,8 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from competition import standing, teams
+from competition.submissions import eligibility
+from competition.teams import membership
 from tasks_data.frameworks import Framework
 from web.api.routing import COMPETITION, PHASE, Answer, Routes, caller
 from web.context import fresh_records, now, platform, records
@@ -32,40 +33,40 @@ class Standing(Answer):
     waiting_reason: str | None
 
 
-@routes.post(f"{COMPETITION}/teams", takes=NewTeam, gives=standing.OwnTeam, status=201)
-def create(slug: str, body: NewTeam) -> standing.OwnTeam:
+@routes.post(f"{COMPETITION}/teams", takes=NewTeam, gives=eligibility.OwnTeam, status=201)
+def create(slug: str, body: NewTeam) -> eligibility.OwnTeam:
     """Join a competition, as a new team."""
-    teams.create_team(platform(), caller(), slug, body.name, accepts_rules=body.accept_rules)
-    return standing.own_team(fresh_records(), caller(), slug)
+    membership.create_team(platform(), caller(), slug, body.name, accepts_rules=body.accept_rules)
+    return eligibility.own_team(fresh_records(), caller(), slug)
 
 
-@routes.post("/invitations/<slug:invitation>", takes=Consent, gives=standing.OwnTeam)
-def join(invitation: str, body: Consent) -> standing.OwnTeam:
+@routes.post("/invitations/<slug:invitation>", takes=Consent, gives=eligibility.OwnTeam)
+def join(invitation: str, body: Consent) -> eligibility.OwnTeam:
     """Join a team by its invitation."""
-    slug = teams.join_team(platform(), caller(), invitation, accepts_rules=body.accept_rules)
-    return standing.own_team(fresh_records(), caller(), slug)
+    slug = membership.join_team(platform(), caller(), invitation, accepts_rules=body.accept_rules)
+    return eligibility.own_team(fresh_records(), caller(), slug)
 
 
-@routes.get(f"{COMPETITION}/team", gives=standing.OwnTeam)
-def get_team(slug: str) -> standing.OwnTeam:
+@routes.get(f"{COMPETITION}/team", gives=eligibility.OwnTeam)
+def get_team(slug: str) -> eligibility.OwnTeam:
     """Read your team."""
-    return standing.own_team(records(), caller(), slug)
+    return eligibility.own_team(records(), caller(), slug)
 
 
 @routes.delete(f"{COMPETITION}/team")
 def leave(slug: str) -> None:
     """Leave your team."""
-    teams.leave_team(platform(), caller(), slug)
+    membership.leave_team(platform(), caller(), slug)
 
 
-@routes.post(f"{COMPETITION}/team/invitation", gives=standing.OwnTeam)
-def renew_invitation(slug: str) -> standing.OwnTeam:
+@routes.post(f"{COMPETITION}/team/invitation", gives=eligibility.OwnTeam)
+def renew_invitation(slug: str) -> eligibility.OwnTeam:
     """Replace your team's invitation."""
-    teams.renew_invitation(platform(), caller(), slug)
-    return standing.own_team(fresh_records(), caller(), slug)
+    membership.renew_invitation(platform(), caller(), slug)
+    return eligibility.own_team(fresh_records(), caller(), slug)
 
 
 @routes.get(f"{PHASE}/quota", gives=Standing)
-def get_quota(slug: str, phase_slug: str) -> standing.Standing:
+def get_quota(slug: str, phase_slug: str) -> eligibility.Standing:
     """Read what your team has left in a phase, and whether it may upload now."""
-    return standing.standing_in(records(), caller(), slug, phase_slug, now())
+    return eligibility.standing_in(records(), caller(), slug, phase_slug, now())

@@ -4,8 +4,8 @@ from flask import render_template
 from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
-from competition.logins import change_password
-from competition.tokens import issue_token, revoke_token, tokens_of
+from competition.accounts.logins import change_password
+from competition.accounts.tokens import issue_token, revoke_token, tokens_of
 from web.context import client, fresh_records, platform, records
 from web.login import sign_in
 from web.pages.forms import done, refused_on, signed_in_blueprint, text

@@ -5,9 +5,9 @@ from typing import Any
 from flask import Blueprint, Response, render_template
 from flask_security import auth_required, current_user
 
-from competition.access import team_of, visible_competition
+from competition.access.roles import team_of, visible_competition
+from competition.base.paging import Paging
 from competition.organizing.pages import find_page, list_announcements
-from competition.paging import Paging
 from competition.tasks.downloads import download_task, list_tasks
 from web.context import platform, records, viewer
 from web.pages.forms import paging

@@ -12,9 +12,9 @@ from flask_security import auth_required
 from pydantic import BaseModel
 from werkzeug.datastructures import FileStorage
 
-from competition.browsing import Browsing
-from competition.errors import Refusal
-from competition.paging import Paging
+from competition.base.errors import Refusal
+from competition.base.paging import Paging
+from competition.results.leaderboard_query import Browsing
 from tasks_data.documents import validate
 from tasks_data.errors import InputError
 from tasks_data.frameworks import Framework

@@ -2,8 +2,8 @@
 
 from flask import Blueprint, Response, render_template
 
-from competition.access import visible_competitions
-from competition.kit import kit_download, sample_submission
+from competition.access.roles import visible_competitions
+from competition.tasks.kit import kit_download, sample_submission
 from scoring_program.example import worked_example
 from tasks_data.frameworks import Framework
 from web.context import fleet, records, viewer

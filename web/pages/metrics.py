@@ -11,9 +11,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from sqlalchemy.orm import Session
 
-from competition.errors import NotAllowed
+from competition.base.errors import NotAllowed
 from competition.organizing.fleet import WorkerReport, WorkerState, list_workers
-from competition.queue.outlook import finished_evaluations, outlook, total_slot_seconds
+from competition.queue.status import finished_evaluations, outlook, total_slot_seconds
 from web.context import fleet, platform, records
 
 blueprint = Blueprint("metrics", __name__)

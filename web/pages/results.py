@@ -3,13 +3,13 @@
 from flask import Blueprint, Response, render_template
 from flask_security import auth_required, current_user
 
-from competition.access import visible_phase
-from competition.browsing import browse, export_leaderboard, leaderboard_csv
-from competition.comparison import compare_phases
-from competition.history import team_history
-from competition.leaderboard import Leaderboard
-from competition.paging import Paging
-from competition.zipping import Download
+from competition.access.roles import visible_phase
+from competition.base.paging import Paging
+from competition.base.zipping import Download
+from competition.results.history import team_history
+from competition.results.leaderboard import Leaderboard
+from competition.results.leaderboard_query import browse, export_leaderboard, leaderboard_csv
+from competition.results.phase_comparison import compare_phases
 from web.api.leaderboards import leaderboard_answer
 from web.context import as_participant, platform, records, viewer
 from web.pages.forms import browsing, paging

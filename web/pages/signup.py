@@ -6,9 +6,9 @@ from flask import Blueprint, redirect, render_template, request, session, url_fo
 from flask.typing import ResponseReturnValue
 from flask_security import anonymous_user_required
 
-from competition import signup
+from competition.accounts import signup
+from competition.queue.unsandboxed import is_unsandboxed, signup_path
 from competition.tables import User
-from competition.unsandboxed import is_unsandboxed, signup_path
 from web.context import client, platform, viewer
 from web.login import sign_in
 from web.pages.forms import done, refused_on, text

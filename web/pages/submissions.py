@@ -4,14 +4,14 @@ from flask import Blueprint, Response, render_template
 from flask.typing import ResponseReturnValue
 from flask_security import auth_required, current_user
 
-from competition import submissions
-from competition.access import membership_of, visible_phase
-from competition.admission import Upload, admit
-from competition.diagnostics import task_details
-from competition.frameworks import trial_task
-from competition.reports import list_submissions, report_submission
-from competition.standing import standing_in
-from competition.store import StoreError
+from competition.access.roles import membership_of, visible_phase
+from competition.infrastructure.store import StoreError
+from competition.queue.frameworks import trial_task
+from competition.results.diagnostics import task_details
+from competition.results.reports import list_submissions, report_submission
+from competition.submissions import actions
+from competition.submissions.admission import Upload, admit
+from competition.submissions.eligibility import standing_in
 from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
 from scoring_program.details import TaskDetail
 from web.context import as_participant, now, platform, records, viewer
@@ -87,14 +87,14 @@ def _details(submission_id: int) -> list[TaskDetail] | None:
 @blueprint.get(f"{_ONE}/archive")
 @auth_required("session")
 def download(submission_id: int) -> Response:
-    return send(submissions.download(platform(), current_user, submission_id))
+    return send(actions.download(platform(), current_user, submission_id))
 
 
 @blueprint.post(f"{_ONE}/name")
 @auth_required("session")
 @refused_on(show)
 def rename(submission_id: int) -> ResponseReturnValue:
-    submissions.rename(platform(), current_user, submission_id, text("name"))
+    actions.rename(platform(), current_user, submission_id, text("name"))
     return done(None, ".show", submission_id=submission_id)
 
 
@@ -102,7 +102,7 @@ def rename(submission_id: int) -> ResponseReturnValue:
 @auth_required("session")
 @refused_on(show)
 def cancel(submission_id: int) -> ResponseReturnValue:
-    submissions.cancel(platform(), current_user, submission_id)
+    actions.cancel(platform(), current_user, submission_id)
     return done(None, ".show", submission_id=submission_id)
 
 
@@ -110,5 +110,5 @@ def cancel(submission_id: int) -> ResponseReturnValue:
 @auth_required("session")
 @refused_on(show)
 def pick(submission_id: int) -> ResponseReturnValue:
-    submissions.pick(platform(), current_user, submission_id, is_picked=is_ticked("picked"))
+    actions.pick(platform(), current_user, submission_id, is_picked=is_ticked("picked"))
     return done(None, ".show", submission_id=submission_id)

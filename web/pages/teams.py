@@ -4,9 +4,9 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_security import auth_required, current_user
 
-from competition import teams
-from competition.access import membership_of, visible_competition
-from competition.standing import own_team
+from competition.access.roles import membership_of, visible_competition
+from competition.submissions.eligibility import own_team
+from competition.teams import membership
 from web.context import platform, records, viewer
 from web.pages.forms import done, is_ticked, refused_on, text
 
@@ -28,7 +28,7 @@ def show(slug: str) -> str:
 @auth_required("session")
 @refused_on(show)
 def create(slug: str) -> ResponseReturnValue:
-    teams.create_team(
+    membership.create_team(
         platform(), current_user, slug, text("name"), accepts_rules=is_ticked("rules")
     )
     if phase_slug := request.args.get("phase"):
@@ -40,7 +40,7 @@ def create(slug: str) -> ResponseReturnValue:
 @auth_required("session")
 @refused_on(show)
 def leave(slug: str) -> ResponseReturnValue:
-    teams.leave_team(platform(), current_user, slug)
+    membership.leave_team(platform(), current_user, slug)
     return done("You have left the team.", ".show", slug=slug)
 
 
@@ -48,13 +48,13 @@ def leave(slug: str) -> ResponseReturnValue:
 @auth_required("session")
 @refused_on(show)
 def renew(slug: str) -> ResponseReturnValue:
-    teams.renew_invitation(platform(), current_user, slug)
+    membership.renew_invitation(platform(), current_user, slug)
     return done("The old link no longer works.", ".show", slug=slug)
 
 
 @blueprint.get(_INVITATION)
 def invitation(invitation: str) -> str:
-    team = teams.invited_team(records(), viewer(), invitation)
+    team = membership.invited_team(records(), viewer(), invitation)
     return render_template("invitation.html", competition=team.competition, team_name=team.name)
 
 
@@ -62,5 +62,7 @@ def invitation(invitation: str) -> str:
 @auth_required("session")
 @refused_on(invitation)
 def join(invitation: str) -> ResponseReturnValue:
-    slug = teams.join_team(platform(), current_user, invitation, accepts_rules=is_ticked("rules"))
+    slug = membership.join_team(
+        platform(), current_user, invitation, accepts_rules=is_ticked("rules")
+    )
     return done(None, ".show", slug=slug)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
-from competition.errors import Refusal
+from competition.base.errors import Refusal
 from web.pages.forms import text
 
 

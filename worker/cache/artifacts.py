@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from competition.manifest import ModelDigests
+from competition.infrastructure.store import FileStore, StoreError, digest_of
 from competition.queue import Claim
-from competition.store import FileStore, StoreError, digest_of
+from competition.specs.manifest import ModelDigests
 from ingestion_program.contract.submission import Submission
 from tasks_data.decoded import decode
 from tasks_data.layout import ModelFiles

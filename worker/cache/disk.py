@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 import structlog
 
-from competition.store import digest_of_file
+from competition.infrastructure.store import digest_of_file
 
 log = structlog.get_logger()
 

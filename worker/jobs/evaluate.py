@@ -8,6 +8,7 @@ from functools import partial
 
 import structlog
 
+from competition.infrastructure.store import StoreError
 from competition.queue import (
     Claim,
     claim_model,
@@ -17,7 +18,6 @@ from competition.queue import (
     teams_are_waiting,
 )
 from competition.queue.checks import check_is_due
-from competition.store import StoreError
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import SandboxError

@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from competition.manifest import Manifest, copy_task
+from competition.infrastructure.store import FileStore, StoreError
 from competition.queue.checks import Check, hand_back_check
-from competition.store import FileStore, StoreError
+from competition.specs.manifest import Manifest, copy_task
 from competition.tasks.changes import settle_check
 from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.supervision.model_check import ModelLoader

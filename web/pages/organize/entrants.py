@@ -4,9 +4,9 @@ from flask import Response
 from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
-from competition.names import spell
+from competition.base.text import spell
 from competition.organizing import entrants
-from competition.plan import GrantTerms
+from competition.specs.plan import GrantTerms
 from web.context import platform, records
 from web.pages.forms import done, paging, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render

@@ -5,7 +5,7 @@ from typing import Any
 from flask import render_template
 from flask_security import current_user
 
-from competition.access import organized_competition
+from competition.access.roles import organized_competition
 from web.context import records
 
 PREFIX = "/competitions/<slug:slug>/organize"

@@ -4,10 +4,10 @@ from flask import Response
 from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
-from competition.access import organized_phase
+from competition.access.roles import organized_phase
 from competition.organizing import judging, review
 from competition.organizing.runs import find_run, list_runs, runs_csv
-from competition.reports import report_submission
+from competition.results.reports import report_submission
 from ingestion_program.contract.submission import read_upload
 from web.context import platform, records
 from web.pages import submissions

@@ -4,10 +4,10 @@ from flask import Response, render_template, session
 from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
-from competition.access import organized_competition, require_admin
-from competition.audit import audit_log
+from competition.access.audit import audit_log
+from competition.access.roles import organized_competition, require_admin
 from competition.organizing import competitions, export
-from competition.plan import CompetitionTerms, Draft
+from competition.specs.plan import CompetitionTerms, Draft
 from competition.tasks.exposure import standing_problems
 from competition.tasks.fitness import fitness_by_task
 from web.context import AS_PARTICIPANT, platform, records

@@ -6,14 +6,14 @@ from flask import g, request
 from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
-from competition.access import organized_competition, organized_phase
-from competition.errors import RescoreRequired
-from competition.names import spell
+from competition.access.roles import organized_competition, organized_phase
+from competition.base.errors import RescoreRequired
+from competition.base.text import spell
 from competition.organizing import carrying, closing, judging, phases
 from competition.organizing.runtimes import report_runtimes
-from competition.plan import DEFAULT_IF_SEALED, DEFAULT_PER_DAY, PhaseTerms
-from competition.quota import describe_limits
+from competition.specs.plan import DEFAULT_IF_SEALED, DEFAULT_PER_DAY, PhaseTerms
 from competition.tables import Phase
+from competition.teams.quota import describe_limits
 from tasks_data.frameworks import Framework
 from web.context import fresh_records, now, platform, records
 from web.pages.forms import done, is_ticked, parse, refused_on, signed_in_blueprint, text

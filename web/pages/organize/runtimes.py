@@ -3,11 +3,11 @@
 from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
-from competition.access import organized_phase
+from competition.access.roles import organized_phase
+from competition.base.pin import Pin
 from competition.organizing.repinning import RuntimePreview, change_runtime, preview_runtime
 from competition.organizing.runtimes import report_runtime
-from competition.pin import Pin
-from competition.plan import RuntimeTerms
+from competition.specs.plan import RuntimeTerms
 from tasks_data.frameworks import Framework
 from web.context import fresh_records, platform, records
 from web.pages.forms import done, parse, refused_on, signed_in_blueprint, text

@@ -3,9 +3,9 @@
 from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
-from competition.access import organized_competition
+from competition.access.roles import organized_competition
 from competition.organizing import pages
-from competition.plan import Rules, Text
+from competition.specs.plan import Rules, Text
 from web.context import platform, records
 from web.pages.forms import done, is_ticked, paging, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render

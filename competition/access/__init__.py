@@ -1,0 +1,1 @@
+"""Roles, who may see what, and the audit log."""

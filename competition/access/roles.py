@@ -1,0 +1,80 @@
+"""Who is what in a competition. A draft exists only for its organizers."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from competition.access.lookup import all_competitions, find_competition, phase_of
+from competition.base.errors import NotAllowed, NotFound
+from competition.tables import Competition, Membership, Organizer, Phase, Team, User
+
+OPERATOR = User(email="the server", name="Operator", is_admin=True)
+"""Whoever runs commands on the site's own machine. Never stored."""
+
+
+def is_organizer(session: Session, user: User | None, competition: Competition) -> bool:
+    """A site's administrators organize all of its competitions."""
+    if user is None:
+        return False
+    named = select(Organizer.id).filter_by(competition_id=competition.id, user_id=user.id)
+    return user.is_admin or session.scalar(named) is not None
+
+
+def is_visible(session: Session, viewer: User | None, competition: Competition) -> bool:
+    return not competition.is_draft or is_organizer(session, viewer, competition)
+
+
+def visible_competitions(session: Session, viewer: User | None) -> list[Competition]:
+    return [found for found in all_competitions(session) if is_visible(session, viewer, found)]
+
+
+def visible_competition(session: Session, viewer: User | None, slug: str) -> Competition:
+    competition = find_competition(session, slug)
+    if not is_visible(session, viewer, competition):
+        raise NotFound(f"There is no competition {slug}.")
+    return competition
+
+
+def visible_phase(session: Session, viewer: User | None, slug: str, phase_slug: str) -> Phase:
+    return phase_of(visible_competition(session, viewer, slug), phase_slug)
+
+
+def organized_competition(session: Session, user: User, slug: str) -> Competition:
+    competition = visible_competition(session, user, slug)
+    if not is_organizer(session, user, competition):
+        raise NotAllowed(f"This is for the organizers of {competition.title}.")
+    return competition
+
+
+def organized_phase(session: Session, user: User, slug: str, phase_slug: str) -> Phase:
+    return phase_of(organized_competition(session, user, slug), phase_slug)
+
+
+def require_admin(user: User, deed: str) -> None:
+    if not user.is_admin:
+        raise NotAllowed(f"Only a site administrator may {deed}.")
+
+
+def membership_of(
+    session: Session, user: User | None, competition: Competition
+) -> Membership | None:
+    """Also one that awaits approval."""
+    if user is None:
+        return None
+    return session.scalar(
+        select(Membership).filter_by(competition_id=competition.id, user_id=user.id, left_at=None)
+    )
+
+
+def team_of(session: Session, user: User | None, competition: Competition) -> Team | None:
+    """The team for which this person may act."""
+    membership = membership_of(session, user, competition)
+    return membership.team if membership and membership.is_approved else None
+
+
+def require_team(session: Session, user: User, competition: Competition) -> Team:
+    membership = membership_of(session, user, competition)
+    if membership is None:
+        raise NotAllowed(f"Join {competition.title} with a team first.")
+    if not membership.is_approved:
+        raise NotAllowed("The organizers have yet to approve your registration.")
+    return membership.team

@@ -1,0 +1,112 @@
+"""Who may see what. Pages and the API show only what `sight_of` lets through.
+
+Whatever a participant sees of a hidden task can carry data out of the sandbox, so it is coarse.
+"""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+
+from sqlalchemy.orm import Session
+
+from competition.access.roles import is_organizer, is_visible, team_of
+from competition.base.errors import NotFound
+from competition.tables import Phase, Submission, TaskVersion, User
+from competition.tables.base import utc_now
+
+
+class Detail(IntEnum):
+    """How much is shown of runs on hidden tasks."""
+
+    VERDICT = 0
+    COARSE = 1
+    EVERYTHING = 2
+
+
+@dataclass(frozen=True)
+class Sight:
+    """One viewer's sight of one phase. With `steps_only`, only the Ladder's steps count.
+
+    Whoever does not see the tasks' names gets no figure for a single task either.
+    """
+
+    detail: Detail
+    team_id: int | None
+    steps_only: bool = False
+    tasks_are_released: bool = False
+    sees_task_names: bool = False
+
+    @cached_property
+    def sees_scores(self) -> bool:
+        return self.detail >= Detail.COARSE
+
+    @cached_property
+    def sees_everything(self) -> bool:
+        return self.detail is Detail.EVERYTHING
+
+    def is_own(self, team_id: int | None) -> bool:
+        return team_id is not None and team_id == self.team_id
+
+    def may_open(self, team_id: int | None) -> bool:
+        """Whether the viewer may know of that team's submissions."""
+        return self.is_own(team_id) or self.sees_everything
+
+    def of(self, submission: Submission) -> "Sight":
+        """For its scores and errors. One that is no step of the Ladder is as good as sealed."""
+        is_withheld = self.steps_only and not submission.is_step
+        return replace(self, detail=Detail.VERDICT) if is_withheld else self
+
+    def sees_models_of(self, version: TaskVersion) -> bool:
+        """Each model's value, gap and time, and the diagnostics. Only what was released is open."""
+        task = version.task
+        is_released = self.tasks_are_released and not task.withdrawn and version is task.version
+        return self.sees_everything or is_released
+
+    def score(self, score: float | None) -> float | None:
+        """Also for a standard error or a chance level."""
+        if score is None or not self.sees_scores:
+            return None
+        return score if self.sees_everything else round(score, 2)
+
+    def progress(self, done: int, total: int) -> float | None:
+        """From 0 to 1, for participants in whole quarters."""
+        if not self.sees_scores:
+            return None
+        return done / total if self.sees_everything else 4 * done // total / 4
+
+    def seconds(self, seconds: float | None) -> float | None:
+        """For participants in whole minutes."""
+        if seconds is None or not self.sees_scores:
+            return None
+        return seconds if self.sees_everything else round(seconds / 60) * 60
+
+
+def sight_of(
+    session: Session, viewer: User | None, phase: Phase, *, as_participant: bool = False
+) -> Sight:
+    """With `as_participant`, an organizer sees no more than anyone else would."""
+    if is_organizer(session, viewer, phase.competition) and not as_participant:
+        detail = Detail.EVERYTHING
+    else:
+        detail = Detail.VERDICT if phase.is_sealed else Detail.COARSE
+    team = team_of(session, viewer, phase.competition)
+    has_begun = phase.has_opened(utc_now()) or phase.is_published
+    return Sight(
+        detail,
+        team.id if team else None,
+        steps_only=phase.is_on_ladder and detail is not Detail.EVERYTHING,
+        tasks_are_released=phase.is_released and not phase.awaits_publication,
+        sees_task_names=detail is Detail.EVERYTHING or (has_begun and not phase.is_sealed),
+    )
+
+
+def open_submission(
+    session: Session, viewer: User, submission_id: int, *, as_participant: bool = False
+) -> tuple[Submission, Sight]:
+    """Another team's submission is refused in the same words as one that does not exist."""
+    submission = session.get(Submission, submission_id)
+    if submission and is_visible(session, viewer, submission.phase.competition):
+        sight = sight_of(session, viewer, submission.phase, as_participant=as_participant)
+        if sight.may_open(submission.team_id):
+            return submission, sight
+    raise NotFound(f"Your team has no submission {submission_id}.")

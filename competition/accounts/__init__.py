@@ -1,0 +1,1 @@
+"""Users, sign-up, sign-in and API tokens."""

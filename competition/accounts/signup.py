@@ -1,0 +1,128 @@
+"""How strangers get an account, or get back into one.
+
+On a site with mail, signing up and resetting a password are one request: it mails a link to the
+address, so the answer is the same whether or not the address has an account.
+
+On a site without a sandbox, a new account needs the secret `key` instead, mail or no mail.
+"""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import Enum, auto
+
+from itsdangerous import BadData, URLSafeTimedSerializer
+from sqlalchemy import select
+
+from competition.accounts.users import create_user, invite_user, mailable_email, reset_password
+from competition.base.errors import Conflict, NotAllowed, Refusal
+from competition.infrastructure.mail import send_mail
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.rate_limit import RateLimit
+from competition.queue.unsandboxed import is_unsandboxed, opens_signup
+from competition.tables import User
+
+LINK_LIFE = timedelta(hours=1)
+LINK_PATH = "/welcome/"
+NEEDS_KEY = (
+    "This site has no sandbox, so signing up needs its secret link. The command that started the "
+    "site printed it, and administrators find it on their account page."
+)
+
+_BY_CLIENT = RateLimit("requests for an account from your network", 60)
+_BY_ADDRESS = RateLimit("messages to this address", 5)
+
+
+@dataclass(frozen=True)
+class Link:
+    """What a mailed link proves."""
+
+    email: str
+    has_account: bool
+
+
+class Method(Enum):
+    """How someone can sign up. With `FORM` the site has to take the address on trust."""
+
+    FORM = auto()
+    MAIL = auto()
+    KEY = auto()
+    CLOSED = auto()
+
+
+def method_for(platform: Platform, key: str) -> Method:
+    if is_unsandboxed(platform):
+        return Method.KEY if opens_signup(platform, key) else Method.CLOSED
+    return Method.MAIL if platform.settings.smtp_url else Method.FORM
+
+
+def sign_up(
+    platform: Platform, email: str, name: str, password: str, client: str, key: str = ""
+) -> User:
+    method = method_for(platform, key)
+    if method is Method.CLOSED:
+        raise NotAllowed(NEEDS_KEY)
+    if method is Method.MAIL:
+        raise NotAllowed("Ask for a link by mail to create your account.")
+    _BY_CLIENT.spend(platform, client)
+    try:
+        return create_user(
+            platform, email, name, password, is_confirmed=False, is_invited=method is Method.KEY
+        )
+    except Conflict:
+        raise Refusal(
+            "No account was created. Try signing in, or ask the site's administrator."
+        ) from None
+
+
+def invite_by_key(platform: Platform, user: User, key: str) -> None:
+    """For an account from before the site lost its sandbox."""
+    if not opens_signup(platform, key):
+        raise NotAllowed("This sign-up link is not valid.")
+    invite_user(platform, user)
+
+
+def mail_link(platform: Platform, email: str, client: str) -> None:
+    settings, email = platform.settings, mailable_email(email)
+    if not settings.smtp_url:
+        raise NotAllowed("This site sends no mail. Ask its administrator for a new password.")
+    _BY_CLIENT.spend(platform, client)
+    _BY_ADDRESS.spend(platform, email)
+    stamp = _stamp(platform, email)
+    deed = "Choose a new password" if stamp else "Create your account"
+    site = str(settings.site_url).rstrip("/")
+    text = (
+        f"{deed} at this address within an hour:\n\n"
+        f"{site}{LINK_PATH}{_signer(platform).dumps([email, stamp])}\n\n"
+        "If you did not ask for this, ignore it. Nothing has changed.\n"
+    )
+    send_mail(settings, email, f"PGDL: {deed}", text)
+
+
+def read_link(platform: Platform, token: str) -> Link:
+    """A link works once, because using it changes the account's stamp."""
+    try:
+        email, stamp = _signer(platform).loads(token, max_age=int(LINK_LIFE.total_seconds()))
+        if stamp == _stamp(platform, email):
+            return Link(email, has_account=stamp is not None)
+    except BadData:
+        pass
+    raise Refusal("This link has expired or has been used. Ask for a new one.")
+
+
+def follow_link(platform: Platform, token: str, name: str, password: str) -> User:
+    """Create the account, or give it a new password, in which case `name` is not used."""
+    link, is_closed = read_link(platform, token), is_unsandboxed(platform)
+    if link.has_account:
+        return reset_password(platform, link.email, password, by_mail=not is_closed)
+    if is_closed:
+        raise NotAllowed(NEEDS_KEY)
+    return create_user(platform, link.email, name, password)
+
+
+def _stamp(platform: Platform, email: str) -> str | None:
+    with platform.reading() as session:
+        return session.scalar(select(User.fs_uniquifier).filter_by(email=email))
+
+
+def _signer(platform: Platform) -> URLSafeTimedSerializer:
+    return URLSafeTimedSerializer(platform.secret_key, salt="mailed link")

@@ -1,0 +1,45 @@
+"""API tokens. Only a token's hash is kept, so it is shown once."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from competition.accounts.users import find_user
+from competition.base.errors import NotFound
+from competition.base.text import clean_name
+from competition.infrastructure.platform import Platform
+from competition.tables import ApiToken, User
+
+
+def issue_token(platform: Platform, email: str, name: str) -> str:
+    token = f"pgdl_{secrets.token_urlsafe(32)}"
+    with platform.writing() as session:
+        user = find_user(session, email)
+        session.add(
+            ApiToken(user=user, name=clean_name(name, "A token's name"), digest=_digest(token))
+        )
+    return token
+
+
+def tokens_of(session: Session, user: User) -> Sequence[ApiToken]:
+    return session.scalars(select(ApiToken).filter_by(user_id=user.id).order_by(ApiToken.id)).all()
+
+
+def revoke_token(platform: Platform, user: User, token_id: int) -> None:
+    with platform.writing() as session:
+        theirs = delete(ApiToken).filter_by(id=token_id, user_id=user.id)
+        if session.scalar(theirs.returning(ApiToken.id)) is None:
+            raise NotFound(f"You have no token {token_id}.")
+
+
+def token_owner(session: Session, token: str) -> User | None:
+    return session.scalar(
+        select(User).join(ApiToken).where(ApiToken.digest == _digest(token), User.active)
+    )
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,104 @@
+"""Accounts. An e-mail address is one account in any mix of cases."""
+
+import secrets
+import unicodedata
+from typing import Final
+
+from argon2 import PasswordHasher
+from argon2.exceptions import InvalidHashError, VerifyMismatchError
+from email_validator import EmailNotValidError, validate_email
+from sqlalchemy import delete, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from competition.base.errors import Conflict, NotFound, Refusal
+from competition.base.text import clean_name
+from competition.infrastructure.platform import Platform
+from competition.tables import ApiToken, User
+
+MIN_PASSWORD_LENGTH = 8
+MAX_PASSWORD_LENGTH = 128
+PASSWORD_FORM: Final = "NFKD"
+
+
+def create_user(
+    platform: Platform,
+    email: str,
+    name: str,
+    password: str,
+    *,
+    is_admin: bool = False,
+    is_confirmed: bool = True,
+    is_invited: bool = False,
+) -> User:
+    """Raises `Conflict`, and changes nothing, if the address has an account."""
+    user = User(
+        email=mailable_email(email),
+        name=clean_name(name, "A name"),
+        password=_hash_password(password),
+        is_admin=is_admin,
+        is_confirmed=is_confirmed,
+        is_invited=is_invited,
+    )
+    try:
+        with platform.writing() as session:
+            session.add(user)
+    except IntegrityError:
+        raise Conflict(f"{user.email} already has an account.") from None
+    return user
+
+
+def reset_password(platform: Platform, email: str, password: str, *, by_mail: bool = False) -> User:
+    """Whoever knew the old one is shut out: sessions, reset links and API tokens all end."""
+    hashed = _hash_password(password)
+    with platform.writing() as session:
+        user = find_user(session, email)
+        user.password, user.fs_uniquifier = hashed, secrets.token_hex(16)
+        user.is_confirmed |= by_mail
+        session.execute(delete(ApiToken).filter_by(user_id=user.id))
+    return user
+
+
+def invite_user(platform: Platform, user: User) -> None:
+    with platform.writing() as session:
+        session.get_one(User, user.id).is_invited = True
+
+
+def has_password(user: User, password: str) -> bool:
+    try:
+        return PasswordHasher().verify(
+            user.password, unicodedata.normalize(PASSWORD_FORM, password)
+        )
+    except (InvalidHashError, VerifyMismatchError):
+        return False
+
+
+def find_user(session: Session, email: str) -> User:
+    user = session.scalar(select(User).filter_by(email=clean_email(email)))
+    if user is None:
+        raise NotFound(f"No account has the address {email}.")
+    return user
+
+
+def clean_email(email: str) -> str:
+    try:
+        return validate_email(email.strip(), check_deliverability=False).normalized.lower()
+    except EmailNotValidError as error:
+        raise Refusal(f"{email!r} is not an e-mail address. {error}") from None
+
+
+def mailable_email(email: str) -> str:
+    """Mail software decodes `=?...?=`, and routes by `%` and `!`, to reach another address."""
+    email = clean_email(email)
+    if sign := next((sign for sign in ("=?", "%", "!") if sign in email), None):
+        raise Refusal(f"{email!r} cannot be used: its {sign} could send mail to another address.")
+    return email
+
+
+def _hash_password(password: str) -> str:
+    password = unicodedata.normalize(PASSWORD_FORM, password)
+    if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
+        raise Refusal(
+            f"A password needs {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH} characters."
+        )
+    return PasswordHasher().hash(password)

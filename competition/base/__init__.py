@@ -1,0 +1,1 @@
+"""Errors, text, paging and file formats that every other layer uses."""

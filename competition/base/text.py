@@ -1,0 +1,31 @@
+"""Words that other people will read: names, reasons and times."""
+
+from datetime import UTC, datetime
+
+from competition.base.errors import Refusal
+from tasks_data.names import MAX_NAME_LENGTH, name_problem, tidy_name
+
+MAX_REASON_LENGTH = 500
+
+
+def clean_name(text: str, what: str, max_length: int = MAX_NAME_LENGTH) -> str:
+    """One line of visible text, with its spaces tidied. `what` starts the refusal's sentence."""
+    name = tidy_name(text)
+    if problem := name_problem(name, max_length):
+        raise Refusal(f"{what} {problem}")
+    return name
+
+
+def name_from(text: str) -> str | None:
+    """A name of text that was not typed as one, such as a file's. None if nothing would show."""
+    start = tidy_name(text)[:MAX_NAME_LENGTH].rstrip()
+    name = "".join("\ufffd" if name_problem(f"a{each}") else each for each in start)
+    return None if name_problem(name) else name
+
+
+def clean_reason(text: str) -> str:
+    return clean_name(text, "The reason", MAX_REASON_LENGTH)
+
+
+def spell(instant: datetime) -> str:
+    return f"{instant.astimezone(UTC):%Y-%m-%d at %H:%M:%S} UTC"

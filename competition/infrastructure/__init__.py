@@ -1,0 +1,1 @@
+"""Connections to the database, the file store, the broker and the mail server."""

@@ -1,0 +1,87 @@
+"""The history of the tables, and the check that a database and this release agree."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, Engine, func, select
+
+from competition.base.errors import Refusal
+from competition.infrastructure.database import begin_writing
+
+_ADVISORY_LOCK = int.from_bytes(b"pgdl")
+_FOLDER = Path(__file__).parent
+
+
+class SchemaMismatch(Refusal):
+    """The database's tables are those of another release."""
+
+
+def alembic_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
+    return config
+
+
+@cache
+def revisions() -> tuple[str, ...]:
+    """All that this release knows, the oldest first."""
+    return tuple(script.revision for script in ScriptDirectory(_FOLDER).walk_revisions())[::-1]
+
+
+def revision_of(connection: Connection) -> str | None:
+    """None for a database that has no tables yet."""
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def require_known(revision: str, holder: str = "The database") -> None:
+    if revision not in revisions():
+        raise SchemaMismatch(
+            f"{holder} is from a newer release: it has schema {revision}, and this release "
+            f"knows them up to {revisions()[-1]}. Upgrade pgdl on this host."
+        )
+
+
+def require_current(connection: Connection) -> None:
+    revision = revision_of(connection)
+    if revision != revisions()[-1]:
+        if revision:
+            require_known(revision)
+        raise SchemaMismatch(
+            f"The database is from an older release: it has schema {revision}, and this release "
+            f"needs {revisions()[-1]}. Upgrade the site first, with `pgdl admin migrate`, or run "
+            "the site's release on this host."
+        )
+
+
+def migrate(engine: Engine, *, upgrade: bool = True) -> None:
+    """Create the tables, or `upgrade` older ones, while any other process that tries waits."""
+    with altering(engine) as connection:
+        revision = revision_of(connection)
+        if revision is None or (upgrade and revision in revisions()[:-1]):
+            upgrade_to(connection, "head")
+        require_current(connection)
+
+
+def upgrade_to(connection: Connection, revision: str) -> None:
+    command.upgrade(alembic_config(connection), revision)
+
+
+@contextmanager
+def altering(engine: Engine) -> Iterator[Connection]:
+    """One transaction in which tables may change. One at a time runs, on all hosts together."""
+    with engine.connect() as connection:
+        connection.detach()  # Its settings must not return to the pool.
+        if connection.dialect.name == "sqlite":
+            # SQLite alters a table by replacing it, which would set off its cascades.
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+        else:
+            connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
+        begin_writing(connection)
+        yield connection
+        connection.commit()

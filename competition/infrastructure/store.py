@@ -1,0 +1,165 @@
+"""Files named by the SHA-256 of their content, in a folder or a bucket.
+
+An upload that waits for its check has a random name instead, so that it can be deleted.
+"""
+
+import hashlib
+import math
+import os
+import re
+import secrets
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
+from obstore.store import LocalStore
+
+from competition.base.errors import Refusal
+from competition.infrastructure.store_url import keys_in, open_objects
+
+DIGEST = re.compile("[0-9a-f]{64}")
+UPLOAD_KEY = re.compile("uploads/[0-9a-f]{32}")
+
+_MAX_PARTS = 10_000  # S3's limit for one file.
+_MIN_PART_BYTES = 8 * 2**20  # A stream, whose size is not known, can so have 78 GB.
+
+
+class StoreError(Exception):
+    """A stored file is missing, damaged or out of reach. Never a participant's fault."""
+
+
+class LostFile(StoreError):
+    """The store answers, and the file is missing or damaged."""
+
+
+class FileStore:
+    def __init__(self, url: str) -> None:
+        try:
+            self._objects = open_objects(url)
+        except ValueError as error:
+            raise Refusal(f"PGDL_STORE_URL: {error}") from None
+        self._keys = keys_in(url)
+
+    def add_bytes(self, content: bytes) -> str:
+        return self._add(digest_of(content), content, len(content))
+
+    def add_file(self, path: Path) -> str:
+        return self._add(digest_of_file(path), path, path.stat().st_size)
+
+    def restore_file(self, path: Path) -> None:
+        """As `add_file`, but it does not trust a file that is there already."""
+        self._put(_key(digest_of_file(path)), path)
+
+    def has(self, digest: str) -> bool:
+        return self.size(digest) is not None
+
+    def size(self, digest: str) -> int | None:
+        """In bytes, or None if it is missing."""
+        with self._failing("The file store cannot be read"), suppress(FileNotFoundError):
+            return self._objects.head(_key(digest))["size"]
+        return None
+
+    def digests(self) -> Iterator[str]:
+        """Of every file but the waiting uploads, in no order."""
+        with self._failing("The stored files cannot be listed"):
+            for batch in self._objects.list():
+                for key in (found["path"] for found in batch):
+                    if DIGEST.fullmatch(key[3:]) and key == _key(key[3:]):
+                        yield key[3:]
+
+    def read(self, digest: str) -> bytes:
+        """The whole of a small file."""
+        return b"".join(self.stream(digest))
+
+    def fetch(self, digest: str, destination: Path) -> None:
+        """Stream a file to `destination`, which appears only once it is whole and verified."""
+        with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".fetching-") as folder:
+            partial = Path(folder, digest)
+            with partial.open("wb") as file:
+                file.writelines(self.stream(digest))
+            partial.replace(destination)
+
+    def stream(self, digest: str) -> Iterator[bytes]:
+        """Raises after the last chunk if the file is damaged."""
+        seen = hashlib.sha256()
+        for chunk in self._chunks(_key(digest), digest):
+            seen.update(chunk)
+            yield chunk
+        if seen.hexdigest() != digest:
+            raise LostFile(f"The stored file {digest} is damaged.")
+
+    def add_upload(self, chunks: Iterable[bytes]) -> str:
+        key = f"uploads/{secrets.token_hex(16)}"
+        self._put(key, iter(chunks))
+        return key
+
+    def restore_upload(self, key: str, path: Path) -> None:
+        """Put back an upload under the key that it had."""
+        self._put(key, path)
+
+    def fetch_upload(self, key: str, destination: Path) -> None:
+        with destination.open("wb") as file:
+            file.writelines(self._chunks(key, key))
+
+    def delete_upload(self, key: str) -> None:
+        with self._failing(f"The stored file {key} cannot be deleted"), suppress(FileNotFoundError):
+            self._objects.delete(key)
+
+    def _add(self, digest: str, content: bytes | Path, size: int) -> str:
+        if self.size(digest) != size:
+            self._put(_key(digest), content)
+        return digest
+
+    def _put(self, key: str, content: bytes | Path | Iterator[bytes]) -> None:
+        with self._failing("A file cannot be stored"):
+            size = content.stat().st_size if isinstance(content, Path) else 0
+            part_bytes = max(_MIN_PART_BYTES, math.ceil(size / _MAX_PARTS))
+            self._objects.put(key, content, chunk_size=part_bytes, max_concurrency=2)
+            if isinstance(self._objects, LocalStore) and (root := self._objects.prefix):
+                # A record is about to name the file, and must not outlast it in a power cut.
+                for path in (root / key, (root / key).parent):
+                    _flush(path)
+
+    def _chunks(self, key: str, name: str) -> Iterator[bytes]:
+        failure = f"The stored file {name} cannot be read"
+        with self._failing(failure):
+            try:
+                yield from map(bytes, self._objects.get(key).stream())
+            except FileNotFoundError:
+                raise LostFile(f"{failure}: it is missing.") from None
+
+    @contextmanager
+    def _failing(self, failure: str) -> Iterator[None]:
+        """The library's error is not chained, because a server's answer may quote our keys."""
+        try:
+            yield
+        except (PermissionDeniedError, UnauthenticatedError):
+            raise StoreError(f"{failure}: access is denied. Check the store's keys.") from None
+        except (BaseError, OSError) as error:
+            reason = " ".join(str(error).partition("Debug source:")[0].split())
+            for key in self._keys:
+                reason = reason.replace(key, "***")
+            raise StoreError(f"{failure}: {reason.partition('<?xml')[0]}") from None
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def digest_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _key(digest: str) -> str:
+    return f"{digest[:2]}/{digest}"
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

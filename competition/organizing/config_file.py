@@ -1,0 +1,143 @@
+"""`competition.yaml`: a plan whose pages and tasks are paths."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, field_validator
+from sqlalchemy import select
+
+from competition.base.errors import OverwriteRequired, Refusal
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.store import FileStore
+from competition.organizing.applying import save_competition
+from competition.specs.manifest import Manifest, store_task
+from competition.specs.plan import (
+    MAX_MARKDOWN_LENGTH,
+    QUOTAS,
+    UNLIMITED,
+    CompetitionPlan,
+    CompetitionTerms,
+    PhasePlan,
+    PhaseTerms,
+    Slug,
+    TaskName,
+    Tasks,
+    Title,
+    distinct_slugs,
+)
+from competition.tables import Competition, Task
+from competition.tasks.versions import content_of
+from tasks_data.documents import beside, read_bytes, read_yaml
+from tasks_data.errors import InputError
+from tasks_data.layout import ModelFiles, open_tasks
+
+Load = Callable[[str, Mapping[str, ModelFiles]], list[str]]
+"""Given a task's name and models, says which of them do not load."""
+
+
+class _PhaseEntry(PhaseTerms):
+    tasks: list[Path]
+    task_names: dict[str, TaskName] = Field(default={})
+
+    @field_validator(*QUOTAS, mode="before")
+    @classmethod
+    def _not_blank(cls, quota: object) -> object:
+        if quota is None:
+            raise ValueError(f"Write a number or {UNLIMITED}, or leave the key out.")
+        return quota
+
+
+class _CompetitionFile(CompetitionTerms):
+    slug: Slug
+    draft: bool = False
+    rules: Path | None = None
+    pages: dict[Title, Path] = Field(default={})
+    public_tasks: list[Path] = Field(default=[])
+    phases: Annotated[list[_PhaseEntry], AfterValidator(distinct_slugs)]
+
+
+def apply_file(
+    platform: Platform,
+    path: Path,
+    *,
+    load: Load | None = None,
+    rescore: bool = False,
+    overwrite: bool = False,
+) -> CompetitionPlan:
+    """Create or update the competition that the file describes. Safe to repeat."""
+    if path.suffix.lower() == ".zip":
+        raise Refusal(f"{path} is a zip. Unpack it, and apply the competition.yaml in it.")
+    file = read_yaml(path, _CompetitionFile)
+    with _under(str(path)):
+        plan = _make_plan(file, path, platform.store, load, _known(platform, file.slug))
+        save_competition(platform, plan, rescore=rescore, overwrite=overwrite)
+    return plan
+
+
+def _known(platform: Platform, slug: str) -> list[Manifest | None]:
+    """The content that the competition has already, which need not be loaded again."""
+    with platform.reading() as session:
+        tasks = session.scalars(select(Task).join(Competition).filter_by(slug=slug))
+        return [content_of(task) for task in tasks]
+
+
+def _make_plan(
+    file: _CompetitionFile,
+    source: Path,
+    store: FileStore,
+    load: Load | None,
+    known: list[Manifest | None],
+) -> CompetitionPlan:
+    def import_tasks(key: str, paths: list[Path], *, scored: bool) -> Tasks:
+        tasks: Tasks = {}
+        for index, path in enumerate(paths):
+            with _under(f"{key}[{index}]"), open_tasks(beside(source, path)) as found:
+                for task in found:
+                    if task.name in tasks:
+                        raise Refusal(f"An earlier entry also has a task named {task.name}.")
+                    tasks[task.name] = store_task(store, task, scored=scored)
+                    is_new = tasks[task.name] not in known
+                    if load and is_new and (problems := load(task.name, task.models)):
+                        raise Refusal("\n".join(problems))
+        return tasks
+
+    return CompetitionPlan(
+        **file.model_dump(exclude={"rules", "pages", "public_tasks", "phases"}),
+        rules=_read_markdown("rules", beside(source, file.rules)) if file.rules else "",
+        pages={
+            title: _read_markdown(f"pages.{title}", beside(source, path))
+            for title, path in file.pages.items()
+        },
+        public_tasks=import_tasks("public_tasks", file.public_tasks, scored=False),
+        phases=[
+            PhasePlan(
+                **phase.model_dump(exclude={"tasks"}, exclude_unset=True),
+                tasks=import_tasks(f"phases[{index}].tasks", phase.tasks, scored=True),
+            )
+            for index, phase in enumerate(file.phases)
+        ],
+    )
+
+
+def _read_markdown(key: str, path: Path) -> str:
+    with _under(key):
+        try:
+            text = read_bytes(path).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise Refusal(f"{path} is not UTF-8 text.") from None
+        if len(text) > MAX_MARKDOWN_LENGTH:
+            raise Refusal(f"{path} has more than {MAX_MARKDOWN_LENGTH:,} characters.")
+    return text
+
+
+@contextmanager
+def _under(key: str) -> Iterator[None]:
+    """Put the key in front of each line of an error."""
+    try:
+        yield
+    except OverwriteRequired:  # Its lines are a diff, and have keys of their own.
+        raise
+    except InputError as error:
+        raise Refusal("\n".join(f"{key}: {line}" for line in str(error).splitlines())) from error

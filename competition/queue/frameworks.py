@@ -1,0 +1,87 @@
+"""Which framework a submission gets in a phase, and whether the phase can take it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from sqlalchemy.orm import Session
+
+from competition.base.errors import Conflict
+from competition.queue.heartbeats import known_frameworks
+from competition.tables import Phase, Task
+from ingestion_program.contract.framework import choose_framework
+from tasks_data.frameworks import Framework, installed_frameworks
+
+Obstacles = Mapping[str, Sequence[str]]
+"""By a task's name, what PyTorch cannot match in it. Of hidden tasks, it is for organizers."""
+
+
+def assign_framework(
+    session: Session, phase: Phase, stated: Framework | None, requested: Framework | None
+) -> Framework:
+    """With none stated or requested, it is the first that the phase takes and the site has."""
+    accepted = phase.accepted_frameworks
+    present = known_frameworks(session).union(installed_frameworks())
+    available = [framework for framework in accepted if framework in present] or accepted
+    framework = choose_framework(stated, requested, available)
+    require_accepted(phase, framework)
+    return framework
+
+
+def require_accepted(phase: Phase, framework: Framework) -> None:
+    if obstacle := framework_obstacle(phase, framework):
+        raise Conflict(obstacle)
+
+
+def framework_obstacle(phase: Phase, framework: Framework) -> str | None:
+    """Why no upload, baseline, carried entry or re-run can start. It names no task or layer."""
+    accepted = phase.accepted_frameworks
+    if framework in accepted:
+        return None
+    if framework in phase.frameworks and not tasks_rule_out(phase, framework):
+        return (
+            f"{phase.title} cannot take {framework.label} submissions yet: the site has not "
+            "been able to examine its tasks. Try again later."
+        )
+    if not accepted:
+        return f"{phase.title} can take no submission until the organizers change its tasks."
+    return (
+        f"{phase.title} takes only {labels(accepted)} submissions, "
+        f"and this one is for {framework.label}."
+    )
+
+
+def tasks_rule_out(phase: Phase, framework: Framework) -> bool:
+    """Whether one of its tasks is known not to run on the framework."""
+    return framework is Framework.TORCH and bool(obstacles_of(phase.scored_tasks))
+
+
+def trial_task(phase: Phase, framework: Framework) -> Task | None:
+    """The first public task that runs on the framework, or may once it has been prepared."""
+    return next((t for t in phase.competition.public_tasks if t.may_run_on(framework)), None)
+
+
+def obstacles_of(tasks: Iterable[Task]) -> Obstacles:
+    return {
+        task.name: task.version.torch_obstacles
+        for task in tasks
+        if task.version and task.version.torch_obstacles
+    }
+
+
+def conflicts_with(phase: Phase, obstacles: Obstacles) -> list[str]:
+    """For organizers: why the phase could take no submission at all with such tasks."""
+    if Framework.TENSORFLOW in phase.frameworks:
+        return []
+    return [
+        f"{phase.title} takes only PyTorch, and {name} is for TensorFlow only. {obstacle}"
+        for name, found in obstacles.items()
+        for obstacle in found
+    ]
+
+
+def require_no_conflict(phase: Phase) -> None:
+    if conflicts := conflicts_with(phase, obstacles_of(phase.scored_tasks)):
+        raise Conflict("\n".join(conflicts))
+
+
+def labels(frameworks: Iterable[Framework], conjunction: str = "and") -> str:
+    return f" {conjunction} ".join(framework.label for framework in frameworks)

@@ -1,0 +1,199 @@
+"""Which workers are alive, which GPUs they hold, and whose turn it is to sweep."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from competition.base.pin import serves
+from competition.infrastructure.database import database_now
+from competition.infrastructure.platform import Platform
+from competition.tables import GpuClaim, Worker
+from ingestion_program.contract.profile import RuntimeProfile
+from tasks_data.errors import printable
+from tasks_data.frameworks import Framework
+
+SILENCE = timedelta(seconds=30)
+SWEEP_TURN = timedelta(seconds=5)
+REMEMBERED = timedelta(days=7)
+"""How long a worker that died or withdrew stays on the organizers' page."""
+
+
+@dataclass(frozen=True)
+class SlotReport:
+    """A slot, with a profile for each framework that it runs. `gpu` is its card's label.
+
+    With no profiles it is a card that is out. `problems` says why, or why it lacks a framework.
+    """
+
+    profiles: tuple[RuntimeProfile, ...]
+    gpu: str | None
+    problems: tuple[str, ...]
+
+
+_SLOT_REPORTS = TypeAdapter(tuple[SlotReport, ...])
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """The live workers. Slots are those of healthy ones, by the profiles that they have."""
+
+    slots_by_profiles: Mapping[tuple[RuntimeProfile, ...], int]
+    has_unsandboxed_worker: bool
+    gpus_out: int = 0
+
+    @property
+    def slots(self) -> int:
+        return sum(self.slots_by_profiles.values())
+
+    @property
+    def frameworks(self) -> list[Framework]:
+        return [each for each in Framework if self.slots_for([RuntimeProfile(each)])]
+
+    def slots_for(self, pinned: Collection[RuntimeProfile]) -> int:
+        """How many can take work that is pinned to any of these."""
+        groups = self.slots_by_profiles.items()
+        return sum(slots for slot, slots in groups if any(serves(slot, each) for each in pinned))
+
+    def share_slots(self, one: RuntimeProfile, other: RuntimeProfile) -> bool:
+        """Whether work that is pinned to these competes. With no worker, any may come to."""
+        return not self.slots or any(
+            serves(slot, one) and serves(slot, other) for slot in self.slots_by_profiles
+        )
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What a worker says of itself. See `Worker`."""
+
+    version: str | None = None
+    free_disk_bytes: int | None = None
+    cache_bytes: int | None = None
+    trouble: str | None = None
+    has_left: bool = False
+
+
+def beat(
+    platform: Platform,
+    name: str,
+    sandbox: str,
+    slots: Sequence[SlotReport],
+    condition: Condition | None = None,
+) -> None:
+    """Count a worker as alive for the next `SILENCE`."""
+    condition = condition or Condition()
+    described = vars(condition) | _slot_columns(slots) | {"sandbox": sandbox}
+    with platform.writing() as session:
+        now, execute = database_now(session), session.connection().execute
+        row = described | {"seen_at": now}
+        if not execute(update(Worker).filter_by(name=name), row).rowcount:
+            execute(insert(Worker), row | {"name": name})
+            execute(delete(Worker).where(Worker.seen_at < now - REMEMBERED))
+        if condition.has_left:
+            _free_gpus(session, name)
+
+
+def _slot_columns(slots: Sequence[SlotReport]) -> dict[str, object]:
+    models = Counter(
+        model for slot in slots for model in {each.gpu for each in slot.profiles} if model
+    )
+    cleaned = [
+        SlotReport(
+            slot.profiles, slot.gpu and printable(slot.gpu), tuple(map(printable, slot.problems))
+        )
+        for slot in slots
+    ]
+    return {
+        "slots": sum(bool(slot.profiles) for slot in slots),
+        "frameworks": {each.framework for slot in slots for each in slot.profiles},
+        "gpus": ", ".join(f"{count} x {model}" for model, count in models.items()) or None,
+        "slot_reports": json.dumps([asdict(slot) for slot in cleaned]),
+    }
+
+
+@lru_cache(maxsize=1024)  # Every page reads the fleet.
+def parse_slots(slot_reports: str) -> tuple[SlotReport, ...]:
+    return _SLOT_REPORTS.validate_json(slot_reports)
+
+
+def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[str, str]:
+    """Claim or renew each card for `SILENCE`. Returns those that another holds, with its name."""
+    # In one order everywhere, so that two workers never wait for each other's rows.
+    wanted = sorted(set(uuids))
+    if not wanted:
+        return {}
+    upsert = sqlite.insert if platform.engine.name == "sqlite" else postgresql.insert
+    with platform.writing() as session:
+        now = database_now(session)
+        hold = {"worker": worker, "renewed_at": now}
+        is_free = (GpuClaim.worker == worker) | (GpuClaim.renewed_at <= now - SILENCE)
+        known = set(session.scalars(select(GpuClaim.uuid).where(GpuClaim.uuid.in_(wanted))))
+        for uuid in wanted:
+            if uuid not in known:  # Even an insert that is ignored uses up an id.
+                session.execute(upsert(GpuClaim).values(uuid=uuid, **hold).on_conflict_do_nothing())
+            session.execute(update(GpuClaim).where(GpuClaim.uuid == uuid, is_free).values(hold))
+        holders = select(GpuClaim.uuid, GpuClaim.worker).where(GpuClaim.uuid.in_(wanted))
+        return {uuid: holder for uuid, holder in session.execute(holders) if holder != worker}
+
+
+def _free_gpus(session: Session, worker: str) -> None:
+    """The rows stay, so that `claim_gpus` finds each one that it has seen."""
+    lapsed = database_now(session) - REMEMBERED
+    for uuid in sorted(session.scalars(select(GpuClaim.uuid).filter_by(worker=worker))):
+        held = update(GpuClaim).filter_by(uuid=uuid, worker=worker)
+        session.execute(held.values(renewed_at=lapsed))
+
+
+def take_sweep(platform: Platform, name: str) -> bool:
+    """Whether this worker is to sweep now, so that a hundred sweep about as often as one."""
+    with platform.reading() as session:
+        now = database_now(session)
+        by_another = exists().where(Worker.name != name, Worker.swept_at > now - SWEEP_TURN)
+        if session.scalar(select(by_another)):
+            return False
+    with platform.writing() as session:
+        session.execute(update(Worker).filter_by(name=name).values(swept_at=now))
+    return True
+
+
+def sign_off(platform: Platform, name: str) -> None:
+    with platform.writing() as session:
+        session.execute(delete(Worker).filter_by(name=name))
+        _free_gpus(session, name)
+
+
+def is_alive(now: datetime) -> ColumnElement[bool]:
+    return (Worker.seen_at > now - SILENCE) & ~Worker.has_left
+
+
+def live_fleet(session: Session) -> Fleet:
+    groups = session.execute(
+        select(
+            Worker.slot_reports,
+            func.count(),
+            func.count().filter(Worker.trouble.is_(None)),
+            func.count().filter(Worker.sandbox == "none"),
+        )
+        .where(is_alive(database_now(session)))
+        .group_by(Worker.slot_reports)
+    ).all()
+    slots, gpus_out = Counter[tuple[RuntimeProfile, ...]](), 0
+    for slot_reports, workers, healthy, _ in groups:
+        for slot in parse_slots(slot_reports):
+            if slot.profiles:
+                slots[slot.profiles] += healthy
+            else:
+                gpus_out += workers
+    return Fleet(dict(+slots), any(unsandboxed for *_, unsandboxed in groups), gpus_out)
+
+
+def known_frameworks(session: Session) -> set[Framework]:
+    """Those of all the workers on record, alive or not."""
+    return set().union(*session.scalars(select(Worker.frameworks).distinct()))

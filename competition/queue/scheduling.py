@@ -1,0 +1,173 @@
+"""Lets a waiting evaluation into the queue, pinned to its tasks' versions of that moment."""
+
+import random
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Exists, exists, insert, select
+from sqlalchemy.orm import Session, aliased
+
+from competition.base.pin import Pin
+from competition.infrastructure.database import database_now, lock
+from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.platform import Platform
+from competition.queue.frameworks import tasks_rule_out, trial_task
+from competition.queue.pinning import lock_runtime
+from competition.queue.stages import cancel_unsupported, finish
+from competition.specs.manifest import Manifest
+from competition.tables import (
+    Charge,
+    Evaluation,
+    EvaluationState,
+    Kind,
+    ModelRun,
+    RunState,
+    Submission,
+    Task,
+    TaskRun,
+    TaskVersion,
+)
+from competition.teams.quota import slot_hours_left
+from ingestion_program.contract.profile import RuntimeProfile
+from ingestion_program.contract.verdicts import Verdict
+
+BATCH = 40
+"""How many evaluations one call advances, so that rescoring a phase holds up no caller for long."""
+
+
+def release_ready(platform: Platform) -> None:
+    with platform.reading() as session:
+        in_turn = session.scalars(
+            select(Evaluation)
+            .join(Submission)
+            .where(Evaluation.state == EvaluationState.WAITING, ~_is_behind_its_team())
+            .order_by(Evaluation.priority, Evaluation.id)
+        )
+        ready = list(islice((each.id for each in in_turn.all() if not lacks_tasks(each)), BATCH))
+    for evaluation_id in ready:
+        with platform.writing() as session:
+            release_if_ready(session, lock(session, Evaluation, evaluation_id))
+
+
+def release_if_ready(session: Session, evaluation: Evaluation) -> None:
+    """The evaluation is locked, or new in this transaction."""
+    if evaluation.state is not EvaluationState.WAITING or lacks_tasks(evaluation):
+        return
+    itself = select(Evaluation.id).join(Submission).where(Evaluation.id == evaluation.id)
+    if session.scalar(itself.where(_is_behind_its_team())):
+        return
+    if tasks_rule_out(evaluation.submission.phase, evaluation.submission.framework):
+        cancel_unsupported(session, evaluation)
+        return
+    if _is_over_cap(session, evaluation.submission):
+        evaluation.is_over_cap = True
+        finish(session, evaluation, Verdict.CANCELLED)
+        return
+    versions = [task.version for task in _needed_tasks(evaluation) if task.version]
+    if not versions:  # A trial for which no public task is left.
+        finish(session, evaluation, Verdict.OK)
+        return
+    if sum(_add_runs(session, evaluation, version) for version in versions):
+        evaluation.state, evaluation.advanced_at = EvaluationState.QUEUED, database_now(session)
+        ring_after_commit(session)
+    else:
+        evaluation.state = EvaluationState.SCORING
+
+
+def lacks_tasks(evaluation: Evaluation) -> bool:
+    """Whether one is being prepared, or has yet to be examined for the submission's framework."""
+    submission = evaluation.submission
+    return not tasks_rule_out(submission.phase, submission.framework) and any(
+        task.version is None or submission.framework not in task.version.frameworks
+        for task in _needed_tasks(evaluation)
+    )
+
+
+def _needed_tasks(evaluation: Evaluation) -> list[Task]:
+    phase = evaluation.submission.phase
+    if evaluation.kind is Kind.TRIAL:
+        task = trial_task(phase, evaluation.submission.framework)
+        return [task] if task else []
+    return phase.scored_tasks
+
+
+def _is_over_cap(session: Session, submission: Submission) -> bool:
+    """Without this, a team could queue all of its uploads before the first had used any time."""
+    if submission.team_id is None or submission.charge is not Charge.RESERVED:
+        return False
+    return slot_hours_left(session, submission.team_id, submission.phase) == 0
+
+
+def _is_behind_its_team() -> Exists:
+    """A team's submissions to a phase are scored one at a time, in the order of their admission.
+
+    Admission holds the team's lock, so an earlier id is never committed later.
+    """
+    earlier, its_evaluation = aliased(Submission), aliased(Evaluation)
+    return exists().where(
+        Evaluation.kind == Kind.SCORED,
+        earlier.phase_id == Submission.phase_id,
+        earlier.team_id == Submission.team_id,
+        earlier.id < Submission.id,
+        its_evaluation.submission_id == earlier.id,
+        its_evaluation.is_official,
+        its_evaluation.state != EvaluationState.FINISHED,
+    )
+
+
+def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) -> int:
+    """Returns how many of the models have yet to run."""
+    models = list(version.manifest["models"])
+    if evaluation.kind is Kind.TRIAL:
+        models = models[:1]
+    # A submission that could count its runs would otherwise know each model's hyperparameters.
+    random.SystemRandom().shuffle(models)
+    known = _inherited_outcomes(session, evaluation, version)
+    task_run = TaskRun(evaluation_id=evaluation.id, task_version_id=version.id)
+    session.add(task_run)
+    session.flush()
+    session.execute(
+        insert(ModelRun),
+        [
+            {"task_run_id": task_run.id, "model": model, "position": position}
+            | known.get(model, {})
+            for position, model in enumerate(models)
+        ],
+    )
+    return len(models) - len(known)
+
+
+def _inherited_outcomes(
+    session: Session, evaluation: Evaluation, version: TaskVersion
+) -> dict[str, dict[str, Any]]:
+    earlier = session.scalar(
+        select(TaskRun)
+        .join(TaskVersion)
+        .where(
+            TaskRun.evaluation_id == evaluation.source_id, TaskVersion.task_id == version.task_id
+        )
+    )
+    if earlier is None:
+        return {}
+    pin = lock_runtime(session, evaluation.submission.phase_id).pin
+    return reusable_outcomes(session, earlier, Manifest(**version.manifest), pin)
+
+
+def reusable_outcomes(
+    session: Session, earlier: TaskRun, content: Manifest, pin: Pin
+) -> dict[str, dict[str, Any]]:
+    """By model, the columns of the earlier runs that hold for this content and this pin too."""
+    unchanged = content.unchanged_models(Manifest(**earlier.task_version.manifest))
+    framework = earlier.evaluation.submission.framework
+    kept = ("model", "verdict", "value", "seconds", "peak_memory_bytes", "worker", "runtime")
+    rows = session.execute(
+        select(*(getattr(ModelRun, column) for column in kept)).filter_by(
+            task_run_id=earlier.id, verdict=Verdict.OK
+        )
+    ).mappings()
+    return {
+        row["model"]: {**row, "state": RunState.DONE}
+        for row in rows
+        if row["model"] in unchanged
+        and pin.covers(RuntimeProfile.from_record(framework, row["runtime"] or {}))
+    }

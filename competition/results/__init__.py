@@ -1,0 +1,1 @@
+"""Leaderboards, histories and reports, each filtered for its viewer."""

@@ -1,0 +1,157 @@
+"""A leaderboard's rows, as one viewer may see them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session, aliased
+
+from competition.access.visibility import Sight
+from competition.statistics.ranking import AnyRow
+from competition.tables import Evaluation, Phase, Submission, Task, TaskRun, TaskVersion
+from scoring_program.chance import is_within_chance
+from tasks_data.frameworks import Framework
+
+ByTask = dict[str, float | None]
+
+_SHOWN_NAME = func.coalesce(Task.chosen_name, Task.name)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A baseline has its name for a team, and no rank. The two ids are for its team alone.
+
+    The data supports any rank from `best_rank` to `worst_rank`. `entries` counts its uploads.
+    A statistic is None while it is being worked out. One that `is_outdated` was scored on outdated
+    tasks, and has no rank. One whose `runtime_differs` from the phase's pin keeps its rank.
+    """
+
+    rank: int | None
+    team: str
+    score: float | None
+    tasks: ByTask
+    submitted_at: datetime
+    is_own: bool
+    submission_id: int | None
+    _: KW_ONLY
+    framework: Framework
+    team_id: int | None = None
+    standard_error: float | None = None
+    task_standard_errors: ByTask = field(default_factory=dict)
+    within_chance: bool | None = None
+    best_rank: int | None = None
+    worst_rank: int | None = None
+    ties_leader: bool | None = None
+    entries: int = 1
+    last_upload_at: datetime | None = None
+    is_baseline: bool = False
+    is_outdated: bool = False
+    runtime_differs: bool = False
+    evaluation_id: int = 0
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Its score is compared with no other, so it is listed after the rest."""
+        return self.is_outdated and not self.rank
+
+
+def within_chance(score: float | None, chance_95: float | None) -> bool | None:
+    """From the figures as the viewer sees them, so that it tells nothing more."""
+    return None if score is None or chance_95 is None else is_within_chance(score, chance_95)
+
+
+def make_entry(
+    sight: Sight,
+    row: AnyRow,
+    rank: int | None,
+    chance_95: float | None,
+    *,
+    is_outdated: bool,
+    rank_range: Sequence[Any] | None = None,
+) -> Entry:
+    """From a row of `competition.statistics.ranking`, without its task scores and uploads."""
+    evaluation_id, exact, error, submission_id, team_id, name, submitted_at, framework = row
+    best_rank, worst_rank, ties_leader = rank_range or (None, None, None)
+    score, may_open = sight.score(exact), sight.may_open(team_id)
+    return Entry(
+        rank=rank,
+        team=name,
+        score=score,
+        tasks={},
+        submitted_at=submitted_at,
+        is_own=sight.is_own(team_id),
+        submission_id=submission_id if may_open else None,
+        framework=framework,
+        team_id=team_id if may_open else None,
+        standard_error=sight.score(error),
+        within_chance=None if is_outdated else within_chance(score, chance_95),
+        best_rank=best_rank,
+        worst_rank=worst_rank,
+        ties_leader=ties_leader,
+        last_upload_at=submitted_at,
+        is_baseline=team_id is None,
+        is_outdated=is_outdated,
+        evaluation_id=evaluation_id,
+    )
+
+
+def with_task_scores(
+    session: Session, sight: Sight, rows: Sequence[Entry], off_runtime: Sequence[int] | None
+) -> list[Entry]:
+    """And with `runtime_differs`: as it is now, unless a published ranking lists `off_runtime`."""
+    runs = defaultdict(list)
+    query = _task_runs(rows).join(Evaluation, TaskRun.evaluation)
+    for run in session.execute(query.add_columns(Evaluation.runtime_differs).order_by(_SHOWN_NAME)):
+        runs[run.evaluation_id].append(run)
+    if off_runtime is None:
+        off_runtime = [key for key, its_runs in runs.items() if its_runs[0].runtime_differs]
+    marked = set(off_runtime)
+
+    def complete(row: Entry) -> Entry:
+        shown = runs[row.evaluation_id] if sight.sees_task_names else []
+        return replace(
+            row,
+            tasks={run.name: sight.score(run.score) for run in shown},
+            task_standard_errors={run.name: sight.score(run.standard_error) for run in shown},
+            runtime_differs=row.evaluation_id in marked,
+        )
+
+    return [complete(row) for row in rows]
+
+
+def with_one_task(session: Session, sight: Sight, rows: Sequence[Entry], task: str) -> list[Entry]:
+    """Enough to sort by, and several times quicker than all the tasks."""
+    runs = session.execute(_task_runs(rows).where(_SHOWN_NAME.in_([task])))
+    scores = {run.evaluation_id: sight.score(run.score) for run in runs}
+    return [replace(row, tasks={task: scores.get(row.evaluation_id)}) for row in rows]
+
+
+def _task_runs(rows: Sequence[Entry]) -> Select[*tuple[Any, ...]]:
+    return (
+        select(
+            TaskRun.evaluation_id, _SHOWN_NAME.label("name"), TaskRun.score, TaskRun.standard_error
+        )
+        .select_from(TaskRun)
+        .join(TaskVersion)
+        .join(Task)
+        .where(TaskRun.evaluation_id.in_([row.evaluation_id for row in rows]))
+    )
+
+
+def with_uploads(session: Session, phase: Phase, rows: Sequence[Entry]) -> list[Entry]:
+    """How many each team has made and the time of its last, whatever became of them."""
+    upload = aliased(Submission)
+    found = session.connection().execute(
+        select(Evaluation.id, func.count(), func.max(upload.submitted_at))
+        .join(Submission, Evaluation.submission)
+        .join(upload, (upload.phase_id == phase.id) & (upload.team_id == Submission.team_id))
+        .where(Evaluation.id.in_([row.evaluation_id for row in rows]))
+        .group_by(Evaluation.id)
+    )
+    uploads: dict[int, dict[str, Any]] = {
+        key: {"entries": entries, "last_upload_at": last} for key, entries, last in found
+    }
+    return [replace(row, **uploads.get(row.evaluation_id, {})) for row in rows]

@@ -1,0 +1,131 @@
+"""A leaderboard searched, sorted and exported. It orders only what the viewer sees already."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
+
+from competition.access.audit import record_download
+from competition.access.roles import is_organizer
+from competition.access.visibility import sight_of
+from competition.base.csv_export import to_csv
+from competition.base.paging import Paged, Paging
+from competition.base.zipping import Download
+from competition.infrastructure.platform import Platform
+from competition.results.entries import Entry, with_one_task, with_task_scores, with_uploads
+from competition.results.leaderboard import Leaderboard, leaderboard, outline
+from competition.tables import Phase, User
+from tasks_data.names import name_key
+
+_name_key = lru_cache(maxsize=10_000)(name_key)
+
+_COLUMNS = (
+    "rank",
+    "best_rank",
+    "worst_rank",
+    "ties_leader",
+    "team",
+    "score",
+    "standard_error",
+    "within_chance",
+    "entries",
+)
+
+
+class RevisionChoice(BaseModel):
+    """Of a published ranking. By default the latest."""
+
+    revision: int | None = Field(default=None, ge=1, le=10**6)
+
+
+class Browsing(Paging, RevisionChoice):
+    """`sort=task` orders by the score on `task`. The best, the most or the latest come first."""
+
+    search: str = Field(default="", max_length=200)
+    sort: Literal["rank", "score", "team", "task", "entries", "last_upload"] = "rank"
+    task: str = Field(default="", max_length=200)
+    reverse: bool = False
+
+    def arrange(self, rows: Sequence[Entry]) -> list[Entry]:
+        """Rows that are equal keep the order of their ranks. No score orders an outdated one."""
+        wanted = name_key(self.search)
+        found = [row for row in rows if wanted in _name_key(row.team)] if wanted else list(rows)
+        keys: dict[str, Callable[[Entry], Any]] = {
+            "team": lambda row: _name_key(row.team),
+            "task": lambda row: -(row.tasks.get(self.task) or 0),
+            "entries": lambda row: -row.entries,
+            "last_upload": lambda row: -(row.last_upload_at or row.submitted_at).timestamp(),
+        }
+        if self.sort in keys:
+            found.sort(key=keys[self.sort])
+        if self.reverse:
+            found.reverse()
+        if self.sort in ("rank", "score", "task"):
+            aside = sorted((row for row in found if row.is_set_aside), key=keys["team"])
+            return [row for row in found if not row.is_set_aside] + aside
+        return found
+
+
+def browse(
+    session: Session,
+    viewer: User | None,
+    phase: Phase,
+    query: Browsing,
+    *,
+    as_participant: bool = False,
+) -> tuple[Leaderboard, Paged[Entry]]:
+    """The board, and one page of its teams and baselines. Only that page has every column."""
+    sight = sight_of(session, viewer, phase, as_participant=as_participant)
+    board = outline(session, phase, sight, query.revision)
+    rows, sorts_by_uploads = board.rows, query.sort in ("entries", "last_upload")
+    if sorts_by_uploads:
+        rows = with_uploads(session, phase, rows)
+    elif query.sort == "task" and query.task in board.tasks:
+        rows = with_one_task(session, sight, rows, query.task)
+    page = query.of_list(query.arrange(rows))
+    rows = with_task_scores(session, sight, page.items, board.off_runtime)
+    return board, replace(
+        page, items=rows if sorts_by_uploads else with_uploads(session, phase, rows)
+    )
+
+
+def export_leaderboard(
+    session: Session,
+    platform: Platform,
+    viewer: User | None,
+    phase: Phase,
+    revision: int | None,
+    *,
+    as_participant: bool = False,
+) -> Leaderboard:
+    """The whole board, for a file. An organizer's export is logged; anyone else's is public."""
+    board = leaderboard(session, viewer, phase, revision, as_participant=as_participant)
+    if viewer and is_organizer(session, viewer, phase.competition):
+        action = f"Exported the leaderboard of {phase.title}."
+        record_download(platform, viewer, phase.competition, action)
+    return board
+
+
+def leaderboard_csv(board: Leaderboard, filename: str) -> Download:
+    """Every row. A baseline has no rank, and neither has an outdated entry."""
+    by_task = [f"{task} {what}" for task in board.tasks for what in ("score", "standard_error")]
+    header = [*_COLUMNS, "chance_95", "submitted_at", "last_upload_at", *by_task]
+    header += ["is_outdated", "framework", "runtime_differs", "is_baseline", "revision"]
+    rows = (
+        [
+            *(getattr(row, column) for column in _COLUMNS),
+            board.chance_95,
+            *(time and time.isoformat() for time in (row.submitted_at, row.last_upload_at)),
+            *(of.get(task) for task in board.tasks for of in (row.tasks, row.task_standard_errors)),
+            row.is_outdated,
+            row.framework,
+            row.runtime_differs,
+            row.is_baseline,
+            board.revision,
+        ]
+        for row in board.rows
+    )
+    return Download(filename, [to_csv(header, rows)])

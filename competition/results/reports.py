@@ -1,0 +1,306 @@
+"""Submissions as one viewer may see them. A report holds nothing that must then be hidden."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, selectinload
+
+from competition.access.visibility import Sight, open_submission, sight_of
+from competition.base.paging import Paged, Paging
+from competition.queue.heartbeats import live_fleet
+from competition.queue.order import place_in_queue
+from competition.queue.scheduling import lacks_tasks
+from competition.queue.waiting import has_worker, waiting_reason
+from competition.results.authors import authors_of
+from competition.results.entries import ByTask, within_chance
+from competition.statistics.ranking import last_survey
+from competition.statistics.tasks import chance_levels
+from competition.tables import (
+    Charge,
+    Evaluation,
+    EvaluationState,
+    Kind,
+    ModelRun,
+    Phase,
+    RunState,
+    Submission,
+    TaskRun,
+    User,
+)
+from ingestion_program.contract.verdicts import Verdict
+from tasks_data.frameworks import Framework
+
+
+class State(StrEnum):
+    WAITING_FOR_TASKS = "waiting_for_tasks"
+    QUEUED = "queued"
+    TRIAL = "trial"
+    RUNNING = "running"
+    FINISHED = "finished"
+
+
+class Step(StrEnum):
+    ACCEPTED = "accepted"
+    WITHHELD = "withheld"
+    PENDING = "pending"
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`team` is None for a baseline, and `verdict` until the end. `disqualified` is the reason.
+
+    `step` says where a scored submission stands with the Ladder, in a phase that is on one.
+    A score that `is_outdated` is from tasks that have since changed, or await a correction.
+    """
+
+    id: int
+    name: str
+    team: str | None
+    submitted_at: datetime
+    state: State
+    verdict: Verdict | None
+    score: float | None
+    uses_quota: bool
+    is_own: bool
+    is_picked: bool
+    carried_from: int | None
+    disqualified: str | None
+    _: KW_ONLY
+    framework: Framework
+    standard_error: float | None = None
+    step: Step | None = None
+    is_over_cap: bool = False
+    is_unsupported: bool = False
+    is_withdrawn: bool = False
+    is_outdated: bool = False
+    runtime_differs: bool = False
+
+    @property
+    def advice(self) -> str | None:
+        if self.is_withdrawn:
+            return "The organizers carried entries forward again, and this one was not among them."
+        if self.is_over_cap:
+            return "Your team had used its slot hours before this could start."
+        if self.is_unsupported:
+            return (
+                f"After this was uploaded, the phase got a task that {self.framework.label} "
+                "cannot run, so it cannot be ranked."
+            )
+        return self.verdict.advice if self.verdict else None
+
+
+@dataclass(frozen=True)
+class RunReport:
+    task: str
+    model: str
+    verdict: Verdict
+    value: float | None
+    seconds: float | None
+    peak_memory_bytes: int | None
+    time_limit_seconds: float
+    memory_limit_mb: int
+    log: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Report(Summary):
+    """`failure` is the hidden model on which it failed, for organizers.
+
+    `worker_is_alive` speaks of the workers that have its framework and match its phase's pin.
+    """
+
+    competition: str
+    phase: str
+    sealed: bool
+    is_rerunning: bool
+    queue_place: int | None
+    worker_is_alive: bool
+    progress: float | None
+    seconds: float | None
+    tasks: dict[str, float]
+    trial: RunReport | None
+    failure: RunReport | None
+    _: KW_ONLY
+    authors: list[str] = field(default_factory=list)
+    waiting_reason: str | None = None
+    task_standard_errors: ByTask = field(default_factory=dict)
+    chance_95: float | None = None
+    task_chance_95: ByTask = field(default_factory=dict)
+
+    @property
+    def within_chance(self) -> bool | None:
+        return within_chance(self.score, self.chance_95)
+
+    @property
+    def worst_task(self) -> str | None:
+        """By the scores as the viewer sees them."""
+        return min(self.tasks, key=self.tasks.__getitem__, default=None)
+
+
+def list_submissions(
+    session: Session, viewer: User, phase: Phase, paging: Paging, *, as_participant: bool = False
+) -> Paged[Summary]:
+    """The viewer's team's, or all for an organizer. The newest first."""
+    sight = sight_of(session, viewer, phase, as_participant=as_participant)
+    query = (
+        select(Submission)
+        .filter_by(phase=phase)
+        .options(selectinload(Submission.evaluations), selectinload(Submission.team))
+        .order_by(Submission.id.desc())
+    )
+    if not sight.sees_everything:
+        query = query.where(Submission.team_id == sight.team_id, Submission.team_id.is_not(None))
+    return paging.of_query(session, query).map(lambda found: summarize(found, sight))
+
+
+def report_submission(
+    session: Session, viewer: User, submission_id: int, *, as_participant: bool = False
+) -> Report:
+    submission, sight = open_submission(
+        session, viewer, submission_id, as_participant=as_participant
+    )
+    official = submission.official
+    scored = official if official.kind is Kind.SCORED else None
+    trials = [e for e in submission.evaluations if e.kind is Kind.TRIAL and e.id <= official.id]
+    shown = shown_runs(official, sight.of(submission))
+    versions = [task_run.task_version_id for task_run in shown.values()]
+    levels = chance_levels(session, versions)
+    survey = last_survey(session, submission.phase, sight.steps_only)
+    fleet = live_fleet(session)
+    # That a failure runs again with a change would tell its team on which task it had failed.
+    may_know = sight.sees_everything or (sight.sees_scores and not _failed_on_old_task(official))
+    is_rerunning = may_know and any(
+        e.verdict is None for e in submission.evaluations if not e.is_official
+    )
+    is_unfinished = is_rerunning or official.verdict is None
+    return Report(
+        **vars(summarize(submission, sight)),
+        competition=submission.phase.competition.slug,
+        phase=submission.phase.slug,
+        authors=[user.name for user in authors_of(session, [submission.id])[submission.id]],
+        sealed=not sight.sees_scores,
+        is_rerunning=is_rerunning,
+        queue_place=(
+            place_in_queue(session, fleet, official) if _state(official) is State.QUEUED else None
+        ),
+        worker_is_alive=has_worker(fleet, submission.phase, submission.framework),
+        waiting_reason=waiting_reason(session, fleet, submission) if is_unfinished else None,
+        progress=_progress(session, scored, sight) if scored else None,
+        seconds=sight.seconds(scored.seconds) if scored else None,
+        tasks={name: sight.score(run.score) or 0.0 for name, run in shown.items()},
+        task_standard_errors={name: sight.score(run.standard_error) for name, run in shown.items()},
+        chance_95=sight.score(survey.chance_for(versions)),
+        task_chance_95={
+            name: sight.score(levels.get(run.task_version_id)) for name, run in shown.items()
+        },
+        trial=_deciding_run(session, trials[-1], sight) if trials else None,
+        failure=(
+            _deciding_run(session, scored, sight)
+            if scored and scored.verdict is not Verdict.OK and sight.sees_everything
+            else None
+        ),
+    )
+
+
+def shown_runs(evaluation: Evaluation, sight: Sight) -> dict[str, TaskRun]:
+    """By the task's shown name, those whose score the viewer sees."""
+    return {
+        task_run.task_version.task.shown_name: task_run
+        for task_run in evaluation.task_runs
+        if sight.sees_task_names and sight.score(task_run.score) is not None
+    }
+
+
+def summarize(submission: Submission, sight: Sight) -> Summary:
+    official = submission.official
+    is_scored = sight.sees_scores and official.verdict is Verdict.OK
+    return Summary(
+        id=submission.id,
+        name=submission.name,
+        team=submission.team.name if submission.team else None,
+        submitted_at=submission.submitted_at,
+        state=_state(official),
+        verdict=official.verdict,
+        score=sight.of(submission).score(official.score),
+        standard_error=sight.of(submission).score(official.standard_error),
+        step=_step(submission),
+        framework=submission.framework,
+        is_over_cap=official.is_over_cap,
+        is_unsupported=official.is_unsupported,
+        is_withdrawn=official.is_withdrawn,
+        is_outdated=is_scored and official.outdated_at is not None,
+        runtime_differs=is_scored and official.runtime_differs,
+        uses_quota=submission.charge is not Charge.FREE,
+        is_own=sight.is_own(submission.team_id),
+        is_picked=submission.is_picked,
+        carried_from=submission.carried_from_id,
+        disqualified=submission.disqualified
+        or (submission.team.disqualified if submission.team else None),
+    )
+
+
+def _failed_on_old_task(official: Evaluation) -> bool:
+    return official.score is None and official.outdated_at is not None
+
+
+def _step(submission: Submission) -> Step | None:
+    if not submission.phase.is_on_ladder or submission.official.verdict is not Verdict.OK:
+        return None
+    if submission.is_step:
+        return Step.ACCEPTED
+    is_out = submission.disqualified or (submission.team and submission.team.disqualified)
+    return Step.PENDING if submission.is_step is None and not is_out else Step.WITHHELD
+
+
+def _state(evaluation: Evaluation) -> State:
+    match evaluation.state:
+        case EvaluationState.FINISHED:
+            return State.FINISHED
+        case EvaluationState.WAITING if lacks_tasks(evaluation):
+            return State.WAITING_FOR_TASKS
+        case EvaluationState.WAITING | EvaluationState.QUEUED:
+            return State.QUEUED
+        case _:
+            return State.TRIAL if evaluation.kind is Kind.TRIAL else State.RUNNING
+
+
+def _progress(session: Session, evaluation: Evaluation, sight: Sight) -> float | None:
+    if _state(evaluation) is not State.RUNNING:
+        return None
+    done, total = session.execute(
+        select(func.count().filter(ModelRun.state == RunState.DONE), func.count())
+        .select_from(ModelRun)
+        .join(TaskRun)
+        .filter_by(evaluation_id=evaluation.id)
+    ).one()
+    return sight.progress(done, total)
+
+
+def _deciding_run(session: Session, evaluation: Evaluation, sight: Sight) -> RunReport | None:
+    """The run that gave a finished evaluation its verdict."""
+    if evaluation.verdict is None:
+        return None
+    found = session.execute(
+        select(ModelRun, TaskRun)
+        .join(TaskRun)
+        .where(TaskRun.evaluation_id == evaluation.id, ModelRun.verdict == evaluation.verdict)
+    ).first()
+    # The text of our own fault describes the worker, which is no business of a participant's.
+    if found is None or (evaluation.verdict.is_our_fault and not sight.sees_everything):
+        return None
+    run, task_run = found
+    return RunReport(
+        task=task_run.task_version.task.name,
+        model=run.model,
+        verdict=evaluation.verdict,
+        value=run.value,
+        seconds=run.seconds,
+        peak_memory_bytes=run.peak_memory_bytes,
+        time_limit_seconds=evaluation.time_limit_seconds,
+        memory_limit_mb=evaluation.memory_limit_mb,
+        log=run.log or "",
+        error=run.error or "",
+    )

@@ -1,0 +1,1 @@
+"""Validated descriptions of a competition and of a task's files."""

@@ -1,0 +1,79 @@
+"""A task's content, as the hashes of its files in the store."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from competition.base.errors import Refusal
+from competition.infrastructure.store import FileStore
+from scoring_program.task_problems import task_problems
+from tasks_data import layout
+from tasks_data.reference import is_built_without_secret
+from tasks_data.torch_support import task_obstacles
+
+
+class ModelDigests(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    config: str
+    weights: str
+    initial_weights: str | None
+
+
+class Manifest(BaseModel):
+    """Shards are in the order in which they are read.
+
+    One that `is_rebuildable` records `secret: false` in its reference data.
+    `torch_obstacles` is None until the configs are examined. It follows from the files, so it is
+    no part of the content.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    train_shards: tuple[str, ...]
+    test_shards: tuple[str, ...]
+    models: dict[str, ModelDigests]
+    reference: str
+    is_rebuildable: bool = False
+    torch_obstacles: list[str] | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Manifest) and self.content() == other.content()
+
+    def content(self) -> dict[str, Any]:
+        """As JSON."""
+        return self.model_dump(mode="json", exclude={"torch_obstacles"})
+
+    def unchanged_models(self, earlier: "Manifest") -> set[str]:
+        """The models for which a submission is given exactly what it was given then."""
+        if self.train_shards != earlier.train_shards:
+            return set()
+        return {name for name, files in self.models.items() if earlier.models.get(name) == files}
+
+
+def store_task(store: FileStore, task: layout.Task, *, scored: bool) -> Manifest:
+    """Check a task and copy its files in."""
+    if problems := task_problems(task, scored=scored):
+        raise Refusal("\n".join(problems))
+    return copy_task(store, task)
+
+
+def copy_task(store: FileStore, task: layout.Task) -> Manifest:
+    """For a task in which `task_problems` found none."""
+    assert task.reference, "a missing reference is a problem"
+    return Manifest(
+        train_shards=tuple(map(store.add_file, task.train_shards)),
+        test_shards=tuple(map(store.add_file, task.test_shards)),
+        models={name: _store_model(store, files) for name, files in task.models.items()},
+        reference=store.add_file(task.reference),
+        is_rebuildable=is_built_without_secret(task),
+        torch_obstacles=task_obstacles({name: files.config for name, files in task.models.items()}),
+    )
+
+
+def _store_model(store: FileStore, files: layout.ModelFiles) -> ModelDigests:
+    return ModelDigests(
+        config=store.add_file(files.config),
+        weights=store.add_file(files.weights),
+        initial_weights=store.add_file(files.initial_weights) if files.initial_weights else None,
+    )

@@ -1,0 +1,306 @@
+"""What an organizer decides about a competition, checked before anything is saved."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    field_validator,
+)
+
+from competition.base.errors import Refusal
+from competition.base.pin import Pin
+from competition.base.text import clean_name
+from competition.specs.manifest import Manifest
+from competition.tables import Competition, Phase, Registration, Results
+from ingestion_program.contract.limits import Limits
+from ingestion_program.contract.profile import Device
+from tasks_data.frameworks import Framework
+
+SLUG_PATTERN = "[a-z0-9][a-z0-9_-]{0,49}"
+MAX_TITLE_LENGTH = 120
+MAX_MARKDOWN_LENGTH = 50_000
+WEEK_SECONDS = 7 * 24 * 3600
+UNLIMITED = "unlimited"
+QUOTAS = ("max_submissions", "max_submissions_per_day")
+DEFAULT_PER_DAY = 5
+DEFAULT_IF_SEALED = 3
+
+
+def _slug(text: str) -> str:
+    if not re.fullmatch(SLUG_PATTERN, text):
+        raise ValueError("Write up to 50 of a-z, 0-9, - and _, starting with a letter or a digit.")
+    return text
+
+
+def _title(text: str) -> str:
+    try:
+        return clean_name(text, "A title", MAX_TITLE_LENGTH)
+    except Refusal as refusal:
+        raise ValueError(str(refusal)) from None
+
+
+def _time(value: object, parse: ValidatorFunctionWrapHandler) -> object:
+    # Pydantic would read the year 2027 as that many seconds after 1970.
+    if re.match(r"\d{4}-", str(value)):
+        with suppress(ValidationError):
+            return parse(value)
+    raise ValueError("Write a time with its zone: 2027-01-10T00:00:00Z or 2027-01-10T09:00+02:00.")
+
+
+def _in_utc(instant: datetime) -> datetime:
+    if not 1970 <= instant.year < 3000:
+        raise ValueError("The year must lie between 1970 and 2999.")
+    return instant.astimezone(UTC)
+
+
+def _not_a_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("Write a number.")
+    return value
+
+
+def _quota(value: object, parse: ValidatorFunctionWrapHandler) -> object:
+    if isinstance(value, str) and value.lower() == UNLIMITED:
+        return None
+    try:
+        return parse(value)
+    except ValidationError:
+        raise ValueError(f"Write a whole number from 1 to 1000000000, or {UNLIMITED}.") from None
+
+
+def _domain(text: str) -> str:
+    domain = text.strip().removeprefix("@").lower()
+    if not re.fullmatch(r"([\w-]{1,63}\.){0,8}[\w-]{1,63}", domain):
+        raise ValueError("Write a domain such as example.org.")
+    return domain
+
+
+def _frameworks(named: list[Framework]) -> list[Framework]:
+    if not named:
+        raise ValueError(f"Name at least one of {', '.join(Framework)}.")
+    return [framework for framework in Framework if framework in named]
+
+
+def _gpu_model(text: str) -> str:
+    model = text.strip()
+    if not (0 < len(model) <= MAX_TITLE_LENGTH and model.isprintable()):
+        raise ValueError("Write the model as a worker reports it, such as NVIDIA H100 80GB HBM3.")
+    return model
+
+
+def _task_name(text: str) -> str:
+    """It also names the folder of a released task."""
+    name = text.strip()
+    if not re.fullmatch(r"\w([\w .-]{0,48}\w)?", name):
+        raise ValueError(
+            "Write up to 50 letters, digits and _, with spaces, - and . only between them."
+        )
+    return name
+
+
+def _minor_version(text: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,4}\.[0-9]{1,4}", text):
+        raise ValueError("Write a minor version, such as 2.21.")
+    return text
+
+
+_NUMBER = BeforeValidator(_not_a_boolean)
+
+Instant = Annotated[AwareDatetime, WrapValidator(_time), AfterValidator(_in_utc)]
+Slug = Annotated[
+    str, AfterValidator(_slug), Field(json_schema_extra={"pattern": f"^{SLUG_PATTERN}$"})
+]
+Title = Annotated[str, AfterValidator(_title)]
+TaskName = Annotated[str, AfterValidator(_task_name)]
+Count = Annotated[int, Field(ge=1, le=10**9), _NUMBER]
+QuotaLimit = Annotated[
+    Count | None,
+    WrapValidator(_quota, json_schema_input_type=Count | Literal["unlimited"] | None),
+    PlainSerializer(lambda limit: limit or UNLIMITED, return_type=int | str, when_used="json"),
+]
+Markdown = Annotated[
+    str,
+    StringConstraints(max_length=MAX_MARKDOWN_LENGTH),
+    AfterValidator(lambda text: text.replace("\r\n", "\n")),
+]
+
+Tasks = dict[str, Manifest | None]
+"""By name. `None` keeps a task's content as it is, so a new one is being prepared."""
+
+
+class Terms(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class CompetitionTerms(Terms):
+    title: Title
+    registration: Registration = Registration.OPEN
+    email_domains: list[Annotated[str, AfterValidator(_domain)]] = Field(
+        default=[], validate_default=True
+    )
+    max_team_size: Count = 5
+    share_test_shards: bool = True
+
+    @field_validator("email_domains")
+    @classmethod
+    def _go_with_registration(cls, domains: list[str], info: ValidationInfo) -> list[str]:
+        if bool(domains) != (info.data.get("registration") is Registration.DOMAINS):
+            raise ValueError("List domains if, and only if, registration is limited to domains.")
+        return domains
+
+    @classmethod
+    def of(cls, competition: Competition) -> Self:
+        return cls.model_validate(competition, from_attributes=True)
+
+    def columns(self) -> dict[str, object]:
+        return self.model_dump(include=set(CompetitionTerms.model_fields))
+
+
+class PhaseTerms(Terms):
+    """A quota that is left out stays as it is.
+
+    In a new phase it is 5 a day, and 3 in all if the phase is sealed.
+    """
+
+    slug: Slug
+    title: Title
+    opens: Instant
+    closes: Instant | None = None
+    time_limit_seconds: Annotated[float, Field(gt=0, le=WEEK_SECONDS), _NUMBER] = (
+        Limits.time_seconds
+    )
+    memory_limit_mb: Count = Limits.memory_mb
+    # From a factory, so that the API's description promises no default.
+    max_submissions: QuotaLimit = Field(default_factory=lambda: None)
+    max_submissions_per_day: QuotaLimit = Field(default_factory=lambda: None)
+    max_slot_hours: Annotated[float, Field(gt=0, le=10**9), _NUMBER] | None = None
+    takes_uploads: bool = True
+    results: Results = Results.LIVE
+    frameworks: Annotated[
+        list[Framework], AfterValidator(_frameworks), Field(json_schema_extra={"minItems": 1})
+    ] = list(Framework)
+    device: Device | None = None
+    allow_shared_tasks: bool = False
+    allow_rebuildable_tasks: bool = False
+
+    @field_validator("closes")
+    @classmethod
+    def _after_opening(cls, closes: datetime | None, info: ValidationInfo) -> datetime | None:
+        if closes and "opens" in info.data and closes <= info.data["opens"]:
+            raise ValueError("A phase must close after it opens.")
+        return closes
+
+    @classmethod
+    def of(cls, phase: Phase) -> Self:
+        return cls(**{key: getattr(phase, _column(key)) for key in PhaseTerms.model_fields})
+
+    def columns(self) -> dict[str, object]:
+        """Without the quotas that are left out."""
+        keys = [k for k in PhaseTerms.model_fields if k not in QUOTAS or k in self.model_fields_set]
+        columns = {_column(key): getattr(self, key) for key in keys}
+        return columns | {"frameworks": tuple(self.frameworks)}
+
+    def columns_of_new_phase(self) -> dict[str, object]:
+        in_all = DEFAULT_IF_SEALED if self.results is Results.SEALED else None
+        defaults = {"max_submissions": in_all, "max_submissions_per_day": DEFAULT_PER_DAY}
+        return defaults | self.columns()
+
+
+def _column(key: str) -> str:
+    return f"{key}_at" if key in ("opens", "closes") else key
+
+
+class RuntimeTerms(Terms):
+    """A pin. What is left out is open, and the next scored run sets it."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=False)  # As a number, 2.10 would be 2.1.
+
+    device: Device | None = None
+    gpu: Annotated[str, AfterValidator(_gpu_model)] | None = None
+    threads: Count | None = None
+    onednn: bool | None = None
+    versions: dict[Framework, Annotated[str, AfterValidator(_minor_version)]] = Field(default={})
+
+    @field_validator("gpu")
+    @classmethod
+    def _goes_with_device(cls, gpu: str | None, info: ValidationInfo) -> str | None:
+        if gpu and info.data.get("device") is not Device.GPU:
+            raise ValueError("Name a GPU's model only where the device is gpu.")
+        return gpu
+
+    def pin(self) -> Pin:
+        return Pin(**self.model_dump())
+
+
+class Text(Terms):
+    """A page or an announcement."""
+
+    title: Title
+    markdown: Markdown
+
+
+class ShownName(Terms):
+    """What participants see of a hidden task."""
+
+    name: TaskName
+
+
+class Rules(Terms):
+    markdown: Markdown
+
+
+class Draft(Terms):
+    """A new competition, and the address of the account that is to organize it."""
+
+    slug: Slug
+    title: Title
+    organizer: str
+
+
+class GrantTerms(Terms):
+    extra_submissions: Annotated[int, Field(ge=0, le=10**6), _NUMBER] = 0
+    closes: Instant | None = None
+
+
+Phases = TypeVar("Phases", bound=Sequence[PhaseTerms])
+
+
+def distinct_slugs(phases: Phases) -> Phases:
+    for slug, count in Counter(phase.slug for phase in phases).items():
+        if count > 1:
+            raise ValueError(f"{count} phases have the slug {slug}.")
+    return phases
+
+
+class PhasePlan(PhaseTerms):
+    """`task_names` maps folders' names to those shown. A task that it leaves out keeps its own."""
+
+    tasks: Tasks
+    task_names: dict[str, TaskName] = Field(default={})
+
+
+class CompetitionPlan(CompetitionTerms):
+    """`pages` maps each title to its Markdown. `draft` counts only until it is published."""
+
+    slug: Slug
+    draft: bool = False
+    rules: Markdown = ""
+    pages: dict[Title, Markdown] = Field(default={})
+    public_tasks: Tasks = Field(default={})
+    phases: Annotated[list[PhasePlan], AfterValidator(distinct_slugs)]

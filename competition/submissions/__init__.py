@@ -1,0 +1,1 @@
+"""Admitting an upload, and what a team can do with it afterwards."""

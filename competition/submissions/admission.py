@@ -1,0 +1,210 @@
+"""The one door by which teams' uploads come in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import PureWindowsPath
+from typing import IO, TypeVar
+
+import structlog
+from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from competition.access.audit import Act
+from competition.access.roles import OPERATOR, require_team, visible_phase
+from competition.base.errors import NotAllowed, OverQuota, Refusal
+from competition.base.text import clean_name, name_from, spell
+from competition.infrastructure.database import lock, share
+from competition.infrastructure.platform import Platform
+from competition.infrastructure.rate_limit import RateLimit
+from competition.infrastructure.store import digest_of
+from competition.queue.frameworks import assign_framework, trial_task
+from competition.queue.scheduling import release_if_ready
+from competition.queue.stages import open_evaluation
+from competition.queue.unsandboxed import require_trusted
+from competition.statistics.publication import published_at, revise_after_runs
+from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Submission, Team, User
+from competition.teams.quota import Quota, quota_of
+from ingestion_program.contract.submission import read_upload
+from ingestion_program.contract.verdicts import Verdict
+from tasks_data.frameworks import Framework
+
+T = TypeVar("T")
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Without a `name`, the submission is called after its file.
+
+    `framework` chooses for files that state none.
+    """
+
+    content: IO[bytes]
+    filename: str
+    name: str = ""
+    framework: Framework | None = None
+
+
+@dataclass(frozen=True)
+class Admission:
+    """Files that the team has sent before, for the same framework, are not new.
+
+    They point to that submission.
+    """
+
+    submission_id: int
+    is_new: bool
+
+
+def admit(
+    platform: Platform, user: User, slug: str, phase_slug: str, upload: Upload, now: datetime
+) -> Admission:
+    """Record an upload, or raise an `InputError` and record only that it was attempted.
+
+    `now` is when it had arrived. It waits for as long as the database is busy. If the phase has
+    been published since it arrived, it counts all the same, through a revision.
+    """
+    with platform.reading() as session:
+        phase, team = _open_door(session, user, slug, phase_slug, now)
+    require_trusted(platform, user)
+    limit = RateLimit("uploads by your team", platform.settings.uploads_per_hour)
+    _retry_while_busy(lambda: limit.spend(platform, team.id))
+    name = name_from(PureWindowsPath(upload.filename).name) or "Unnamed"
+    if upload.name.strip():
+        name = clean_name(upload.name, "A submission's name")
+    files = read_upload(upload.content, upload.filename)
+    stated, archive, competition = files.framework, files.to_zip(), phase.competition
+
+    def record() -> Admission:
+        with platform.writing() as session:
+            share(session, Competition, competition.id)
+            lock(session, Team, require_team(session, user, competition).id)
+            phase, team = _open_door(session, user, slug, phase_slug, now)
+            framework = assign_framework(session, phase, stated, upload.framework)
+            if earlier := find_twin(session, team.id, phase, digest_of(archive), framework):
+                return Admission(earlier, is_new=False)
+            if refusal := _quota_obstacle(phase, quota_of(session, team, phase, now)):
+                raise refusal
+            submission = Submission(
+                phase=phase,
+                team=team,
+                user_id=user.id,
+                name=name,
+                # Stored only now, so that the store keeps no file of a refused upload.
+                digest=platform.store.add_bytes(archive),
+                framework=framework,
+                submitted_at=now,
+                charge=Charge.RESERVED,
+            )
+            kind = Kind.TRIAL if trial_task(phase, framework) else Kind.SCORED
+            enqueue(session, submission, kind)
+            if phase.is_published:
+                _revise_for(session, submission, team)
+        log.info("submission admitted", submission=submission.id, team=team.id, phase=phase.id)
+        return Admission(submission.id, is_new=True)
+
+    return _retry_while_busy(record)
+
+
+def obstacle(team: Team, phase: Phase, quota: Quota, now: datetime) -> Refusal | None:
+    """Why a team with this quota cannot upload anything new to the phase now."""
+    return _door_obstacle(team, phase, quota, now, phase.is_finished) or _quota_obstacle(
+        phase, quota
+    )
+
+
+def find_twin(
+    session: Session, team_id: int, phase: Phase, digest: str, framework: Framework
+) -> int | None:
+    """The team's submission of these files on this framework, unless it ended without a score."""
+    return session.scalar(
+        select(Submission.id)
+        .filter_by(phase_id=phase.id, team_id=team_id, digest=digest, framework=framework)
+        .join(Evaluation)
+        .where(
+            Evaluation.is_official,
+            Evaluation.verdict.is_(None) | (Evaluation.verdict == Verdict.OK),
+        )
+        .order_by(Submission.id)
+    )
+
+
+def enqueue(session: Session, submission: Submission, kind: Kind) -> None:
+    session.add(submission)
+    session.flush()
+    release_if_ready(session, open_evaluation(session, submission, kind))
+
+
+def _revise_for(session: Session, submission: Submission, team: Team) -> None:
+    phase = lock(session, Phase, submission.phase_id)
+    revise_after_runs(
+        phase,
+        f"An upload of {team.name} had arrived in time, and was scored after the publication.",
+    )
+    Act(session, OPERATOR, phase.competition).record(
+        f"Admitted submission {submission.id} of {team.name}, which had arrived before "
+        f"{phase.title} was published."
+    )
+
+
+def _retry_while_busy(write: Callable[[], T]) -> T:
+    """PostgreSQL waits for a lock until it has it. SQLite gives up after a while."""
+    while True:
+        try:
+            return write()
+        except OperationalError as error:
+            if getattr(error.orig, "sqlite_errorname", None) != "SQLITE_BUSY":
+                raise
+            log.warning("an upload waits for the database")
+
+
+def _open_door(
+    session: Session, user: User, slug: str, phase_slug: str, now: datetime
+) -> tuple[Phase, Team]:
+    phase = visible_phase(session, user, slug, phase_slug)
+    team = require_team(session, user, phase.competition)
+    was_over = phase.is_finished and (published_at(session, phase) or now) <= now
+    if refusal := _door_obstacle(team, phase, quota_of(session, team, phase, now), now, was_over):
+        raise refusal
+    return phase, team
+
+
+def _door_obstacle(
+    team: Team, phase: Phase, quota: Quota, now: datetime, is_over: bool
+) -> Refusal | None:
+    if team.disqualified:
+        return NotAllowed(f"Your team is disqualified: {team.disqualified}")
+    if not phase.takes_uploads:
+        return NotAllowed(f"{phase.title} takes no uploads. The organizers carry entries into it.")
+    if not phase.has_opened(now):
+        return NotAllowed(f"{phase.title} opens on {spell(phase.opens_at)}.")
+    if quota.closes_at and quota.closes_at <= now:
+        return NotAllowed(f"{phase.title} closed on {spell(quota.closes_at)}.")
+    if is_over:
+        return NotAllowed(f"{phase.title} is over: its results are published.")
+    if not phase.scored_tasks:
+        return NotAllowed(f"{phase.title} has no tasks yet.")
+    return None
+
+
+def _quota_obstacle(phase: Phase, quota: Quota) -> Refusal | None:
+    if quota.left == 0:
+        return OverQuota(
+            f"Your team has no submission left in {phase.title}: "
+            f"the limit is {phase.max_submissions}."
+        )
+    if quota.is_out_of_slot_hours:
+        return OverQuota(
+            f"Your team has used its computing time in {phase.title}: "
+            f"the limit is {phase.max_slot_hours:g} slot hours."
+        )
+    if quota.left_today == 0:
+        return OverQuota(
+            f"Your team has no submission left today: the limit is "
+            f"{phase.max_submissions_per_day} a day. The next day starts on "
+            f"{spell(quota.renews_at)}."
+        )
+    return None

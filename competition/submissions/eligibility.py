@@ -1,0 +1,70 @@
+"""Where a person stands in a competition."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy.orm import Session
+
+from competition.access.roles import require_team, visible_phase
+from competition.queue.heartbeats import live_fleet
+from competition.queue.waiting import team_waiting_reason
+from competition.submissions.admission import obstacle
+from competition.tables import User
+from competition.teams.membership import own_membership
+from competition.teams.quota import Quota, quota_of
+from tasks_data.frameworks import Framework
+
+
+@dataclass(frozen=True)
+class OwnTeam:
+    """Until they are approved, a person learns only the team's name."""
+
+    id: int
+    name: str
+    is_approved: bool
+    members: list[str]
+    invitation: str | None
+    disqualified: str | None
+
+
+@dataclass(frozen=True)
+class Standing(Quota):
+    """`obstacle` says why the team cannot upload anything new now, if it cannot.
+
+    `waiting_reason` names a submission of its own that none of the running workers can take.
+    """
+
+    team: str
+    obstacle: str | None
+    worker_is_alive: bool
+    accepted_frameworks: list[Framework]
+    waiting_reason: str | None
+
+
+def own_team(session: Session, user: User, slug: str) -> OwnTeam:
+    membership = own_membership(session, user, slug)
+    team = membership.team
+    if not membership.is_approved:
+        return OwnTeam(team.id, team.name, False, [], None, None)
+    members = [
+        member.user.name + ("" if member.is_approved else " (awaiting approval)")
+        for member in team.members
+    ]
+    return OwnTeam(team.id, team.name, True, members, team.invitation, team.disqualified)
+
+
+def standing_in(
+    session: Session, user: User, slug: str, phase_slug: str, now: datetime
+) -> Standing:
+    phase = visible_phase(session, user, slug, phase_slug)
+    team = require_team(session, user, phase.competition)
+    quota = quota_of(session, team, phase, now)
+    refusal, fleet = obstacle(team, phase, quota, now), live_fleet(session)
+    return Standing(
+        **vars(quota),
+        team=team.name,
+        obstacle=str(refusal) if refusal else None,
+        worker_is_alive=fleet.slots > 0,
+        accepted_frameworks=phase.accepted_frameworks,
+        waiting_reason=team_waiting_reason(session, fleet, phase, team.id),
+    )

@@ -1,0 +1,132 @@
+"""Forming, joining and leaving teams. A person is in at most one team in a competition."""
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from competition.access.roles import is_visible, membership_of, require_team, visible_competition
+from competition.base.errors import Conflict, NotAllowed, NotFound, Refusal
+from competition.base.text import clean_name
+from competition.infrastructure.database import database_now, exclude
+from competition.infrastructure.platform import Platform
+from competition.tables import Competition, Membership, Registration, Submission, Team, User
+from competition.tables.base import utc_now
+from competition.tables.teams import new_invitation
+from competition.teams.quota import inherit_charges
+from tasks_data.errors import listing
+from tasks_data.names import name_key
+
+
+def create_team(
+    platform: Platform, user: User, slug: str, name: str, *, accepts_rules: bool = False
+) -> None:
+    """Join a competition as the first member of a new team."""
+    name = clean_name(name, "A team's name")
+    with platform.writing() as session:
+        competition = _hold(session, user, slug)
+        is_approved = _register(session, user, competition, accepts_rules)
+        identity = {"competition_id": competition.id, "name_key": name_key(name)}
+        if namesake := session.scalar(select(Team).filter_by(**identity)):
+            raise Conflict(f"There is already a team named {namesake.name}.")
+        _add_member(session, Team(name=name, **identity), user, is_approved)
+
+
+def invited_team(session: Session, viewer: User | None, invitation: str) -> Team:
+    team = session.scalar(select(Team).filter_by(invitation=invitation))
+    if team is None or not is_visible(session, viewer, team.competition):
+        raise NotFound("This invitation is no longer valid. Ask the team for its current link.")
+    return team
+
+
+def join_team(platform: Platform, user: User, invitation: str, *, accepts_rules: bool) -> str:
+    """Returns the competition's slug."""
+    with platform.writing() as session:
+        competition = _hold(session, user, invited_team(session, user, invitation).competition.slug)
+        team = invited_team(session, user, invitation)
+        is_approved = _register(session, user, competition, accepts_rules)
+        _require_good_standing(team)
+        if len(team.members) >= competition.max_team_size:
+            raise Conflict(f"{team.name} is full: the limit is {competition.max_team_size}.")
+        _add_member(session, team, user, is_approved)
+    return competition.slug
+
+
+def leave_team(platform: Platform, user: User, slug: str) -> None:
+    """The team keeps its submissions, with their authors. They count against the next team too."""
+    with platform.writing() as session:
+        membership = own_membership(session, user, _hold(session, user, slug).slug)
+        _require_good_standing(membership.team)
+        if membership.is_approved:
+            _require_off_the_ladder(session, membership.team)
+        end_membership(session, membership)
+
+
+def _require_off_the_ladder(session: Session, team: Team) -> None:
+    """A new team's first score always shows, so leaving would reveal any that is withheld."""
+    for phase in team.competition.phases:
+        uploads = select(Submission.id).filter_by(phase_id=phase.id, team_id=team.id)
+        if phase.is_on_ladder and session.scalar(uploads.limit(1)):
+            raise Conflict(
+                f"Your team has submissions on the Ladder of {phase.title}. Until its results are "
+                "published, only an organizer can take you out of the team."
+            )
+
+
+def renew_invitation(platform: Platform, user: User, slug: str) -> None:
+    with platform.writing() as session:
+        require_team(session, user, _hold(session, user, slug)).invitation = new_invitation()
+
+
+def own_membership(session: Session, user: User, slug: str) -> Membership:
+    competition = visible_competition(session, user, slug)
+    membership = membership_of(session, user, competition)
+    if membership is None:
+        raise NotFound(f"You have no team in {competition.title}.")
+    return membership
+
+
+def end_membership(session: Session, membership: Membership) -> None:
+    """Whoever goes knows the invitation, so it changes. An unused team gives up its name."""
+    team = membership.team
+    has_submitted = session.scalar(select(exists().where(Submission.team_id == team.id)))
+    if team.members == [membership] and not has_submitted:
+        team.name_key = None
+    membership.left_at, team.invitation = database_now(session), new_invitation()
+
+
+def approve_membership(session: Session, membership: Membership) -> None:
+    membership.is_approved, membership.approved_at = True, utc_now()
+    session.flush()
+    inherit_charges(session, membership)
+
+
+def _hold(session: Session, user: User, slug: str) -> Competition:
+    """Keeps out admissions too, so that nobody uploads for a team while leaving it."""
+    return exclude(session, Competition, visible_competition(session, user, slug).id)
+
+
+def _register(session: Session, user: User, competition: Competition, accepts_rules: bool) -> bool:
+    """Refuses whoever may not join, and says whether the others are in without an approval."""
+    if own := membership_of(session, user, competition):
+        raise Conflict(f"You are already in the team {own.team.name}.")
+    if competition.rules and not accepts_rules:
+        raise Refusal(f"Accept the rules of {competition.title} to join it.")
+    if competition.registration is not Registration.DOMAINS:
+        return competition.registration is Registration.OPEN
+    domain = "." + user.email.rpartition("@")[2]
+    if not any(domain.endswith(f".{allowed}") for allowed in competition.email_domains):
+        raise NotAllowed(f"Registration is for addresses at {listing(competition.email_domains)}.")
+    return user.is_confirmed  # Anyone can type an address.
+
+
+def _add_member(session: Session, team: Team, user: User, is_approved: bool) -> None:
+    membership = Membership(
+        competition_id=team.competition_id, user_id=user.id, team=team, is_approved=False
+    )
+    session.add(membership)
+    if is_approved:
+        approve_membership(session, membership)
+
+
+def _require_good_standing(team: Team) -> None:
+    if team.disqualified:
+        raise NotAllowed(f"{team.name} is disqualified, so its members stay as they are.")

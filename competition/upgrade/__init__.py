@@ -1,0 +1,1 @@
+"""Brings the data that an earlier release stored up to date."""
