@@ -27,11 +27,11 @@ from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.sandboxes.settings import SandboxSettings
 from ingestion_program.supervision.supervisor import Supervisor
 from scoring_program.scores import score_submission
-from tasks_data.decoded import INPUTS_FILE, decoded
-from tasks_data.frameworks import Framework
-from tasks_data.layout import REFERENCE_FILE, open_tasks
 from tasks_data.predictions import read_predictions
 from tasks_data.reference import read_references
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.decoded import INPUTS_FILE, decoded
+from tasks_data.storage.layout import REFERENCE_FILE, open_tasks
 
 HERE = Path(__file__).parent
 SUBMISSIONS = HERE / "submissions"

@@ -20,11 +20,11 @@ from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.supervisor import Supervisor
 from starting_kit.catalog import measure_path
-from tasks_data.decoded import decoded
-from tasks_data.layout import Task, open_tasks
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.decoded import decoded
+from tasks_data.storage.layout import Task, open_tasks
 from tasks_data.training.build import build_tasks
-from tasks_data.training.recipe import EXAMPLES, read_recipe
+from tasks_data.training.recipe import RECIPES, read_recipe
 
 GOOD_AGREEMENT = 0.8
 RESEEDING = b"""
@@ -36,7 +36,7 @@ from entry import complexity
 
 def train_task(folder: Path) -> Path:
     """digits_vgg, with just enough examples for the 50 of each class that one entry insists on."""
-    recipe = read_recipe(EXAMPLES / "phase-1" / "digits_vgg.yaml")
+    recipe = read_recipe(RECIPES / "phase-1" / "digits_vgg.yaml")
     data = recipe.data.model_copy(update={"train_size": 650})
     *_, last = build_tasks([recipe.model_copy(update={"data": data})], folder, jobs=1)
     assert last.finished

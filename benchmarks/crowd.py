@@ -39,8 +39,8 @@ from competition.tables import (
 )
 from ingestion_program.contract.verdicts import Verdict
 from scoring_program.chance import simulated_task
-from tasks_data.names import name_key
-from tasks_data.shards import write_shard
+from tasks_data.base.names import name_key
+from tasks_data.storage.shards import write_shard
 
 SLUG = "pgdl"
 HYPERPARAMETERS = {

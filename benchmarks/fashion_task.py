@@ -10,14 +10,14 @@ from pathlib import Path
 import click
 import numpy as np
 
-from tasks_data.layout import DATASET_FOLDER
-from tasks_data.model_config import Architecture
-from tasks_data.runtime import Runtime
-from tasks_data.shards import write_shard
+from tasks_data.models.model_config import Architecture
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.layout import DATASET_FOLDER
+from tasks_data.storage.shards import write_shard
+from tasks_data.storage.writing import ModelContent
 from tasks_data.training.families import model_config
 from tasks_data.training.recipe import Hyperparameters
 from tasks_data.training.sources.public import fashion_mnist
-from tasks_data.writing import ModelContent
 
 _SHARDS = 10
 _TRAINED_ON = 6400

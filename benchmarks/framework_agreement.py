@@ -9,7 +9,7 @@ another global seed, to show how well it agrees with itself.
 
 import os
 
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
 
 os.environ.update(Runtime().environment(), CUDA_VISIBLE_DEVICES="")
 
@@ -31,8 +31,8 @@ from scipy.stats import kendalltau
 from starting_kit import load_task
 from starting_kit.catalog import measure_names
 from starting_kit.example_task import example_task
-from tasks_data.frameworks import Framework
-from tasks_data.layout import open_tasks
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.layout import open_tasks
 
 TOLERANCE = 1e-3
 

@@ -23,9 +23,9 @@ from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.sandboxes.settings import SandboxSettings
 from ingestion_program.supervision.supervisor import Supervisor
 from starting_kit.stand_ins import STAND_INS
-from tasks_data.frameworks import Framework
-from tasks_data.layout import ModelFiles
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.layout import ModelFiles
 
 SUBMISSIONS = Path(__file__).with_name("submissions")
 FULL_SIZE = next(each for each in STAND_INS if each.name == "full-size")

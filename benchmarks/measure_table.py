@@ -9,7 +9,7 @@ There the measures take turns, so that a busy machine slows them alike.
 
 import os
 
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
 
 os.environ.update(Runtime().environment(), CUDA_VISIBLE_DEVICES="")
 
@@ -35,9 +35,9 @@ from ingestion_program.supervision.supervisor import Supervisor
 from scoring_program.analysis import analyse_submission
 from scoring_program.scores import score_submission
 from starting_kit.catalog import measure_names, measure_path
-from tasks_data.decoded import decoded
-from tasks_data.layout import Task, open_tasks
 from tasks_data.reference import read_reference
+from tasks_data.storage.decoded import decoded
+from tasks_data.storage.layout import Task, open_tasks
 from tasks_data.tensorflow.dataset import load_dataset
 from tasks_data.tensorflow.model import load_model
 

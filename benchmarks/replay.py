@@ -27,7 +27,7 @@ from competition.queue.checks import check_is_due
 from competition.tables import Evaluation, ModelRun, RunState
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from pgdl.logs import log_to_standard_error
-from tasks_data.layout import open_tasks
+from tasks_data.storage.layout import open_tasks
 from tests.faults.cluster import count
 from tests.support.servers import PostgreSQL, Redis, Server
 from tests.support.site import Site, profiles_of, slots_of

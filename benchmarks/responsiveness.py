@@ -29,9 +29,9 @@ from competition.organizing.applying import save_competition
 from competition.specs.manifest import store_task
 from competition.specs.plan import UNLIMITED, CompetitionPlan, PhasePlan
 from pgdl.client import Client
-from tasks_data.layout import open_tasks
+from tasks_data.storage.layout import open_tasks
 from tasks_data.training.build import build_tasks
-from tasks_data.training.recipe import EXAMPLES, read_recipe
+from tasks_data.training.recipe import RECIPES, read_recipe
 from tests.support.tasks import write_task
 
 PLACE = ("timing", "only")
@@ -118,7 +118,7 @@ def main(repeats: int, tasks: Path | None) -> None:
         folder = Path(name)
         if tasks is None:
             tasks = folder / "tasks"
-            list(build_tasks([read_recipe(next((EXAMPLES / "public").glob("*.yaml")))], tasks, 2))
+            list(build_tasks([read_recipe(next((RECIPES / "public").glob("*.yaml")))], tasks, 2))
         token = set_up(folder / "data", tasks)
         with (
             command(folder / "data", "serve", "--port", "0", "--no-worker") as site,

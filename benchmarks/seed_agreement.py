@@ -12,7 +12,7 @@ from scipy.stats import kendalltau
 
 from tasks_data.reference import read_references
 from tasks_data.training.build import build_tasks
-from tasks_data.training.recipe import EXAMPLES, Recipe, find_recipe, read_recipe
+from tasks_data.training.recipe import RECIPES, Recipe, find_recipe, read_recipe
 
 
 def gaps(recipe: Recipe, jobs: int) -> tuple[float, ...]:
@@ -26,7 +26,7 @@ def gaps(recipe: Recipe, jobs: int) -> tuple[float, ...]:
 @click.option("--jobs", default=2, show_default=True)
 def main(recipes: tuple[str, ...], jobs: int) -> None:
     paths = [find_recipe(name) for name in recipes]
-    for recipe in map(read_recipe, paths or sorted(EXAMPLES.rglob("*.yaml"))):
+    for recipe in map(read_recipe, paths or sorted(RECIPES.glob("*/*.yaml"))):
         start = time.monotonic()
         first = gaps(recipe, jobs)
         seconds = time.monotonic() - start

@@ -22,9 +22,9 @@ from scoring_program.chance import simulated_task
 from scoring_program.comparison import Z_95, Estimate, climbs, difference_errors, rank_ranges
 from scoring_program.jackknife import influence
 from scoring_program.metric import conditional_mutual_information
-from tasks_data.layout import REFERENCE_FILE
 from tasks_data.predictions import read_predictions
 from tasks_data.reference import Axis, Reference, read_references
+from tasks_data.storage.layout import REFERENCE_FILE
 
 GRIDS = {32: (2,) * 5, 54: (3, 2, 3, 3), 96: (3, 2, 2, 2, 2, 2)}
 PATH = click.Path(exists=True, path_type=Path)

@@ -20,12 +20,12 @@ from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.runner import require_buildable
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.decoded import decoded
-from tasks_data.errors import exit_on_bad_input
-from tasks_data.frameworks import installed_frameworks, require_installed
-from tasks_data.layout import Task, open_tasks
+from tasks_data.base.errors import exit_on_bad_input
 from tasks_data.predictions import Values, write_predictions
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import installed_frameworks, require_installed
+from tasks_data.storage.decoded import decoded
+from tasks_data.storage.layout import Task, open_tasks
 
 _PATH = click.Path(path_type=Path)
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 
 
 class MachineSettings(BaseSettings):

@@ -16,9 +16,17 @@ from pydantic import TypeAdapter, ValidationError
 
 from ingestion_program.contract.packing import Packing
 from ingestion_program.contract.submission import read_submission
-from pgdl.answers import Account, Competition, Leaderboard, Quota, Submission, Summary, Team
+from pgdl.remote.responses import (
+    Account,
+    Competition,
+    Leaderboard,
+    Quota,
+    Submission,
+    Summary,
+    Team,
+)
 from starting_kit.catalog import submission_path
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 
 T = TypeVar("T")
 

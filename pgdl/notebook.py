@@ -9,7 +9,7 @@ from ingestion_program.inside.calling import call_complexity
 from ingestion_program.inside.repeatable import repeatable, seed
 from scoring_program.analysis import Analysis, analyse_submission
 from starting_kit import LoadedTask
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from scoring_program.many import score_many
+from scoring_program.batched import score_many
 from scoring_program.metric import require_defined
 from tasks_data.reference import Axis, Reference
 

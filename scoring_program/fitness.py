@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from scoring_program.batched import score_many
 from scoring_program.chance import SEED, Chance, shuffled_scores
-from scoring_program.many import score_many
 from scoring_program.metric import ScoringError
 from tasks_data.reference import Reference
 

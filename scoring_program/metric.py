@@ -11,7 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.reference import Reference
 
 Pair = tuple[str, str]

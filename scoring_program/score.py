@@ -15,7 +15,7 @@ if not __package__:  # Run as a script, from a checkout that need not be install
 import click
 
 from scoring_program.scores import Scores, score_submission
-from tasks_data.errors import exit_on_bad_input
+from tasks_data.base.errors import exit_on_bad_input
 from tasks_data.predictions import read_predictions
 from tasks_data.reference import read_references
 

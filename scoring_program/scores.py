@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from scoring_program.metric import ScoringError, conditional_mutual_information
-from tasks_data.errors import listing
+from tasks_data.base.errors import listing
 from tasks_data.reference import Reference
 
 

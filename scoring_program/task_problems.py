@@ -1,10 +1,10 @@
 """What keeps a task from being used in a competition, short of loading its models."""
 
 from scoring_program.metric import ScoringError, require_defined
+from tasks_data.base.names import name_problem, tidy_name
 from tasks_data.check import check_task
-from tasks_data.layout import REFERENCE_FILE, Task
-from tasks_data.names import name_problem, tidy_name
 from tasks_data.reference import Reference, read_reference
+from tasks_data.storage.layout import REFERENCE_FILE, Task
 
 
 def task_problems(task: Task, *, scored: bool) -> list[str]:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tasks_data.errors import InputError, listing
-from tasks_data.frameworks import Framework, installed_frameworks
+from tasks_data.base.errors import InputError, listing
+from tasks_data.runtime.frameworks import Framework, installed_frameworks
 
 SAMPLE = Path(__file__).with_name("sample")
 _MEASURES = Path(__file__).with_name("measures")

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from tasks_data.errors import InputError, exit_on_bad_input
-from tasks_data.frameworks import Framework, installed_frameworks
-from tasks_data.progress import progress_bar
-from tasks_data.runtime import usable_cores
+from tasks_data.base.errors import InputError, exit_on_bad_input
+from tasks_data.base.progress import progress_bar
+from tasks_data.runtime.environment import usable_cores
+from tasks_data.runtime.frameworks import Framework, installed_frameworks
 from tasks_data.training.build import build_tasks
-from tasks_data.training.recipe import EXAMPLES, Recipe, read_recipe
+from tasks_data.training.recipe import RECIPES, Recipe, read_recipe
 
 
 def example_task() -> Path:
@@ -41,7 +41,7 @@ def _require_tensorflow() -> None:
 
 
 def _recipe() -> Recipe:
-    return read_recipe(next((EXAMPLES / "public").glob("*.yaml")))
+    return read_recipe(next((RECIPES / "public").glob("*.yaml")))
 
 
 @exit_on_bad_input()

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from starting_kit.catalog import default_framework
-from tasks_data.errors import InputError, listing
-from tasks_data.frameworks import Framework, require_installed
-from tasks_data.layout import ModelFiles, Task, open_tasks
-from tasks_data.runtime import Runtime
+from tasks_data.base.errors import InputError, listing
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework, require_installed
+from tasks_data.storage.layout import ModelFiles, Task, open_tasks
 from tasks_data.tensorflow.cuda import load_cuda_libraries
 
 
@@ -45,8 +45,8 @@ class LoadedTask:
     """`reference` is None, and `gaps` is empty, where the task has no reference data."""
 
     def __init__(self, task: Task, framework: Framework, keep: ExitStack) -> None:
-        from tasks_data.decoded import decoded
         from tasks_data.reference import read_reference
+        from tasks_data.storage.decoded import decoded
 
         load = _torch_loaders(task) if framework is Framework.TORCH else _tensorflow_loaders()
         self.name, self.framework = task.name, framework
@@ -104,7 +104,7 @@ def _tensorflow_loaders() -> _Loaders:
 
 
 def _torch_loaders(task: Task) -> _Loaders:
-    from tasks_data.torch_support import require_torch_support
+    from tasks_data.models.torch_support import require_torch_support
 
     require_torch_support(task)
     # POT would import TensorFlow, after which PyTorch's Triton aborts the process.

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tasks_data.decoded import write_decoded
-from tasks_data.layout import ModelFiles
-from tasks_data.model_config import Architecture
+from tasks_data.models.model_config import Architecture
+from tasks_data.storage.decoded import write_decoded
+from tasks_data.storage.layout import ModelFiles
+from tasks_data.storage.writing import ModelContent, Weights
 from tasks_data.training.families import model_config
 from tasks_data.training.recipe import Hyperparameters
-from tasks_data.writing import ModelContent, Weights
 
 
 @dataclass(frozen=True)

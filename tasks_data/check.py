@@ -9,13 +9,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from tasks_data.documents import read_bytes
-from tasks_data.errors import InputError, TaskError, listing, printable
-from tasks_data.layout import REFERENCE_FILE, ModelFiles, Task
-from tasks_data.model_config import read_architecture
+from tasks_data.base.errors import InputError, TaskError, listing, printable
+from tasks_data.models.model_config import read_architecture
+from tasks_data.readers.documents import read_bytes
 from tasks_data.reference import Reference, parse_reference
-from tasks_data.shards import read_examples
-from tasks_data.weights import are_finite, weight_shapes
+from tasks_data.storage.layout import REFERENCE_FILE, ModelFiles, Task
+from tasks_data.storage.shards import read_examples
+from tasks_data.storage.weights import are_finite, weight_shapes
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Final
 
 from pydantic import BeforeValidator
 
-from tasks_data.archives import is_clutter, open_folder
-from tasks_data.documents import parse_json, read_bytes
-from tasks_data.errors import InputError, listing, require_file
+from tasks_data.base.errors import InputError, listing, require_file
+from tasks_data.readers.archives import is_clutter, open_folder
+from tasks_data.readers.documents import parse_json, read_bytes
 from tasks_data.reference import by_model_name
 
 EXCEEDED: Final = "EXCEEDED"

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, JsonValue
 
-from tasks_data.accuracies import Accuracies, accuracy_problems, full_marks
-from tasks_data.archives import open_folder
-from tasks_data.documents import parse_json, read_bytes
-from tasks_data.errors import TaskError, listing
-from tasks_data.layout import REFERENCE_FILE, Task, find_references, natural_order
+from tasks_data.base.errors import TaskError, listing
+from tasks_data.readers.archives import open_folder
+from tasks_data.readers.documents import parse_json, read_bytes
+from tasks_data.storage.accuracies import Accuracies, accuracy_problems, full_marks
+from tasks_data.storage.layout import REFERENCE_FILE, Task, find_references, natural_order
 
 T = TypeVar("T")
 

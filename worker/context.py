@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from competition.infrastructure.platform import Platform
 from ingestion_program.contract.limits import MB
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
 from worker.cache.artifacts import ArtifactCache
 from worker.cache.disk import DiskCache
 from worker.health import Health

@@ -14,8 +14,8 @@ from ingestion_program.sandboxes.gpus import current_problem, wanted_gpus
 from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.supervision.self_test import self_test
 from ingestion_program.supervision.slots import Slot, cpu_slots, try_slots
-from tasks_data.errors import InputError
-from tasks_data.frameworks import Framework
+from tasks_data.base.errors import InputError
+from tasks_data.runtime.frameworks import Framework
 from worker.settings import WorkerSettings
 from worker.slot import ASK_FOR_CPU
 

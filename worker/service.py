@@ -21,7 +21,7 @@ from competition.queue import most_due
 from competition.queue.checks import check_is_due
 from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.sandboxes.select import Launchers
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from worker.context import WorkerContext
 from worker.heartbeat import BEAT_SECONDS, Heartbeat
 from worker.jobs.dispatch import dispatch

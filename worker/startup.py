@@ -18,7 +18,7 @@ from ingestion_program.sandboxes.gpu_locks import hold_gpus
 from ingestion_program.sandboxes.gpus import Gpu, wanted_gpus
 from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.supervision.slots import Slot, cpu_slots, try_slots
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from worker.context import WorkerContext
 from worker.heartbeat import BEAT_SECONDS
 from worker.periodic import every

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from competition.base.errors import NotFound
 from competition.tables import Competition, Phase
-from tasks_data.errors import listing
+from tasks_data.base.errors import listing
 
 
 def all_competitions(session: Session) -> Sequence[Competition]:

@@ -1,6 +1,6 @@
 """The ways in which the rules say no. Each message is written for the person who asked."""
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 
 
 class Refusal(InputError):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ingestion_program.contract.profile import Device, RuntimeProfile
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 _SHARED_FIELDS = ("device", "gpu", "threads", "onednn")
 _FIELDS = ("version", *_SHARED_FIELDS)

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from competition.base.errors import Refusal
-from tasks_data.names import MAX_NAME_LENGTH, name_problem, tidy_name
+from tasks_data.base.names import MAX_NAME_LENGTH, name_problem, tidy_name
 
 MAX_REASON_LENGTH = 500
 

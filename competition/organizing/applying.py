@@ -18,7 +18,7 @@ from competition.tasks import versions
 from competition.tasks.exposure import refusing_exposure
 from competition.tasks.naming import set_shown_names
 from competition.tasks.preview import Preview, preview
-from tasks_data.errors import listing
+from tasks_data.base.errors import listing
 
 _GO_AHEAD = "To go ahead, apply the file with --rescore."
 

@@ -29,8 +29,8 @@ from competition.statistics.ranking import IS_OUTDATED, contenders, scored_submi
 from competition.submissions.admission import enqueue, find_twin
 from competition.tables import Charge, Evaluation, Kind, Phase, Submission, Team, User
 from competition.teams.quota import quota_of
-from tasks_data.errors import listing
-from tasks_data.frameworks import Framework
+from tasks_data.base.errors import listing
+from tasks_data.runtime.frameworks import Framework
 
 
 class Action(StrEnum):

@@ -16,7 +16,7 @@ from competition.statistics.outdated import (
     reference_obstacle,
 )
 from competition.tables import Grant, Phase, Team, User
-from tasks_data.errors import listing
+from tasks_data.base.errors import listing
 
 
 def close_phase(platform: Platform, actor: User, slug: str, phase_slug: str, now: datetime) -> None:

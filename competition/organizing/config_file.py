@@ -29,9 +29,9 @@ from competition.specs.plan import (
 )
 from competition.tables import Competition, Task
 from competition.tasks.versions import content_of
-from tasks_data.documents import beside, read_bytes, read_yaml
-from tasks_data.errors import InputError
-from tasks_data.layout import ModelFiles, open_tasks
+from tasks_data.base.errors import InputError
+from tasks_data.readers.documents import beside, read_bytes, read_yaml
+from tasks_data.storage.layout import ModelFiles, open_tasks
 
 Load = Callable[[str, Mapping[str, ModelFiles]], list[str]]
 """Given a task's name and models, says which of them do not load."""

@@ -29,7 +29,7 @@ from competition.tables import (
     Worker,
 )
 from competition.teams.quota import IS_TEAMS_TIME
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 class WorkerState(StrEnum):

@@ -26,8 +26,8 @@ from competition.tables.base import utc_now
 from competition.tasks.versions import rescore
 from ingestion_program.contract import submission as uploads
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.errors import listing
-from tasks_data.frameworks import Framework
+from tasks_data.base.errors import listing
+from tasks_data.runtime.frameworks import Framework
 
 
 def enter_baseline(

@@ -33,8 +33,8 @@ from competition.tables import (
 from competition.tasks.versions import rescore
 from ingestion_program.contract.profile import Device, RuntimeProfile
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.errors import listing
-from tasks_data.frameworks import Framework
+from tasks_data.base.errors import listing
+from tasks_data.runtime.frameworks import Framework
 
 
 @dataclass(frozen=True)

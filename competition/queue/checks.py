@@ -15,7 +15,7 @@ from competition.infrastructure.store import StoreError
 from competition.queue.heartbeats import live_fleet
 from competition.queue.leases import LEASE, MAX_ATTEMPTS
 from competition.tables import ChangeState, TaskChange
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 _OPEN_CHANGE = select(TaskChange.id).where(
     TaskChange.state.in_((ChangeState.WAITING, ChangeState.CHECKING))

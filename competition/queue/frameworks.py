@@ -8,7 +8,7 @@ from competition.base.errors import Conflict
 from competition.queue.heartbeats import known_frameworks
 from competition.tables import Phase, Task
 from ingestion_program.contract.framework import choose_framework
-from tasks_data.frameworks import Framework, installed_frameworks
+from tasks_data.runtime.frameworks import Framework, installed_frameworks
 
 Obstacles = Mapping[str, Sequence[str]]
 """By a task's name, what PyTorch cannot match in it. Of hidden tasks, it is for organizers."""

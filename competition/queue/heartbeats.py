@@ -17,8 +17,8 @@ from competition.infrastructure.database import database_now
 from competition.infrastructure.platform import Platform
 from competition.tables import GpuClaim, Worker
 from ingestion_program.contract.profile import RuntimeProfile
-from tasks_data.errors import printable
-from tasks_data.frameworks import Framework
+from tasks_data.base.errors import printable
+from tasks_data.runtime.frameworks import Framework
 
 SILENCE = timedelta(seconds=30)
 SWEEP_TURN = timedelta(seconds=5)

@@ -36,7 +36,7 @@ from competition.tables import (
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Outcome, Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 LEASE = timedelta(seconds=30)
 RENEW_AFTER = timedelta(seconds=8)

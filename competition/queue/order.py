@@ -23,7 +23,7 @@ from competition.tables import (
     Team,
 )
 from ingestion_program.contract.profile import RuntimeProfile
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 # One look into the index for each task run. With EXISTS, PostgreSQL reads every pending model.
 _NEXT_POSITION = (

@@ -25,7 +25,7 @@ from competition.tables import (
 )
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 _ALL_PINS = select(PhaseRuntime.phase_id, PhaseRuntime.pin)
 _OF_PHASE = PhaseRuntime.phase_id == bindparam("phase")

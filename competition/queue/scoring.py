@@ -15,7 +15,7 @@ from competition.statistics.evaluations import Assessment, assess
 from competition.statistics.ladder import climb
 from competition.tables import Evaluation, EvaluationState
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 
 STORE_PATIENCE = timedelta(hours=1)
 

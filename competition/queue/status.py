@@ -27,7 +27,7 @@ from competition.tables import (
 )
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 STALL = timedelta(seconds=60)
 """With workers alive, how long work may lie untouched before that is worth a warning."""

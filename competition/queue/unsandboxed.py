@@ -13,7 +13,7 @@ from competition.base.errors import NotAllowed, Refusal
 from competition.infrastructure.platform import Platform
 from competition.queue.heartbeats import live_fleet
 from competition.tables import Evaluation, Submission, User
-from tasks_data.errors import listing
+from tasks_data.base.errors import listing
 
 IS_UNTRUSTED = exists().where(User.id == Submission.user_id, ~User.is_confirmed, ~User.is_invited)
 """A submission that may run only in a sandbox."""

@@ -7,7 +7,7 @@ from competition.base.pin import describe
 from competition.queue.heartbeats import Fleet
 from competition.queue.unsandboxed import needs_sandbox
 from competition.tables import UNFINISHED, Evaluation, EvaluationState, Kind, Phase, Submission
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 NO_WORKER = "No worker is running at the moment."
 

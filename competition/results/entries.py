@@ -13,7 +13,7 @@ from competition.access.visibility import Sight
 from competition.statistics.ranking import AnyRow
 from competition.tables import Evaluation, Phase, Submission, Task, TaskRun, TaskVersion
 from scoring_program.chance import is_within_chance
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 ByTask = dict[str, float | None]
 

@@ -29,7 +29,7 @@ from competition.statistics.ranking import (
 )
 from competition.statistics.tasks import chance_levels
 from competition.tables import Phase, PublishedRanking, Task, TaskVersion, User
-from tasks_data.names import name_key
+from tasks_data.base.names import name_key
 
 
 @dataclass(frozen=True)

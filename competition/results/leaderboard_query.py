@@ -18,7 +18,7 @@ from competition.infrastructure.platform import Platform
 from competition.results.entries import Entry, with_one_task, with_task_scores, with_uploads
 from competition.results.leaderboard import Leaderboard, leaderboard, outline
 from competition.tables import Phase, User
-from tasks_data.names import name_key
+from tasks_data.base.names import name_key
 
 _name_key = lru_cache(maxsize=10_000)(name_key)
 

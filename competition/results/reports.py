@@ -30,7 +30,7 @@ from competition.tables import (
     User,
 )
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 class State(StrEnum):

@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict
 from competition.base.errors import Refusal
 from competition.infrastructure.store import FileStore
 from scoring_program.task_problems import task_problems
-from tasks_data import layout
+from tasks_data.models.torch_support import task_obstacles
 from tasks_data.reference import is_built_without_secret
-from tasks_data.torch_support import task_obstacles
+from tasks_data.storage import layout
 
 
 class ModelDigests(BaseModel):

@@ -30,7 +30,7 @@ from competition.specs.manifest import Manifest
 from competition.tables import Competition, Phase, Registration, Results
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.profile import Device
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 SLUG_PATTERN = "[a-z0-9][a-z0-9_-]{0,49}"
 MAX_TITLE_LENGTH = 120

@@ -22,7 +22,7 @@ from scoring_program.comparison import Estimate
 from scoring_program.diagnostics import Diagnostics, diagnose
 from scoring_program.jackknife import influence
 from scoring_program.scores import Scores, score_submission
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.reference import Reference, parse_reference
 
 _RETRY_AFTER = timedelta(minutes=10)

@@ -14,7 +14,7 @@ from competition.statistics.ranking import IS_OUTDATED, current_versions, offici
 from competition.tables import UNFINISHED, Evaluation, Phase, Submission, TaskRun
 from competition.tables.base import utc_now
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.errors import listing
+from tasks_data.base.errors import listing
 
 NEEDS_RERUN = IS_OUTDATED | Evaluation.runtime_differs
 

@@ -20,8 +20,8 @@ from competition.tables import Task, TaskFitness, TaskVersion
 from scoring_program.chance import chance_of_average, shuffled_scores
 from scoring_program.fitness import task_fitness
 from scoring_program.task_problems import metric_problems
-from tasks_data.errors import InputError
-from tasks_data.shards import read_examples
+from tasks_data.base.errors import InputError
+from tasks_data.storage.shards import read_examples
 
 log = structlog.get_logger()
 

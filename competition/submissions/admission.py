@@ -28,7 +28,7 @@ from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Sub
 from competition.teams.quota import Quota, quota_of
 from ingestion_program.contract.submission import read_upload
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 T = TypeVar("T")
 

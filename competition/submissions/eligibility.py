@@ -12,7 +12,7 @@ from competition.submissions.admission import obstacle
 from competition.tables import User
 from competition.teams.membership import own_membership
 from competition.teams.quota import Quota, quota_of
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 @dataclass(frozen=True)

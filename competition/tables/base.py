@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import JSON, DateTime, Dialect, Double, Enum, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 class UtcDateTime(TypeDecorator[datetime]):

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from competition.tables.base import AnyText, FrameworkList, Table
 from competition.tables.runtimes import PhaseRuntime
 from ingestion_program.contract.profile import Device
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 if TYPE_CHECKING:
     from competition.tables.tasks import Task

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from competition.tables.base import AnyText, Table
 from competition.tables.competitions import Phase
 from competition.tables.teams import Team
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 if TYPE_CHECKING:
     from competition.tables.evaluations import Evaluation

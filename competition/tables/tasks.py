@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from competition.tables.base import AnyText, Table, utc_now
 from competition.tables.competitions import Competition, Phase
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 class Task(Table):

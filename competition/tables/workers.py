@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from competition.tables.base import AnyText, FrameworkList, Table
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 class Worker(Table):

@@ -33,8 +33,8 @@ from competition.tasks.versions import (
 from competition.upgrade.stored_tasks import examine_change
 from scoring_program.task_problems import metric_problems
 from tasks_data.check import check_reference
-from tasks_data.layout import REFERENCE_FILE
 from tasks_data.reference import parse_reference
+from tasks_data.storage.layout import REFERENCE_FILE
 
 MAX_ARCHIVE_BYTES = 64 * 2**30
 

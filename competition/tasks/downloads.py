@@ -15,8 +15,8 @@ from competition.specs.manifest import Manifest
 from competition.tables import Competition, Phase, Task, TaskVersion, User
 from competition.tasks.exposure import DownloadLimits, download_limits
 from competition.tasks.versions import content_of
-from tasks_data import layout
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage import layout
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from competition.specs.manifest import store_task
 from competition.tables import Competition, Task
 from competition.tasks.exposure import refusing_exposure
 from competition.tasks.versions import follow_tasks, set_content
-from tasks_data import layout
+from tasks_data.storage import layout
 
 
 def empty_tasks(platform: Platform, competition_slug: str) -> list[str]:

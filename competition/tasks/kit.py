@@ -7,8 +7,8 @@ import starting_kit
 from competition.base.zipping import Download, Member, zipped
 from ingestion_program.contract.submission import read_submission
 from starting_kit.catalog import sample_path
-from tasks_data.archives import is_clutter
-from tasks_data.frameworks import Framework
+from tasks_data.readers.archives import is_clutter
+from tasks_data.runtime.frameworks import Framework
 
 _SAMPLE_NAMES = {
     Framework.TENSORFLOW: "sample-submission.zip",

@@ -25,7 +25,7 @@ from competition.tasks.rescoring import RescoringPlan, plan_rescoring
 from competition.tasks.versions import Revision, content_of, contents_after, differences, tasks_in
 from ingestion_program.contract.verdicts import Verdict
 from scoring_program.scores import score_submission
-from tasks_data.errors import listing
+from tasks_data.base.errors import listing
 from tasks_data.reference import Reference, parse_reference
 
 

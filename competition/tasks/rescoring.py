@@ -25,7 +25,7 @@ from competition.tables import (
 )
 from competition.tables.base import utc_now
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 @dataclass

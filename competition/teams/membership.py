@@ -12,8 +12,8 @@ from competition.tables import Competition, Membership, Registration, Submission
 from competition.tables.base import utc_now
 from competition.tables.teams import new_invitation
 from competition.teams.quota import inherit_charges
-from tasks_data.errors import listing
-from tasks_data.names import name_key
+from tasks_data.base.errors import listing
+from tasks_data.base.names import name_key
 
 
 def create_team(

@@ -20,11 +20,11 @@ from competition.statistics.outdated import mark_outdated
 from competition.statistics.publication import revise_after_runs
 from competition.tables import ChangeState, Competition, Phase, TaskChange, TaskVersion
 from competition.tables.base import utc_now
-from tasks_data.errors import InputError
-from tasks_data.layout import CONFIG_FILE, REFERENCE_FILE
-from tasks_data.model_config import read_architecture
+from tasks_data.base.errors import InputError
+from tasks_data.models.model_config import read_architecture
+from tasks_data.models.torch_support import task_obstacles
 from tasks_data.reference import parse_reference
-from tasks_data.torch_support import task_obstacles
+from tasks_data.storage.layout import CONFIG_FILE, REFERENCE_FILE
 
 RETRY_AFTER = timedelta(minutes=5)
 

@@ -3,7 +3,7 @@
 from ingestion_program.backends.base import Backend
 from ingestion_program.backends.tensorflow.backend import TensorFlowBackend
 from ingestion_program.backends.torch.backend import TorchBackend
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 BACKENDS: dict[Framework, Backend] = {
     Framework.TENSORFLOW: TensorFlowBackend(),

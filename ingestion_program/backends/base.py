@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from tasks_data.layout import ModelFiles
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.layout import ModelFiles
 
 
 class Cards(NamedTuple):

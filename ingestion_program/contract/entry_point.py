@@ -5,7 +5,7 @@ import symtable
 import warnings
 
 from ingestion_program.contract.limits import MB
-from tasks_data.errors import InputError, listing
+from tasks_data.base.errors import InputError, listing
 
 ENTRY_FILE = "complexity.py"
 MAX_ENTRY_BYTES = 1 * MB

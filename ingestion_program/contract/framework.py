@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from ingestion_program.contract.entry_point import ENTRY_FILE, SubmissionError
 from ingestion_program.contract.limits import MB
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 MAX_PARSED_BYTES = 2 * MB
 """Of all the modules that are searched for imports. Parsing takes about a second a megabyte."""

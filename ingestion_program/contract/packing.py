@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 
 _TRACKERS = {"wandb", "mlruns", "mlartifacts", "lightning_logs", "dvclive"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Self
 
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 class Device(StrEnum):

@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, model_validator
 
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
 
 MAX_LINE_BYTES = 512 * 1024
 MAX_ANSWER_BYTES = 64 * 1024

@@ -7,8 +7,8 @@ from importlib import resources
 from pathlib import Path
 
 from ingestion_program.contract.submission import Submission
-from tasks_data.decoded import INPUTS_FILE, LABELS_FILE
-from tasks_data.layout import ModelFiles
+from tasks_data.storage.decoded import INPUTS_FILE, LABELS_FILE
+from tasks_data.storage.layout import ModelFiles
 
 _PACKAGES = ("ingestion_program", "starting_kit", "tasks_data")
 

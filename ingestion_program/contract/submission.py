@@ -13,10 +13,10 @@ from ingestion_program.contract.entry_point import ENTRY_FILE, SubmissionError, 
 from ingestion_program.contract.framework import stated_framework
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.packing import Packing
-from tasks_data.archives import is_clutter, members, open_zip
-from tasks_data.documents import read_bytes
-from tasks_data.errors import InputError, listing
-from tasks_data.frameworks import Framework
+from tasks_data.base.errors import InputError, listing
+from tasks_data.readers.archives import is_clutter, members, open_zip
+from tasks_data.readers.documents import read_bytes
+from tasks_data.runtime.frameworks import Framework
 
 __all__ = ["MAX_UPLOAD_BYTES", "Submission", "SubmissionError", "read_submission", "read_upload"]
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ingestion_program.backends.base import Backend
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 
 
 class BadValue(InputError):

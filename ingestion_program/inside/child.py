@@ -17,8 +17,8 @@ from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.inside import confinement
 from ingestion_program.inside.calling import BadValue, call_complexity
 from ingestion_program.inside.repeatable import seed
-from tasks_data.errors import InputError
-from tasks_data.layout import ModelFiles
+from tasks_data.base.errors import InputError
+from tasks_data.storage.layout import ModelFiles
 
 _LIBRARIES = (
     "A site installs nothing. It has {framework}, NumPy, SciPy, scikit-learn, pandas, Matplotlib, "

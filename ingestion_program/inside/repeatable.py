@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ingestion_program.backends.base import Backend
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
 
 SEED = 0
 

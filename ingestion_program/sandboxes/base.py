@@ -8,9 +8,9 @@ from ingestion_program.backends import BACKENDS
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.protocol import Setup
 from ingestion_program.contract.slot_folder import SlotFolder
-from tasks_data.errors import InputError
-from tasks_data.frameworks import Framework
-from tasks_data.runtime import Runtime
+from tasks_data.base.errors import InputError
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
 
 if TYPE_CHECKING:
     from ingestion_program.sandboxes.gpus import Gpu

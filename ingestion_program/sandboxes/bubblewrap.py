@@ -16,9 +16,9 @@ from ingestion_program.sandboxes.cgroups import new_cgroup
 from ingestion_program.sandboxes.gpus import Gpu
 from ingestion_program.sandboxes.interpreter import inspect_interpreter, require_framework
 from ingestion_program.sandboxes.process import ProcessSandbox
-from tasks_data.errors import listing
-from tasks_data.frameworks import Framework
-from tasks_data.training.recipe import EXAMPLES, LIBRARY
+from tasks_data.base.errors import listing
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.training.recipe import RECIPES
 
 # Not all of /usr: /usr/share and /usr/local may hold datasets.
 _SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/bin", "/lib", "/lib64", "/etc/ld.so.cache")
@@ -44,10 +44,9 @@ class BubblewrapLauncher:
             folder: Path(f"/packages/{index}")
             for index, folder in enumerate(self._interpreter.sites)
         }
-        recipes = (EXAMPLES, LIBRARY)
         # Another environment may have its own copy of this project.
-        copies = (site / "tasks_data" / folder.name for site in self._sites for folder in recipes)
-        self._hidden = dict.fromkeys(path.resolve() for path in (*recipes, *copies, *hidden))
+        copies = (site / "tasks_data" / RECIPES.name for site in self._sites)
+        self._hidden = dict.fromkeys(path.resolve() for path in (RECIPES, *copies, *hidden))
         self.description = {"sandbox": "bubblewrap"} | ({"gpu": gpu.name} if gpu else {})
 
     def require_usable(self) -> None:

@@ -12,7 +12,7 @@ import psutil
 import pynvml
 
 from ingestion_program.contract.limits import MB
-from tasks_data.errors import InputError, listing
+from tasks_data.base.errors import InputError, listing
 
 DEVICES = Path("/dev")
 _WSL_DEVICE = "dxg"

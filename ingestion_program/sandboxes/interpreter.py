@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from ingestion_program.sandboxes.base import SandboxError
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 _DESCRIBE = """
 import importlib.util, json, site, sys, sysconfig

@@ -17,7 +17,7 @@ from ingestion_program.contract.memory import resident_bytes, total_bytes
 from ingestion_program.sandboxes.base import Order, SandboxError
 from ingestion_program.sandboxes.gpus import Gpu
 from ingestion_program.sandboxes.interpreter import require_framework
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 class ProcessSandbox:

@@ -10,7 +10,7 @@ from ingestion_program.sandboxes.docker.launcher import DockerLauncher
 from ingestion_program.sandboxes.gpus import Gpu
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.sandboxes.settings import SandboxSettings
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 
 @dataclass(frozen=True)

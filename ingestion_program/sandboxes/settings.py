@@ -10,8 +10,8 @@ from pydantic_settings import NoDecode
 
 from ingestion_program.sandboxes.base import SandboxKind
 from ingestion_program.settings import MachineSettings
-from tasks_data.frameworks import Framework
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
 
 
 def _words(value: object) -> object:

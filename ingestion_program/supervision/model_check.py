@@ -15,11 +15,11 @@ from ingestion_program.sandboxes.base import Launcher, SandboxError
 from ingestion_program.sandboxes.gpus import lasting_problem
 from ingestion_program.supervision.self_test import self_test
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.decoded import write_decoded
-from tasks_data.frameworks import Framework
-from tasks_data.layout import ModelFiles, Task
-from tasks_data.runtime import Runtime
-from tasks_data.torch_support import task_obstacles
+from tasks_data.models.torch_support import task_obstacles
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.decoded import write_decoded
+from tasks_data.storage.layout import ModelFiles, Task
 
 
 class ModelLoader(ExitStack):

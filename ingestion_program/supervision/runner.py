@@ -13,11 +13,11 @@ from ingestion_program.contract.submission import Submission
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import Launcher
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.decoded import decoded
-from tasks_data.frameworks import Framework
-from tasks_data.layout import Task
-from tasks_data.runtime import Runtime
-from tasks_data.torch_support import require_torch_support
+from tasks_data.models.torch_support import require_torch_support
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.decoded import decoded
+from tasks_data.storage.layout import Task
 
 T = TypeVar("T")
 

@@ -15,10 +15,10 @@ from ingestion_program.contract.submission import Submission
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.base import Launcher, SandboxError
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.decoded import write_decoded
-from tasks_data.layout import ModelFiles
-from tasks_data.runtime import Runtime
-from tasks_data.weights import write_weights
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.decoded import write_decoded
+from tasks_data.storage.layout import ModelFiles
+from tasks_data.storage.weights import write_weights
 
 # The kernel is smaller than the image, or TensorFlow would use cuBLAS in place of cuDNN.
 _CONFIG = {

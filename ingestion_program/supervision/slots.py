@@ -17,9 +17,9 @@ from ingestion_program.sandboxes.gpu_locks import hold_gpus
 from ingestion_program.sandboxes.gpus import Gpu, current_problem, wanted_gpus
 from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.supervision.self_test import self_test
-from tasks_data.errors import InputError
-from tasks_data.frameworks import Framework
-from tasks_data.runtime import usable_cores
+from tasks_data.base.errors import InputError
+from tasks_data.runtime.environment import usable_cores
+from tasks_data.runtime.frameworks import Framework
 
 log = structlog.get_logger()
 

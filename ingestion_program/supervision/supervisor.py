@@ -21,8 +21,8 @@ from ingestion_program.contract.submission import Submission
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import Launcher, Order, SandboxError
 from ingestion_program.supervision.channel import Channel, Interrupted
-from tasks_data.layout import ModelFiles
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.layout import ModelFiles
 
 PREPARE_SECONDS = 180
 """For the sandbox to start, and again for a model to load. Neither is the submission's time."""

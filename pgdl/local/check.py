@@ -9,7 +9,7 @@ import click
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.local.options import RunOptions, include_option, json_option, run_options
 from pgdl.local.tables import USAGE_TITLES, print_table, usage
-from tasks_data.errors import printable
+from tasks_data.base.errors import printable
 
 
 @click.command()
@@ -34,8 +34,8 @@ def check(
     """
     from pgdl.local.machine import framework_for, open_machine
     from pgdl.local.reading import is_zip, read_to_run
-    from pgdl.local.rehearsal import choose_stand_ins, rehearse
     from pgdl.local.result import explain
+    from pgdl.local.stand_in_runs import choose_stand_ins, rehearse
 
     code, stand_ins = read_to_run(submission, include), choose_stand_ins(only, skip)
     options = replace(options, prefers_sandbox=is_zip(submission))

@@ -12,7 +12,7 @@ import click
 from pgdl.local.figures import short_remarks
 from pgdl.local.options import RunOptions, include_option, json_option, run_options
 from pgdl.local.tables import print_table, rank_range, with_error
-from tasks_data.errors import InputError, printable
+from tasks_data.base.errors import InputError, printable
 
 if TYPE_CHECKING:
     from pgdl.local.result import Result

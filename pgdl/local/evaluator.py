@@ -17,10 +17,10 @@ from pgdl.local.options import RunOptions
 from pgdl.local.result import Result
 from scoring_program.scores import score_submission
 from starting_kit.example_task import example_task
-from tasks_data.errors import InputError, listing, printable
-from tasks_data.frameworks import Framework
-from tasks_data.layout import Task, open_tasks
+from tasks_data.base.errors import InputError, listing, printable
 from tasks_data.reference import Reference, read_reference
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.layout import Task, open_tasks
 
 
 @dataclass(frozen=True)

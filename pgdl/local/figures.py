@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pgdl.local.tables import print_table, with_error
-from tasks_data.errors import printable
+from tasks_data.base.errors import printable
 
 if TYPE_CHECKING:
     from scoring_program.analysis import Analysis, Figure, TaskAnalysis

@@ -20,10 +20,10 @@ from ingestion_program.supervision.slots import open_local_launchers
 from pgdl.local.options import RunOptions
 from pgdl.logs import log_to_standard_error
 from starting_kit.catalog import default_framework
-from tasks_data.errors import printable
-from tasks_data.frameworks import Framework
-from tasks_data.progress import progress_bar
-from tasks_data.runtime import Runtime
+from tasks_data.base.errors import printable
+from tasks_data.base.progress import progress_bar
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
 
 _ISOLATED = "Running under {kind}, as a zip may be another's. For your own: --sandbox none"
 _NOT_ISOLATED = "Running with no sandbox, so code in it can do all that you can. See: pgdl doctor"

@@ -10,7 +10,7 @@ import click
 
 from ingestion_program.contract.limits import Limits
 from ingestion_program.sandboxes.base import SANDBOX_KINDS
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 include_option = click.option(

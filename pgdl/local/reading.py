@@ -8,7 +8,7 @@ import click
 from ingestion_program.contract.packing import Packing
 from ingestion_program.contract.submission import Submission, read_submission
 from starting_kit.catalog import submission_path
-from tasks_data.errors import listing, printable
+from tasks_data.base.errors import listing, printable
 
 _MOST_LISTED = 30
 

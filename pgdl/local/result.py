@@ -11,8 +11,8 @@ from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.supervision.runner import TaskResult
 from scoring_program.analysis import Analysis, analyse_submission
 from scoring_program.ties import Ties
-from tasks_data.frameworks import Framework
 from tasks_data.reference import Reference
+from tasks_data.runtime.frameworks import Framework
 
 
 @dataclass(frozen=True)

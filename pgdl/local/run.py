@@ -11,7 +11,7 @@ import click
 from pgdl.local.figures import FIGURE_TITLES, figure_cells, print_diagnostics, task_cells
 from pgdl.local.options import RunOptions, include_option, json_option, run_options
 from pgdl.local.tables import USAGE_TITLES, print_table, usage
-from tasks_data.errors import printable
+from tasks_data.base.errors import printable
 
 if TYPE_CHECKING:
     from pgdl.local.result import Result

@@ -12,7 +12,7 @@ from ingestion_program.contract.verdicts import Verdict
 from pgdl.local.figures import FIGURE_TITLES, figure_cells, print_diagnostics, task_cells
 from pgdl.local.options import json_option
 from pgdl.local.tables import print_table
-from tasks_data.errors import listing, printable
+from tasks_data.base.errors import listing, printable
 
 if TYPE_CHECKING:
     from scoring_program.scores import Scores

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.verdicts import Outcome
-from tasks_data.errors import printable
+from tasks_data.base.errors import printable
 
 USAGE_TITLES = ("Time limit used", "Memory")
 

@@ -7,11 +7,11 @@ import click
 
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.local.options import include_option, json_option
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 if TYPE_CHECKING:
-    from pgdl.answers import Submission
     from pgdl.client import Client
+    from pgdl.remote.responses import Submission
 
 competition_option = click.option(
     "--competition",

@@ -8,10 +8,10 @@ from tempfile import NamedTemporaryFile
 import click
 from pydantic import BaseModel
 
-from pgdl.answers import Competition, Phase
 from pgdl.client import Client
-from tasks_data.documents import parse_json, read_bytes
-from tasks_data.errors import InputError, listing
+from pgdl.remote.responses import Competition, Phase
+from tasks_data.base.errors import InputError, listing
+from tasks_data.readers.documents import parse_json, read_bytes
 
 
 class Login(BaseModel):

@@ -12,10 +12,10 @@ import click
 from ingestion_program.sandboxes.gpus import wanted_gpus
 from starting_kit.studies.experiment import Experiment
 from starting_kit.studies.results import Results
-from tasks_data.documents import validate
-from tasks_data.errors import InputError, printable
-from tasks_data.progress import progress_bar
-from tasks_data.runtime import Runtime
+from tasks_data.base.errors import InputError, printable
+from tasks_data.base.progress import progress_bar
+from tasks_data.readers.documents import validate
+from tasks_data.runtime.environment import Runtime
 from tasks_data.tensorflow.cuda import load_cuda_libraries, why_no_gpu
 from tasks_data.training.settings import Data, Hyperparameters
 

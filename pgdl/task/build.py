@@ -53,10 +53,10 @@ def build(
     """
     from pgdl.task.summary import conclude, describe
     from pgdl.task.training import train
-    from tasks_data.training.mistakes import require_effective
-    from tasks_data.training.orders import missing_models, retraining
     from tasks_data.training.recipe import find_recipe, read_recipe
-    from tasks_data.training.workshop import Workshop
+    from tasks_data.training.selection import missing_models, retraining
+    from tasks_data.training.task_build import Workshop
+    from tasks_data.training.validation import require_effective
 
     if jobs and gpus:
         raise click.UsageError("Give --jobs for the CPU or --gpus, not both.")

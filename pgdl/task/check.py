@@ -9,7 +9,7 @@ import click
 
 from ingestion_program.sandboxes.base import SANDBOX_KINDS
 from pgdl.local.options import json_option
-from tasks_data.errors import printable
+from tasks_data.base.errors import printable
 
 
 @click.command()

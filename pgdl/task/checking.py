@@ -9,12 +9,12 @@ from pgdl.local.machine import open_machine
 from pgdl.local.options import RunOptions
 from scoring_program.fitness import Fitness, task_fitness
 from scoring_program.task_problems import task_problems
-from tasks_data.errors import InputError, printable
-from tasks_data.frameworks import Framework
-from tasks_data.layout import Task, open_tasks
+from tasks_data.base.errors import InputError, printable
+from tasks_data.models.torch_support import task_obstacles
 from tasks_data.reference import read_reference
-from tasks_data.shards import read_examples
-from tasks_data.torch_support import task_obstacles
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.layout import Task, open_tasks
+from tasks_data.storage.shards import read_examples
 
 
 @dataclass(frozen=True)

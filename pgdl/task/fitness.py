@@ -4,7 +4,7 @@ import click
 
 from pgdl.local.tables import print_table
 from scoring_program.fitness import Fitness
-from tasks_data.errors import printable
+from tasks_data.base.errors import printable
 
 
 def print_fitness(fitness: Fitness) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from tasks_data.errors import printable
-from tasks_data.runtime import Runtime
+from tasks_data.base.errors import printable
+from tasks_data.runtime.environment import Runtime
 
 _PATH = click.Path(path_type=Path)
 
@@ -39,11 +39,11 @@ def import_(table: Path, data: Path, out: Path, name: str | None, axes: tuple[st
     os.environ.update(Runtime().environment())
     from pgdl.task.fitness import print_fitness
     from scoring_program.fitness import task_fitness
+    from tasks_data.base.progress import progress_bar
     from tasks_data.importing import import_task
-    from tasks_data.progress import progress_bar
     from tasks_data.reference import read_references
+    from tasks_data.storage.writing import task_folders
     from tasks_data.training.sources.arrays import read_pairs
-    from tasks_data.writing import task_folders
 
     name = name or "_".join(table.stem.split())
     train, *others = read_pairs(data)

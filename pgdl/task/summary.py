@@ -6,12 +6,12 @@ from pgdl.local.tables import print_table
 from pgdl.task.fitness import print_fitness, warn, warn_of_no_secret
 from scoring_program.chance import grid_chance
 from scoring_program.fitness import chance_warnings, task_fitness
-from tasks_data.errors import InputError, listing, printable
-from tasks_data.layout import REFERENCE_FILE
+from tasks_data.base.errors import InputError, listing, printable
 from tasks_data.reference import read_reference
-from tasks_data.training.orders import Order
+from tasks_data.storage.layout import REFERENCE_FILE
+from tasks_data.training.selection import Order
 from tasks_data.training.settings import OWN_DATASETS
-from tasks_data.training.workshop import Metrics, Workshop
+from tasks_data.training.task_build import Metrics, Workshop
 
 
 def describe(workshop: Workshop, order: Order) -> None:

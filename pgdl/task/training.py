@@ -13,12 +13,12 @@ from ingestion_program.sandboxes.gpus import wanted_gpus
 from ingestion_program.supervision.slots import cpu_slots, gpu_problem
 from pgdl.task.fitness import warn
 from pgdl.task.summary import loss_text
-from tasks_data.errors import InputError, printable
-from tasks_data.frameworks import Framework
-from tasks_data.progress import progress_bar
-from tasks_data.training.orders import Order
+from tasks_data.base.errors import InputError, printable
+from tasks_data.base.progress import progress_bar
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.training.selection import Order
+from tasks_data.training.task_build import Workshop
 from tasks_data.training.trainers import Epoch, GpuUnusableError, Trainers
-from tasks_data.training.workshop import Workshop
 
 
 def train(workshop: Workshop, order: Order, jobs: int | None, gpus: str | None) -> None:

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from tasks_data.errors import InputError
-from tasks_data.model_config import Architecture
+from tasks_data.base.errors import InputError
+from tasks_data.models.model_config import Architecture
 from tasks_data.training.datasets import Examples, Split, load_split
 from tasks_data.training.families import model_config
-from tasks_data.training.mistakes import family_mismatch
 from tasks_data.training.settings import Data, Hyperparameters
+from tasks_data.training.validation import family_mismatch
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 
 Row = dict[str, Any]
 Track = Callable[[Sequence[int]], Iterable[int]]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.importing.heads import drop_head
 from tasks_data.importing.saved import Saved, tensor_names
-from tasks_data.keras_names import ALLOWED_LAYERS
-from tasks_data.model_config import INPUT
+from tasks_data.models.keras_names import ALLOWED_LAYERS
+from tasks_data.models.model_config import INPUT
 
 # The last two are in files saved from `load_task`'s models, by this release and by earlier ones.
 _OWN_MODULES = (

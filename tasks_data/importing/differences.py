@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.importing.runs import ACCURACIES, Run
 
 _MOST_TEST_DIFFERENCE = 0.01

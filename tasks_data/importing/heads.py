@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from tasks_data.errors import InputError
-from tasks_data.keras_names import spelling
-from tasks_data.model_config import Architecture
-from tasks_data.writing import Weights
+from tasks_data.base.errors import InputError
+from tasks_data.models.keras_names import spelling
+from tasks_data.models.model_config import Architecture
+from tasks_data.storage.writing import Weights
 
 _HEADS = ("softmax", "logsoftmax", "sigmoid", "hardsigmoid")
 _KEEP_VALUES = (

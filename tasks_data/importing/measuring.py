@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tasks_data.errors import InputError, as_input_error
+from tasks_data.base.errors import InputError, as_input_error
 from tasks_data.training.sources.arrays import Pair
 
 _MAX_ACTIVATIONS = 2**24

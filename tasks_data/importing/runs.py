@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tasks_data.documents import beside
-from tasks_data.errors import InputError, listing
-from tasks_data.tables import read_table
+from tasks_data.base.errors import InputError, listing
+from tasks_data.readers.documents import beside
+from tasks_data.readers.tables import read_table
 
 ACCURACIES = ("train_acc", "test_acc")
 _REQUIRED = ("model", *ACCURACIES)

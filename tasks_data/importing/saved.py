@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import h5py
 import numpy as np
 
-from tasks_data.errors import InputError, as_input_error
-from tasks_data.hdf5 import listed_members, open_hdf5
+from tasks_data.base.errors import InputError, as_input_error
+from tasks_data.readers.hdf5 import listed_members, open_hdf5
 
 
 class Saved(NamedTuple):

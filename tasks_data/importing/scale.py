@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.importing.measuring import Measured
 from tasks_data.importing.runs import Run
 from tasks_data.training.sources.arrays import Pair

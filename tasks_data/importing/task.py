@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from tasks_data.base.errors import InputError, listing, printable
 from tasks_data.check import check_task
-from tasks_data.errors import InputError, listing, printable
 from tasks_data.importing.differences import difference_lines, require_agreement
 from tasks_data.importing.measuring import Measured, measure
 from tasks_data.importing.runs import ACCURACIES, Run, read_runs
 from tasks_data.importing.scale import other_factor, require_one_scale, require_right_scale
-from tasks_data.layout import REFERENCE_FILE, open_tasks
-from tasks_data.training.sources.arrays import Pair, checked_pair
-from tasks_data.writing import (
+from tasks_data.storage.layout import REFERENCE_FILE, open_tasks
+from tasks_data.storage.writing import (
     checked_name,
     reference_text,
     task_folders,
     write_examples,
     write_text,
 )
+from tasks_data.training.sources.arrays import Pair, checked_pair
 
 _SHUFFLE_SEED = 2020
 

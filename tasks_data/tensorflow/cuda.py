@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from tasks_data.cuda_driver import driver_problem
+from tasks_data.runtime.cuda_driver import driver_problem
 
 # By the folder of each in NVIDIA's packages. TensorFlow skips every GPU if one does not load.
 _LIBRARIES = {

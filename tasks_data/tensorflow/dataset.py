@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.data.ops.map_op import _MapDataset
 
-from tasks_data.decoded import map_decoded
+from tasks_data.storage.decoded import map_decoded
 
 
 def load_dataset(folder: Path) -> Any:

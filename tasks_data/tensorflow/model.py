@@ -9,11 +9,11 @@ import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
-from tasks_data.errors import TaskError, as_input_error
-from tasks_data.layout import CONFIG_FILE, WEIGHTS_FILE, ModelFiles
-from tasks_data.model_config import INPUT, Architecture, read_architecture
+from tasks_data.base.errors import TaskError, as_input_error
+from tasks_data.models.model_config import INPUT, Architecture, read_architecture
+from tasks_data.storage.layout import CONFIG_FILE, WEIGHTS_FILE, ModelFiles
+from tasks_data.storage.weights import read_weights
 from tasks_data.tensorflow.pointwise import call_without_stride, is_strided_pointwise
-from tasks_data.weights import read_weights
 
 
 class Sequential(keras.Sequential):

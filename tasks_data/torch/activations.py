@@ -6,8 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from tasks_data.layer_specs import activations as specs
-from tasks_data.layer_specs.base import Shape, positive_axes
+from tasks_data.models.layer_specs import activations as specs
+from tasks_data.models.layer_specs.base import Shape, positive_axes
 from tasks_data.torch.layouts import Layout
 
 _SELU_SCALE = 1.0507009873554805

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from torch import nn
 
-from tasks_data.layer_specs.base import Spatial
-from tasks_data.layer_specs.specs import LayerSpec
+from tasks_data.models.layer_specs.base import Spatial
+from tasks_data.models.layer_specs.specs import LayerSpec
 from tasks_data.torch.layouts import Layout, keras_layout, with_first
 from tasks_data.torch.modules import Permute
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from tasks_data.decoded import map_decoded
+from tasks_data.storage.decoded import map_decoded
 from tasks_data.torch.layouts import input_layout
 
 Pair = tuple[Tensor, Tensor]

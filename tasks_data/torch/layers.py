@@ -6,9 +6,16 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from tasks_data.layer_specs import activations, core, merging, noise, normalization, reshaping
-from tasks_data.layer_specs.base import Spatial, positive_axes
-from tasks_data.layer_specs.specs import LayerSpec
+from tasks_data.models.layer_specs import (
+    activations,
+    core,
+    merging,
+    noise,
+    normalization,
+    reshaping,
+)
+from tasks_data.models.layer_specs.base import Spatial, positive_axes
+from tasks_data.models.layer_specs.specs import LayerSpec
 from tasks_data.torch import modules
 from tasks_data.torch.activations import PReLU, activation_modules
 from tasks_data.torch.assembly import Assembly, Binding

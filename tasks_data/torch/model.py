@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tasks_data.errors import TaskError
-from tasks_data.layer_specs.specs import LayerSpec, layer_specs
-from tasks_data.layout import INITIAL_WEIGHTS_FILE, WEIGHTS_FILE, ModelFiles
-from tasks_data.model_config import Architecture, read_architecture
+from tasks_data.base.errors import TaskError
+from tasks_data.models.layer_specs.specs import LayerSpec, layer_specs
+from tasks_data.models.model_config import Architecture, read_architecture
+from tasks_data.storage.layout import INITIAL_WEIGHTS_FILE, WEIGHTS_FILE, ModelFiles
+from tasks_data.storage.weights import read_weights
 from tasks_data.torch.layers import BuiltLayer, build_layer
 from tasks_data.torch.layouts import input_layout
 from tasks_data.torch.network import GraphNetwork, Network, SequentialNetwork
 from tasks_data.torch.weights import KerasWeight
-from tasks_data.weights import read_weights
 
 
 def build_model(architecture: Architecture) -> Network:

@@ -6,7 +6,7 @@ from functools import reduce
 import torch
 from torch import Tensor, nn
 
-from tasks_data.layer_specs.base import Shape
+from tasks_data.models.layer_specs.base import Shape
 
 
 class Permute(nn.Module):

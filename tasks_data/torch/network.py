@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tasks_data.layer_specs.normalization import BatchNormalization
-from tasks_data.layer_specs.specs import LayerSpec
+from tasks_data.models.layer_specs.normalization import BatchNormalization
+from tasks_data.models.layer_specs.specs import LayerSpec
 from tasks_data.torch.layouts import Layout
 from tasks_data.torch.weights import KerasWeight
 

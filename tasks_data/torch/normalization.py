@@ -5,8 +5,8 @@ import math
 import torch
 from torch import nn
 
-from tasks_data.layer_specs import normalization as specs
-from tasks_data.layer_specs.base import positive_axes
+from tasks_data.models.layer_specs import normalization as specs
+from tasks_data.models.layer_specs.base import positive_axes
 from tasks_data.torch.assembly import Assembly, Binding
 from tasks_data.torch.layouts import with_first, with_last
 

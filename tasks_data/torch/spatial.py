@@ -5,9 +5,9 @@ from typing import Any
 
 from torch import nn
 
-from tasks_data.layer_specs import convolutions, noise, pooling, reshaping
-from tasks_data.layer_specs.base import Spatial
-from tasks_data.layer_specs.windows import Window
+from tasks_data.models.layer_specs import convolutions, noise, pooling, reshaping
+from tasks_data.models.layer_specs.base import Spatial
+from tasks_data.models.layer_specs.windows import Window
 from tasks_data.torch.assembly import Assembly, Binding, pad_argument
 from tasks_data.torch.layouts import keras_layout
 from tasks_data.torch.modules import GlobalMaxPool, MaskedAvgPool1d, PaddedAvgPool3d, ZeroUpsample2d

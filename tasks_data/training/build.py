@@ -4,10 +4,10 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tasks_data.training.orders import missing_models
 from tasks_data.training.recipe import Recipe
+from tasks_data.training.selection import missing_models
+from tasks_data.training.task_build import Workshop
 from tasks_data.training.trainers import Trainers
-from tasks_data.training.workshop import Workshop
 
 
 class Trained(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.training.settings import Data
 from tasks_data.training.sources import Source, arrays, public, texts
 

@@ -9,15 +9,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, ValidationError, field_validator, model_validator
 from yaml import SafeLoader
 
-from tasks_data.documents import beside, read_yaml
-from tasks_data.errors import InputError, listing
+from tasks_data.base.errors import InputError, listing
+from tasks_data.readers.documents import beside, read_yaml
+from tasks_data.storage.writing import checked_name
 from tasks_data.training.settings import Data, Hyperparameters, Section, Seed, Stop
-from tasks_data.writing import checked_name
 
-EXAMPLES = Path(__file__).parent.with_name("recipes")
-"""The demo's."""
-LIBRARY = EXAMPLES.with_name("library")
-"""Those that `pgdl task build` knows by name."""
+RECIPES = Path(__file__).parent.with_name("recipes")
+"""The recipes that `pgdl task build` knows by name. The demo's are in its subfolders."""
 MAX_MODELS = 1024
 
 
@@ -92,7 +90,7 @@ def read_recipe(path: Path, data: Path | None = None) -> Recipe:
 
 def find_recipe(name: str) -> Path:
     """A file, or else one of the shipped recipes."""
-    shipped = {p.stem: p for p in sorted([*LIBRARY.glob("*.yaml"), *EXAMPLES.rglob("*.yaml")])}
+    shipped = {p.stem: p for p in sorted(RECIPES.rglob("*.yaml"))}
     if Path(name).is_file():
         return Path(name)
     if name not in shipped:

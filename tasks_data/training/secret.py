@@ -4,9 +4,9 @@ import re
 import secrets
 from pathlib import Path
 
-from tasks_data.documents import read_bytes
-from tasks_data.errors import InputError
-from tasks_data.writing import replacing
+from tasks_data.base.errors import InputError
+from tasks_data.readers.documents import read_bytes
+from tasks_data.storage.writing import replacing
 
 
 def find_secret(kept: Path, given: Path | None) -> int:

@@ -12,11 +12,11 @@ from multiprocessing.queues import SimpleQueue
 from types import TracebackType
 from typing import NamedTuple, Self
 
-from tasks_data.errors import InputError
-from tasks_data.frameworks import Framework, require_installed
-from tasks_data.runtime import Runtime
+from tasks_data.base.errors import InputError
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework, require_installed
 from tasks_data.tensorflow.cuda import why_no_gpu
-from tasks_data.training.workshop import Metrics, Workshop
+from tasks_data.training.task_build import Metrics, Workshop
 
 
 class GpuUnusableError(InputError):

@@ -22,7 +22,7 @@ from competition.tables.base import utc_now
 from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
 from competition.tasks.preview import preview_change
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support import released
 from tests.support.site import OBSTACLE, Site, variant, with_obstacle
 

@@ -16,7 +16,7 @@ from competition.organizing.repinning import change_runtime
 from competition.specs.plan import PhaseTerms, Rules, Text
 from competition.tables import Competition, Results, Table, TaskVersion
 from ingestion_program.contract.profile import Device
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tests.support.site import CLOSES, OPENS, only_on
 from tests.support.tasks import write_task, zip_folder
 

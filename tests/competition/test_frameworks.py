@@ -14,7 +14,7 @@ from competition.submissions.eligibility import standing_in
 from competition.tasks.changes import confirm_change
 from ingestion_program.contract.submission import Submission, SubmissionError
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.site import MEASURE, NOON, OBSTACLE, TORCH_MEASURE
 
 TENSORFLOW, TORCH = Framework
@@ -57,7 +57,7 @@ def test_files_that_state_none_get_pytorch_where_only_that_is_taken_or_present(s
     user = site.member("A")
     site.start_worker(TORCH)
     assert (chosen(), chosen("phase-2")) == (TENSORFLOW, TORCH)
-    monkeypatch.setattr("tasks_data.frameworks.find_spec", lambda package: None)
+    monkeypatch.setattr("tasks_data.runtime.frameworks.find_spec", lambda package: None)
     assert chosen() is TORCH
     site.start_worker(TENSORFLOW, name="worker-2")
     assert chosen() is TENSORFLOW

@@ -16,7 +16,7 @@ from competition.queue.heartbeats import (
     sign_off,
 )
 from competition.tables import GpuClaim
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.site import ON_H100, profiles_of, slots_of
 
 

@@ -18,7 +18,7 @@ from competition.infrastructure.migrations import (
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store_check import require_shared_store
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tests.support.commands import eventually
 from tests.support.servers import free_port
 from tests.support.site import only_on

@@ -13,7 +13,7 @@ from competition.submissions.actions import cancel
 from competition.submissions.eligibility import standing_in
 from competition.tables import Evaluation, ModelRun
 from competition.tasks.changes import propose_path
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.site import MODELS_PER_TASK, NOON, OPENS, profiles_of, slots_of
 
 TENSORFLOW, TORCH = Framework

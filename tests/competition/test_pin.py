@@ -18,7 +18,7 @@ from competition.submissions.eligibility import standing_in
 from competition.tables import Evaluation, ModelRun
 from ingestion_program.contract.profile import Device
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.site import MODELS_PER_TASK, NOON, ON_CPU, ON_H100, OPENS, profiles_of
 
 TENSORFLOW, TORCH = Framework

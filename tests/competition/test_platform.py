@@ -13,7 +13,7 @@ from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.queue.heartbeats import SILENCE, Fleet, beat, live_fleet, sign_off
 from competition.tables import ApiToken, Table, Worker
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tests.support.site import only_on, profiles_of, slots_of
 
 OPEN = """

@@ -20,7 +20,7 @@ from competition.queue.status import outlook
 from competition.tables import AuditEntry, Evaluation, ModelRun, TaskRun
 from ingestion_program.contract.profile import Device
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.site import MODELS_PER_TASK, ON_CPU, ON_H100
 from tests.support.upgrades import own_site, upgrade_from
 

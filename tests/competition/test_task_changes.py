@@ -25,7 +25,7 @@ from competition.tasks import changes
 from competition.tasks.downloads import download_task, list_tasks
 from competition.tasks.preview import preview_change
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.layout import open_tasks
+from tasks_data.storage.layout import open_tasks
 from tests.support.site import MODELS_PER_TASK, OPENS
 from tests.support.tasks import write_task
 

@@ -18,7 +18,7 @@ from competition.tasks.downloads import list_tasks
 from competition.tasks.filling import fill_task
 from competition.tasks.preview import preview_change
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.site import MODELS_PER_TASK, NOON, OBSTACLE, OPENS
 
 TENSORFLOW, TORCH = Framework

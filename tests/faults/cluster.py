@@ -17,9 +17,9 @@ from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.tables import Evaluation, ModelRun, RunState, Submission
 from scoring_program.scores import score_submission
-from tasks_data.layout import open_tasks
 from tasks_data.reference import read_reference
-from tasks_data.shards import read_examples
+from tasks_data.storage.layout import open_tasks
+from tasks_data.storage.shards import read_examples
 from tests.support.commands import are_gone, eventually, running
 from tests.support.servers import MissingProgram, PostgreSQL, Redis, free_port
 from tests.support.site import Site

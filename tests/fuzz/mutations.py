@@ -10,7 +10,7 @@ import warnings
 from collections import Counter
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 
 NUMBERS = [0, 1, -1, 2, 100, 255, 2**31, 2**63, -(2**63), 10**30, 10**400]
 NUMBERS += [0.5, -0.0, 1e-320, 1e308, -1e308, float("inf"), float("nan")]

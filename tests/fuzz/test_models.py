@@ -10,7 +10,7 @@ import tf_keras as keras
 
 from tasks_data.importing.rebuilding import rebuild
 from tasks_data.importing.runs import Run
-from tasks_data.layout import ModelFiles
+from tasks_data.storage.layout import ModelFiles
 from tasks_data.tensorflow.model import load_model
 from tests.fuzz.mutations import damaged, fuzz, reshaped, spoilt_json, zipped
 from tests.support.tasks import write_model

@@ -10,12 +10,12 @@ import pytest
 from PIL import Image
 
 from tasks_data.importing.runs import read_runs
+from tasks_data.storage.writing import reference_text
 from tasks_data.training.datasets import load_split
-from tasks_data.training.mistakes import require_effective
 from tasks_data.training.recipe import read_recipe
 from tasks_data.training.settings import Data
-from tasks_data.training.workshop import Workshop
-from tasks_data.writing import reference_text
+from tasks_data.training.task_build import Workshop
+from tasks_data.training.validation import require_effective
 from tests.fuzz.mutations import NAMES, damaged, fuzz, spoilt_json, spoilt_zip, zipped
 
 RECIPE = {

@@ -12,10 +12,10 @@ from ingestion_program.contract.submission import Submission
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.process import ProcessSandbox
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.decoded import write_decoded
-from tasks_data.frameworks import Framework
-from tasks_data.layout import ModelFiles
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.decoded import write_decoded
+from tasks_data.storage.layout import ModelFiles
 from tests.fuzz.mutations import seeds, spoilt_json
 
 LIMITS = Limits(log_bytes=100)

@@ -12,16 +12,16 @@ import h5py
 import numpy as np
 import pytest
 
+from tasks_data.base.errors import InputError
 from tasks_data.check import check_reference, check_task
-from tasks_data.decoded import decode, map_decoded
-from tasks_data.errors import InputError
-from tasks_data.layout import open_tasks
-from tasks_data.messages import Example, Tensor
-from tasks_data.model_config import read_architecture
+from tasks_data.models.model_config import read_architecture
 from tasks_data.predictions import read_predictions
 from tasks_data.reference import parse_reference, read_references
-from tasks_data.shards import _checksum
-from tasks_data.weights import are_finite, read_weights
+from tasks_data.storage.decoded import decode, map_decoded
+from tasks_data.storage.layout import open_tasks
+from tasks_data.storage.messages import Example, Tensor
+from tasks_data.storage.shards import _checksum
+from tasks_data.storage.weights import are_finite, read_weights
 from tests.fuzz.mutations import NAMES, damaged, fuzz, spoilt_json, spoilt_zip
 from tests.support.tasks import grid_reference, write_task
 

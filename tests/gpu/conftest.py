@@ -14,7 +14,7 @@ from ingestion_program.sandboxes.gpus import memory_bytes, wanted_gpus
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.sandboxes.settings import SandboxSettings
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 
 # The settings of sandboxes apply, but those of a real site must not.
 _KEPT = {f"PGDL_{name.upper()}" for name in SandboxSettings.model_fields} - {"PGDL_DATA_DIR"}

@@ -14,9 +14,9 @@ from ingestion_program.supervision.self_test import self_test, write_test_files
 from ingestion_program.supervision.slots import gpu_problem
 from ingestion_program.supervision.supervisor import Supervisor
 from starting_kit.stand_ins import StandIn
-from tasks_data.layout import open_tasks
-from tasks_data.runtime import Runtime
-from tasks_data.shards import write_shard
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.layout import open_tasks
+from tasks_data.storage.shards import write_shard
 from tests.support.commands import eventually
 from tests.support.tasks import grid_reference
 

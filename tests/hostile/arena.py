@@ -12,10 +12,10 @@ import pytest
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import Submission
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.decoded import decoded
-from tasks_data.layout import open_tasks
-from tasks_data.runtime import Runtime
-from tasks_data.training.recipe import EXAMPLES
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.decoded import decoded
+from tasks_data.storage.layout import open_tasks
+from tasks_data.training.recipe import RECIPES
 from tests.support.sandboxes import launcher_for
 from tests.support.tasks import write_task
 
@@ -67,7 +67,7 @@ def open_arena(kind, framework, root):
             "reference": task.reference,
             "test_shard": task.test_shards[0],
             "other_model": task.models["model_0"].weights,
-            "recipe": next(EXAMPLES.rglob("*.yaml")),
+            "recipe": next(RECIPES.glob("*/*.yaml")),
             "secret_file": root / "secret-key",
             "secret": secret,
             "port": tcp.getsockname()[1],

@@ -4,7 +4,7 @@ import pytest
 
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.base import ISOLATING
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.hostile.arena import LIMITS, NAMES, open_arena
 
 pytestmark = pytest.mark.long

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.bench import LAYERS, open_bench
 from tests.support.tasks import write_model
 

@@ -10,9 +10,9 @@ from ingestion_program.contract.submission import Submission
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.base import ISOLATING
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.frameworks import Framework
-from tasks_data.layout import ModelFiles
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.layout import ModelFiles
 from tests.support.bench import LAYERS, open_bench, write_files
 from tests.support.sandboxes import launcher_for
 from tests.support.tasks import write_model

@@ -16,8 +16,8 @@ from ingestion_program.sandboxes.docker.launcher import DockerLauncher
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.self_test import write_test_files
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.frameworks import Framework
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
 from tests.support.commands import pgdl
 from tests.support.driver import driver
 from tests.support.environments import cuda_12_folder, python_without, require_torch
@@ -103,7 +103,7 @@ def test_the_stand_in_notices_when_pytorch_uses_it_before_a_fork(driver):
     driver.add_card()
     script = """
 import os, torch
-from tasks_data.cuda_driver import driver_problem
+from tasks_data.runtime.cuda_driver import driver_problem
 torch.cuda.is_available()
 print(driver_problem()) if os.fork() == 0 else os.wait()
 """

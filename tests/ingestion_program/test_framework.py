@@ -4,7 +4,7 @@ import pytest
 
 from ingestion_program.contract.framework import MAX_PARSED_BYTES, choose_framework
 from ingestion_program.contract.submission import Submission, SubmissionError
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 TENSORFLOW, TORCH = Framework
 

@@ -14,9 +14,9 @@ from ingestion_program.sandboxes.bubblewrap import BubblewrapLauncher
 from ingestion_program.sandboxes.docker.launcher import DockerLauncher
 from ingestion_program.sandboxes.gpu_locks import hold_gpus
 from ingestion_program.sandboxes.gpus import Gpu, choose_gpus, find_gpus
-from tasks_data.errors import InputError
-from tasks_data.frameworks import Framework
-from tasks_data.runtime import Runtime
+from tasks_data.base.errors import InputError
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
 from tests.support.commands import pgdl
 from tests.support.sandboxes import launcher_for
 

@@ -9,7 +9,7 @@ from ingestion_program.sandboxes.base import MOUNT_POINT
 from ingestion_program.sandboxes.bubblewrap import BubblewrapLauncher
 from ingestion_program.supervision.self_test import write_test_files
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
 from tests.support.driver import compile_library
 from tests.support.sandboxes import launcher_for
 

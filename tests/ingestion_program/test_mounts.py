@@ -49,8 +49,7 @@ def test_bubblewrap_leaves_out_the_folders_where_a_host_keeps_datasets():
     assert listing(launcher, "/etc") == {"ld.so.cache"}
 
 
-@pytest.mark.parametrize("recipes", ["EXAMPLES", "LIBRARY"])
-def test_bubblewrap_covers_the_recipes_of_an_installed_package(recipes, monkeypatch):
+def test_bubblewrap_covers_the_recipes_of_an_installed_package(monkeypatch):
     assert listing(launcher_for("bubblewrap"), "/packages/*/hypothesis")
-    monkeypatch.setattr(bubblewrap, recipes, Path(sysconfig.get_path("purelib"), "hypothesis"))
+    monkeypatch.setattr(bubblewrap, "RECIPES", Path(sysconfig.get_path("purelib"), "hypothesis"))
     assert listing(launcher_for("bubblewrap"), "/packages/*/hypothesis") == set()

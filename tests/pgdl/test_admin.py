@@ -8,8 +8,8 @@ from competition.accounts.users import find_user, has_password
 from competition.base.errors import NotFound, Refusal
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
-from pgdl.admin import admin
-from tasks_data.errors import InputError
+from pgdl.hosting.admin import admin
+from tasks_data.base.errors import InputError
 from tests.support.site import OBSTACLE, write_tensorflow_only_task
 from tests.support.tasks import write_task
 

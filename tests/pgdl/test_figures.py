@@ -14,9 +14,9 @@ from pgdl.local.figures import short_remarks
 from pgdl.local.report import write_outputs
 from pgdl.local.result import Result
 from scoring_program.analysis import analyse_submission
-from tasks_data.frameworks import Framework
 from tasks_data.predictions import write_predictions
 from tasks_data.reference import read_references
+from tasks_data.runtime.frameworks import Framework
 from tests.support.tasks import write_task
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.commands import pgdl
 from tests.support.environments import python_without
 from tests.support.sandboxes import NO_IMAGES, launcher_for

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.commands import pgdl
 from tests.support.driver import HERE, driver
 from tests.support.environments import python_without, require_torch

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.commands import pgdl
 from tests.support.environments import require_torch
 from tests.support.tasks import write_task

@@ -21,7 +21,7 @@ from competition.tasks import changes
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.cli import main
 from pgdl.client import Client
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.commands import eventually
 from tests.support.served import served
 from tests.support.site import MEASURE, NOON, fresh_data_dir, platform, settings, site, task_files

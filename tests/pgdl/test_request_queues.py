@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from pgdl.request_queues import RequestQueues
+from pgdl.hosting.request_queues import RequestQueues
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ for command in ([], ["study"], ["study", "double-descent"]):
 assert "matplotlib" not in sys.modules
 main(["score", {str(tasks)!r}, {str(tmp_path)!r}], standalone_mode=False)
 from competition.infrastructure.settings import Settings
-from pgdl.site_server import create_app
+from pgdl.hosting.site_server import create_app
 assert create_app(Settings()).test_client().get("/").status_code == 200
 import worker.service
 print("loaded:", {{"tensorflow", "keras", "tf_keras", "torch"}} & sys.modules.keys())

@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from pgdl.task import task
+from tasks_data.storage.weights import read_weights
 from tasks_data.training.recipe import read_recipe
-from tasks_data.training.workshop import Workshop
-from tasks_data.weights import read_weights
+from tasks_data.training.task_build import Workshop
 from tests.support.commands import are_gone, eventually, pgdl, running
 from tests.support.recipes import add_untrained_models, write_recipe, write_reviews
 

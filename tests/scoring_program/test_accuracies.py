@@ -9,10 +9,10 @@ from pgdl.cli import main
 from scoring_program import score
 from scoring_program.fitness import task_fitness
 from scoring_program.task_problems import task_problems
-from tasks_data.errors import InputError
-from tasks_data.layout import open_tasks
+from tasks_data.base.errors import InputError
 from tasks_data.predictions import write_predictions
 from tasks_data.reference import read_reference
+from tasks_data.storage.layout import open_tasks
 from tests.support.tasks import with_accuracies, write_task
 
 

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from scoring_program.analysis import analyse_submission
+from scoring_program.batched import score_many
 from scoring_program.chance import (
     Chance,
     chance_of_average,
@@ -18,7 +19,6 @@ from scoring_program.comparison import Estimate, climbs, difference_errors, rank
 from scoring_program.diagnostics import diagnose
 from scoring_program.fitness import chance_warnings, task_fitness
 from scoring_program.jackknife import influence, leave_one_out
-from scoring_program.many import score_many
 from scoring_program.metric import ScoringError, conditional_mutual_information
 from tasks_data.predictions import read_predictions
 from tasks_data.reference import Axis, Reference, read_references

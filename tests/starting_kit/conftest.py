@@ -2,6 +2,6 @@
 
 import os
 
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
 
 os.environ.update(Runtime().environment())

@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
-from tasks_data.model_config import Architecture
+from tasks_data.models.model_config import Architecture
 from tasks_data.tensorflow.model import build_model
 from tasks_data.training.families import model_config
 from tasks_data.training.settings import Hyperparameters

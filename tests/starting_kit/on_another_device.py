@@ -11,7 +11,7 @@ from starting_kit.blocks.margins import boundary_distances
 from starting_kit.blocks.passes import forward, loss_gradients
 from starting_kit.blocks.samples import sample
 from starting_kit.blocks.weights import restoring, trainable_weights
-from tasks_data.model_config import Architecture
+from tasks_data.models.model_config import Architecture
 from tasks_data.torch.model import build_model
 from tasks_data.training.families import model_config
 from tasks_data.training.settings import Hyperparameters

@@ -11,9 +11,9 @@ from ingestion_program.contract.framework import stated_framework
 from pgdl.cli import main
 from starting_kit import load_task
 from starting_kit.catalog import measure_names, measure_path, sample_path
-from tasks_data.errors import InputError
-from tasks_data.frameworks import Framework
-from tasks_data.writing import ModelContent, write_examples
+from tasks_data.base.errors import InputError
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.writing import ModelContent, write_examples
 from tests.starting_kit.networks import blobs, normal
 from tests.starting_kit.twins import of_layers
 from tests.support.commands import pgdl

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tasks_data.decoded import write_decoded
-from tasks_data.layout import ModelFiles
-from tasks_data.model_config import Architecture
+from tasks_data.models.model_config import Architecture
+from tasks_data.storage.decoded import write_decoded
+from tasks_data.storage.layout import ModelFiles
+from tasks_data.storage.writing import ModelContent
 from tasks_data.tensorflow import dataset as tensorflow_dataset
 from tasks_data.tensorflow import model as tensorflow_model
 from tasks_data.training.families import model_config
 from tasks_data.training.settings import Hyperparameters
-from tasks_data.writing import ModelContent
 from tests.starting_kit.networks import blobs
 from tests.support.environments import require_torch
 

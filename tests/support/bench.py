@@ -8,10 +8,10 @@ import numpy as np
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import Submission
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.decoded import decode
-from tasks_data.layout import ModelFiles
-from tasks_data.runtime import Runtime
-from tasks_data.shards import write_shard
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.decoded import decode
+from tasks_data.storage.layout import ModelFiles
+from tasks_data.storage.shards import write_shard
 from tests.support.sandboxes import launcher_for
 from tests.support.tasks import write_model
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 PACKAGES = {Framework.TENSORFLOW: ("tensorflow", "keras", "tf_keras"), Framework.TORCH: ("torch",)}
 

@@ -42,7 +42,7 @@ from competition.tables import (
 from competition.tasks.changes import propose_archive
 from competition.teams.membership import join_team
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.layout import open_tasks
+from tasks_data.storage.layout import open_tasks
 from tests.support.site import NOON, Site
 from tests.support.tasks import write_task
 

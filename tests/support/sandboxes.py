@@ -10,8 +10,8 @@ from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.sandboxes.base import Order, SandboxError
 from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.sandboxes.settings import SandboxSettings
-from tasks_data.frameworks import Framework
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework
 
 IMAGE = os.environ.get("TEST_SANDBOX_IMAGE", "pgdl-sandbox")
 TORCH_IMAGE = os.environ.get("TEST_TORCH_SANDBOX_IMAGE", "pgdl-sandbox-torch")

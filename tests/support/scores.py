@@ -9,7 +9,7 @@ from competition.queue.scoring import score_evaluation
 from competition.statistics.evaluations import reference_of
 from competition.tables import EvaluationState, ModelRun, RunState, Submission
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.layout import open_tasks
+from tasks_data.storage.layout import open_tasks
 from tests.support.site import Site
 from tests.support.tasks import write_task
 

@@ -31,8 +31,8 @@ from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.submission import read_submission
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from starting_kit.catalog import SAMPLE
-from tasks_data.frameworks import Framework
-from tasks_data.layout import open_tasks
+from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.layout import open_tasks
 from tests.support.tasks import write_task
 
 OPENS = datetime(2020, 7, 15, tzinfo=UTC)

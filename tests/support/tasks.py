@@ -8,8 +8,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from tasks_data.shards import write_shard
-from tasks_data.weights import write_weights
+from tasks_data.storage.shards import write_shard
+from tasks_data.storage.weights import write_weights
 
 FEATURES = 4
 CLASSES = 3

@@ -6,11 +6,11 @@ import h5py
 import numpy as np
 import pytest
 
+from tasks_data.base.errors import InputError
 from tasks_data.check import check_task
-from tasks_data.errors import InputError
-from tasks_data.layout import open_tasks
-from tasks_data.model_config import read_architecture
-from tasks_data.weights import write_weights
+from tasks_data.models.model_config import read_architecture
+from tasks_data.storage.layout import open_tasks
+from tasks_data.storage.weights import write_weights
 from tests.support.tasks import write_task
 
 

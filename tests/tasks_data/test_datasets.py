@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.training.datasets import load_split
 from tasks_data.training.settings import Data
 from tasks_data.training.sources import public

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.predictions import read_predictions
 from tasks_data.reference import parse_reference
 from tests.support.tasks import zip_folder

@@ -8,12 +8,12 @@ import tensorflow as tf
 import tf_keras as keras
 
 from ingestion_program.backends.tensorflow.importable.model_utils import get_jacobian
+from tasks_data.base.errors import InputError
 from tasks_data.check import check_task
-from tasks_data.decoded import decoded, map_decoded
-from tasks_data.errors import InputError
-from tasks_data.layout import ModelFiles, open_tasks
-from tasks_data.model_config import Architecture, read_architecture
-from tasks_data.shards import write_shard
+from tasks_data.models.model_config import Architecture, read_architecture
+from tasks_data.storage.decoded import decoded, map_decoded
+from tasks_data.storage.layout import ModelFiles, open_tasks
+from tasks_data.storage.shards import write_shard
 from tasks_data.tensorflow.model import build_model, load_model
 from tasks_data.training.families import model_config
 from tasks_data.training.settings import Hyperparameters

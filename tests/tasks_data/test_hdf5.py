@@ -7,11 +7,11 @@ import h5py
 import numpy as np
 import pytest
 
+from tasks_data.base.errors import InputError
 from tasks_data.check import check_task
-from tasks_data.errors import InputError
 from tasks_data.importing.saved import read_saved
-from tasks_data.layout import ModelFiles, open_tasks
-from tasks_data.weights import read_weights
+from tasks_data.storage.layout import ModelFiles, open_tasks
+from tasks_data.storage.weights import read_weights
 from tests.support.tasks import OUTSIDE_FEATURES, point_outside, write_task
 
 BIAS = "layer_0/weight_1"

@@ -12,10 +12,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from pgdl.task import task
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.importing import import_task
-from tasks_data.layout import ModelFiles
-from tasks_data.shards import read_examples
+from tasks_data.storage.layout import ModelFiles
+from tasks_data.storage.shards import read_examples
 from tasks_data.tensorflow.model import load_model
 from tests.starting_kit.networks import softmax
 

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 import tf_keras as keras_2
 
+from tasks_data.base.errors import InputError
 from tasks_data.check import check_task
-from tasks_data.errors import InputError
 from tasks_data.importing import import_task
 from tasks_data.importing.runs import read_runs
-from tasks_data.layout import open_tasks
 from tasks_data.reference import read_reference
+from tasks_data.storage.layout import open_tasks
 from tasks_data.tensorflow.model import load_model
 from tests.starting_kit.networks import softmax
 

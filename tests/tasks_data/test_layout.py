@@ -3,9 +3,9 @@ from zipfile import ZipFile
 
 import pytest
 
+from tasks_data.base.errors import InputError
 from tasks_data.check import check_task
-from tasks_data.errors import InputError
-from tasks_data.layout import open_tasks
+from tasks_data.storage.layout import open_tasks
 from tests.support.tasks import write_task, zip_folder
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import tf_keras as keras
 
-from tasks_data.frameworks import Framework
-from tasks_data.model_config import Architecture
+from tasks_data.models.model_config import Architecture
+from tasks_data.runtime.frameworks import Framework
 from tasks_data.tensorflow.model import build_model
 from tests.support.bench import open_bench
 from tests.support.tasks import write_model

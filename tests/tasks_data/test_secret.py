@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from tasks_data.errors import InputError
-from tasks_data.layout import open_tasks
+from tasks_data.base.errors import InputError
 from tasks_data.reference import is_built_without_secret
-from tasks_data.training.recipe import EXAMPLES, LIBRARY, read_recipe
-from tasks_data.training.workshop import Workshop
+from tasks_data.storage.layout import open_tasks
+from tasks_data.training.recipe import RECIPES, read_recipe
+from tasks_data.training.task_build import Workshop
 from tests.support.recipes import add_untrained_models, write_recipe
 from tests.support.tasks import write_task, zip_folder
 
@@ -64,7 +64,7 @@ def test_before_its_first_model_only_the_same_recipe_keeps_the_setting(tmp_path)
 
 
 def test_just_the_recipes_with_published_scores_have_no_secret():
-    examples = set(EXAMPLES.rglob("*.yaml"))
-    shipped = examples | set(LIBRARY.glob("*.yaml"))
+    examples = set(RECIPES.glob("*/*.yaml"))
+    shipped = set(RECIPES.rglob("*.yaml"))
     without = {path for path in shipped if read_recipe(path).data.secret is False}
-    assert without == examples | {LIBRARY / "fashion_mnist.yaml"}
+    assert without == examples | {RECIPES / "fashion_mnist.yaml"}

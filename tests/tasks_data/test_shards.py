@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tasks_data.decoded import decode, map_decoded
-from tasks_data.errors import TaskError
-from tasks_data.shards import write_shard
+from tasks_data.base.errors import TaskError
+from tasks_data.storage.decoded import decode, map_decoded
+from tasks_data.storage.shards import write_shard
 
 INPUTS = np.random.default_rng(0).normal(size=(12, 3, 2)).astype(np.float32)
 LABELS = np.arange(12)

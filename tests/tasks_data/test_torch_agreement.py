@@ -5,13 +5,13 @@ import pytest
 from hypothesis import HealthCheck, assume, given, reject, settings
 from hypothesis import strategies as st
 
-from tasks_data.keras_names import ALLOWED_LAYERS
-from tasks_data.layer_specs.kinds import full_name
-from tasks_data.layout import open_tasks
-from tasks_data.model_config import Architecture
+from tasks_data.models.keras_names import ALLOWED_LAYERS
+from tasks_data.models.layer_specs.kinds import full_name
+from tasks_data.models.model_config import Architecture
+from tasks_data.models.torch_support import torch_obstacles
+from tasks_data.storage.layout import open_tasks
 from tasks_data.tensorflow.model import build_model as build_in_keras
 from tasks_data.tensorflow.model import load_model as load_in_keras
-from tasks_data.torch_support import torch_obstacles
 from tests.tasks_data.torch_comparison import (
     as_input,
     assert_close,

@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from tasks_data.decoded import write_decoded
+from tasks_data.storage.decoded import write_decoded
 from tests.support.environments import require_torch
 
 torch = require_torch()

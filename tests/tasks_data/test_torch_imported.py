@@ -6,7 +6,7 @@ import pytest
 import tf_keras as keras_2
 
 from tasks_data.importing import import_task
-from tasks_data.layout import open_tasks
+from tasks_data.storage.layout import open_tasks
 from tests.tasks_data.torch_comparison import as_input, assert_close, load_model, random_batch
 from tests.tasks_data.torch_configs import VOCABULARY, config, random_weights
 

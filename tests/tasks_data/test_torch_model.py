@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, assume, given, settings
 
-from tasks_data.errors import TaskError
-from tasks_data.keras_names import ALLOWED_LAYERS
-from tasks_data.layer_specs.kinds import full_name
-from tasks_data.model_config import Architecture
-from tasks_data.torch_support import torch_obstacles
+from tasks_data.base.errors import TaskError
+from tasks_data.models.keras_names import ALLOWED_LAYERS
+from tasks_data.models.layer_specs.kinds import full_name
+from tasks_data.models.model_config import Architecture
+from tasks_data.models.torch_support import torch_obstacles
 from tests.support.environments import require_torch
 from tests.tasks_data.torch_configs import (
     FAMILY_CONFIGS,

@@ -10,10 +10,10 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from tasks_data.keras_names import ALLOWED_LAYERS, MERGING_LAYERS
-from tasks_data.layer_specs.kinds import ARGUMENT_TYPES
-from tasks_data.model_config import Architecture
-from tasks_data.torch_support import task_obstacles, torch_obstacles
+from tasks_data.models.keras_names import ALLOWED_LAYERS, MERGING_LAYERS
+from tasks_data.models.layer_specs.kinds import ARGUMENT_TYPES
+from tasks_data.models.model_config import Architecture
+from tasks_data.models.torch_support import task_obstacles, torch_obstacles
 from tasks_data.training.families import FAMILIES
 from tests.tasks_data.torch_configs import architecture, config, family_config, layer
 
@@ -171,7 +171,7 @@ def test_a_task_tells_equal_obstacles_once_and_skips_what_it_cannot_read(tmp_pat
 
 def test_it_imports_no_framework():
     script = (
-        "import sys, tasks_data.torch_support\n"
+        "import sys, tasks_data.models.torch_support\n"
         "assert not {'torch', 'tensorflow', 'keras', 'tf_keras'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -6,22 +6,22 @@ import numpy as np
 import pytest
 
 from scoring_program.metric import require_defined
+from tasks_data.base.errors import InputError
 from tasks_data.check import check_task
-from tasks_data.errors import InputError
-from tasks_data.layout import open_tasks
-from tasks_data.model_config import Architecture
+from tasks_data.models.model_config import Architecture
 from tasks_data.reference import parse_reference, read_reference
-from tasks_data.shards import read_examples
+from tasks_data.storage.layout import open_tasks
+from tasks_data.storage.shards import read_examples
+from tasks_data.storage.weights import read_weights
+from tasks_data.storage.writing import reference_text
 from tasks_data.training.build import build_tasks
 from tasks_data.training.datasets import load_split
 from tasks_data.training.families import model_config
-from tasks_data.training.mistakes import require_effective
-from tasks_data.training.orders import part_of_grid
-from tasks_data.training.recipe import EXAMPLES, LIBRARY, find_recipe, read_recipe
+from tasks_data.training.recipe import RECIPES, find_recipe, read_recipe
+from tasks_data.training.selection import part_of_grid
 from tasks_data.training.settings import Data
-from tasks_data.training.workshop import Workshop
-from tasks_data.weights import read_weights
-from tasks_data.writing import reference_text
+from tasks_data.training.task_build import Workshop
+from tasks_data.training.validation import require_effective
 from tests.support.recipes import write_recipe
 from tests.support.tasks import write_model
 
@@ -60,14 +60,14 @@ def test_training_writes_sound_tasks_and_resumes_with_the_same_models(tmp_path):
 
 
 def test_the_examples_are_five_different_grids_of_five_axes():
-    recipes = [read_recipe(path) for path in EXAMPLES.rglob("*.yaml")]
+    recipes = [read_recipe(path) for path in RECIPES.glob("*/*.yaml")]
     assert [(len(r.axes), len(r.grid())) for r in recipes] == [(5, 32)] * 5
     assert len({recipe.data for recipe in recipes}) == 5
 
 
 def test_the_examples_keep_their_data_and_their_layers():
     digest = hashlib.sha256()
-    for recipe in map(read_recipe, sorted(EXAMPLES.rglob("*.yaml"))):
+    for recipe in map(read_recipe, sorted(RECIPES.glob("*/*.yaml"))):
         split = load_split(recipe.data)
         configs = [model_config(recipe.family, point, (8, 8, 1), 10) for point in recipe.grid()]
         digest.update(b"".join(array.tobytes() for array in (*split.train, *split.test)))
@@ -75,7 +75,7 @@ def test_the_examples_keep_their_data_and_their_layers():
     assert digest.hexdigest()[:16] == "fd7b0dd574e50f6f"
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in LIBRARY.glob("*.yaml")))
+@pytest.mark.parametrize("name", sorted(path.stem for path in RECIPES.glob("*.yaml")))
 def test_a_shipped_recipe_is_a_grid_of_32_or_more_that_differ(name):
     recipe, digits = read_recipe(find_recipe(name)), load_split(Data(dataset="digits"))
     require_effective(recipe, digits)

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from hypothesis import assume, currently_in_test_context
 
-from tasks_data.model_config import Architecture
+from tasks_data.models.model_config import Architecture
 from tasks_data.tensorflow.model import build_model as build_in_keras
 from tests.support.environments import require_torch
 from tests.tasks_data.torch_configs import VOCABULARY, random_weights, write_model

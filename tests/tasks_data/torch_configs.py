@@ -8,14 +8,14 @@ import numpy as np
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from tasks_data.keras_names import ALLOWED_LAYERS, MERGING_LAYERS
-from tasks_data.layer_specs.specs import layer_specs
-from tasks_data.layout import ModelFiles
-from tasks_data.model_config import Architecture
-from tasks_data.torch_support import torch_obstacles
+from tasks_data.models.keras_names import ALLOWED_LAYERS, MERGING_LAYERS
+from tasks_data.models.layer_specs.specs import layer_specs
+from tasks_data.models.model_config import Architecture
+from tasks_data.models.torch_support import torch_obstacles
+from tasks_data.storage.layout import ModelFiles
+from tasks_data.storage.weights import write_weights
 from tasks_data.training.families import FAMILIES, model_config
 from tasks_data.training.settings import Hyperparameters
-from tasks_data.weights import write_weights
 
 VOCABULARY = 5
 FUNCTIONS = (

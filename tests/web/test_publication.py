@@ -15,9 +15,9 @@ from competition.submissions import actions
 from competition.submissions.eligibility import own_team
 from competition.tasks.changes import confirm_change, find_change
 from competition.teams import membership
-from pgdl.answers import Leaderboard
 from pgdl.client import Client
 from pgdl.remote.reports import show_leaderboard, show_submission
+from pgdl.remote.responses import Leaderboard
 from tests.support.scores import enter, finish_run, settle
 from tests.support.served import served
 from tests.support.site import CLOSES

@@ -13,10 +13,10 @@ from competition.specs.manifest import store_task
 from competition.tables import Task, TaskRun
 from competition.tasks import changes
 from competition.tasks.downloads import download_task
-from tasks_data.layout import open_tasks
 from tasks_data.reference import read_reference
+from tasks_data.storage.layout import open_tasks
 from tasks_data.training.recipe import read_recipe
-from tasks_data.training.workshop import Workshop
+from tasks_data.training.task_build import Workshop
 from tests.support.recipes import add_untrained_models, write_recipe
 from tests.support.tasks import with_accuracies
 from tests.support.visitor import Visitor

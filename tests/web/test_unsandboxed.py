@@ -16,7 +16,7 @@ from competition.queue.heartbeats import beat
 from competition.queue.unsandboxed import signup_key, signup_path
 from competition.tables import Membership
 from competition.teams.membership import create_team
-from pgdl.services import work
+from pgdl.hosting.services import work
 from tests.support.site import MEASURE, Site, profiles_of, slots_of
 from tests.support.visitor import SUBMISSIONS, Visitor
 from web.app import create_app

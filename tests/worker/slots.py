@@ -2,7 +2,7 @@
 
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.supervision.slots import Slot
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.sandboxes import launcher_for
 from worker.slot import WorkerSlot
 

@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from competition.tables import ModelRun
 from ingestion_program.sandboxes.base import ISOLATING
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from tests.support.commands import eventually, running
 from tests.support.sandboxes import IMAGES, launcher_for
 

@@ -9,8 +9,8 @@ from competition.accounts.users import create_user
 from competition.organizing.fleet import list_workers
 from competition.teams.membership import create_team
 from scoring_program.scores import score_submission
-from tasks_data.frameworks import Framework
 from tasks_data.reference import read_reference
+from tasks_data.runtime.frameworks import Framework
 from tests.support.browser import browser, page
 from tests.support.commands import eventually, running
 from tests.support.environments import python_without

@@ -11,9 +11,9 @@ from competition.tables import ChangeState
 from competition.tasks import changes
 from scoring_program.scores import score_submission
 from starting_kit.stand_ins import STAND_INS
-from tasks_data.decoded import INPUTS_FILE, LABELS_FILE, map_decoded
 from tasks_data.reference import read_references
-from tasks_data.writing import task_folders, write_examples, write_text
+from tasks_data.storage.decoded import INPUTS_FILE, LABELS_FILE, map_decoded
+from tasks_data.storage.writing import task_folders, write_examples, write_text
 from tests.support.commands import eventually, running
 from tests.support.sandboxes import launcher_for
 from tests.support.tasks import grid_reference, zip_folder

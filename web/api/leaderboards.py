@@ -11,7 +11,7 @@ from competition.results import entries, leaderboard_query, phase_comparison
 from competition.results import leaderboard as boards
 from competition.results.leaderboard_query import Browsing, RevisionChoice, leaderboard_csv
 from competition.statistics.publication import Publication
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from web.api.routing import PHASE, Answer, PageNumbers, Routes, optional_caller
 from web.context import platform, records
 from web.transfers import send

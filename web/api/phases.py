@@ -10,7 +10,7 @@ from competition.base.paging import Paged, Paging
 from competition.organizing import carrying, closing, phases
 from competition.specs.plan import PhaseTerms
 from ingestion_program.contract.profile import Device
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from web.api.routing import COMPETITION, PHASE, Answer, Routes, caller
 from web.context import fresh_records, now, platform, records
 

@@ -12,7 +12,7 @@ from competition.results import reports
 from competition.submissions import actions
 from competition.submissions.admission import Upload, admit
 from ingestion_program.contract.verdicts import Verdict
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from web.api.routing import PHASE, SUBMISSION, Answer, FileForm, Routes, caller
 from web.context import fresh_records, platform, records
 from web.transfers import arrival, send

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from competition.submissions import eligibility
 from competition.teams import membership
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from web.api.routing import COMPETITION, PHASE, Answer, Routes, caller
 from web.context import fresh_records, now, platform, records
 

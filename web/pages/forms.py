@@ -15,9 +15,9 @@ from werkzeug.datastructures import FileStorage
 from competition.base.errors import Refusal
 from competition.base.paging import Paging
 from competition.results.leaderboard_query import Browsing
-from tasks_data.documents import validate
-from tasks_data.errors import InputError
-from tasks_data.frameworks import Framework
+from tasks_data.base.errors import InputError
+from tasks_data.readers.documents import validate
+from tasks_data.runtime.frameworks import Framework
 from web.context import fresh_records
 from web.errors import status_of
 

@@ -5,7 +5,7 @@ from flask import Blueprint, Response, render_template
 from competition.access.roles import visible_competitions
 from competition.tasks.kit import kit_download, sample_submission
 from scoring_program.example import worked_example
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from web.context import fleet, records, viewer
 from web.transfers import send
 

@@ -10,8 +10,8 @@ from competition.infrastructure.store import FileStore, StoreError, digest_of
 from competition.queue import Claim
 from competition.specs.manifest import ModelDigests
 from ingestion_program.contract.submission import Submission
-from tasks_data.decoded import decode
-from tasks_data.layout import ModelFiles
+from tasks_data.storage.decoded import decode
+from tasks_data.storage.layout import ModelFiles
 from worker.cache.disk import DiskCache, Entry
 from worker.health import Health
 

@@ -24,7 +24,7 @@ from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.sandboxes.gpus import lasting_problem
 from ingestion_program.supervision.self_test import self_test
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.errors import TaskError
+from tasks_data.base.errors import TaskError
 from worker.cache.artifacts import Abandoned
 from worker.cache.disk import Entry
 from worker.context import WorkerContext

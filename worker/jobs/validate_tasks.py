@@ -11,8 +11,8 @@ from competition.tasks.changes import settle_check
 from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.supervision.model_check import ModelLoader
 from scoring_program.task_problems import task_problems
-from tasks_data.errors import InputError
-from tasks_data.layout import open_tasks
+from tasks_data.base.errors import InputError
+from tasks_data.storage.layout import open_tasks
 from worker.context import WorkerContext
 from worker.health import is_out_of_space
 from worker.slot import WorkerSlot

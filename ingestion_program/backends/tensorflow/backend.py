@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ingestion_program.backends.base import Cards
-from tasks_data.layout import ModelFiles
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.layout import ModelFiles
 from tasks_data.tensorflow.cuda import load_cuda_libraries
 
 _HERE = Path(__file__).parent

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.tensorflow.cuda import why_no_gpu
 
 

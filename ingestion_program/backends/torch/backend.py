@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ingestion_program.backends.base import Cards
-from tasks_data.layout import ModelFiles
-from tasks_data.runtime import Runtime
+from tasks_data.runtime.environment import Runtime
+from tasks_data.storage.layout import ModelFiles
 
 _HERE = Path(__file__).parent
 _MODULES = (

@@ -3,8 +3,8 @@
 import torch
 from torch.nn import functional
 
-from tasks_data.cuda_driver import driver_problem
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
+from tasks_data.runtime.cuda_driver import driver_problem
 
 
 def open_gpu() -> None:

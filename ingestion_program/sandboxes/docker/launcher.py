@@ -20,7 +20,7 @@ from ingestion_program.sandboxes.docker.engine import open_engine, remove_contai
 from ingestion_program.sandboxes.docker.engine_paths import on_engine_host
 from ingestion_program.sandboxes.docker.sandbox import ContainerSandbox
 from ingestion_program.sandboxes.gpus import Gpu
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 
 OWNER_LABEL = "pgdl.owner"
 _NEVER_STARTED_SECONDS = 600

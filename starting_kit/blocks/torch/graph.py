@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from tasks_data.layer_specs.specs import LayerSpec
+from tasks_data.models.layer_specs.specs import LayerSpec
 from tasks_data.torch.layouts import Layout
 from tasks_data.torch.weights import KerasWeight
 

@@ -8,8 +8,8 @@ from torch import nn
 
 from starting_kit.blocks.torch.subnetwork import graph_of
 from starting_kit.blocks.torch.weights import weights
-from tasks_data.layer_specs.base import positive_axes
-from tasks_data.layer_specs.normalization import BatchNormalization
+from tasks_data.models.layer_specs.base import positive_axes
+from tasks_data.models.layer_specs.normalization import BatchNormalization
 
 
 @contextmanager

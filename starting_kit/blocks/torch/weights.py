@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from starting_kit.blocks.adapter import BatchStatistics
 from starting_kit.blocks.torch.subnetwork import graph_of
-from tasks_data.layer_specs.normalization import BatchNormalization
+from tasks_data.models.layer_specs.normalization import BatchNormalization
 from tasks_data.torch.weights import KerasWeight
 
 

@@ -10,7 +10,7 @@ import tf_keras as keras
 
 from starting_kit.blocks.passes import batches
 from starting_kit.studies.experiment import Experiment
-from tasks_data.errors import InputError
+from tasks_data.base.errors import InputError
 from tasks_data.tensorflow.model import build_model
 from tasks_data.training.datasets import Examples
 

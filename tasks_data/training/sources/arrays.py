@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tasks_data.errors import InputError, as_input_error, listing
+from tasks_data.base.errors import InputError, as_input_error, listing
 from tasks_data.training.sources import Source
 
 Pair = tuple[np.ndarray, np.ndarray]

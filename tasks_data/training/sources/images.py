@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from tasks_data.archives import is_clutter
-from tasks_data.errors import InputError, as_input_error, listing
+from tasks_data.base.errors import InputError, as_input_error, listing
+from tasks_data.readers.archives import is_clutter
 from tasks_data.training.sources import Source
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from tasks_data.documents import read_bytes
-from tasks_data.errors import InputError, as_input_error
-from tasks_data.frameworks import Framework, require_installed
-from tasks_data.runtime import Runtime
+from tasks_data.base.errors import InputError, as_input_error
+from tasks_data.readers.documents import read_bytes
+from tasks_data.runtime.environment import Runtime
+from tasks_data.runtime.frameworks import Framework, require_installed
 from tasks_data.training.sources import Source
 from tasks_data.training.sources.arrays import Pair, checked_pair, checked_parts
 

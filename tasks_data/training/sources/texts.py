@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tasks_data.errors import InputError
-from tasks_data.tables import read_table
+from tasks_data.base.errors import InputError
+from tasks_data.readers.tables import read_table
 from tasks_data.training.sources import Source
 
 PADDING, UNKNOWN = "<padding>", "<unknown>"

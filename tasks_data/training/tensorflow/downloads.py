@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 
 import tf_keras as keras
 
-from tasks_data.errors import as_input_error
+from tasks_data.base.errors import as_input_error
 from tasks_data.training.sources import Source
 
 

@@ -8,14 +8,14 @@ import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
-from tasks_data.model_config import Architecture
+from tasks_data.models.model_config import Architecture
+from tasks_data.storage.writing import ModelContent
 from tasks_data.tensorflow.model import build_model
 from tasks_data.training.datasets import Examples, Split
 from tasks_data.training.families import model_config
 from tasks_data.training.recipe import Recipe
 from tasks_data.training.settings import Hyperparameters
 from tasks_data.training.tensorflow.steps import augment, learning_rate, make_optimizer
-from tasks_data.writing import ModelContent
 
 _MAX_ACTIVATIONS = 2**24
 

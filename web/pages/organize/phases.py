@@ -14,7 +14,7 @@ from competition.organizing.runtimes import report_runtimes
 from competition.specs.plan import DEFAULT_IF_SEALED, DEFAULT_PER_DAY, PhaseTerms
 from competition.tables import Phase
 from competition.teams.quota import describe_limits
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from web.context import fresh_records, now, platform, records
 from web.pages.forms import done, is_ticked, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render

@@ -8,7 +8,7 @@ from competition.base.pin import Pin
 from competition.organizing.repinning import RuntimePreview, change_runtime, preview_runtime
 from competition.organizing.runtimes import report_runtime
 from competition.specs.plan import RuntimeTerms
-from tasks_data.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework
 from web.context import fresh_records, platform, records
 from web.pages.forms import done, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render

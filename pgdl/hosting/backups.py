@@ -1,0 +1,129 @@
+"""`pgdl admin backup` and `pgdl admin restore`."""
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, TYPE_CHECKING
+
+import click
+
+from tasks_data.base.errors import InputError
+
+if TYPE_CHECKING:
+    from competition.backup import Contents
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
+@click.option("--skip-lost", is_flag=True, help="Leave out files that are missing or damaged.")
+def backup(file: str, skip_lost: bool) -> None:
+    """Write all records and files to a new FILE, or with - to standard output.
+
+    The site may be running. The backup holds the hidden tasks' answers, so keep it private.
+    """
+    from competition.backup import back_up_site
+    from competition.infrastructure.settings import Settings
+
+    settings = Settings.load()
+    with _new_file(file) as sink, _naming_failures():
+        contents = back_up_site(settings, sink, skip_lost=skip_lost)
+    _report("Backed up", contents)
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
+@click.option("--check", is_flag=True, help="Only verify the backup. No site is needed.")
+def restore(file: str, check: bool) -> None:
+    """Fill an empty site from a backup FILE, or with - from standard input.
+
+    Its database and its store may be of other kinds. A restore that fails can be repeated.
+    """
+    from competition.backup import check_backup, restore_site
+    from competition.infrastructure.settings import Settings
+
+    title = "The standard input" if file == "-" else file
+    with click.open_file(file, "rb") as source, _naming_failures():
+        if source.isatty():
+            raise InputError("Pipe a backup in. With docker compose exec or run, add -T.")
+        if check:
+            _report(f"{title} is whole:", check_backup(source, title))
+            return
+        _report("Restored", restore_site(Settings.load(), source, title))
+    click.echo(
+        "Passwords, tokens and invitations work as before. Sessions and mailed links do only if "
+        "PGDL_SECRET_KEY is the old site's.",
+        err=True,
+    )
+
+
+@contextmanager
+def _new_file(name: str) -> Iterator[IO[bytes]]:
+    """It is its owner's alone, and has its name only once it is whole and on the disk."""
+    if name == "-":
+        if sys.stdout.isatty():
+            raise InputError("Redirect the output. With docker compose exec or run, add -T.")
+        _make_private(sys.stdout.buffer)
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    path = Path(name)
+    if path.exists():
+        raise InputError(f"{name} exists. Name a new file.")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise InputError(f"{path.parent} is no folder that this user can write to.")
+    draft = NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False)  # noqa: SIM115
+    try:
+        with draft:
+            yield draft
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).rename(path)
+    finally:
+        Path(draft.name).unlink(missing_ok=True)
+
+
+def _make_private(sink: IO[bytes]) -> None:
+    """The shell makes the file of a redirection, and usually lets everyone read it."""
+    with suppress(io.UnsupportedOperation):
+        mode = os.fstat(sink.fileno()).st_mode
+        if stat.S_ISREG(mode) and mode & 0o077:
+            try:
+                os.fchmod(sink.fileno(), 0o600)
+            except PermissionError:
+                raise InputError(
+                    "Others can read the output file, which is not yours. Name a new one."
+                ) from None
+
+
+@contextmanager
+def _naming_failures() -> Iterator[None]:
+    from competition.infrastructure.platform import naming_a_failed_database
+    from competition.infrastructure.store import StoreError
+
+    try:
+        with naming_a_failed_database():
+            yield
+    except StoreError as error:
+        raise InputError(str(error)) from None
+
+
+def _report(deed: str, contents: "Contents") -> None:
+    counts = {
+        "account": contents.rows["users"],
+        "competition": contents.rows["competitions"],
+        "submission": contents.rows["submissions"],
+        "file": contents.files,
+    }
+    listed = ", ".join(f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items())
+    for problem in contents.lost:
+        click.echo(f"Left out: {problem}", err=True)
+    click.echo(
+        f"{deed} {listed} ({contents.file_bytes / 1e6:,.1f} MB), "
+        f"as of {contents.made_at:%Y-%m-%d %H:%M:%S} UTC.",
+        err=True,
+    )

@@ -1,0 +1,25 @@
+"""`pgdl doctor`."""
+
+import sys
+
+import click
+
+from tasks_data.base.errors import printable
+
+
+@click.command()
+def doctor() -> None:
+    """Say what works on this machine, and how to mend the rest.
+
+    Exits with 1 if a worker could not run here with these settings.
+    """
+    from worker.doctor import check_machine
+    from worker.settings import WorkerSettings
+
+    is_fit = True
+    for finding in check_machine(WorkerSettings.load()):
+        mark = click.style("ok", "green") if finding.works else click.style("no", "yellow")
+        text = printable(finding.text).replace("\n", "\n" + " " * 19)
+        click.echo(f"{mark}  {finding.subject:<14} {text}")
+        is_fit &= finding.works or not finding.is_needed
+    sys.exit(0 if is_fit else 1)

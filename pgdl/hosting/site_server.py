@@ -1,0 +1,92 @@
+"""The site under gunicorn, behind the front server, on a socket that is already open."""
+
+import hmac
+import logging
+import re
+import socket
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import IO
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from gunicorn.app.base import BaseApplication
+from gunicorn.config import Config
+from gunicorn.glogging import Logger
+from werkzeug.exceptions import Forbidden
+from werkzeug.wsgi import ClosingIterator
+
+from competition.infrastructure.settings import Settings
+from pgdl.hosting.front_server import RECEIPT_HEADER
+from web.app import create_app
+from web.transfers import ARRIVED_AT
+
+_RECEIPT = "HTTP_" + RECEIPT_HEADER.upper().replace("-", "_")
+_ABOUT_A_REQUEST = re.compile(r"Error handling request|Invalid request from ip=[^ ]*(?=: )")
+
+
+class _Logger(Logger):
+    """Writes through our own log, and quotes no request: its path may be a secret link."""
+
+    def setup(self, cfg: Config) -> None:
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
+        self.error_log.addFilter(_without_the_request)
+
+
+def _without_the_request(record: logging.LogRecord) -> bool:
+    if start := _ABOUT_A_REQUEST.match(str(record.msg)):
+        record.msg, record.args = start[0], ()
+    return True
+
+
+class SiteServer(BaseApplication):
+    def __init__(self, settings: Settings, listener: socket.socket, key: str) -> None:
+        self._settings, self._descriptor, self._key = settings, listener.detach(), key
+        super().__init__()
+
+    def load_config(self) -> None:
+        options = {
+            "bind": f"fd://{self._descriptor}",
+            "workers": self._settings.site_processes,
+            # They start on demand. The front server bounds those that run a view, and the others
+            # only wait to send a download.
+            "threads": 1000,
+            "worker_connections": 2000,
+            "keepalive": 120,  # Longer than the front server keeps an idle connection.
+            "forwarded_allow_ips": "",  # Whether to believe a proxy is for `web.proxies` to say.
+            "graceful_timeout": 3,
+            "loglevel": "warning",
+            "logger_class": _Logger,
+            "control_socket_disable": True,
+        }
+        for name, value in options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> WSGIApplication:
+        return partial(_answer_front_server, create_app(self._settings), self._key)
+
+
+def _answer_front_server(
+    app: WSGIApplication, key: str, environ: WSGIEnvironment, start_response: StartResponse
+) -> Iterable[bytes]:
+    """Other users of this machine can reach the port too, but lack the key."""
+    given, _, receipt = environ.pop(_RECEIPT, "").partition(",")
+    if not hmac.compare_digest(given.encode(), key.encode()):
+        return Forbidden()(environ, start_response)
+    environ["REMOTE_ADDR"], arrived_at = receipt.split(",")
+    if arrived_at:
+        environ[ARRIVED_AT] = datetime.fromtimestamp(float(arrived_at), UTC)
+    return ClosingIterator(app(environ, start_response), partial(_drain, environ["wsgi.input"]))
+
+
+def _drain(body: IO[bytes]) -> None:
+    """Closing a socket that has unread data could lose a refusal on its way to the front server.
+
+    That stops sending as soon as it has the answer.
+    """
+    with suppress(OSError):
+        while body.read(2**16):
+            pass

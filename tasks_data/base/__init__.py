@@ -1,0 +1,1 @@
+"""Errors, the rule for names, and the progress bar."""

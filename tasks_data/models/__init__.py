@@ -1,0 +1,1 @@
+"""A model's architecture, described without importing any framework."""

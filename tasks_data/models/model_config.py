@@ -1,0 +1,101 @@
+"""A model's config.json. It can name only plain Keras 2 layers, so it can never run code.
+
+A layer takes the output of the one before it, as in 2020, unless its `inputs` name earlier layers.
+"""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
+
+from tasks_data.base.errors import listing, require_file
+from tasks_data.models.keras_names import ALLOWED_LAYERS, MERGING_LAYERS, foreign_name
+from tasks_data.readers.documents import parse_json, read_bytes
+
+INPUT = "input"
+"""In a layer's `inputs`, the model's own input."""
+
+
+class Layer(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    layer_name: str
+    inputs: list[str] | None = Field(None, min_length=1)
+
+    @field_validator("layer_name")
+    @classmethod
+    def _is_allowed(cls, name: str) -> str:
+        if name not in ALLOWED_LAYERS:
+            raise ValueError(f"the layer {name!r} is not allowed")
+        return name
+
+    @model_validator(mode="after")
+    def _has_as_many_inputs_as_it_takes(self) -> Self:
+        merges = self.layer_name in MERGING_LAYERS
+        if merges != (len(self.inputs or ()) > 1):
+            raise ValueError(
+                f"{self.layer_name} takes {'several inputs' if merges else 'one input'}"
+            )
+        return self
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {key: _tidy(value) for key, value in (self.model_extra or {}).items()}
+
+
+class Architecture(BaseModel):
+    input_shape: list[PositiveInt] = Field(min_length=1)
+    input_dtype: Literal["float32", "int32"] = "float32"
+    layers: list[Layer] = Field(alias="model_config", min_length=1)
+
+    @field_validator("layers")
+    @classmethod
+    def _names_no_code(cls, layers: list[Layer]) -> list[Layer]:
+        for layer in layers:
+            for key, value in layer.arguments.items():
+                if name := foreign_name(key, value):
+                    raise ValueError(
+                        f"{layer.layer_name}'s {key} names Python code ({name}), "
+                        "where only what is built into Keras is allowed"
+                    )
+        return layers
+
+    @model_validator(mode="after")
+    def _every_layer_leads_to_the_logits(self) -> Self:
+        used = {source for sources in self.sources() for source in sources}
+        if unused := [index - 1 for index in range(len(self.layers)) if index not in used]:
+            places = (f"model_config[{index}]" if index >= 0 else "the input" for index in unused)
+            raise ValueError(f"no later layer takes the output of {listing(places)}")
+        return self
+
+    @property
+    def is_graph(self) -> bool:
+        return any(layer.inputs for layer in self.layers)
+
+    def sources(self) -> list[list[int]]:
+        """For each layer, where its inputs come from: 0 is the model's input, and n layer n - 1."""
+        if not self.is_graph:
+            return [[index] for index in range(len(self.layers))]
+        named, sources = {INPUT: 0}, []
+        for index, layer in enumerate(self.layers):
+            if unknown := [repr(name) for name in layer.inputs or () if name not in named]:
+                raise ValueError(
+                    f"model_config[{index}].inputs: no earlier layer is named {listing(unknown)}"
+                )
+            sources.append([named[name] for name in layer.inputs] if layer.inputs else [index])
+            name = layer.arguments.get("name")
+            if name is not None and named.setdefault(str(name), index + 1) != index + 1:
+                raise ValueError(f"model_config[{index}].name: {name!r} is taken")
+        return sources
+
+
+def read_architecture(path: Path) -> Architecture:
+    require_file(path)
+    return parse_json(read_bytes(path), Architecture, str(path))
+
+
+def _tidy(value: Any) -> Any:
+    """The 2020 files write whole numbers as floats, which Keras refuses for sizes."""
+    if isinstance(value, list):
+        return [_tidy(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,147 @@
+"""Reads zips as macOS, Windows and GitHub write them, and refuses unsafe ones."""
+
+import os
+import shutil
+import stat
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from tempfile import TemporaryDirectory, gettempdir
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from tasks_data.base.errors import InputError
+
+MAX_ARCHIVE_FILES = 100_000
+_CLUTTER = {
+    ".ds_store",
+    ".git",
+    ".ipynb_checkpoints",
+    ".venv",
+    "__macosx",
+    "__pycache__",
+    "desktop.ini",
+    "thumbs.db",
+}
+_OTHER_FORMATS = {
+    (0, b"\x1f\x8b"): "a gzip archive",
+    (0, b"BZh"): "a bzip2 archive",
+    (0, b"\xfd7zXZ"): "an xz archive",
+    (0, b"7z\xbc\xaf"): "a 7-Zip archive",
+    (0, b"Rar!"): "a RAR archive",
+    (257, b"ustar"): "a tar archive",
+    (0, b"%PDF"): "a PDF document",
+}
+_ENCRYPTED = 0x1
+_NAME_IS_UTF8 = 0x800
+_MAX_NAME_BYTES = 255
+_MAX_PATH_BYTES = 1024
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder is one that systems and editors leave behind."""
+    return name.lower() in _CLUTTER or name.startswith("._")
+
+
+@contextmanager
+def open_zip(stream: IO[bytes], name: str) -> Iterator[ZipFile]:
+    """Opens a zip. Damage, also that found while reading a member, is an InputError."""
+    head = stream.read(512)
+    if not head.startswith(b"PK"):
+        raise InputError(f"{name} is {_describe(head)}, not a zip.")
+    try:
+        with ZipFile(stream) as archive:
+            yield archive
+    except (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged or incomplete zip: {error}.") from error
+
+
+def members(archive: ZipFile) -> dict[PurePosixPath, ZipInfo]:
+    """The zip's files by a path that is safe to write, without clutter."""
+    files: dict[PurePosixPath, ZipInfo] = {}
+    for member in archive.infolist():
+        name = _name(member)
+        path = PurePosixPath(name)
+        if path.is_absolute() or PureWindowsPath(name).drive or ".." in path.parts:
+            raise InputError(f"The path {name!r} leads out of the zip.")
+        if name.endswith("/") or not path.parts or any(map(is_clutter, path.parts)):
+            continue
+        _require_plain(member, path)
+        if files.setdefault(path, member) is not member:
+            raise InputError(f"The zip holds {name!r} twice.")
+    for folder in {parent for path in files for parent in path.parents}.intersection(files):
+        # Some Windows programs list a folder as an empty file.
+        if files.pop(folder).file_size:
+            raise InputError(f"The zip holds {str(folder)!r} both as a file and as a folder.")
+    return files
+
+
+@contextmanager
+def open_folder(
+    path: Path, wanted: Callable[[PurePosixPath], bool] = lambda _: True
+) -> Iterator[Path]:
+    """The folder itself, or a temporary one with the wanted files of a zip."""
+    if path.is_dir():
+        yield Path(os.path.normpath(path.absolute()))
+    elif path.is_file():
+        with TemporaryDirectory(prefix="pgdl-") as scratch:
+            # Named after the zip, which names a task that has no folder of its own; and so
+            # deep that the search for reference_data, two folders up, stays inside.
+            root = Path(scratch, "zip", path.stem.strip(".") or "task")
+            root.mkdir(parents=True)
+            _extract(path, root, wanted)
+            yield root
+    else:
+        raise InputError(f"{path} does not exist.")
+
+
+def _extract(path: Path, root: Path, wanted: Callable[[PurePosixPath], bool]) -> None:
+    with path.open("rb") as stream, open_zip(stream, str(path)) as archive:
+        if len(archive.infolist()) > MAX_ARCHIVE_FILES:
+            raise InputError(f"{path} holds more than {MAX_ARCHIVE_FILES:,} files.")
+        files = {name: member for name, member in members(archive).items() if wanted(name)}
+        size = sum(member.file_size for member in files.values())
+        if size > shutil.disk_usage(root).free:
+            raise InputError(
+                f"{path} expands to {size / 1e9:.1f} GB, more than is free in "
+                f"{gettempdir()}. Set TMPDIR to a larger disk."
+            )
+        for name, member in files.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            with archive.open(member) as source, (root / name).open("wb") as target:
+                shutil.copyfileobj(source, target)
+
+
+def _describe(head: bytes) -> str:
+    for (offset, magic), description in _OTHER_FORMATS.items():
+        if head.startswith(magic, offset):
+            return description
+    return f"a file that begins {repr(head[:24])[1:]}" if head else "an empty file"
+
+
+def _name(member: ZipInfo) -> str:
+    name = member.filename
+    if not member.flag_bits & _NAME_IS_UTF8:
+        # The format says code page 437 here, but macOS and Linux write UTF-8 unflagged.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return unicodedata.normalize("NFC", name).replace("\\", "/")
+
+
+def _require_plain(member: ZipInfo, path: PurePosixPath) -> None:
+    name = str(path)
+    if len(name.encode()) > _MAX_PATH_BYTES or any(
+        len(part.encode()) > _MAX_NAME_BYTES for part in path.parts
+    ):
+        raise InputError(f"The path that begins {name[:60]!r} is too long.")
+    if member.header_offset < 0:
+        raise BadZipFile(f"{name!r} lies outside the file")
+    if member.flag_bits & _ENCRYPTED:
+        raise InputError("The zip is protected by a password. Make one without.")
+    if stat.S_ISLNK(member.external_attr >> 16):
+        raise InputError(f"{name!r} is a symbolic link. Put the file itself in the zip.")
+    # zipfile expands the other methods without a bound, whatever size the header states.
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise InputError(f"{name!r} uses an unusual compression method. Use Deflate.")

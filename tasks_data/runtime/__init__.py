@@ -1,0 +1,1 @@
+"""The frameworks, their settings and the GPU driver of this machine."""

@@ -1,0 +1,33 @@
+"""The frameworks that a submission can be written for. Imports neither of them."""
+
+from enum import StrEnum
+from importlib.util import find_spec
+
+from tasks_data.base.errors import InputError
+
+
+class Framework(StrEnum):
+    """In order of preference. A value is also the name of the framework's Python package."""
+
+    TENSORFLOW = "tensorflow"
+    TORCH = "torch"
+
+    @property
+    def label(self) -> str:
+        return "PyTorch" if self is Framework.TORCH else "TensorFlow"
+
+    @property
+    def install_command(self) -> str:
+        if self is Framework.TORCH:
+            return "make setup-torch (in a checkout), or pip install 'torch>=2.11'"
+        return "pip install 'tensorflow==2.21.*' 'tf-keras==2.21.*'"
+
+
+def installed_frameworks() -> list[Framework]:
+    """Those that this interpreter can import."""
+    return [framework for framework in Framework if find_spec(framework)]
+
+
+def require_installed(framework: Framework) -> None:
+    if framework not in installed_frameworks():
+        raise InputError(f"{framework.label} is not installed. Run: {framework.install_command}")

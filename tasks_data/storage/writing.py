@@ -1,0 +1,94 @@
+"""Writes the files of a task in the 2020 layout."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tasks_data.base.errors import InputError
+from tasks_data.storage.layout import (
+    CONFIG_FILE,
+    DATASET_FOLDER,
+    INITIAL_WEIGHTS_FILE,
+    WEIGHTS_FILE,
+)
+from tasks_data.storage.shards import write_shard
+from tasks_data.storage.weights import write_weights
+
+Weights = Sequence[Sequence[np.ndarray]]
+"""Each layer's arrays, in the order of `model.layers`."""
+
+
+class ModelContent(NamedTuple):
+    config: dict[str, Any]
+    weights: Weights
+    initial_weights: Weights | None
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / CONFIG_FILE).write_text(json.dumps(self.config, indent=1))
+        write_weights(folder / WEIGHTS_FILE, self.weights)
+        if self.initial_weights is not None:
+            write_weights(folder / INITIAL_WEIGHTS_FILE, self.initial_weights)
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):
+        raise InputError(
+            f"The name {name!r} will not do for a task. "
+            "Use up to 100 of A-Z, a-z, 0-9, _ and -, and begin with a letter or digit."
+        )
+    return name
+
+
+def task_folders(out: Path, name: str) -> tuple[Path, Path]:
+    """That of the models and the data, and that of the answers."""
+    return out / "input_data" / name, out / "reference_data" / name
+
+
+def write_examples(folder: Path, part: str, inputs: np.ndarray, labels: np.ndarray) -> None:
+    """`part` is train or test. Inputs that are int32 stay so."""
+    with replacing(folder / DATASET_FOLDER / part / "shard_0.tfrecord") as draft:
+        write_shard(draft, inputs, labels, "int32" if inputs.dtype == np.int32 else "float32")
+
+
+def reference_text(
+    points: Sequence[Mapping[str, Any]],
+    metrics: Sequence[Mapping[str, Any]],
+    secret: bool | None = None,
+) -> str:
+    """The model_configs.json of model_0, model_1, and so on.
+
+    A recipe's `secret` setting goes in each entry, since 2020's readers take any key for a model.
+    """
+    axes = {name: list(dict.fromkeys(point[name] for point in points)) for name in points[0]}
+    reference = {
+        str(number): {
+            "hparams": {
+                name: {"possible_values": values, "current_value": point[name]}
+                for name, values in axes.items()
+            },
+            "metrics": measured,
+            **({} if secret is None else {"secret": secret}),
+        }
+        for number, (point, measured) in enumerate(zip(points, metrics, strict=True))
+    }
+    return json.dumps(reference, indent=1)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which then takes the place of `path`: a kill leaves no half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".draft")
+    yield draft
+    draft.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8")
