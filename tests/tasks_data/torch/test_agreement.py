@@ -12,7 +12,7 @@ from tasks_data.models.torch_support import torch_obstacles
 from tasks_data.storage.layout import open_tasks
 from tasks_data.tensorflow.model import build_model as build_in_keras
 from tasks_data.tensorflow.model import load_model as load_in_keras
-from tests.tasks_data.torch_comparison import (
+from tests.tasks_data.torch.comparison import (
     as_input,
     assert_close,
     assert_same_network,
@@ -22,7 +22,7 @@ from tests.tasks_data.torch_comparison import (
     to_keras,
     torch,
 )
-from tests.tasks_data.torch_configs import (
+from tests.tasks_data.torch.configs import (
     ACTIVATIONS,
     FAMILY_CONFIGS,
     VOCABULARY,

@@ -57,7 +57,7 @@ def test_it_has_the_settings_and_values_of_kerass_own_layer(layer):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_pytorch_computes_the_same(layer):
-    from tests.tasks_data.torch_comparison import assert_same_network
+    from tests.tasks_data.torch.comparison import assert_same_network
 
     assert_same_network({"input_shape": [7, 8, 9], "model_config": [layer | {"kernel_size": 1}]})
 

@@ -11,7 +11,7 @@ from hypothesis import assume, currently_in_test_context
 from tasks_data.models.model_config import Architecture
 from tasks_data.tensorflow.model import build_model as build_in_keras
 from tests.support.environments import require_torch
-from tests.tasks_data.torch_configs import VOCABULARY, random_weights, write_model
+from tests.tasks_data.torch.configs import VOCABULARY, random_weights, write_model
 
 torch = require_torch()
 

@@ -15,7 +15,7 @@ from tasks_data.models.layer_specs.kinds import full_name
 from tasks_data.models.model_config import Architecture
 from tasks_data.models.torch_support import torch_obstacles
 from tests.support.environments import require_torch
-from tests.tasks_data.torch_configs import (
+from tests.tasks_data.torch.configs import (
     FAMILY_CONFIGS,
     VOCABULARY,
     config,

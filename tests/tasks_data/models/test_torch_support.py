@@ -15,7 +15,7 @@ from tasks_data.models.layer_specs.kinds import ARGUMENT_TYPES
 from tasks_data.models.model_config import Architecture
 from tasks_data.models.torch_support import task_obstacles, torch_obstacles
 from tasks_data.training.families import FAMILIES
-from tests.tasks_data.torch_configs import architecture, config, family_config, layer
+from tests.tasks_data.torch.configs import architecture, config, family_config, layer
 
 IMAGE = [6, 6, 4]
 CONV = layer("Conv2D", filters=4, kernel_size=3)

@@ -7,8 +7,8 @@ import tf_keras as keras_2
 
 from tasks_data.importing import import_task
 from tasks_data.storage.layout import open_tasks
-from tests.tasks_data.torch_comparison import as_input, assert_close, load_model, random_batch
-from tests.tasks_data.torch_configs import VOCABULARY, config, random_weights
+from tests.tasks_data.torch.comparison import as_input, assert_close, load_model, random_batch
+from tests.tasks_data.torch.configs import VOCABULARY, config, random_weights
 
 pytestmark = [
     pytest.mark.slow,
