@@ -37,6 +37,7 @@ from competition.tables import (
     TaskRun,
     Team,
 )
+from competition.upgrade.opening import open_platform
 from ingestion_program.contract.verdicts import Verdict
 from scoring_program.chance import simulated_task
 from tasks_data.base.names import name_key
@@ -229,7 +230,7 @@ class _Scorer:
 def main(data_dir: Path, teams: int, submissions: int) -> None:
     if data_dir.exists():
         raise click.UsageError(f"{data_dir} exists already.")
-    with Platform(Settings(data_dir=data_dir)) as platform:
+    with open_platform(Settings(data_dir=data_dir)) as platform:
         fill(platform, teams, submissions)
 
 

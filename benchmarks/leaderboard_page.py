@@ -13,9 +13,9 @@ import numpy as np
 from crowd import SLUG, fill
 from sqlalchemy import event
 
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.statistics.refreshing import refresh_statistics
+from competition.upgrade.opening import open_platform
 from web.app import create_app
 
 PAGE = f"/competitions/{SLUG}/phases/phase-1/leaderboard"
@@ -50,7 +50,7 @@ def measure(folder: Path, requests: int) -> str:
 def main(requests: int) -> None:
     for teams, submissions in ((47, 1105), (470, 11050)):
         with TemporaryDirectory(prefix="pgdl-") as name:
-            with Platform(Settings(data_dir=Path(name))) as platform:
+            with open_platform(Settings(data_dir=Path(name))) as platform:
                 fill(platform, teams, submissions, with_values=False)
             click.echo(f"{teams} teams, {submissions} submissions: {measure(Path(name), requests)}")
 

@@ -25,6 +25,7 @@ from competition.infrastructure.settings import Settings
 from competition.queue import heartbeats
 from competition.queue.checks import check_is_due
 from competition.tables import Evaluation, ModelRun, RunState
+from competition.upgrade.opening import open_platform
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from pgdl.logs import log_to_standard_error
 from tasks_data.storage.layout import open_tasks
@@ -91,7 +92,7 @@ class Worker:
 
 def work(settings: Settings, names: list[str], deadline: float) -> None:
     log_to_standard_error("warning")
-    with Platform(settings) as platform:
+    with open_platform(settings) as platform:
         workers = [Worker(platform, name) for name in names]
         unfinished = Evaluation.verdict.is_(None)
         while time.monotonic() < deadline and count(platform, Evaluation, unfinished):
@@ -130,7 +131,7 @@ def main(submissions: int, slots: int, processes: int, minutes: float) -> None:
         settings = Settings(
             data_dir=Path(name, "site"), database_url=database.url, broker_url=broker.url
         )
-        with Platform(settings) as platform:
+        with open_platform(settings) as platform:
             admit_all(platform, Path(name, "tasks"), submissions)
             names = [f"worker-{number}" for number in range(slots // SLOTS_OF_A_WORKER)]
             deadline = time.monotonic() + 60 * minutes

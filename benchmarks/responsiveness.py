@@ -23,11 +23,11 @@ import psutil
 
 from competition.accounts.tokens import issue_token
 from competition.accounts.users import create_user
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.organizing.applying import save_competition
 from competition.specs.manifest import store_task
 from competition.specs.plan import UNLIMITED, CompetitionPlan, PhasePlan
+from competition.upgrade.opening import open_platform
 from pgdl.client import Client
 from tasks_data.storage.layout import open_tasks
 from tasks_data.training.build import build_tasks
@@ -40,7 +40,7 @@ PLACE = ("timing", "only")
 def set_up(data_dir: Path, tasks: Path) -> str:
     """Returns a participant's token. Only trials are timed, so the hidden task is a tiny one."""
     with (
-        Platform(Settings(data_dir=data_dir)) as platform,
+        open_platform(Settings(data_dir=data_dir)) as platform,
         open_tasks(tasks) as (task, *_),
         open_tasks(write_task(data_dir.with_name("hidden"))) as (hidden,),
     ):

@@ -8,9 +8,9 @@ from flask import request
 from flask_bootstrap import Bootstrap5
 from werkzeug.routing import BaseConverter, IntegerConverter
 
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.specs.plan import SLUG_PATTERN
+from competition.upgrade.opening import open_platform
 from web import api, context, errors, formatting, login, pages, protection, proxies
 
 log = structlog.get_logger()
@@ -34,7 +34,7 @@ class _App(APIFlask):
 def create_app(settings: Settings) -> APIFlask:
     """The app opens its own `Platform`, so create it after any fork."""
     app = _App("web", title="PGDL", version="1", spec_path="/api/v1/openapi.json", docs_path=None)
-    platform = Platform(settings)
+    platform = open_platform(settings)
     app.config.update(SECRET_KEY=platform.secret_key, BOOTSTRAP_SERVE_LOCAL=True)
     app.url_map.converters.update(slug=_SlugConverter, int=_IdConverter)
     Bootstrap5(app)

@@ -15,10 +15,10 @@ from sqlalchemy.exc import OperationalError
 
 from competition.infrastructure.broker import QUEUE, TURN
 from competition.infrastructure.migrations import SchemaMismatch
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.store_check import require_shared_store
 from competition.queue import most_due
 from competition.queue.checks import check_is_due
+from competition.upgrade.opening import open_platform
 from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.sandboxes.select import Launchers
 from tasks_data.base.errors import InputError
@@ -40,7 +40,7 @@ LOOK_SECONDS = 2
 def run_worker(settings: WorkerSettings, gpus: str | None = None, slots: int | None = None) -> None:
     """Works until a signal stops it. Raises if it fails its self-test, or the site is upgraded."""
     with (
-        Platform(settings, upgrade=False) as platform,
+        open_platform(settings, upgrade=False) as platform,
         hold_workspace(settings.data_dir) as workspace,
     ):
         context = WorkerContext.open(platform, settings, workspace)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
-from competition.accounts.users import clean_email, has_password, reset_password
+from competition.accounts.users import has_password, reset_password
+from competition.base.email_addresses import clean_email
 from competition.base.errors import Refusal
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.rate_limit import RateLimit, forgive

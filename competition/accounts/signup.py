@@ -13,12 +13,13 @@ from enum import Enum, auto
 from itsdangerous import BadData, URLSafeTimedSerializer
 from sqlalchemy import select
 
-from competition.accounts.users import create_user, invite_user, mailable_email, reset_password
+from competition.accounts.trust import is_unsandboxed, opens_signup
+from competition.accounts.users import create_user, invite_user, reset_password
+from competition.base.email_addresses import mailable_email
 from competition.base.errors import Conflict, NotAllowed, Refusal
 from competition.infrastructure.mail import send_mail
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.rate_limit import RateLimit
-from competition.queue.unsandboxed import is_unsandboxed, opens_signup
 from competition.tables import User
 
 LINK_LIFE = timedelta(hours=1)

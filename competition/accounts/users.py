@@ -6,11 +6,11 @@ from typing import Final
 
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerifyMismatchError
-from email_validator import EmailNotValidError, validate_email
 from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from competition.base.email_addresses import clean_email, mailable_email
 from competition.base.errors import Conflict, NotFound, Refusal
 from competition.base.text import clean_name
 from competition.infrastructure.platform import Platform
@@ -78,21 +78,6 @@ def find_user(session: Session, email: str) -> User:
     if user is None:
         raise NotFound(f"No account has the address {email}.")
     return user
-
-
-def clean_email(email: str) -> str:
-    try:
-        return validate_email(email.strip(), check_deliverability=False).normalized.lower()
-    except EmailNotValidError as error:
-        raise Refusal(f"{email!r} is not an e-mail address. {error}") from None
-
-
-def mailable_email(email: str) -> str:
-    """Mail software decodes `=?...?=`, and routes by `%` and `!`, to reach another address."""
-    email = clean_email(email)
-    if sign := next((sign for sign in ("=?", "%", "!") if sign in email), None):
-        raise Refusal(f"{email!r} cannot be used: its {sign} could send mail to another address.")
-    return email
 
 
 def _hash_password(password: str) -> str:

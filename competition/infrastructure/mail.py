@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from pydantic import AnyUrl
 
-from competition.accounts.users import mailable_email
+from competition.base.email_addresses import mailable_email
 from competition.infrastructure.settings import Settings
 
 _TIMEOUT_SECONDS = 20

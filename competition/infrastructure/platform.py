@@ -19,7 +19,6 @@ from competition.infrastructure.notify import Doorbell
 from competition.infrastructure.private_folders import make_private
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store import FileStore
-from competition.upgrade.stored_tasks import examine_stored_tasks
 
 
 class Platform:
@@ -45,7 +44,6 @@ class Platform:
             self.secret_key = _secret_key(settings)
             with naming_a_failed_database():
                 migrate(self.engine, upgrade=upgrade or self.engine.name == "sqlite")
-                examine_stored_tasks(self.engine, self.store)
             broker.prepare(self.celery)
             on_failure.pop_all()
 

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from competition.access.roles import organized_competition
 from competition.infrastructure.database import database_now
 from competition.organizing.runtimes import RuntimeReport, report_runtimes
-from competition.queue.heartbeats import is_alive, parse_slots
+from competition.queue.heartbeats import parse_slots
 from competition.queue.status import Outlook, outlook
 from competition.tables import (
     Competition,
@@ -131,7 +131,7 @@ def list_workers(session: Session, competition: Competition | None = None) -> li
         )
     state = case(
         (Worker.has_left, WorkerState.WITHDRAWN.value),
-        (~is_alive(now), WorkerState.SILENT.value),
+        (~Worker.is_alive(now), WorkerState.SILENT.value),
         (Worker.trouble.is_not(None) | (Worker.slots == 0), WorkerState.PAUSED.value),
         else_=WorkerState.ALIVE.value,
     )

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from competition.access.roles import organized_phase
 from competition.base.pin import Pin, describe_mismatch
 from competition.infrastructure.database import database_now
-from competition.queue.heartbeats import is_alive, parse_slots
+from competition.queue.heartbeats import parse_slots
 from competition.statistics.ranking import IS_RERUNNING
 from competition.tables import Evaluation, Phase, Submission, User, Worker
 from ingestion_program.contract.profile import RuntimeProfile
@@ -58,7 +58,7 @@ def report_runtime(session: Session, viewer: User, slug: str, phase_slug: str) -
 def report_runtimes(session: Session, phases: Iterable[Phase]) -> list[RuntimeReport]:
     workers = session.execute(
         select(Worker.name, Worker.slot_reports)
-        .where(is_alive(database_now(session)))
+        .where(Worker.is_alive(database_now(session)))
         .order_by(Worker.name)
     )
     slots = Counter(

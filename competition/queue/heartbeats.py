@@ -4,11 +4,11 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import lru_cache
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
+from sqlalchemy import delete, exists, func, insert, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -16,11 +16,11 @@ from competition.base.pin import serves
 from competition.infrastructure.database import database_now
 from competition.infrastructure.platform import Platform
 from competition.tables import GpuClaim, Worker
+from competition.tables.workers import SILENCE
 from ingestion_program.contract.profile import RuntimeProfile
 from tasks_data.base.errors import printable
 from tasks_data.runtime.frameworks import Framework
 
-SILENCE = timedelta(seconds=30)
 SWEEP_TURN = timedelta(seconds=5)
 REMEMBERED = timedelta(days=7)
 """How long a worker that died or withdrew stays on the organizers' page."""
@@ -169,10 +169,6 @@ def sign_off(platform: Platform, name: str) -> None:
         _free_gpus(session, name)
 
 
-def is_alive(now: datetime) -> ColumnElement[bool]:
-    return (Worker.seen_at > now - SILENCE) & ~Worker.has_left
-
-
 def live_fleet(session: Session) -> Fleet:
     groups = session.execute(
         select(
@@ -181,7 +177,7 @@ def live_fleet(session: Session) -> Fleet:
             func.count().filter(Worker.trouble.is_(None)),
             func.count().filter(Worker.sandbox == "none"),
         )
-        .where(is_alive(database_now(session)))
+        .where(Worker.is_alive(database_now(session)))
         .group_by(Worker.slot_reports)
     ).all()
     slots, gpus_out = Counter[tuple[RuntimeProfile, ...]](), 0

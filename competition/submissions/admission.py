@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from competition.access.audit import Act
 from competition.access.roles import OPERATOR, require_team, visible_phase
+from competition.accounts.trust import require_trusted
 from competition.base.errors import NotAllowed, OverQuota, Refusal
 from competition.base.text import clean_name, name_from, spell
 from competition.infrastructure.database import lock, share
@@ -22,7 +23,6 @@ from competition.infrastructure.store import digest_of
 from competition.queue.frameworks import assign_framework, trial_task
 from competition.queue.scheduling import release_if_ready
 from competition.queue.stages import open_evaluation
-from competition.queue.unsandboxed import require_trusted
 from competition.statistics.publication import published_at, revise_after_runs
 from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Submission, Team, User
 from competition.teams.quota import Quota, quota_of

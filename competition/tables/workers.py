@@ -1,12 +1,15 @@
 """The workers that have reported in, and the GPUs that they hold."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from sqlalchemy import BigInteger, false
+from sqlalchemy import BigInteger, ColumnElement, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from competition.tables.base import AnyText, FrameworkList, Table
 from tasks_data.runtime.frameworks import Framework
+
+SILENCE = timedelta(seconds=30)
+"""How long a worker counts as alive after its last heartbeat."""
 
 
 class Worker(Table):
@@ -33,6 +36,10 @@ class Worker(Table):
     cache_bytes: Mapped[int | None] = mapped_column(BigInteger)
     trouble: Mapped[str | None] = mapped_column(AnyText)
     has_left: Mapped[bool] = mapped_column(default=False, server_default=false())
+
+    @classmethod
+    def is_alive(cls, now: datetime) -> ColumnElement[bool]:
+        return (cls.seen_at > now - SILENCE) & ~cls.has_left
 
 
 class GpuClaim(Table):

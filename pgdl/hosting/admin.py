@@ -144,10 +144,10 @@ def _open_loader(stack: ExitStack) -> "ModelLoader | None":
 
 
 def _open_platform(*, upgrade: bool = False, must_exist: bool = False) -> "Platform":
-    from competition.infrastructure.platform import Platform
     from competition.infrastructure.settings import Settings
+    from competition.upgrade.opening import open_platform
 
     settings = Settings.load()
     if must_exist:
         settings.require_site()
-    return Platform(settings, upgrade=upgrade)
+    return open_platform(settings, upgrade=upgrade)

@@ -20,7 +20,7 @@ def demo(port: int, recipes: Path | None) -> None:
 
     The first start trains its tasks. All is kept in PGDL_DATA_DIR (./pgdl-data).
     """
-    from competition.infrastructure.platform import Platform
+    from competition.upgrade.opening import open_platform
     from ingestion_program.sandboxes.base import SandboxError
     from ingestion_program.sandboxes.select import Launchers
     from ingestion_program.supervision.slots import cpu_slots
@@ -41,7 +41,7 @@ def demo(port: int, recipes: Path | None) -> None:
     plan = example.read_recipes(recipes)
     with (
         listen("127.0.0.1", port) as listener,
-        Platform(settings) as platform,
+        open_platform(settings) as platform,
         # The worker's ordinary lines would tear the progress bars.
         Services(settings, slots=cpu_slots(settings.threads), log_level="warning") as services,
     ):

@@ -14,8 +14,9 @@ from typing import Self
 import click
 import httpx
 
-from competition.infrastructure.platform import Platform
-from competition.queue.unsandboxed import is_unsandboxed, require_no_untrusted_work, signup_path
+from competition.accounts.trust import is_unsandboxed, signup_path
+from competition.queue.unsandboxed import require_no_untrusted_work
+from competition.upgrade.opening import open_platform
 from pgdl.hosting.front_server import Backend, run_front_server
 from pgdl.hosting.processes import start_child, stop_children
 from pgdl.logs import log_to_standard_error
@@ -38,7 +39,7 @@ def listen(host: str, port: int) -> socket.socket:
 def work(settings: WorkerSettings, gpus: str | None, slots: int | None) -> None:
     """Run a worker, unless it would run a stranger's code without a sandbox."""
     if settings.sandbox == "none":
-        with Platform(settings, upgrade=False) as platform, platform.reading() as session:
+        with open_platform(settings, upgrade=False) as platform, platform.reading() as session:
             require_no_untrusted_work(session)
     run_worker(settings, gpus, slots)
 
@@ -58,7 +59,7 @@ class Services:
 
     def __enter__(self) -> Self:
         log_to_standard_error()
-        with Platform(self._settings) as platform:  # A bad setting is reported here, and once.
+        with open_platform(self._settings) as platform:  # A bad setting is reported here, and once.
             self._signup_path = signup_path(platform) if is_unsandboxed(platform) else None
         return self
 

@@ -9,9 +9,9 @@ import pytest
 
 from competition.infrastructure import database
 from competition.infrastructure.migrations import migrate
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.tables import Table
+from competition.upgrade.opening import open_platform
 from tests.support.site import fresh_data_dir, site, task_files, variant
 
 __all__ = ["fresh_data_dir", "site", "task_files"]
@@ -52,7 +52,7 @@ def settings(request, tmp_path):
 @pytest.fixture
 def platform(request, settings, fresh_data_dir):
     shutil.copytree(fresh_data_dir, settings.data_dir)
-    with Platform(settings) as platform:
+    with open_platform(settings) as platform:
         own = platform.engine
         if own.name == "postgresql":
             platform.engine = request.getfixturevalue("postgresql_engine")

@@ -13,9 +13,9 @@ import psutil
 from sqlalchemy import func, select
 
 from competition.accounts.tokens import issue_token
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.tables import Evaluation, ModelRun, RunState, Submission
+from competition.upgrade.opening import open_platform
 from scoring_program.scores import score_submission
 from tasks_data.reference import read_reference
 from tasks_data.storage.layout import open_tasks
@@ -93,7 +93,7 @@ class Cluster(ExitStack):
             f"PGDL_{name.upper()}": getattr(settings, name)
             for name in ("database_url", "broker_url", "store_url")
         }
-        self.platform = self.enter_context(Platform(settings))
+        self.platform = self.enter_context(open_platform(settings))
         tasks = write_task(folder / "tasks", axes=axes)
         (self.task,) = self.enter_context(open_tasks(tasks))
         self.records = Site(self.platform, {self.task.name: self.task})

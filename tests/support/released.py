@@ -20,7 +20,6 @@ from competition import queue
 from competition.accounts.tokens import issue_token
 from competition.accounts.users import create_user, find_user
 from competition.backup import back_up_site
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.organizing.entrants import disqualify_team, grant
 from competition.organizing.pages import announce
@@ -41,6 +40,7 @@ from competition.tables import (
 )
 from competition.tasks.changes import propose_archive
 from competition.teams.membership import join_team
+from competition.upgrade.opening import open_platform
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.storage.layout import open_tasks
 from tests.support.site import NOON, Site
@@ -170,7 +170,7 @@ def _keep_this_release(root, commit):
     for seed, name in enumerate(("public", "task_a", "task_b")):
         write_task(root / "tasks", name, seed=seed)
     settings, packed = Settings(data_dir=root / "data"), io.BytesIO()
-    with open_tasks(root / "tasks") as tasks, Platform(settings) as platform:
+    with open_tasks(root / "tasks") as tasks, open_platform(settings) as platform:
         site = Site(platform, {task.name: task for task in tasks})
         populate(site)
         recorded = {"at_first": describe(site)}
@@ -180,7 +180,7 @@ def _keep_this_release(root, commit):
     with tarfile.open(fileobj=packed, mode="w:xz") as tar:
         tar.add(root / "backup.tar", "backup.tar")
         tar.add(settings.data_dir, "data")
-        with Platform(settings) as platform:
+        with open_platform(settings) as platform:
             finish(site := Site(platform, {}))
             recorded["at_last"] = leaderboards(site)
         (root / "recorded.json").write_text(json.dumps(recorded, indent=1))

@@ -11,7 +11,6 @@ from sqlalchemy import update
 
 from competition import queue
 from competition.access.roles import OPERATOR, visible_phase
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.organizing.applying import save_competition
 from competition.organizing.carrying import carry
@@ -27,6 +26,7 @@ from competition.submissions.admission import Upload, admit
 from competition.tables import ModelRun, RunState, TaskRun, User
 from competition.tasks.changes import propose_path, settle_check
 from competition.teams.membership import create_team
+from competition.upgrade.opening import open_platform
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.submission import read_submission
 from ingestion_program.contract.verdicts import Outcome, Verdict
@@ -89,7 +89,7 @@ def settings(tmp_path):
 @pytest.fixture(scope="session")
 def fresh_data_dir(tmp_path_factory):
     """Copying it is several times quicker than migrating anew."""
-    with Platform(Settings(data_dir=tmp_path_factory.mktemp("fresh"))) as platform:
+    with open_platform(Settings(data_dir=tmp_path_factory.mktemp("fresh"))) as platform:
         return platform.settings.data_dir
 
 
@@ -106,7 +106,7 @@ def variant(name):
 @pytest.fixture
 def platform(settings, fresh_data_dir):
     shutil.copytree(fresh_data_dir, settings.data_dir)
-    with Platform(settings) as platform:
+    with open_platform(settings) as platform:
         yield platform
 
 

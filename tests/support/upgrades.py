@@ -3,8 +3,8 @@
 import pytest
 
 from competition.infrastructure.migrations import altering, migrate
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
+from competition.upgrade.opening import open_platform
 from tests.support.site import Site
 
 _BACK_TO = {
@@ -48,7 +48,7 @@ def own_site(request, settings, task_files):
     if settings.database_url.startswith("postgresql"):
         url = request.getfixturevalue("postgresql_server").create_database()
         settings = Settings(data_dir=settings.data_dir, database_url=url)
-    with Platform(settings) as platform:
+    with open_platform(settings) as platform:
         yield Site(platform, task_files)
 
 

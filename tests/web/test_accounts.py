@@ -7,10 +7,10 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from competition.accounts.tokens import issue_token, token_owner
+from competition.accounts.trust import signup_path
 from competition.accounts.users import create_user, find_user
 from competition.infrastructure.settings import Settings
 from competition.queue.heartbeats import beat
-from competition.queue.unsandboxed import signup_path
 from tests.support.site import slots_of
 from tests.support.visitor import PASSWORD, Visitor
 from web import context

@@ -6,16 +6,16 @@ import pytest
 
 from competition.access.roles import OPERATOR
 from competition.accounts.signup import invite_by_key, sign_up
+from competition.accounts.trust import signup_key, signup_path
 from competition.accounts.users import find_user
 from competition.base.errors import Refusal
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.organizing.judging import rerun
 from competition.queue import claim_model, most_due
 from competition.queue.heartbeats import beat
-from competition.queue.unsandboxed import signup_key, signup_path
 from competition.tables import Membership
 from competition.teams.membership import create_team
+from competition.upgrade.opening import open_platform
 from pgdl.hosting.services import work
 from tests.support.site import MEASURE, Site, profiles_of, slots_of
 from tests.support.visitor import SUBMISSIONS, Visitor
@@ -83,7 +83,7 @@ def test_a_worker_without_a_sandbox_passes_by_a_strangers_rerun(site, early_memb
     rerun(site.platform, OPERATOR, submission)
     assert "a worker that has a sandbox" in site.report(OPERATOR, submission).waiting_reason
     due = most_due(site.platform, profiles_of())
-    with Platform(Settings(data_dir=site.platform.settings.data_dir, sandbox="none")) as bare:
+    with open_platform(Settings(data_dir=site.platform.settings.data_dir, sandbox="none")) as bare:
         assert most_due(bare, profiles_of()) is None
         assert claim_model(bare, due, "worker-1", profiles_of()) is None
         invite_by_key(site.platform, early_member, signup_key(site.platform))

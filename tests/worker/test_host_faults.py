@@ -9,12 +9,12 @@ import pytest
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import digest_of_file
 from competition.organizing.fleet import list_workers
 from competition.queue.checks import claim_check
 from competition.tables import ModelRun, RunState, TaskChange
 from competition.tasks import changes
+from competition.upgrade.opening import open_platform
 from ingestion_program.contract.limits import MB
 from ingestion_program.sandboxes.base import SandboxError
 from tests.worker.slots import slot_for
@@ -35,7 +35,7 @@ def open_context(site, tmp_path):
 
         def open_context(**overrides):
             settings = WorkerSettings(data_dir=tmp_path / "worker", **urls | overrides)
-            platform = stack.enter_context(Platform(settings))
+            platform = stack.enter_context(open_platform(settings))
             return WorkerContext.open(
                 platform, settings, stack.enter_context(hold_workspace(tmp_path))
             )

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from flask_security import anonymous_user_required
 
 from competition.accounts import signup
-from competition.queue.unsandboxed import is_unsandboxed, signup_path
+from competition.accounts.trust import is_unsandboxed, signup_path
 from competition.tables import User
 from web.context import client, platform, viewer
 from web.login import sign_in

@@ -1,4 +1,4 @@
-"""`python -m competition.infrastructure.migrations 0002 "Add announcements"` drafts the next migration."""
+"""Drafts the next migration. Its arguments are the revision and a title: 0008 "Add a column"."""
 
 import sys
 

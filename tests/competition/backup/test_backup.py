@@ -11,7 +11,6 @@ from competition.backup import back_up_site, check_backup, restore_site
 from competition.backup.rows import tables_at
 from competition.base.errors import Conflict, Refusal
 from competition.infrastructure.migrations import revisions, upgrade_to
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store import FileStore
 from competition.queue.checks import close_change
@@ -24,6 +23,7 @@ from competition.tables import (
     TaskChange,
     Worker,
 )
+from competition.upgrade.opening import open_platform
 from tests.support.commands import eventually
 from tests.support.released import ORGANIZER, PASSWORD, describe, populate
 from tests.support.site import NOON, Site, variant
@@ -43,7 +43,7 @@ def restore(settings, backup):
 
 def everything(settings):
     """Each table's rows, and the files. Their `repr` tells 1 from True and 0.0 from -0.0."""
-    with Platform(settings) as platform, platform.engine.connect() as connection:
+    with open_platform(settings) as platform, platform.engine.connect() as connection:
         return {
             name: list(map(repr, connection.execute(select(table).order_by(*table.primary_key))))
             for name, table in Table.metadata.tables.items()
@@ -58,7 +58,7 @@ def foreign_keys(engine):
 @pytest.mark.slow
 def test_all_comes_back_through_postgresql_and_s3(new_site, task_files):
     first, grown, last = new_site(), new_site("postgresql", "s3"), new_site()
-    with Platform(first) as platform:
+    with open_platform(first) as platform:
         populate(Site(platform, task_files))
         with platform.writing() as session:
             for row, value in enumerate((5e-324, 1.7976931348623157e308, -math.pi), 1):
@@ -67,12 +67,12 @@ def test_all_comes_back_through_postgresql_and_s3(new_site, task_files):
     restore(grown, back_up(first))
     contents = restore(last, back_up(grown))
     assert everything(first) == everything(grown) == everything(last)
-    with Platform(grown) as platform:
+    with open_platform(grown) as platform:
         assert foreign_keys(platform.engine) == sum(
             len(table.foreign_key_constraints) for table in Table.metadata.tables.values()
         )
     assert (contents.rows["users"], contents.rows["submissions"]) == (5, 12)
-    with Platform(last) as platform, platform.reading() as session:
+    with open_platform(last) as platform, platform.reading() as session:
         assert session.scalars(text("SELECT id FROM model_runs WHERE runtime = 'null'")).all() == [
             1
         ]
@@ -96,14 +96,14 @@ def test_a_backup_is_one_moment_of_a_site_that_goes_on_working(new_site, backup,
                     close_change(platform, session.get(TaskChange, 1), ChangeState.DISCARDED)
             return super().write(data)
 
-    with Platform(live) as platform:
+    with open_platform(live) as platform:
         site = Site(platform, {})
         with platform.writing() as session:  # Enough to fill the archive's buffer.
             session.add(AuditEntry(competition_id=1, actor="", action="x" * 200_000))
         before = describe(site)
         restore(copy, back_up(live, Sink()))
         assert describe(site) != before
-    with Platform(copy) as platform:
+    with open_platform(copy) as platform:
         assert describe(Site(platform, {})) == before
         platform.store.fetch_upload(before["task_changes"][0]["upload"], copy.data_dir / "upload")
 
@@ -120,14 +120,14 @@ def test_an_upload_that_goes_just_after_the_snapshot_brings_a_new_one(
         fetch_upload(*arguments)
 
     monkeypatch.setattr(FileStore, "fetch_upload", too_late)
-    with Platform(first_release) as platform:
+    with open_platform(first_release) as platform:
         restore(copy := new_site(), back_up(first_release))
     assert everything(copy) == everything(first_release)
 
 
 @pytest.mark.parametrize("harm", ["missing", "damaged"])
 def test_a_lost_file_fails_a_backup_unless_it_is_skipped(first_release, harm):
-    with Platform(first_release) as platform, platform.reading() as session:
+    with open_platform(first_release) as platform, platform.reading() as session:
         digest = session.get(Submission, 2).digest
     (path,) = first_release.data_dir.rglob(digest)
     path.unlink() if harm == "missing" else path.write_bytes(b"rot")
@@ -158,7 +158,7 @@ def test_a_site_with_an_account_is_never_overwritten(new_site, backup, database,
                 site.user("early")
             return super().read(size)
 
-    with Platform(settings := new_site(database)) as platform:
+    with open_platform(settings := new_site(database)) as platform:
         site = Site(platform, {})
         if when == "before":
             site.user("early")
@@ -177,7 +177,7 @@ def test_a_restore_that_fails_at_any_step_can_be_repeated(new_site, backup, data
             raise KeyboardInterrupt
         upgrade_to(connection, revision)
 
-    Platform(settings := new_site(database)).close()
+    open_platform(settings := new_site(database)).close()
     with pytest.raises(Refusal, match="cut short"):
         restore(settings, backup[: len(backup) * 3 // 4])
     next(path for path in (settings.data_dir / "files").glob("??/*")).write_bytes(b"")
@@ -193,7 +193,10 @@ def test_a_restore_that_fails_at_any_step_can_be_repeated(new_site, backup, data
 @pytest.mark.slow
 def test_a_restore_outlasts_a_deadlock_with_an_idle_worker(new_site, backup):
     waiting = text("SELECT count(*) FROM pg_locks WHERE relation IS NOT NULL AND NOT granted")
-    with Platform(settings := new_site("postgresql")) as platform, ThreadPoolExecutor() as thread:
+    with (
+        open_platform(settings := new_site("postgresql")) as platform,
+        ThreadPoolExecutor() as thread,
+    ):
         with platform.writing() as worker:
             worker.execute(select(Worker))
             restoring = thread.submit(restore, settings, backup)
@@ -232,7 +235,7 @@ def test_memory_does_not_grow_with_the_site(new_site, backup, tmp_path):
     """It has 24 MB of records, and a file of 40 MB."""
     restore(large := new_site("postgresql"), backup)
     entry = {"competition_id": 1, "actor": "", "action": "x" * 12_000, "created_at": NOON}
-    with Platform(large) as platform, platform.writing() as session:
+    with open_platform(large) as platform, platform.writing() as session:
         session.execute(insert(AuditEntry), [entry] * 2000)
         platform.store.add_bytes(bytes(40_000_000))
     tables_at(revisions()[-1])  # Tracing the migrations would take seconds.

@@ -4,7 +4,7 @@ import pytest
 
 from competition.accounts.users import find_user, has_password
 from competition.backup import back_up_site, restore_site
-from competition.infrastructure.platform import Platform
+from competition.upgrade.opening import open_platform
 from tests.support import released
 from tests.support.site import Site
 
@@ -14,7 +14,7 @@ each_release = pytest.mark.parametrize(
 
 
 def require_whole(settings, recorded, tmp_path):
-    with Platform(settings) as platform:
+    with open_platform(settings) as platform:
         site, at_first = Site(platform, {}), recorded["at_first"]
         assert released.as_far_as(at_first, released.describe(site)) == at_first
         assert has_password(site.read(find_user, released.ORGANIZER), released.PASSWORD)
@@ -45,7 +45,7 @@ def test_its_backup_restores_into_this_release_on_postgresql(archive, tmp_path, 
             back_up_site(old, file)
         assert records.read_bytes() == before
     new = new_site("postgresql")
-    Platform(new).close()  # As `docker compose up` leaves it.
+    open_platform(new).close()  # As `docker compose up` leaves it.
     with backup.open("rb") as file:
         restore_site(new, file, "backup.tar")
     require_whole(new, recorded, tmp_path)

@@ -14,7 +14,6 @@ from competition.access.roles import OPERATOR
 from competition.accounts.users import find_user
 from competition.backup import back_up_site, restore_site
 from competition.base.errors import Conflict
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore
 from competition.organizing.fleet import list_workers
 from competition.tables import Task, TaskVersion
@@ -22,6 +21,7 @@ from competition.tables.base import utc_now
 from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
 from competition.tasks.preview import preview_change
+from competition.upgrade.opening import open_platform
 from tasks_data.runtime.frameworks import Framework
 from tests.support import released
 from tests.support.site import OBSTACLE, Site, variant, with_obstacle
@@ -79,7 +79,7 @@ def require_examined(platform):
 
 
 def test_when_the_site_opens(old):
-    with Platform(old[0]) as platform:
+    with open_platform(old[0]) as platform:
         require_examined(platform)
 
 
@@ -87,7 +87,7 @@ def test_when_the_site_opens(old):
 def test_when_a_backup_is_restored_into_a_running_site(old, new_site, database):
     backup, new = io.BytesIO(), new_site(database)
     back_up_site(old[0], backup)
-    with Platform(new) as platform:
+    with open_platform(new) as platform:
         restore_site(new, io.BytesIO(backup.getvalue()), "backup.tar")
         require_examined(platform)
 
@@ -99,7 +99,7 @@ def test_one_that_cannot_be_read_takes_no_pytorch_until_it_can(old):
     settings, digest = old
     (config,) = settings.data_dir.rglob(digest)
     away = config.rename(settings.data_dir / "away")
-    with Platform(settings) as platform:
+    with open_platform(settings) as platform:
         site = Site(platform, {})
         user = site.read(find_user, "a@example.org")
         assert frameworks(site)["task_b"] == ["tensorflow"] != frameworks(site)["task_a"]

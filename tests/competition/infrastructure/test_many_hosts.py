@@ -18,6 +18,7 @@ from competition.infrastructure.migrations import (
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store_check import require_shared_store
+from competition.upgrade.opening import open_platform
 from tasks_data.base.errors import InputError
 from tests.support.commands import eventually
 from tests.support.servers import free_port
@@ -48,7 +49,7 @@ def test_a_stricter_default_isolation_does_not_reach_our_transactions(postgresql
     settings = Settings(
         data_dir=tmp_path, database_url=postgresql_server.create_database() + strict
     )
-    with Platform(settings) as platform:
+    with open_platform(settings) as platform:
         with platform.reading() as session:
             assert session.scalar(text("SHOW default_transaction_isolation")) == "serializable"
         with platform.writing() as session:
@@ -59,7 +60,7 @@ def test_a_newer_schema_is_refused(platform, settings):
     set_revision(platform, "9999")
     try:
         with pytest.raises(SchemaMismatch, match=r"newer release: it has schema 9999.*Upgrade"):
-            Platform(settings)
+            open_platform(settings)
     finally:
         set_revision(platform, revisions()[-1])
 
@@ -70,10 +71,10 @@ def test_a_newer_worker_leaves_a_shared_schema_to_the_site(postgresql_server, tm
     with altering(engine) as connection:
         upgrade_to(connection, "0001")
     with pytest.raises(SchemaMismatch, match=r"older release: it has schema 0001.*admin migrate"):
-        Platform(settings, upgrade=False)
+        open_platform(settings, upgrade=False)
     migrate(engine)
     engine.dispose()
-    Platform(settings, upgrade=False).close()
+    open_platform(settings, upgrade=False).close()
 
 
 @only_on("postgresql")
@@ -81,7 +82,7 @@ def test_a_host_with_another_store_than_the_sites_is_refused(site, settings, tmp
     site.organize()
     require_shared_store(site.platform)
     elsewhere = Settings(data_dir=tmp_path / "other host", database_url=settings.database_url)
-    with Platform(elsewhere) as platform, pytest.raises(Refusal, match="tasks are not there"):
+    with open_platform(elsewhere) as platform, pytest.raises(Refusal, match="tasks are not there"):
         require_shared_store(platform)
 
 
@@ -93,7 +94,7 @@ def test_a_wrong_password_or_port_is_named_and_no_password_is(postgresql_server,
     }
     for cause, url in wrong.items():
         with pytest.raises(Refusal, match=f"PGDL_DATABASE_URL.*{cause}") as caught:
-            Platform(Settings(data_dir=tmp_path, database_url=url))
+            open_platform(Settings(data_dir=tmp_path, database_url=url))
         assert password[:-1] not in str(caught.value)
 
 

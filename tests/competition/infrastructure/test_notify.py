@@ -10,8 +10,8 @@ import redis
 from competition import queue
 from competition.infrastructure.broker import QUEUE, TURN, create_celery
 from competition.infrastructure.notify import Doorbell, ring_after_commit
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
+from competition.upgrade.opening import open_platform
 from tests.support.servers import Redis, free_port
 from tests.support.site import Site, only_on
 
@@ -57,7 +57,7 @@ def test_an_upload_survives_a_broker_that_is_down(tmp_path, task_files):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"amqp://127.0.0.1:{deaf.getsockname()[1]}"
-        with Platform(Settings(data_dir=tmp_path, broker_url=url)) as platform:
+        with open_platform(Settings(data_dir=tmp_path, broker_url=url)) as platform:
             site = Site(platform, task_files)
             site.organize()
             submission = site.upload(site.member("A"))

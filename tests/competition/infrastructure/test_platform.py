@@ -9,20 +9,22 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 
 from competition.infrastructure.database import database_now
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
-from competition.queue.heartbeats import SILENCE, Fleet, beat, live_fleet, sign_off
+from competition.queue.heartbeats import Fleet, beat, live_fleet, sign_off
 from competition.tables import ApiToken, Table, Worker
+from competition.tables.workers import SILENCE
+from competition.upgrade.opening import open_platform
 from tasks_data.base.errors import InputError
 from tests.support.site import only_on, profiles_of, slots_of
 
 OPEN = """
 import sys
 from competition.infrastructure.platform import Platform
+from competition.upgrade.opening import open_platform
 from competition.infrastructure.settings import Settings
 print("ready", flush=True)
 sys.stdin.read()
-print(Platform(Settings(data_dir=sys.argv[1], database_url=sys.argv[2])).secret_key)
+print(open_platform(Settings(data_dir=sys.argv[1], database_url=sys.argv[2])).secret_key)
 assert "tensorflow" not in sys.modules and "flask" not in sys.modules
 """
 
@@ -49,13 +51,13 @@ def test_processes_that_start_together_agree_on_one_site(settings):
 @only_on("sqlite")
 def test_the_generated_key_is_private_and_a_given_key_wins(platform, settings):
     assert (settings.data_dir / "secret-key").stat().st_mode & 0o777 == 0o600
-    with Platform(Settings(data_dir=settings.data_dir, secret_key="given")) as other:
+    with open_platform(Settings(data_dir=settings.data_dir, secret_key="given")) as other:
         assert other.secret_key == "given"
 
 
 @pytest.mark.parametrize("name", ["50% done?", "données #1", "a%20b"])
 def test_any_folder_can_hold_a_site(tmp_path, name):
-    with Platform(Settings(data_dir=tmp_path / name)) as platform:
+    with open_platform(Settings(data_dir=tmp_path / name)) as platform:
         platform.store.add_bytes(b"x")
     assert [child.name for child in tmp_path.iterdir()] == [name]
     assert {"records.sqlite", "broker.sqlite", "files"} <= {
@@ -70,9 +72,9 @@ def test_folders_that_were_open_to_other_users_are_closed(tmp_path):
         folder.chmod(mode)
     records = tmp_path / "records.sqlite"
     urls = {"store_url": str(files), "database_url": f"sqlite:///{records}"}
-    Platform(Settings(data_dir=data, **urls)).close()
+    open_platform(Settings(data_dir=data, **urls)).close()
     with pytest.raises(InputError, match="shared by all users"):
-        Platform(Settings(data_dir=shared))
+        open_platform(Settings(data_dir=shared))
     modes = [path.stat().st_mode & 0o7777 for path in (data, files, records, shared)]
     assert modes == [0o700, 0o770, 0o600, 0o1777]
 

@@ -7,7 +7,6 @@ from sqlalchemy import select
 
 from competition.organizing.fleet import SlotProblem, list_workers
 from competition.queue.heartbeats import (
-    SILENCE,
     Condition,
     SlotReport,
     beat,
@@ -16,6 +15,7 @@ from competition.queue.heartbeats import (
     sign_off,
 )
 from competition.tables import GpuClaim
+from competition.tables.workers import SILENCE
 from tasks_data.runtime.frameworks import Framework
 from tests.support.site import ON_H100, profiles_of, slots_of
 

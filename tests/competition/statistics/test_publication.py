@@ -7,11 +7,11 @@ import pytest
 from competition.access.roles import OPERATOR
 from competition.backup import back_up_site, restore_site
 from competition.base.errors import NotFound
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.organizing import entrants, judging, phases
 from competition.submissions import actions
 from competition.tasks.changes import confirm_change
+from competition.upgrade.opening import open_platform
 from tests.support.scores import enter, finish_run, settle
 from tests.support.site import CLOSES, Site
 from tests.support.upgrades import own_site, upgrade_from
@@ -120,7 +120,7 @@ def test_a_backup_carries_every_revision(site, entries, tmp_path):
     back_up_site(site.platform.settings, backup := io.BytesIO())
     settings = Settings(data_dir=tmp_path / "restored")
     restore_site(settings, io.BytesIO(backup.getvalue()), "backup.tar")
-    with Platform(settings) as platform:
+    with open_platform(settings) as platform:
         for revision in (1, 2):
             restored = Site(platform, {}).leaderboard(revision=revision)
             assert restored == site.leaderboard(revision=revision)

@@ -8,9 +8,9 @@ import pytest
 from structlog.testing import capture_logs
 
 from competition.base.errors import NotAllowed, OverQuota
-from competition.infrastructure.platform import Platform
 from competition.submissions.admission import Upload, admit
 from competition.tables import Attempt
+from competition.upgrade.opening import open_platform
 from ingestion_program.contract.submission import SubmissionError
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.commands import eventually
@@ -124,7 +124,7 @@ def test_an_upload_outwaits_a_busy_database(site, settings, monkeypatch, step):
             return super().read(size)
 
     monkeypatch.setattr("competition.infrastructure.database.SQLITE_PATIENCE_SECONDS", 0.01)
-    with Platform(settings) as impatient, ThreadPoolExecutor() as pool, capture_logs() as logs:
+    with open_platform(settings) as impatient, ThreadPoolExecutor() as pool, capture_logs() as logs:
         upload = Upload(Content(MEASURE), "complexity.py")
         send = partial(pool.submit, admit, impatient, user, "pgdl", "phase-1", upload, NOON)
         if step == "the record":

@@ -6,8 +6,8 @@ from competition.access.roles import OPERATOR, visible_phase
 from competition.accounts.tokens import token_owner
 from competition.accounts.users import find_user, has_password
 from competition.base.errors import NotFound, Refusal
-from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
+from competition.upgrade.opening import open_platform
 from pgdl.hosting.admin import admin
 from tasks_data.base.errors import InputError
 from tests.support.site import OBSTACLE, write_tensorflow_only_task
@@ -35,7 +35,7 @@ def run(tmp_path, monkeypatch):
 def test_a_new_account_gets_a_token_and_nothing_else_is_printed(run, flags, stdin, is_admin):
     run("create-user", EMAIL, "--name", "Organizer", *flags, stdin=stdin)
     token = run("token", EMAIL).removesuffix("\n")
-    with Platform(Settings()) as platform, platform.reading() as session:
+    with open_platform(Settings()) as platform, platform.reading() as session:
         user = token_owner(session, token)
     assert (user.email, user.name, user.is_admin) == (EMAIL, "Organizer", is_admin)
     assert PasswordHasher().verify(user.password, "two words ")
@@ -76,7 +76,7 @@ def test_apply_creates_the_competition_and_says_what_it_found(run, tmp_path):
         "    Submissions for each team: 5 a day",
         "To show other names than the folders', set a phase's task_names.",
     ]
-    with Platform(Settings()) as platform, platform.reading() as session:
+    with open_platform(Settings()) as platform, platform.reading() as session:
         assert visible_phase(session, OPERATOR, "pgdl", "one").scored_tasks[0].version
 
 
@@ -98,5 +98,5 @@ def test_apply_names_what_keeps_pytorch_from_a_task(run, tmp_path):
 def test_an_administrator_resets_a_password(run):
     run("create-user", EMAIL, "--name", "Organizer", "--password-stdin", stdin="the old one\n")
     run("reset-password", EMAIL, "--password-stdin", stdin="the new one\n")
-    with Platform(Settings()) as platform, platform.reading() as session:
+    with open_platform(Settings()) as platform, platform.reading() as session:
         assert has_password(find_user(session, EMAIL), "the new one")

@@ -1,0 +1,44 @@
+"""Who may upload to a site that has no sandbox, where an upload runs as the worker's user.
+
+Only invited and confirmed accounts may, and a worker without a sandbox runs no other's code.
+Meanwhile only the site's secret sign-up key invites an account, and only an administrator confirms.
+"""
+
+import hmac
+
+from sqlalchemy import exists, select
+
+from competition.base.errors import NotAllowed
+from competition.infrastructure.database import database_now
+from competition.infrastructure.platform import Platform
+from competition.tables import User, Worker
+
+
+def is_unsandboxed(platform: Platform) -> bool:
+    """By the site's own setting, which holds before its worker is up, or by any live worker's."""
+    if platform.settings.sandbox == "none":
+        return True
+    with platform.reading() as session:
+        found = exists().where(Worker.is_alive(database_now(session)), Worker.sandbox == "none")
+        return bool(session.scalar(select(found)))
+
+
+def signup_key(platform: Platform) -> str:
+    return hmac.new(platform.secret_key.encode(), b"sign-up key", "sha256").hexdigest()[:32]
+
+
+def signup_path(platform: Platform) -> str:
+    return f"/register?key={signup_key(platform)}"
+
+
+def opens_signup(platform: Platform, key: str) -> bool:
+    is_right = hmac.compare_digest(key.encode(errors="replace"), signup_key(platform).encode())
+    return is_right and is_unsandboxed(platform)
+
+
+def require_trusted(platform: Platform, user: User) -> None:
+    if not (user.is_confirmed or user.is_invited) and is_unsandboxed(platform):
+        raise NotAllowed(
+            "This site has no sandbox, so it runs only the code of people whom its owner has "
+            "invited. Ask for its secret sign-up link, and open that while you are signed in."
+        )
