@@ -16,15 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ingestion_program.contract.packing import Packing
 from ingestion_program.contract.submission import read_submission
-from pgdl.remote.responses import (
-    Account,
-    Competition,
-    Leaderboard,
-    Quota,
-    Submission,
-    Summary,
-    Team,
-)
+from pgdl.responses import Account, Competition, Leaderboard, Quota, Submission, Summary, Team
 from starting_kit.catalog import submission_path
 from tasks_data.base.errors import InputError
 

@@ -11,7 +11,7 @@ from tasks_data.runtime.frameworks import Framework
 
 if TYPE_CHECKING:
     from pgdl.client import Client
-    from pgdl.remote.responses import Submission
+    from pgdl.responses import Submission
 
 competition_option = click.option(
     "--competition",

@@ -9,7 +9,7 @@ import click
 from pydantic import BaseModel
 
 from pgdl.client import Client
-from pgdl.remote.responses import Competition, Phase
+from pgdl.responses import Competition, Phase
 from tasks_data.base.errors import InputError, listing
 from tasks_data.readers.documents import parse_json, read_bytes
 

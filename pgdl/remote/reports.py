@@ -10,7 +10,7 @@ import click
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.local.tables import print_table, rank_range, with_error
-from pgdl.remote.responses import Entry, Leaderboard, Quota, Submission, Summary, Trial
+from pgdl.responses import Entry, Leaderboard, Quota, Submission, Summary, Trial
 from tasks_data.base.errors import printable
 
 _NO_WORKER = "No worker is running at the moment."

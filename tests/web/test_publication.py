@@ -17,7 +17,7 @@ from competition.tasks.changes import confirm_change, find_change
 from competition.teams import membership
 from pgdl.client import Client
 from pgdl.remote.reports import show_leaderboard, show_submission
-from pgdl.remote.responses import Leaderboard
+from pgdl.responses import Leaderboard
 from tests.support.scores import enter, finish_run, settle
 from tests.support.served import served
 from tests.support.site import CLOSES
