@@ -15,7 +15,7 @@ import click
 from scipy.stats import spearmanr
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission, read_submission
+from ingestion_program.contract.submission import SubmissionFiles, read_submission
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.supervisor import Supervisor
@@ -43,13 +43,13 @@ def train_task(folder: Path) -> Path:
     return last.finished
 
 
-def reseeded(entry: Submission) -> Submission:
-    return Submission(
+def reseeded(entry: SubmissionFiles) -> SubmissionFiles:
+    return SubmissionFiles(
         {**entry.files, "entry.py": entry.files["complexity.py"], "complexity.py": RESEEDING}
     )
 
 
-def take_turns(submissions: list[Submission], task: Task) -> list[list[Outcome]]:
+def take_turns(submissions: list[SubmissionFiles], task: Task) -> list[list[Outcome]]:
     """For each submission, its outcome on each model."""
     outcomes: list[list[Outcome]] = [[] for _ in submissions]
     with decoded(task.train_shards) as dataset, ExitStack() as stack:
@@ -69,7 +69,7 @@ def correlation(a: list[Outcome], b: list[Outcome]) -> float:
     return float(spearmanr([o.value for o in a], [o.value for o in b]).statistic)
 
 
-def compare(measure: Submission, entry: Submission, task: Task) -> tuple[str, float]:
+def compare(measure: SubmissionFiles, entry: SubmissionFiles, task: Task) -> tuple[str, float]:
     """The table's cells, and the ratio of the times."""
     ours, theirs = take_turns([measure, entry], task)
     agreement, with_itself = correlation(ours, theirs), ""

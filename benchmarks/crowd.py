@@ -21,7 +21,7 @@ from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.organizing.applying import save_competition
 from competition.specs.manifest import Manifest, ModelDigests
-from competition.specs.plan import UNLIMITED, CompetitionPlan, PhasePlan
+from competition.specs.plan import UNLIMITED, CompetitionSpec, PhaseSpec
 from competition.statistics.evaluations import assess_values, reference_of
 from competition.statistics.refreshing import refresh_statistics
 from competition.tables import (
@@ -100,7 +100,7 @@ def _team_names(count: int, rng: np.random.Generator) -> list[str]:
     return [f"{names[index]} {lap + 1}" if lap else str(names[index]) for lap, index in laps]
 
 
-def _plan(platform: Platform, opens: datetime, rng: np.random.Generator) -> CompetitionPlan:
+def _plan(platform: Platform, opens: datetime, rng: np.random.Generator) -> CompetitionSpec:
     shard = platform.settings.data_dir / "simulated.tfrecord"
     write_shard(shard, np.zeros((5000, 1)), np.zeros(5000))
     stored = platform.store.add_file(shard)
@@ -111,11 +111,11 @@ def _plan(platform: Platform, opens: datetime, rng: np.random.Generator) -> Comp
 
     later = opens + timedelta(weeks=WEEKS, days=-1)
     phases = (("phase-1", "Development", opens, WEEKS + 2), ("phase-2", "Final", later, 4))
-    return CompetitionPlan(
+    return CompetitionSpec(
         slug=SLUG,
         title="Predicting Generalization: a Simulation",
         phases=[
-            PhasePlan(
+            PhaseSpec(
                 slug=slug,
                 title=title,
                 opens=start,

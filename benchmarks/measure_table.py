@@ -27,7 +27,7 @@ import tf_keras as keras
 from scipy.stats import kendalltau
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.inside.child import SEED
 from ingestion_program.sandboxes.process import PlainLauncher
@@ -74,7 +74,7 @@ def timed_runs(names: list[str], task: Task, data: Path) -> Iterator[tuple[str, 
         choice = Path(folder, "measure")
         files = {f"{name}.py": measure_path(name).read_bytes() for name in names}
         files["complexity.py"] = DISPATCHER.format(choice=str(choice)).encode()
-        with Supervisor(PlainLauncher(), Submission(files), data, Limits(), Runtime()) as slot:
+        with Supervisor(PlainLauncher(), SubmissionFiles(files), data, Limits(), Runtime()) as slot:
             for model in (models[0], models[-1]):
                 for name in names:
                     choice.write_text(name)

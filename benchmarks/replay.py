@@ -67,9 +67,9 @@ class Worker:
         if self._seconds % BEAT_SECONDS < MODEL_SECONDS:
             with platform.reading() as session:
                 require_current(session.connection())
-            heartbeats.beat(platform, self.name, "docker", SLOTS)
+            heartbeats.record_heartbeat(platform, self.name, "docker", SLOTS)
         if self._seconds % STAND_BY_SECONDS < MODEL_SECONDS:
-            heartbeats.take_sweep(platform, self.name)
+            heartbeats.claim_sweep(platform, self.name)
         for slot in self.slots:
             self._next_model(slot)
         return any(slot.claim for slot in self.slots)

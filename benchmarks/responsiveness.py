@@ -26,7 +26,7 @@ from competition.accounts.users import create_user
 from competition.infrastructure.settings import Settings
 from competition.organizing.applying import save_competition
 from competition.specs.manifest import store_task
-from competition.specs.plan import UNLIMITED, CompetitionPlan, PhasePlan
+from competition.specs.plan import UNLIMITED, CompetitionSpec, PhaseSpec
 from competition.upgrade.opening import open_platform
 from pgdl.client import Client
 from tasks_data.storage.layout import open_tasks
@@ -44,7 +44,7 @@ def set_up(data_dir: Path, tasks: Path) -> str:
         open_tasks(tasks) as (task, *_),
         open_tasks(write_task(data_dir.with_name("hidden"))) as (hidden,),
     ):
-        phase = PhasePlan(
+        phase = PhaseSpec(
             slug=PLACE[1],
             title="Only",
             opens=datetime.now(UTC),
@@ -52,7 +52,7 @@ def set_up(data_dir: Path, tasks: Path) -> str:
             max_submissions_per_day=UNLIMITED,
         )
         public = {task.name: store_task(platform.store, task, scored=False)}
-        plan = CompetitionPlan(slug=PLACE[0], title="Timing", public_tasks=public, phases=[phase])
+        plan = CompetitionSpec(slug=PLACE[0], title="Timing", public_tasks=public, phases=[phase])
         save_competition(platform, plan)
         user = create_user(platform, "participant@example.org", "Participant", "never used")
         return issue_token(platform, user.email, "benchmark")

@@ -15,7 +15,7 @@ import psutil
 
 from ingestion_program.contract.framework import choose_framework
 from ingestion_program.contract.limits import MB, Limits
-from ingestion_program.contract.submission import Submission, read_submission
+from ingestion_program.contract.submission import SubmissionFiles, read_submission
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.runner import require_buildable
@@ -73,7 +73,11 @@ def main(
 
 
 def _run_within(
-    seconds: float, launcher: PlainLauncher, submission: Submission, task: Task, runtime: Runtime
+    seconds: float,
+    launcher: PlainLauncher,
+    submission: SubmissionFiles,
+    task: Task,
+    runtime: Runtime,
 ) -> Values:
     values: Values = {}
     limits = Limits(memory_mb=psutil.virtual_memory().total // MB)  # all of it, as in 2020

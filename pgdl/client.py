@@ -25,7 +25,7 @@ T = TypeVar("T")
 PAGE_SIZE = 500
 
 _TIMEOUT_SECONDS = 60
-_PATIENCE_SECONDS = 300
+_OUTAGE_TIMEOUT_SECONDS = 300
 
 
 class ApiError(InputError):
@@ -115,7 +115,7 @@ class Client:
                 submission = self.submission(submission_id)
             except ApiError as error:
                 is_passing = error.status is None or error.status >= 500
-                if not is_passing or time.monotonic() - answered_at > _PATIENCE_SECONDS:
+                if not is_passing or time.monotonic() - answered_at > _OUTAGE_TIMEOUT_SECONDS:
                     raise
             else:
                 yield submission

@@ -10,7 +10,7 @@ from tasks_data.reference import Reference
 _BYTE = 255
 
 
-def score_many(reference: Reference, ranks: np.ndarray) -> np.ndarray:
+def score_batch(reference: Reference, ranks: np.ndarray) -> np.ndarray:
     """The task's score, from 0 to 100, for each row of whole numbers that order the models."""
     by_gap = np.argsort(reference.gaps)
     gaps = np.take(reference.gaps, by_gap)

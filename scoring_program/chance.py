@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from scoring_program.batched import score_many
+from scoring_program.batched import score_batch
 from scoring_program.metric import require_defined
 from tasks_data.reference import Axis, Reference
 
@@ -47,7 +47,7 @@ def shuffled_scores(
     if values is not None:
         ranks = np.sort(np.unique(values, return_inverse=True)[1])
     dealt = np.random.default_rng(seed).permuted(np.tile(ranks, (shuffles, 1)), axis=1)
-    return score_many(reference, dealt)
+    return score_batch(reference, dealt)
 
 
 def chance_of_average(shuffled: Mapping[str, np.ndarray]) -> Chance:

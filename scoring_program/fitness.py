@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scoring_program.batched import score_many
+from scoring_program.batched import score_batch
 from scoring_program.chance import SEED, Chance, shuffled_scores
 from scoring_program.metric import ScoringError
 from tasks_data.reference import Reference
@@ -109,4 +109,4 @@ def _test_noise(reference: Reference, test_examples: int) -> float:
 def _ceiling(reference: Reference, noise: float) -> float:
     errors = np.random.default_rng(SEED).normal(0, noise, (_REDRAWS, len(reference.gaps)))
     ranks = (100 * np.array(reference.gaps) + errors).argsort().argsort()
-    return float(score_many(reference, ranks).mean())
+    return float(score_batch(reference, ranks).mean())

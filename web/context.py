@@ -30,22 +30,22 @@ def platform() -> Platform:
     return current_app.extensions["platform"]
 
 
-def records() -> Session:
+def db_session() -> Session:
     """One snapshot for a request that only reads.
 
-    Any other may take hours to arrive, so it gets its snapshot from `fresh_records`.
+    Any other may take hours to arrive, so it gets its snapshot from `fresh_db_session`.
     """
-    if "records" not in g:
-        g.records = platform().reading()
+    if "db_session" not in g:
+        g.db_session = platform().reading()
         if request.method in ("GET", "HEAD"):
-            begin_snapshot(g.records)
-    return g.records
+            begin_snapshot(g.db_session)
+    return g.db_session
 
 
-def fresh_records() -> Session:
+def fresh_db_session() -> Session:
     """A new snapshot, from which a request that may have written makes its answer."""
-    begin_snapshot(records())
-    return records()
+    begin_snapshot(db_session())
+    return db_session()
 
 
 def viewer() -> User | None:
@@ -60,7 +60,7 @@ def as_participant() -> bool:
 
 def organizes(competition: Competition) -> bool:
     """Whether to show organizers' links. It grants nothing."""
-    return not as_participant() and is_organizer(records(), viewer(), competition)
+    return not as_participant() and is_organizer(db_session(), viewer(), competition)
 
 
 def client() -> str:
@@ -72,9 +72,9 @@ def now() -> datetime:
 
 
 def fleet() -> Fleet:
-    return live_fleet(records())
+    return live_fleet(db_session())
 
 
 def _close_session(_error: BaseException | None) -> None:
-    if reader := g.pop("records", None):
+    if reader := g.pop("db_session", None):
         close_reader(reader)

@@ -20,7 +20,7 @@ from werkzeug.local import LocalProxy
 from competition.accounts.logins import attempt_login
 from competition.accounts.users import MIN_PASSWORD_LENGTH, PASSWORD_FORM
 from competition.tables import User
-from web.context import AS_PARTICIPANT, client, fresh_records, platform, records
+from web.context import AS_PARTICIPANT, client, db_session, fresh_db_session, platform
 
 
 class Account(User, UserMixin):  # type: ignore[misc]
@@ -40,7 +40,7 @@ class _LimitedLogin(LoginForm):
 
 def sign_in(user: User) -> None:
     user_id = user.id
-    login_user(fresh_records().get_one(Account, user_id))
+    login_user(fresh_db_session().get_one(Account, user_id))
 
 
 def _forget_view(_app: Flask, user: User) -> None:
@@ -59,7 +59,7 @@ def install(app: Flask) -> None:
         SECURITY_PASSWORD_NORMALIZE_FORM=PASSWORD_FORM,
     )
     user_logged_out.connect(_forget_view, app)
-    session: Any = LocalProxy(records)
+    session: Any = LocalProxy(db_session)
     no_roles: Any = None
     accounts = SQLAlchemySessionUserDatastore(session, Account, no_roles)
     Security(app, accounts, mail_util_cls=_LowerCaseMail, login_form=_LimitedLogin)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from flask import Response, current_app, request
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.base.zipping import Download
 from web.limits import ARCHIVE_TYPES
 
@@ -58,7 +58,7 @@ def archive_is_expected() -> bool:
 def body_chunks() -> Iterator[bytes]:
     """The request's body. It may be read on another thread, and raises if it was cut short."""
     if not archive_is_expected():
-        raise Refusal("Send the zip itself as the body, with Content-Type: application/zip.")
+        raise RequestError("Send the zip itself as the body, with Content-Type: application/zip.")
     return _whole_archive(request.stream, request.content_length)
 
 
@@ -71,8 +71,10 @@ def _whole_archive(stream: IO[bytes], length: int | None) -> Iterator[bytes]:
         end = (end + chunk[-_ZIP_END_BYTES:])[-_ZIP_END_BYTES:]
         yield chunk
     if length is not None and received < length:
-        raise Refusal(
+        raise RequestError(
             f"The upload broke off after {received:,} of {length:,} bytes. Send it again."
         )
     if _ZIP_START.startswith(start) and _ZIP_END not in end:
-        raise Refusal(f"The zip is cut short: it ends after {received:,} bytes. Send all of it.")
+        raise RequestError(
+            f"The zip is cut short: it ends after {received:,} bytes. Send all of it."
+        )

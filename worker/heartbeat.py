@@ -35,7 +35,7 @@ class Heartbeat:
         self._context, self.sandbox, self._liveness_file = context, sandbox, liveness_file
         self._version = version("pgdl-platform")
         self._slots: Sequence[WorkerSlot] = ()
-        self._trouble: str | None = None
+        self._unhealthy_reason: str | None = None
         self._heard_since = self._heard_at = self._stands_by_until = -math.inf
 
     def __enter__(self) -> Self:
@@ -46,7 +46,7 @@ class Heartbeat:
             if isinstance(error, SandboxError):
                 self._report(str(error), has_left=True)
             else:
-                heartbeats.sign_off(self._context.platform, self._context.name)
+                heartbeats.deregister_worker(self._context.platform, self._context.name)
 
     def describe(self, slots: Sequence[WorkerSlot]) -> None:
         self._slots = slots
@@ -56,10 +56,16 @@ class Heartbeat:
         with self._context.platform.reading() as session:
             require_current(session.connection())
         self._claim_gpus()
-        before, self._trouble = self._trouble, self._context.health.unhealthy_reason()
-        if self._trouble != before:
-            log.warning("taking no work" if self._trouble else "taking work", why=self._trouble)
-        self._report(self._trouble)
+        before, self._unhealthy_reason = (
+            self._unhealthy_reason,
+            self._context.health.unhealthy_reason(),
+        )
+        if self._unhealthy_reason != before:
+            log.warning(
+                "taking no work" if self._unhealthy_reason else "taking work",
+                why=self._unhealthy_reason,
+            )
+        self._report(self._unhealthy_reason)
         now = time.monotonic()
         if now - self._heard_at > _OUTAGE_SECONDS:
             self._heard_since = now
@@ -70,7 +76,7 @@ class Heartbeat:
         context = self._context
         if time.monotonic() < self._stands_by_until or not self._is_steady():
             return
-        if not heartbeats.take_sweep(context.platform, context.name):
+        if not heartbeats.claim_sweep(context.platform, context.name):
             self._stands_by_until = time.monotonic() + STAND_BY_SECONDS
         elif self._is_steady():  # The question may have lasted as long as an outage.
             # Unless it goes well, another gets the turn: the fault may be this machine's.
@@ -91,15 +97,15 @@ class Heartbeat:
         now = time.monotonic()
         return now - self._heard_at < _OUTAGE_SECONDS and now - self._heard_since > _GRACE_SECONDS
 
-    def _report(self, trouble: str | None, *, has_left: bool = False) -> None:
+    def _report(self, unhealthy_reason: str | None, *, has_left: bool = False) -> None:
         context = self._context
         context.health.make_room()
-        condition = heartbeats.Condition(
+        condition = heartbeats.WorkerCondition(
             version=self._version,
             cache_bytes=context.cache.disk.size_bytes(),
             free_disk_bytes=context.health.free_bytes(),
-            trouble=trouble,
+            unhealthy_reason=unhealthy_reason,
             has_left=has_left,
         )
         slots = [slot.report() for slot in self._slots]
-        heartbeats.beat(context.platform, context.name, self.sandbox, slots, condition)
+        heartbeats.record_heartbeat(context.platform, context.name, self.sandbox, slots, condition)

@@ -10,14 +10,14 @@ from sqlalchemy.orm import Session
 
 from competition.access.roles import organized_competition
 from competition.base.paging import Paged, Paging
-from competition.base.text import spell
+from competition.base.text import format_utc
 from competition.infrastructure.database import exclude
 from competition.infrastructure.platform import Platform
 from competition.tables import AuditEntry, Competition, Table, User
 
 
 @dataclass(frozen=True)
-class Act:
+class AuditedTransaction:
     session: Session
     actor: User
     competition: Competition
@@ -42,17 +42,17 @@ class Act:
 
 
 @contextmanager
-def acting(platform: Platform, actor: User, slug: str) -> Iterator[Act]:
+def audited_transaction(platform: Platform, actor: User, slug: str) -> Iterator[AuditedTransaction]:
     """Admission shares the competition's row, so no submission slips in behind an act's checks."""
     with platform.writing() as session:
         competition = organized_competition(session, actor, slug)
-        yield Act(session, actor, exclude(session, Competition, competition.id))
+        yield AuditedTransaction(session, actor, exclude(session, Competition, competition.id))
 
 
 def record_download(platform: Platform, actor: User, competition: Competition, action: str) -> None:
     """Before anything is sent. It changes nothing else, so it keeps no upload waiting."""
     with platform.writing() as session:
-        Act(session, actor, competition).record(action)
+        AuditedTransaction(session, actor, competition).record(action)
 
 
 def audit_log(session: Session, viewer: User, slug: str, paging: Paging) -> Paged[AuditEntry]:
@@ -66,5 +66,5 @@ def _describe(value: object) -> str:
     if isinstance(value, list | tuple):
         value = ", ".join(value) or None
     if isinstance(value, datetime):
-        return spell(value)
+        return format_utc(value)
     return "none" if value is None else str(value)

@@ -1,4 +1,4 @@
-"""Who may see what. Pages and the API show only what `sight_of` lets through.
+"""Who may see what. Pages and the API show only what `visibility_of` lets through.
 
 Whatever a participant sees of a hidden task can carry data out of the sandbox, so it is coarse.
 """
@@ -24,7 +24,7 @@ class Detail(IntEnum):
 
 
 @dataclass(frozen=True)
-class Sight:
+class Visibility:
     """One viewer's sight of one phase. With `steps_only`, only the Ladder's steps count.
 
     Whoever does not see the tasks' names gets no figure for a single task either.
@@ -51,7 +51,7 @@ class Sight:
         """Whether the viewer may know of that team's submissions."""
         return self.is_own(team_id) or self.sees_everything
 
-    def of(self, submission: Submission) -> "Sight":
+    def of(self, submission: Submission) -> "Visibility":
         """For its scores and errors. One that is no step of the Ladder is as good as sealed."""
         is_withheld = self.steps_only and not submission.is_step
         return replace(self, detail=Detail.VERDICT) if is_withheld else self
@@ -81,9 +81,9 @@ class Sight:
         return seconds if self.sees_everything else round(seconds / 60) * 60
 
 
-def sight_of(
+def visibility_of(
     session: Session, viewer: User | None, phase: Phase, *, as_participant: bool = False
-) -> Sight:
+) -> Visibility:
     """With `as_participant`, an organizer sees no more than anyone else would."""
     if is_organizer(session, viewer, phase.competition) and not as_participant:
         detail = Detail.EVERYTHING
@@ -91,7 +91,7 @@ def sight_of(
         detail = Detail.VERDICT if phase.is_sealed else Detail.COARSE
     team = team_of(session, viewer, phase.competition)
     has_begun = phase.has_opened(utc_now()) or phase.is_published
-    return Sight(
+    return Visibility(
         detail,
         team.id if team else None,
         steps_only=phase.is_on_ladder and detail is not Detail.EVERYTHING,
@@ -102,11 +102,11 @@ def sight_of(
 
 def open_submission(
     session: Session, viewer: User, submission_id: int, *, as_participant: bool = False
-) -> tuple[Submission, Sight]:
+) -> tuple[Submission, Visibility]:
     """Another team's submission is refused in the same words as one that does not exist."""
     submission = session.get(Submission, submission_id)
     if submission and is_visible(session, viewer, submission.phase.competition):
-        sight = sight_of(session, viewer, submission.phase, as_participant=as_participant)
-        if sight.may_open(submission.team_id):
-            return submission, sight
+        visibility = visibility_of(session, viewer, submission.phase, as_participant=as_participant)
+        if visibility.may_open(submission.team_id):
+            return submission, visibility
     raise NotFound(f"Your team has no submission {submission_id}.")

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from competition.accounts.users import has_password, reset_password
 from competition.base.email_addresses import clean_email
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure.platform import Platform
-from competition.infrastructure.rate_limit import RateLimit, forgive
+from competition.infrastructure.rate_limit import RateLimit, refund
 from competition.tables import User
 
 _QUARTER = timedelta(minutes=15)
@@ -22,7 +22,7 @@ def attempt_login(
     platform: Platform, email: str, client: str, is_right: Callable[[], bool]
 ) -> bool:
     """Raises `TooOften` without asking `is_right`. Only failures count."""
-    with suppress(Refusal):
+    with suppress(RequestError):
         email = clean_email(email)
     attempts = (
         _BY_BOTH.spend(platform, (email, client)),
@@ -31,11 +31,11 @@ def attempt_login(
     )
     if not is_right():
         return False
-    forgive(platform, *attempts)
+    refund(platform, *attempts)
     return True
 
 
 def change_password(platform: Platform, user: User, old: str, new: str, client: str) -> None:
     if not attempt_login(platform, user.email, client, lambda: has_password(user, old)):
-        raise Refusal("The current password is wrong.")
+        raise RequestError("The current password is wrong.")
     reset_password(platform, user.email, new)

@@ -16,7 +16,7 @@ from sqlalchemy import select
 from competition.accounts.trust import is_unsandboxed, opens_signup
 from competition.accounts.users import create_user, invite_user, reset_password
 from competition.base.email_addresses import mailable_email
-from competition.base.errors import Conflict, NotAllowed, Refusal
+from competition.base.errors import Conflict, NotAllowed, RequestError
 from competition.infrastructure.mail import send_mail
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.rate_limit import RateLimit
@@ -70,7 +70,7 @@ def sign_up(
             platform, email, name, password, is_confirmed=False, is_invited=method is Method.KEY
         )
     except Conflict:
-        raise Refusal(
+        raise RequestError(
             "No account was created. Try signing in, or ask the site's administrator."
         ) from None
 
@@ -107,7 +107,7 @@ def read_link(platform: Platform, token: str) -> Link:
             return Link(email, has_account=stamp is not None)
     except BadData:
         pass
-    raise Refusal("This link has expired or has been used. Ask for a new one.")
+    raise RequestError("This link has expired or has been used. Ask for a new one.")
 
 
 def follow_link(platform: Platform, token: str, name: str, password: str) -> User:

@@ -11,7 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from competition.base.email_addresses import clean_email, mailable_email
-from competition.base.errors import Conflict, NotFound, Refusal
+from competition.base.errors import Conflict, NotFound, RequestError
 from competition.base.text import clean_name
 from competition.infrastructure.platform import Platform
 from competition.tables import ApiToken, User
@@ -83,7 +83,7 @@ def find_user(session: Session, email: str) -> User:
 def _hash_password(password: str) -> str:
     password = unicodedata.normalize(PASSWORD_FORM, password)
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
-        raise Refusal(
+        raise RequestError(
             f"A password needs {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH} characters."
         )
     return PasswordHasher().hash(password)

@@ -16,7 +16,7 @@ from typing import IO, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure.store import digest_of, digest_of_file
 
 FORMAT = 1
@@ -91,13 +91,13 @@ class Reader:
         self._members = self._unpack(source)
         name, _ = next(self._members, (None, None))
         if name != _START:
-            raise Refusal(
+            raise RequestError(
                 f"{title} is not a backup of a site, or its start is damaged. "
                 "If it is compressed, unpack it first."
             )
         self.start = self._parse(Start)
         if self.start.format > FORMAT:
-            raise Refusal(f"{title} is from a newer release. Upgrade pgdl on this host.")
+            raise RequestError(f"{title} is from a newer release. Upgrade pgdl on this host.")
         self.contents = Contents(made_at=self.start.made_at)
 
     def __iter__(self) -> Iterator[tuple[str, Path]]:
@@ -112,10 +112,10 @@ class Reader:
                 return
             yield name, self._spool
             last = name
-        raise Refusal(f"{self._title} is cut short or damaged after {last}.")
+        raise RequestError(f"{self._title} is cut short or damaged after {last}.")
 
-    def damaged(self, cause: str) -> Refusal:
-        return Refusal(f"{self._title} is damaged: {cause}.")
+    def damaged(self, cause: str) -> RequestError:
+        return RequestError(f"{self._title} is damaged: {cause}.")
 
     def _unpack(self, source: IO[bytes]) -> Iterator[tuple[str, str]]:
         """Each sound member's name, with the hash of those before it, as far as there are any."""

@@ -16,7 +16,7 @@ from sqlalchemy import Connection, Engine, Table, Text, cast, select
 
 from competition.backup import rows
 from competition.backup.archive import FILES, RECORDS, Contents, Start, Writer
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure import database
 from competition.infrastructure.migrations import require_known, revision_of
 from competition.infrastructure.settings import NO_SITE, Settings
@@ -37,7 +37,7 @@ def back_up_site(settings: Settings, sink: IO[bytes], *, skip_lost: bool = False
 
     def lose(problem: str) -> None:
         if not skip_lost:
-            raise Refusal(f"{problem} Check PGDL_STORE_URL, or go on without it: --skip-lost.")
+            raise RequestError(f"{problem} Check PGDL_STORE_URL, or go on without it: --skip-lost.")
         if problem not in contents.lost:
             contents.lost.append(problem)
 
@@ -102,7 +102,7 @@ def _hold_tables(connection: Connection) -> str:
     """Returns their revision. A table that a migration rewrote meanwhile would look empty."""
     revision = revision_of(connection)
     if revision is None:
-        raise Refusal(NO_SITE)
+        raise RequestError(NO_SITE)
     require_known(revision)
     if connection.dialect.name == "postgresql":
         names = rows.names_of(connection, rows.tables_at(revision).values())

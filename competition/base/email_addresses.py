@@ -2,19 +2,21 @@
 
 from email_validator import EmailNotValidError, validate_email
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 
 
 def clean_email(email: str) -> str:
     try:
         return validate_email(email.strip(), check_deliverability=False).normalized.lower()
     except EmailNotValidError as error:
-        raise Refusal(f"{email!r} is not an e-mail address. {error}") from None
+        raise RequestError(f"{email!r} is not an e-mail address. {error}") from None
 
 
 def mailable_email(email: str) -> str:
     """Mail software decodes `=?...?=`, and routes by `%` and `!`, to reach another address."""
     email = clean_email(email)
     if sign := next((sign for sign in ("=?", "%", "!") if sign in email), None):
-        raise Refusal(f"{email!r} cannot be used: its {sign} could send mail to another address.")
+        raise RequestError(
+            f"{email!r} cannot be used: its {sign} could send mail to another address."
+        )
     return email

@@ -3,19 +3,19 @@
 from tasks_data.base.errors import InputError
 
 
-class Refusal(InputError):
+class RequestError(InputError):
     """The request is wrong in itself."""
 
 
-class NotFound(Refusal):
+class NotFound(RequestError):
     """There is no such thing, or the viewer may not know of it."""
 
 
-class NotAllowed(Refusal):
+class NotAllowed(RequestError):
     """This person may not do that, or not now."""
 
 
-class Conflict(Refusal):
+class Conflict(RequestError):
     """The request contradicts what is already recorded."""
 
 
@@ -27,9 +27,9 @@ class OverwriteRequired(Conflict):
     """A file would undo edits made on the site, and whoever applies it has not agreed to that."""
 
 
-class OverQuota(Refusal):
+class OverQuota(RequestError):
     """The team has no submission left."""
 
 
-class TooOften(Refusal):
+class TooOften(RequestError):
     """There have been too many attempts lately."""

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from tasks_data.base.names import MAX_NAME_LENGTH, name_problem, tidy_name
 
 MAX_REASON_LENGTH = 500
@@ -12,7 +12,7 @@ def clean_name(text: str, what: str, max_length: int = MAX_NAME_LENGTH) -> str:
     """One line of visible text, with its spaces tidied. `what` starts the refusal's sentence."""
     name = tidy_name(text)
     if problem := name_problem(name, max_length):
-        raise Refusal(f"{what} {problem}")
+        raise RequestError(f"{what} {problem}")
     return name
 
 
@@ -27,5 +27,5 @@ def clean_reason(text: str) -> str:
     return clean_name(text, "The reason", MAX_REASON_LENGTH)
 
 
-def spell(instant: datetime) -> str:
+def format_utc(instant: datetime) -> str:
     return f"{instant.astimezone(UTC):%Y-%m-%d at %H:%M:%S} UTC"

@@ -15,7 +15,7 @@ QUEUE = "pgdl"
 
 _SQL_PREFIX = "sqla+"
 _SQL_POLLING_SECONDS = 0.2
-_REDIS_PATIENCE_SECONDS = 3
+_REDIS_TIMEOUT_SECONDS = 3
 
 
 def create_celery(broker_url: str) -> Celery:
@@ -41,7 +41,7 @@ def create_celery(broker_url: str) -> Celery:
     elif broker_url.startswith("redis"):
         # An upload waits for its message, so a silent Redis must not hold it for long.
         app.conf.broker_transport_options = dict.fromkeys(
-            ("socket_connect_timeout", "socket_timeout"), _REDIS_PATIENCE_SECONDS
+            ("socket_connect_timeout", "socket_timeout"), _REDIS_TIMEOUT_SECONDS
         )
     if broker_url.startswith("rediss:"):
         # Unless it is given an option, kombu accepts any certificate. The URL's own options win.

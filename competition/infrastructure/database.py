@@ -18,12 +18,12 @@ from sqlalchemy.orm import Session
 
 from competition.tables.base import Table, UtcDateTime
 
-SQLITE_PATIENCE_SECONDS = 20
+SQLITE_TIMEOUT_SECONDS = 20
 IDLE_WRITER_SECONDS = 20
 """PostgreSQL ends a writer that is silent for this long, so a frozen process keeps no lock."""
 
 # A server that has vanished without a word is noticed within a lease, not after TCP's hours.
-_LIBPQ_PATIENCE = {
+_LIBPQ_TIMEOUTS = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -45,11 +45,11 @@ def connect(url: str) -> Engine:
     if make_url(url).get_backend_name() != "sqlite":
         # Whatever the server's default: a writer must see what the lock's last holder committed.
         engine = create(
-            isolation_level="READ COMMITTED", pool_pre_ping=True, connect_args=_LIBPQ_PATIENCE
+            isolation_level="READ COMMITTED", pool_pre_ping=True, connect_args=_LIBPQ_TIMEOUTS
         )
         event.listen(engine, "handle_error", _name_lost_connection)
         return engine
-    engine = create(connect_args={"timeout": SQLITE_PATIENCE_SECONDS})
+    engine = create(connect_args={"timeout": SQLITE_TIMEOUT_SECONDS})
     event.listen(engine, "connect", _configure_sqlite)
     return engine
 

@@ -12,16 +12,16 @@ _WANTED = "ring the doorbell"
 log = structlog.get_logger()
 
 
-def ring_after_commit(session: Session) -> None:
+def notify_after_commit(session: Session) -> None:
     """Ask for one ring once this transaction's work is visible to the workers."""
     session.info[_WANTED] = True
 
 
-class Doorbell:
+class WorkNotifier:
     def __init__(self, celery: Celery) -> None:
         self._celery = celery
 
-    def ring(self) -> None:
+    def notify(self) -> None:
         """Offer a slot a turn. If the broker is down, idle slots find the work a moment later."""
         try:
             with self._celery.connection_for_write() as connection:
@@ -30,6 +30,6 @@ class Doorbell:
         except OperationalError as error:
             log.warning("the broker took no message", error=str(error))
 
-    def ring_if_asked(self, committed: Session) -> None:
+    def notify_if_requested(self, committed: Session) -> None:
         if committed.info.get(_WANTED):
-            self.ring()
+            self.notify()

@@ -12,10 +12,10 @@ import structlog
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure import broker, database
 from competition.infrastructure.migrations import migrate
-from competition.infrastructure.notify import Doorbell
+from competition.infrastructure.notify import WorkNotifier
 from competition.infrastructure.private_folders import make_private
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store import FileStore
@@ -37,7 +37,7 @@ class Platform:
         self.engine = database.connect(settings.database_url)
         self._readers = database.for_readers(self.engine)
         self.celery = broker.create_celery(settings.broker_url)
-        self.doorbell = Doorbell(self.celery)
+        self.notifier = WorkNotifier(self.celery)
         with _alone_in(settings.data_dir), ExitStack() as on_failure:
             on_failure.callback(self.close)
             self.store = FileStore(settings.store_url)
@@ -57,7 +57,7 @@ class Platform:
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
             database.begin_writing(session.connection())
             yield session
-        self.doorbell.ring_if_asked(session)
+        self.notifier.notify_if_requested(session)
 
     def close(self) -> None:
         self.celery.close()
@@ -77,7 +77,7 @@ def naming_a_failed_database() -> Iterator[None]:
         yield
     except DBAPIError as error:
         cause = str(error.orig).partition("\n")[0]
-        raise Refusal(f"The database cannot be used (PGDL_DATABASE_URL): {cause}") from error
+        raise RequestError(f"The database cannot be used (PGDL_DATABASE_URL): {cause}") from error
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from sqlalchemy import make_url
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure.settings import Settings
 
 
@@ -38,12 +38,12 @@ def _close(path: Path, bits: int, variable: str) -> None:
     if not mode & bits:
         return
     if mode & stat.S_ISVTX:
-        raise Refusal(f"{variable}: {path} is shared by all users. Name a folder of its own.")
+        raise RequestError(f"{variable}: {path} is shared by all users. Name a folder of its own.")
     try:
         path.chmod(mode & ~bits)
     except OSError as error:
         if mode & stat.S_IRWXO:
-            raise Refusal(
+            raise RequestError(
                 f"{variable}: other users can reach {path}, and it cannot be made private "
                 f"({error.strerror}). Have its owner run: chmod o-rwx {path}"
             ) from None

@@ -41,11 +41,11 @@ class RateLimit:
             )
         if in_the_way is None:
             return attempt.id
-        forgive(platform, attempt.id)
+        refund(platform, attempt.id)
         minutes = math.ceil((in_the_way - now) / timedelta(minutes=1))
         raise TooOften(f"There have been too many {self.what}. Try again in {minutes} min.")
 
 
-def forgive(platform: Platform, *attempt_ids: int) -> None:
+def refund(platform: Platform, *attempt_ids: int) -> None:
     with platform.writing() as session:
         session.execute(delete(Attempt).where(Attempt.id.in_(attempt_ids)))

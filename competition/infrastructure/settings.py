@@ -22,7 +22,7 @@ from pydantic import (
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from ingestion_program.sandboxes.base import SandboxKind
 from ingestion_program.settings import MachineSettings
 
@@ -54,7 +54,7 @@ class Settings(MachineSettings):
         """For a command that needs records, and must not make empty ones in the wrong folder."""
         url = make_url(self.database_url)
         if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
-            raise Refusal(f"{NO_SITE} {url.database} does not exist.")
+            raise RequestError(f"{NO_SITE} {url.database} does not exist.")
 
     @field_validator("database_url")
     @classmethod

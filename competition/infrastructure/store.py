@@ -16,7 +16,7 @@ from pathlib import Path
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import LocalStore
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure.store_url import keys_in, open_objects
 
 DIGEST = re.compile("[0-9a-f]{64}")
@@ -39,7 +39,7 @@ class FileStore:
         try:
             self._objects = open_objects(url)
         except ValueError as error:
-            raise Refusal(f"PGDL_STORE_URL: {error}") from None
+            raise RequestError(f"PGDL_STORE_URL: {error}") from None
         self._keys = keys_in(url)
 
     def add_bytes(self, content: bytes) -> str:

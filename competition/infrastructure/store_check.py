@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import StoreError
 from competition.tables import TaskVersion
@@ -18,4 +18,4 @@ def require_shared_store(platform: Platform) -> None:
         if digests and not any(map(platform.store.has, digests)):
             raise StoreError("The site's tasks are not there. Is it the site's folder or bucket?")
     except StoreError as error:
-        raise Refusal(f"PGDL_STORE_URL: {error}") from None
+        raise RequestError(f"PGDL_STORE_URL: {error}") from None

@@ -10,7 +10,7 @@ from obstore.store import LocalStore, ObjectStore, S3Store, from_url
 
 _S3_FORM = "s3://KEY:SECRET@BUCKET/PREFIX?endpoint=https://HOST&region=REGION"
 # A large file may take hours, but a server that has fallen silent is given up within a minute.
-_PATIENCE: Any = {"timeout": timedelta(hours=12), "read_timeout": timedelta(seconds=30)}
+_TIMEOUTS: Any = {"timeout": timedelta(hours=12), "read_timeout": timedelta(seconds=30)}
 _RETRIES: Any = {"max_retries": 5, "retry_timeout": timedelta(minutes=3)}
 
 
@@ -60,6 +60,6 @@ def _open_s3(url: str) -> S3Store:
         bucket,
         prefix=unquote(parts.path).strip("/") or None,
         config=config,
-        client_options=_PATIENCE | ({"allow_http": True} if endpoint.startswith("http:") else {}),
+        client_options=_TIMEOUTS | ({"allow_http": True} if endpoint.startswith("http:") else {}),
         retry_config=_RETRIES,
     )

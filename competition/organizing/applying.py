@@ -2,17 +2,17 @@
 
 from sqlalchemy import select
 
-from competition.access.audit import Act
+from competition.access.audit import AuditedTransaction
 from competition.access.roles import OPERATOR
 from competition.base.errors import Conflict, RescoreRequired
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore
-from competition.organizing.competitions import set_terms
+from competition.organizing.competitions import set_settings
 from competition.organizing.edits import read_state, record_applied, require_no_lost_edits
 from competition.organizing.pages import set_pages, set_rules
 from competition.organizing.phases import drop_phase, set_phase
 from competition.queue.frameworks import require_no_conflict
-from competition.specs.plan import CompetitionPlan, PhasePlan, Tasks
+from competition.specs.plan import CompetitionSpec, PhaseSpec, Tasks
 from competition.tables import Competition, Phase
 from competition.tasks import versions
 from competition.tasks.exposure import refusing_exposure
@@ -24,7 +24,7 @@ _GO_AHEAD = "To go ahead, apply the file with --rescore."
 
 
 def save_competition(
-    platform: Platform, plan: CompetitionPlan, *, rescore: bool = False, overwrite: bool = False
+    platform: Platform, plan: CompetitionSpec, *, rescore: bool = False, overwrite: bool = False
 ) -> None:
     """Create or update the competition with the plan's slug: all of it or nothing.
 
@@ -41,40 +41,44 @@ def save_competition(
         )
         session.add(competition)
         session.flush()
-        act = Act(session, OPERATOR, competition)
+        transaction = AuditedTransaction(session, OPERATOR, competition)
         if is_new:
-            act.record("Created the competition.")
-        before = read_state(act)
+            transaction.record("Created the competition.")
+        before = read_state(transaction)
         if not overwrite:
-            require_no_lost_edits(act, before, plan)
+            require_no_lost_edits(transaction, before, plan)
         with refusing_exposure(session, competition):
-            _save(act, platform.store, plan, rescore=rescore)
+            _save(transaction, platform.store, plan, rescore=rescore)
         record_applied(competition, before, plan)
     versions.rescore(platform)
 
 
-def _save(act: Act, store: FileStore, plan: CompetitionPlan, *, rescore: bool) -> None:
-    competition = act.competition
-    act.update(competition, "the competition", is_draft=competition.is_draft and plan.draft)
-    set_terms(act, plan)
-    set_rules(act, plan.rules)
-    set_pages(act, plan.pages)
-    _save_tasks(act, None, plan.public_tasks)
-    kept = {terms.slug for terms in plan.phases}
+def _save(
+    transaction: AuditedTransaction, store: FileStore, plan: CompetitionSpec, *, rescore: bool
+) -> None:
+    competition = transaction.competition
+    transaction.update(competition, "the competition", is_draft=competition.is_draft and plan.draft)
+    set_settings(transaction, plan)
+    set_rules(transaction, plan.rules)
+    set_pages(transaction, plan.pages)
+    _save_tasks(transaction, None, plan.public_tasks)
+    kept = {settings.slug for settings in plan.phases}
     for phase in [phase for phase in competition.phases if phase.slug not in kept]:
-        drop_phase(act, phase)
-    for position, terms in enumerate(plan.phases):
-        phase = _save_phase(act, position, terms, may_rescore=rescore)
+        drop_phase(transaction, phase)
+    for position, settings in enumerate(plan.phases):
+        phase = _save_phase(transaction, position, settings, may_rescore=rescore)
         if not rescore:
-            _refuse_to_move_scores(act, store, phase, terms.tasks)
-        _save_tasks(act, phase, terms.tasks)
-        set_shown_names(act, phase, terms.task_names)
+            _refuse_to_move_scores(transaction, store, phase, settings.tasks)
+        _save_tasks(transaction, phase, settings.tasks)
+        set_shown_names(transaction, phase, settings.task_names)
         require_no_conflict(phase)
 
 
-def _save_phase(act: Act, position: int, terms: PhasePlan, *, may_rescore: bool) -> Phase:
+def _save_phase(
+    transaction: AuditedTransaction, position: int, settings: PhaseSpec, *, may_rescore: bool
+) -> Phase:
     try:
-        phase = set_phase(act, terms, may_rescore=may_rescore)
+        phase = set_phase(transaction, settings, may_rescore=may_rescore)
     except RescoreRequired as refusal:
         lines = [*str(refusal).splitlines(), _GO_AHEAD]
         raise Conflict("\n".join(f"phases[{position}].device: {line}" for line in lines)) from None
@@ -82,27 +86,33 @@ def _save_phase(act: Act, position: int, terms: PhasePlan, *, may_rescore: bool)
     return phase
 
 
-def _revision(act: Act, phase: Phase | None, wanted: Tasks) -> versions.Revision:
+def _revision(
+    transaction: AuditedTransaction, phase: Phase | None, wanted: Tasks
+) -> versions.Revision:
     withdrawn: Tasks = {
-        name: None for name in versions.tasks_in(act.competition, phase) if name not in wanted
+        name: None
+        for name in versions.tasks_in(transaction.competition, phase)
+        if name not in wanted
     }
     filled = {name: manifest for name, manifest in wanted.items() if manifest}
-    return versions.differences(act.competition, phase, withdrawn | filled)
+    return versions.differences(transaction.competition, phase, withdrawn | filled)
 
 
-def _save_tasks(act: Act, phase: Phase | None, wanted: Tasks) -> None:
+def _save_tasks(transaction: AuditedTransaction, phase: Phase | None, wanted: Tasks) -> None:
     for name in [name for name, manifest in wanted.items() if manifest is None]:
-        versions.place_task(act, phase, name)
-    versions.revise(act, phase, _revision(act, phase, wanted))
+        versions.place_task(transaction, phase, name)
+    versions.revise(transaction, phase, _revision(transaction, phase, wanted))
 
 
-def _refuse_to_move_scores(act: Act, store: FileStore, phase: Phase, wanted: Tasks) -> None:
-    revision = _revision(act, phase, wanted)
+def _refuse_to_move_scores(
+    transaction: AuditedTransaction, store: FileStore, phase: Phase, wanted: Tasks
+) -> None:
+    revision = _revision(transaction, phase, wanted)
     awaited = {task.name for task in phase.scored_tasks if task.version is None}
-    if revision.keys() - awaited and versions.has_submissions(act.session, phase):
+    if revision.keys() - awaited and versions.has_submissions(transaction.session, phase):
         lines = [
             f"{phase.slug} has submissions, and its tasks would change.",
-            *_spell_out(preview(act.session, store, phase, revision)),
+            *_spell_out(preview(transaction.session, store, phase, revision)),
             _GO_AHEAD,
         ]
         raise Conflict("\n".join(f"phases[{phase.position}].tasks: {line}" for line in lines))

@@ -14,19 +14,19 @@ from enum import StrEnum
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from competition.access.audit import Act, acting
+from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_competition, organized_phase
 from competition.base.errors import Conflict
 from competition.infrastructure.platform import Platform
 from competition.organizing.closing import require_over, scores_obstacle, uploads_obstacle
 from competition.queue.frameworks import framework_obstacle
-from competition.queue.scheduling import release_ready
+from competition.queue.scheduling import schedule_ready
 from competition.queue.stages import withdraw
-from competition.statistics.ladder import climb
+from competition.statistics.ladder import update_ladder
 from competition.statistics.publication import published_at, revise_after_runs
 from competition.statistics.ranking import IS_OUTDATED, contenders, scored_submissions
-from competition.submissions.admission import enqueue, find_twin
+from competition.submissions.admission import enqueue, find_duplicate
 from competition.tables import Charge, Evaluation, Kind, Phase, Submission, Team, User
 from competition.teams.quota import quota_of
 from tasks_data.base.errors import listing
@@ -58,7 +58,7 @@ class Carry:
 
 
 @dataclass(frozen=True)
-class CarryOutlook:
+class CarryStatus:
     """Why carrying is refused for now, and its preview, which outdated scores leave unknown."""
 
     uploads_obstacle: str | None
@@ -66,13 +66,13 @@ class CarryOutlook:
     carries: list[Carry] | None
 
 
-def carry_outlook(
+def carry_status(
     session: Session, viewer: User, slug: str, phase_slug: str, now: datetime
-) -> CarryOutlook:
+) -> CarryStatus:
     source = organized_phase(session, viewer, slug, phase_slug)
     target = _target(session, source)
     outdated = scored_submissions(source).where(IS_OUTDATED, Submission.team_id.is_not(None))
-    return CarryOutlook(
+    return CarryStatus(
         uploads_obstacle(session, source, now),
         scores_obstacle(session, source),
         None if session.scalar(outdated.limit(1)) else _plan(session, source, target, now),
@@ -82,10 +82,10 @@ def carry_outlook(
 def preview_carry(
     session: Session, viewer: User, slug: str, phase_slug: str, now: datetime
 ) -> list[Carry]:
-    outlook = carry_outlook(session, viewer, slug, phase_slug, now)
-    if outlook.carries is None:
-        raise Conflict(outlook.scores_obstacle)
-    return outlook.carries
+    status = carry_status(session, viewer, slug, phase_slug, now)
+    if status.carries is None:
+        raise Conflict(status.scores_obstacle)
+    return status.carries
 
 
 def carry(
@@ -93,25 +93,31 @@ def carry(
 ) -> list[Carry]:
     """Do what the preview says. An entry keeps its upload's time, and counts against the quota."""
     update_steps(platform, actor, slug)
-    with acting(platform, actor, slug) as act:
-        source = phase_of(act.competition, phase_slug)
-        target = _target(act.session, source)
-        require_over(act.session, source, now)
-        carries = _plan(act.session, source, target, now)
+    with audited_transaction(platform, actor, slug) as transaction:
+        source = phase_of(transaction.competition, phase_slug)
+        target = _target(transaction.session, source)
+        require_over(transaction.session, source, now)
+        carries = _plan(transaction.session, source, target, now)
         for each in carries:
             if each.action is Action.WITHDRAW:
-                withdraw(act.session, act.session.get_one(Submission, each.carried_as))
-                act.record(f"Withdrew the carried submission {each.carried_as} of {target.title}.")
+                withdraw(
+                    transaction.session, transaction.session.get_one(Submission, each.carried_as)
+                )
+                transaction.record(
+                    f"Withdrew the carried submission {each.carried_as} of {target.title}."
+                )
         for each in carries:
             if each.action is Action.CARRY:
-                _copy(act, act.session.get_one(Submission, each.submission_id), target)
+                _copy(
+                    transaction, transaction.session.get_one(Submission, each.submission_id), target
+                )
                 why = f"An upload of {each.team} had arrived in time, and was carried later."
                 revise_after_runs(target, why)
         if not _changes(carries):
-            act.record(f"Found nothing to carry from {source.title} into {target.title}.")
+            transaction.record(f"Found nothing to carry from {source.title} into {target.title}.")
         target.is_carried_by_steps = source.keeps_steps
-        target.carried_through = _last_submission(act.session, source)
-    release_ready(platform)
+        target.carried_through = _last_submission(transaction.session, source)
+    schedule_ready(platform)
     return carries
 
 
@@ -121,7 +127,7 @@ def update_steps(platform: Platform, actor: User, slug: str) -> None:
         phases = organized_competition(session, actor, slug).phases
         ladders = [phase.id for phase in phases if phase.keeps_steps and phase.successor]
     for phase_id in ladders:
-        climb(platform, phase_id)
+        update_ladder(platform, phase_id)
 
 
 def finalize_carry(session: Session, target: Phase, now: datetime) -> None:
@@ -237,7 +243,7 @@ def _plan_team(
         costs = copy is None or copy.charge is not Charge.FREE
         if copy is None and (refusal := framework_obstacle(target, entry.framework)):
             yield row(entry, Action.LEAVE, refusal)
-        elif copy is None and find_twin(session, team.id, target, *_program(entry)):
+        elif copy is None and find_duplicate(session, team.id, target, *_program(entry)):
             yield row(entry, Action.LEAVE, "The team has uploaded the same files there.")
         elif costs and room == 0:
             if copy is None:
@@ -274,7 +280,7 @@ def _copies(session: Session, target: Phase) -> dict[Team, list[Submission]]:
     return copies
 
 
-def _copy(act: Act, entry: Submission, target: Phase) -> None:
+def _copy(transaction: AuditedTransaction, entry: Submission, target: Phase) -> None:
     copy = Submission(
         phase=target,
         team=entry.team,
@@ -286,8 +292,8 @@ def _copy(act: Act, entry: Submission, target: Phase) -> None:
         charge=Charge.RESERVED,
         carried_from_id=entry.id,
     )
-    enqueue(act.session, copy, Kind.SCORED)
-    act.record(f"Carried submission {entry.id} into {target.title}, as {copy.id}.")
+    enqueue(transaction.session, copy, Kind.SCORED)
+    transaction.record(f"Carried submission {entry.id} into {target.title}, as {copy.id}.")
 
 
 def _chosen(

@@ -5,10 +5,10 @@ from datetime import datetime
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from competition.access.audit import acting
+from competition.access.audit import audited_transaction
 from competition.access.lookup import phase_of
 from competition.base.errors import Conflict
-from competition.base.text import spell
+from competition.base.text import format_utc
 from competition.infrastructure.platform import Platform
 from competition.statistics.outdated import (
     blocking_submissions,
@@ -21,17 +21,17 @@ from tasks_data.base.errors import listing
 
 def close_phase(platform: Platform, actor: User, slug: str, phase_slug: str, now: datetime) -> None:
     """End its uploads now, and those of the teams that have later deadlines. Safe to repeat."""
-    with acting(platform, actor, slug) as act:
-        phase = phase_of(act.competition, phase_slug)
-        if uploads_obstacle(act.session, phase, now) is None:
+    with audited_transaction(platform, actor, slug) as transaction:
+        phase = phase_of(transaction.competition, phase_slug)
+        if uploads_obstacle(transaction.session, phase, now) is None:
             return
         if now <= phase.opens_at:
             raise Conflict(f"{phase.title} has not opened. Change its times instead.")
         if not phase.has_closed(now):
-            act.update(phase, f"the phase {phase.title}", closes_at=now)
+            transaction.update(phase, f"the phase {phase.title}", closes_at=now)
         extended = select(Grant, Team.name).join(Team).where(Grant.phase_id == phase.id)
-        for grant, team in act.session.execute(extended.where(Grant.closes_at > now)).all():
-            act.update(grant, f"the grant to {team} in {phase.title}", closes_at=now)
+        for grant, team in transaction.session.execute(extended.where(Grant.closes_at > now)).all():
+            transaction.update(grant, f"the grant to {team} in {phase.title}", closes_at=now)
 
 
 def uploads_obstacle(session: Session, phase: Phase, now: datetime) -> str | None:
@@ -42,7 +42,9 @@ def uploads_obstacle(session: Session, phase: Phase, now: datetime) -> str | Non
         return f"{phase.title} has not closed. Wait, or close it now."
     latest = session.scalar(select(func.max(Grant.closes_at)).filter_by(phase_id=phase.id))
     if latest and now < latest:
-        return f"A team may upload to {phase.title} until {spell(latest)}. Wait, or close it now."
+        return (
+            f"A team may upload to {phase.title} until {format_utc(latest)}. Wait, or close it now."
+        )
     return None
 
 

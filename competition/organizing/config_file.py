@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, field_validator
 from sqlalchemy import select
 
-from competition.base.errors import OverwriteRequired, Refusal
+from competition.base.errors import OverwriteRequired, RequestError
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore
 from competition.organizing.applying import save_competition
@@ -17,10 +17,10 @@ from competition.specs.plan import (
     MAX_MARKDOWN_LENGTH,
     QUOTAS,
     UNLIMITED,
-    CompetitionPlan,
-    CompetitionTerms,
-    PhasePlan,
-    PhaseTerms,
+    CompetitionSettings,
+    CompetitionSpec,
+    PhaseSettings,
+    PhaseSpec,
     Slug,
     TaskName,
     Tasks,
@@ -37,7 +37,7 @@ Load = Callable[[str, Mapping[str, ModelFiles]], list[str]]
 """Given a task's name and models, says which of them do not load."""
 
 
-class _PhaseEntry(PhaseTerms):
+class _PhaseEntry(PhaseSettings):
     tasks: list[Path]
     task_names: dict[str, TaskName] = Field(default={})
 
@@ -49,7 +49,7 @@ class _PhaseEntry(PhaseTerms):
         return quota
 
 
-class _CompetitionFile(CompetitionTerms):
+class _CompetitionFile(CompetitionSettings):
     slug: Slug
     draft: bool = False
     rules: Path | None = None
@@ -65,10 +65,10 @@ def apply_file(
     load: Load | None = None,
     rescore: bool = False,
     overwrite: bool = False,
-) -> CompetitionPlan:
+) -> CompetitionSpec:
     """Create or update the competition that the file describes. Safe to repeat."""
     if path.suffix.lower() == ".zip":
-        raise Refusal(f"{path} is a zip. Unpack it, and apply the competition.yaml in it.")
+        raise RequestError(f"{path} is a zip. Unpack it, and apply the competition.yaml in it.")
     file = read_yaml(path, _CompetitionFile)
     with _under(str(path)):
         plan = _make_plan(file, path, platform.store, load, _known(platform, file.slug))
@@ -89,21 +89,21 @@ def _make_plan(
     store: FileStore,
     load: Load | None,
     known: list[Manifest | None],
-) -> CompetitionPlan:
+) -> CompetitionSpec:
     def import_tasks(key: str, paths: list[Path], *, scored: bool) -> Tasks:
         tasks: Tasks = {}
         for index, path in enumerate(paths):
             with _under(f"{key}[{index}]"), open_tasks(beside(source, path)) as found:
                 for task in found:
                     if task.name in tasks:
-                        raise Refusal(f"An earlier entry also has a task named {task.name}.")
+                        raise RequestError(f"An earlier entry also has a task named {task.name}.")
                     tasks[task.name] = store_task(store, task, scored=scored)
                     is_new = tasks[task.name] not in known
                     if load and is_new and (problems := load(task.name, task.models)):
-                        raise Refusal("\n".join(problems))
+                        raise RequestError("\n".join(problems))
         return tasks
 
-    return CompetitionPlan(
+    return CompetitionSpec(
         **file.model_dump(exclude={"rules", "pages", "public_tasks", "phases"}),
         rules=_read_markdown("rules", beside(source, file.rules)) if file.rules else "",
         pages={
@@ -112,7 +112,7 @@ def _make_plan(
         },
         public_tasks=import_tasks("public_tasks", file.public_tasks, scored=False),
         phases=[
-            PhasePlan(
+            PhaseSpec(
                 **phase.model_dump(exclude={"tasks"}, exclude_unset=True),
                 tasks=import_tasks(f"phases[{index}].tasks", phase.tasks, scored=True),
             )
@@ -126,9 +126,9 @@ def _read_markdown(key: str, path: Path) -> str:
         try:
             text = read_bytes(path).decode("utf-8-sig")
         except UnicodeDecodeError:
-            raise Refusal(f"{path} is not UTF-8 text.") from None
+            raise RequestError(f"{path} is not UTF-8 text.") from None
         if len(text) > MAX_MARKDOWN_LENGTH:
-            raise Refusal(f"{path} has more than {MAX_MARKDOWN_LENGTH:,} characters.")
+            raise RequestError(f"{path} has more than {MAX_MARKDOWN_LENGTH:,} characters.")
     return text
 
 
@@ -140,4 +140,6 @@ def _under(key: str) -> Iterator[None]:
     except OverwriteRequired:  # Its lines are a diff, and have keys of their own.
         raise
     except InputError as error:
-        raise Refusal("\n".join(f"{key}: {line}" for line in str(error).splitlines())) from error
+        raise RequestError(
+            "\n".join(f"{key}: {line}" for line in str(error).splitlines())
+        ) from error

@@ -13,12 +13,18 @@ from typing import Any
 
 from sqlalchemy import or_, select
 
-from competition.access.audit import Act
+from competition.access.audit import AuditedTransaction
 from competition.access.roles import OPERATOR
 from competition.base.errors import OverwriteRequired
 from competition.organizing.repinning import undoes_chosen_pin
 from competition.specs.manifest import Manifest
-from competition.specs.plan import QUOTAS, CompetitionPlan, CompetitionTerms, PhaseTerms, Tasks
+from competition.specs.plan import (
+    QUOTAS,
+    CompetitionSettings,
+    CompetitionSpec,
+    PhaseSettings,
+    Tasks,
+)
 from competition.tables import AuditEntry, ChangeState, Competition, Task, TaskChange
 from competition.tasks.versions import content_of
 
@@ -48,15 +54,17 @@ class SiteState:
         return self.applied is None or self.applied.get(key) != _hash(self.values.get(key))
 
 
-def read_state(act: Act) -> SiteState:
+def read_state(transaction: AuditedTransaction) -> SiteState:
     """Without a record, the audit log tells whether anything was edited, though not what."""
-    values, applied = _on_site(act.competition), act.competition.applied
-    if applied is None and not _was_edited(act):
+    values, applied = _on_site(transaction.competition), transaction.competition.applied
+    if applied is None and not _was_edited(transaction):
         applied = _hashes(values)
     return SiteState(values, applied)
 
 
-def require_no_lost_edits(act: Act, state: SiteState, plan: CompetitionPlan) -> None:
+def require_no_lost_edits(
+    transaction: AuditedTransaction, state: SiteState, plan: CompetitionSpec
+) -> None:
     site, file = state.values, _in_plan(plan)
     lines = [
         _difference(key, site, file)
@@ -65,7 +73,7 @@ def require_no_lost_edits(act: Act, state: SiteState, plan: CompetitionPlan) -> 
         if site.get(key) != file.get(key) and state.is_edited(key)
     ]
     lines += [line for key in _ORDERS for line in _lost_order(key, state, file)]
-    lines += _lost_pins(act, plan)
+    lines += _lost_pins(transaction, plan)
     if lines:
         heading = f"{plan.slug} has been edited on the site, and the file differs:"
         advice = "Copy the site's edits into the file, or discard them with --overwrite."
@@ -74,7 +82,7 @@ def require_no_lost_edits(act: Act, state: SiteState, plan: CompetitionPlan) -> 
         )
 
 
-def record_applied(competition: Competition, before: SiteState, plan: CompetitionPlan) -> None:
+def record_applied(competition: Competition, before: SiteState, plan: CompetitionSpec) -> None:
     """An edit to what the plan leaves alone still counts as one when a later plan sets it."""
     file = _in_plan(plan)
     competition.applied = {
@@ -84,13 +92,15 @@ def record_applied(competition: Competition, before: SiteState, plan: Competitio
     } | {key: file[key] for key in _ORDERS}
 
 
-def _was_edited(act: Act) -> bool:
+def _was_edited(transaction: AuditedTransaction) -> bool:
     is_edit = or_(*(AuditEntry.action.startswith(start) for start in _LOGGED_EDITS))
     logged = select(AuditEntry.id).where(AuditEntry.actor != OPERATOR.email, is_edit)
     # The log gives a checked archive of tasks to the server, as it does an applied file.
     changes = select(TaskChange.id).filter_by(state=ChangeState.APPLIED)
     return any(
-        act.session.scalar(query.filter_by(competition_id=act.competition.id).limit(1))
+        transaction.session.scalar(
+            query.filter_by(competition_id=transaction.competition.id).limit(1)
+        )
         for query in (logged, changes)
     )
 
@@ -100,7 +110,7 @@ def _on_site(competition: Competition) -> Values:
         return {task.name: content_of(task) for task in tasks}
 
     values = _texts(
-        CompetitionTerms.of(competition),
+        CompetitionSettings.of(competition),
         competition.rules,
         {page.title: page.markdown for page in competition.pages},
     )
@@ -108,13 +118,13 @@ def _on_site(competition: Competition) -> Values:
     values["phases"] = [phase.slug for phase in competition.phases]
     for phase in competition.phases:
         start = f"phases.{phase.slug}"
-        values |= _terms(start, PhaseTerms.of(phase))
+        values |= _terms(start, PhaseSettings.of(phase))
         values |= _tasks(f"{start}.tasks", contents(phase.scored_tasks), None)
         values |= {f"{start}.task_names.{t.name}": t.shown_name for t in phase.scored_tasks}
     return values
 
 
-def _in_plan(plan: CompetitionPlan) -> Values:
+def _in_plan(plan: CompetitionSpec) -> Values:
     values = _texts(plan, plan.rules, plan.pages) | _tasks("public_tasks", plan.public_tasks, _KEPT)
     values["phases"] = [phase.slug for phase in plan.phases]
     for phase in plan.phases:
@@ -126,17 +136,17 @@ def _in_plan(plan: CompetitionPlan) -> Values:
     return values
 
 
-def _texts(terms: CompetitionTerms, rules: str, pages: Mapping[str, str]) -> Values:
+def _texts(settings: CompetitionSettings, rules: str, pages: Mapping[str, str]) -> Values:
     return {
-        **terms.model_dump(mode="json", include=set(CompetitionTerms.model_fields)),
+        **settings.model_dump(mode="json", include=set(CompetitionSettings.model_fields)),
         "rules": rules if rules.strip() else "",
         "pages": list(pages),
         **{f"pages.{title}": markdown for title, markdown in pages.items()},
     }
 
 
-def _terms(start: str, terms: PhaseTerms) -> Values:
-    dumped = terms.model_dump(mode="json", include=set(PhaseTerms.model_fields))
+def _terms(start: str, settings: PhaseSettings) -> Values:
+    dumped = settings.model_dump(mode="json", include=set(PhaseSettings.model_fields))
     return {f"{start}.{key}": value for key, value in dumped.items()}
 
 
@@ -155,10 +165,12 @@ def _hash(value: object) -> str | None:
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 
-def _lost_pins(act: Act, plan: CompetitionPlan) -> Iterator[str]:
-    devices = {terms.slug: terms.device for terms in plan.phases}
-    for phase in act.competition.phases:
-        if phase.slug in devices and undoes_chosen_pin(act.session, phase, devices[phase.slug]):
+def _lost_pins(transaction: AuditedTransaction, plan: CompetitionSpec) -> Iterator[str]:
+    devices = {settings.slug: settings.device for settings in plan.phases}
+    for phase in transaction.competition.phases:
+        if phase.slug in devices and undoes_chosen_pin(
+            transaction.session, phase, devices[phase.slug]
+        ):
             yield (
                 f"  phases.{phase.slug}.device: {_show(devices[phase.slug])} in the file would "
                 f"undo the runtime that was chosen on the site: {phase.runtime.pin}."

@@ -3,18 +3,18 @@
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.access.audit import Act, acting, record_download
+from competition.access.audit import AuditedTransaction, audited_transaction, record_download
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_competition
 from competition.base.csv_export import to_csv
-from competition.base.errors import Conflict, NotFound, Refusal
+from competition.base.errors import Conflict, NotFound, RequestError
 from competition.base.paging import Paged, Paging
 from competition.base.text import clean_reason
 from competition.base.zipping import Download
 from competition.infrastructure.platform import Platform
 from competition.organizing.judging import readmit
 from competition.queue.stages import cancel_official
-from competition.specs.plan import GrantTerms
+from competition.specs.plan import GrantSettings
 from competition.statistics.publication import public_reason, revise_now
 from competition.tables import Grant, Membership, Phase, Submission, Team, User
 from competition.tasks.versions import rescore
@@ -55,32 +55,34 @@ def participants_csv(session: Session, platform: Platform, viewer: User, slug: s
 
 
 def approve_member(platform: Platform, actor: User, slug: str, member_id: int) -> None:
-    with acting(platform, actor, slug) as act:
-        member = _find_member(act, member_id)
+    with audited_transaction(platform, actor, slug) as transaction:
+        member = _find_member(transaction, member_id)
         if not member.is_approved:
-            approve_membership(act.session, member)
-            act.record(f"Approved {member.user.email} in {member.team.name}.")
+            approve_membership(transaction.session, member)
+            transaction.record(f"Approved {member.user.email} in {member.team.name}.")
 
 
 def remove_member(platform: Platform, actor: User, slug: str, member_id: int) -> None:
     """This is also how a registration is declined."""
-    with acting(platform, actor, slug) as act:
-        member = _find_member(act, member_id)
-        end_membership(act.session, member)
-        act.record(f"Removed {member.user.email} from {member.team.name}.")
+    with audited_transaction(platform, actor, slug) as transaction:
+        member = _find_member(transaction, member_id)
+        end_membership(transaction.session, member)
+        transaction.record(f"Removed {member.user.email} from {member.team.name}.")
 
 
 def disqualify_team(platform: Platform, actor: User, slug: str, team_id: int, reason: str) -> None:
     """It leaves every leaderboard, reads the reason, and its unfinished runs are cancelled."""
-    with acting(platform, actor, slug) as act:
-        team = find_team(act.session, actor, slug, team_id)
-        for submission in act.session.scalars(select(Submission).filter_by(team=team)).all():
-            cancel_official(act.session, submission)
+    with audited_transaction(platform, actor, slug) as transaction:
+        team = find_team(transaction.session, actor, slug, team_id)
+        for submission in transaction.session.scalars(
+            select(Submission).filter_by(team=team)
+        ).all():
+            cancel_official(transaction.session, submission)
         team.disqualified = clean_reason(reason)  # Last: a slot locks in this order too.
-        for phase in act.competition.phases:
+        for phase in transaction.competition.phases:
             why = public_reason(f"The organizers disqualified {team.name}", reason)
-            revise_now(act.session, phase, why)
-        act.record(f"Disqualified {team.name}: {team.disqualified}")
+            revise_now(transaction.session, phase, why)
+        transaction.record(f"Disqualified {team.name}: {team.disqualified}")
     rescore(platform)
 
 
@@ -88,45 +90,50 @@ def reinstate_team(
     platform: Platform, actor: User, slug: str, team_id: int, reason: str = ""
 ) -> None:
     """`reason` is public, in the revision of a published ranking."""
-    with acting(platform, actor, slug) as act:
-        team = find_team(act.session, actor, slug, team_id)
+    with audited_transaction(platform, actor, slug) as transaction:
+        team = find_team(transaction.session, actor, slug, team_id)
         if team.disqualified:
             team.disqualified = None
-            act.record(f"Reinstated {team.name}.")
+            transaction.record(f"Reinstated {team.name}.")
             why = public_reason(f"The organizers reinstated {team.name}", reason)
-            for phase in act.competition.phases:
-                readmit(act, phase, Submission.team_id == team.id, why)
+            for phase in transaction.competition.phases:
+                readmit(transaction, phase, Submission.team_id == team.id, why)
     rescore(platform)
 
 
 def grant(
-    platform: Platform, actor: User, slug: str, team_id: int, phase_slug: str, terms: GrantTerms
+    platform: Platform,
+    actor: User,
+    slug: str,
+    team_id: int,
+    phase_slug: str,
+    settings: GrantSettings,
 ) -> None:
     """Replace what the team is allowed beyond the phase's terms, so repeating it adds nothing."""
-    with acting(platform, actor, slug) as act:
-        team = find_team(act.session, actor, slug, team_id)
-        phase = phase_of(act.competition, phase_slug)
+    with audited_transaction(platform, actor, slug) as transaction:
+        team = find_team(transaction.session, actor, slug, team_id)
+        phase = phase_of(transaction.competition, phase_slug)
         row = next((row for row in team.grants if row.phase_id == phase.id), None)
         if row is None:
             row = Grant(phase_id=phase.id, extra_submissions=0)
             team.grants.append(row)
-        _require_effect(phase, row, terms)
-        act.update(
+        _require_effect(phase, row, settings)
+        transaction.update(
             row,
             f"the grant to {team.name} in {phase.title}",
-            extra_submissions=terms.extra_submissions,
-            closes_at=terms.closes,
+            extra_submissions=settings.extra_submissions,
+            closes_at=settings.closes,
         )
 
 
-def _require_effect(phase: Phase, row: Grant, terms: GrantTerms) -> None:
-    deadline = terms.closes if terms.closes != row.closes_at else None
-    if phase.is_finished and (deadline or terms.extra_submissions > row.extra_submissions):
+def _require_effect(phase: Phase, row: Grant, settings: GrantSettings) -> None:
+    deadline = settings.closes if settings.closes != row.closes_at else None
+    if phase.is_finished and (deadline or settings.extra_submissions > row.extra_submissions):
         raise Conflict(f"The results of {phase.title} are published, so it takes no more uploads.")
     if deadline and not phase.takes_uploads:
         raise Conflict(f"{phase.title} takes no uploads, so it has no deadline to extend.")
     if deadline and not phase.has_closed(deadline):
-        raise Refusal(f"A team's deadline must be later than the close of {phase.title}.")
+        raise RequestError(f"A team's deadline must be later than the close of {phase.title}.")
 
 
 def _teams(session: Session, viewer: User, slug: str) -> Select[Team]:
@@ -139,8 +146,8 @@ def _teams(session: Session, viewer: User, slug: str) -> Select[Team]:
     )
 
 
-def _find_member(act: Act, member_id: int) -> Membership:
-    member = act.session.get(Membership, member_id)
-    if member is None or member.competition_id != act.competition.id or member.left_at:
+def _find_member(transaction: AuditedTransaction, member_id: int) -> Membership:
+    member = transaction.session.get(Membership, member_id)
+    if member is None or member.competition_id != transaction.competition.id or member.left_at:
         raise NotFound(f"There is no member {member_id}.")
     return member

@@ -11,7 +11,7 @@ from competition.access.audit import record_download
 from competition.access.roles import organized_competition
 from competition.base.zipping import Download, Member, zipped
 from competition.infrastructure.platform import Platform
-from competition.specs.plan import CompetitionTerms, PhaseTerms
+from competition.specs.plan import CompetitionSettings, PhaseSettings
 from competition.tables import Competition, Page, Phase, Task, User
 from competition.tasks.downloads import task_members
 from competition.tasks.versions import content_of
@@ -49,7 +49,7 @@ def export_bundle(session: Session, platform: Platform, viewer: User, slug: str)
 def _to_yaml(competition: Competition) -> bytes:
     document: dict[str, Any] = {
         "slug": competition.slug,
-        **CompetitionTerms.of(competition).model_dump(mode="json"),
+        **CompetitionSettings.of(competition).model_dump(mode="json"),
         "draft": competition.is_draft,
         **({"rules": _RULES} if competition.rules else {}),
         "pages": {page.title: _page_path(page) for page in competition.pages},
@@ -66,8 +66,8 @@ def _to_yaml(competition: Competition) -> bytes:
 
 def _terms(phase: Phase) -> dict[str, Any]:
     """`exclude_none` would leave out a quota that is unlimited."""
-    terms = PhaseTerms.of(phase).model_dump(mode="json")
-    return {key: value for key, value in terms.items() if value is not None}
+    settings = PhaseSettings.of(phase).model_dump(mode="json")
+    return {key: value for key, value in settings.items() if value is not None}
 
 
 def _task_names(tasks: list[Task]) -> dict[str, dict[str, str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
@@ -13,7 +13,7 @@ from competition.access.roles import organized_competition
 from competition.infrastructure.database import database_now
 from competition.organizing.runtimes import RuntimeReport, report_runtimes
 from competition.queue.heartbeats import parse_slots
-from competition.queue.status import Outlook, outlook
+from competition.queue.status import QueueStatus, queue_status
 from competition.tables import (
     Competition,
     Evaluation,
@@ -64,7 +64,7 @@ class WorkerReport(BaseModel):
 
     name: str
     state: WorkerState = WorkerState.SILENT
-    trouble: str | None
+    trouble: str | None = Field(validation_alias="unhealthy_reason")
     seen_at: datetime
     version: str | None
     sandbox: str
@@ -94,7 +94,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class FleetReport:
-    queue: Outlook
+    queue: QueueStatus
     workers: list[WorkerReport]
     usage: list[Usage]
     runtimes: list[RuntimeReport]
@@ -103,7 +103,7 @@ class FleetReport:
 def report_fleet(session: Session, viewer: User, slug: str) -> FleetReport:
     competition = organized_competition(session, viewer, slug)
     return FleetReport(
-        outlook(session),
+        queue_status(session),
         list_workers(session, competition),
         _usage(session, competition),
         report_runtimes(session, competition.phases),
@@ -132,7 +132,7 @@ def list_workers(session: Session, competition: Competition | None = None) -> li
     state = case(
         (Worker.has_left, WorkerState.WITHDRAWN.value),
         (~Worker.is_alive(now), WorkerState.SILENT.value),
-        (Worker.trouble.is_not(None) | (Worker.slots == 0), WorkerState.PAUSED.value),
+        (Worker.unhealthy_reason.is_not(None) | (Worker.slots == 0), WorkerState.PAUSED.value),
         else_=WorkerState.ALIVE.value,
     )
     reports = [

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
 
-from competition.access.audit import Act, acting
+from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_phase
 from competition.access.visibility import open_submission
@@ -36,7 +36,7 @@ def enter_baseline(
     slug: str,
     phase_slug: str,
     name: str,
-    files: uploads.Submission,
+    files: uploads.SubmissionFiles,
     framework: Framework | None = None,
 ) -> int:
     """Enter a measure for comparison. Entering the same one again changes nothing.
@@ -44,23 +44,26 @@ def enter_baseline(
     `framework` chooses for files that state none.
     """
     stated, archive = files.framework, files.to_zip()
-    with acting(platform, actor, slug) as act:
-        phase, name = phase_of(act.competition, phase_slug), clean_name(name, "A baseline's name")
+    with audited_transaction(platform, actor, slug) as transaction:
+        phase, name = (
+            phase_of(transaction.competition, phase_slug),
+            clean_name(name, "A baseline's name"),
+        )
         if not phase.scored_tasks:
             raise Conflict(f"{phase.title} has no tasks yet.")
         identity = {"phase": phase, "team": None, "name": name, "disqualified": None}
-        baseline = act.session.scalar(select(Submission).filter_by(**identity))
+        baseline = transaction.session.scalar(select(Submission).filter_by(**identity))
         if baseline is None:
             baseline = Submission(
-                framework=assign_framework(act.session, phase, stated, framework),
+                framework=assign_framework(transaction.session, phase, stated, framework),
                 digest=platform.store.add_bytes(archive),
                 submitted_at=datetime.now(UTC),
                 charge=Charge.FREE,
                 **identity,
             )
-            enqueue(act.session, baseline, Kind.SCORED)
+            enqueue(transaction.session, baseline, Kind.SCORED)
             revise_after_runs(phase, public_reason(f"The organizers added the baseline {name}"))
-            act.record(f"Entered the baseline {name} in {phase.title}.")
+            transaction.record(f"Entered the baseline {name} in {phase.title}.")
         elif baseline.digest != digest_of(archive) or framework not in (None, baseline.framework):
             raise Conflict(f"{phase.title} has another baseline named {name}.")
     return baseline.id
@@ -72,18 +75,20 @@ def rerun(platform: Platform, actor: User, submission_id: int, reason: str = "")
     After a fault of ours, it carries on from the values that it has. Here and below, `reason` is
     public if the act revises a published ranking.
     """
-    with _judging(platform, actor, submission_id) as (act, submission):
-        if unfinished_evaluation(act.session, submission):
+    with _judging(platform, actor, submission_id) as (transaction, submission):
+        if unfinished_evaluation(transaction.session, submission):
             raise Conflict(f"Submission {submission_id} has not finished.")
         require_accepted(submission.phase, submission.framework)
         last = submission.official
         if last.is_withdrawn:
             raise Conflict(f"Submission {submission_id} was withdrawn by a later carry.")
         source = last if last.verdict is Verdict.PLATFORM_FAULT else None
-        open_evaluation(act.session, submission, last.kind, is_official=False, source=source)
+        open_evaluation(
+            transaction.session, submission, last.kind, is_official=False, source=source
+        )
         what = f"The organizers ordered a new run of {_describe(submission)}"
         revise_after_runs(submission.phase, public_reason(what, reason))
-        act.record(f"Ran submission {submission_id} again.")
+        transaction.record(f"Ran submission {submission_id} again.")
 
 
 def list_outdated(session: Session, viewer: User, slug: str, phase_slug: str) -> list[int]:
@@ -96,11 +101,11 @@ def rerun_outdated(
     platform: Platform, actor: User, slug: str, phase_slug: str, reason: str = ""
 ) -> list[int]:
     """Run all that `list_outdated` gives. They keep the values that still hold."""
-    with acting(platform, actor, slug) as act:
-        phase = phase_of(act.competition, phase_slug)
+    with audited_transaction(platform, actor, slug) as transaction:
+        phase = phase_of(transaction.competition, phase_slug)
         if obstacle := reference_obstacle(phase):
             raise Conflict(obstacle)
-        if again := _rerun_outdated(act, phase, true()):
+        if again := _rerun_outdated(transaction, phase, true()):
             revise_after_runs(
                 phase, public_reason("Outdated or missing scores were computed", reason)
             )
@@ -110,34 +115,36 @@ def rerun_outdated(
 
 def disqualify(platform: Platform, actor: User, submission_id: int, reason: str) -> None:
     """It leaves the leaderboard, with its copies in later phases, and its team reads the reason."""
-    with _judging(platform, actor, submission_id) as (act, submission):
-        entries = _with_copies(act.session, submission)
+    with _judging(platform, actor, submission_id) as (transaction, submission):
+        entries = _with_copies(transaction.session, submission)
         for each in entries:
-            cancel_official(act.session, each)
+            cancel_official(transaction.session, each)
         for each in entries:
             each.disqualified = clean_reason(reason)
             # A pick that has been carried is fixed, so reinstating must find it again.
             each.is_picked &= any(other.carried_from_id == each.id for other in entries)
-            act.record(f"Disqualified submission {each.id}: {each.disqualified}")
+            transaction.record(f"Disqualified submission {each.id}: {each.disqualified}")
         why = public_reason(f"The organizers disqualified {_describe(submission)}", reason)
         for phase in dict.fromkeys(each.phase for each in entries):
-            revise_now(act.session, phase, why)
+            revise_now(transaction.session, phase, why)
 
 
 def reinstate(platform: Platform, actor: User, submission_id: int, reason: str = "") -> None:
     """With the copies that were disqualified along with it."""
-    with _judging(platform, actor, submission_id) as (act, submission):
+    with _judging(platform, actor, submission_id) as (transaction, submission):
         if submission.disqualified:
             why = public_reason(f"The organizers reinstated {_describe(submission)}", reason)
-            for each in _with_copies(act.session, submission):
+            for each in _with_copies(transaction.session, submission):
                 each.disqualified = None
-                act.record(f"Reinstated submission {each.id}.")
-                readmit(act, each.phase, Submission.id == each.id, why)
+                transaction.record(f"Reinstated submission {each.id}.")
+                readmit(transaction, each.phase, Submission.id == each.id, why)
         elif submission.team and submission.team.disqualified:
             raise Conflict(f"Its whole team is disqualified. Reinstate {submission.team.name}.")
 
 
-def readmit(act: Act, phase: Phase, which: ColumnElement[bool], reason: str) -> None:
+def readmit(
+    transaction: AuditedTransaction, phase: Phase, which: ColumnElement[bool], reason: str
+) -> None:
     """Put reinstated submissions back into the ranking. Call `rescore` after the commit.
 
     A carried one whose run was cancelled runs again, as its team cannot upload it anew. One that
@@ -148,15 +155,19 @@ def readmit(act: Act, phase: Phase, which: ColumnElement[bool], reason: str) -> 
         & (Evaluation.verdict == Verdict.CANCELLED)
         & ~(Evaluation.is_withdrawn | Evaluation.is_unsupported | Evaluation.is_over_cap)
     )
-    for _, cancelled in act.session.execute(official_results(phase).where(which, is_cut_off)).all():
+    for _, cancelled in transaction.session.execute(
+        official_results(phase).where(which, is_cut_off)
+    ).all():
         cancelled.outdated_at = utc_now()
     if not phase.is_published:
-        _rerun_outdated(act, phase, which & is_cut_off)
+        _rerun_outdated(transaction, phase, which & is_cut_off)
         return
-    revise_now(act.session, phase, reason)
+    revise_now(transaction.session, phase, reason)
     is_unpublished = which & ~Evaluation.is_published
-    again = _rerun_outdated(act, phase, is_unpublished)
-    if again or act.session.scalar(scored_submissions(phase).where(is_unpublished).limit(1)):
+    again = _rerun_outdated(transaction, phase, is_unpublished)
+    if again or transaction.session.scalar(
+        scored_submissions(phase).where(is_unpublished).limit(1)
+    ):
         revise_after_runs(phase, reason)
 
 
@@ -169,13 +180,17 @@ def _with_copies(session: Session, submission: Submission) -> list[Submission]:
     return [submission, *(each for copy in copies for each in _with_copies(session, copy))]
 
 
-def _rerun_outdated(act: Act, phase: Phase, which: ColumnElement[bool]) -> list[int]:
+def _rerun_outdated(
+    transaction: AuditedTransaction, phase: Phase, which: ColumnElement[bool]
+) -> list[int]:
     """Whatever frameworks the phase now takes, as they would follow a change of tasks too."""
-    results = awaiting_rerun(act.session, phase, which)
+    results = awaiting_rerun(transaction.session, phase, which)
     for last in results:
-        open_evaluation(act.session, last.submission, last.kind, is_official=False, source=last)
+        open_evaluation(
+            transaction.session, last.submission, last.kind, is_official=False, source=last
+        )
     if again := [last.submission_id for last in results]:
-        act.record(f"Ran these submissions to {phase.title} again: {listing(again, 50)}.")
+        transaction.record(f"Ran these submissions to {phase.title} again: {listing(again, 50)}.")
     return again
 
 
@@ -188,9 +203,9 @@ def _describe(submission: Submission) -> str:
 @contextmanager
 def _judging(
     platform: Platform, actor: User, submission_id: int
-) -> Iterator[tuple[Act, Submission]]:
+) -> Iterator[tuple[AuditedTransaction, Submission]]:
     with platform.reading() as session:
         slug = open_submission(session, actor, submission_id)[0].phase.competition.slug
-    with acting(platform, actor, slug) as act:
-        yield act, act.session.get_one(Submission, submission_id)
+    with audited_transaction(platform, actor, slug) as transaction:
+        yield transaction, transaction.session.get_one(Submission, submission_id)
     rescore(platform)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from competition.access.audit import Act, acting
+from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.roles import visible_competition
 from competition.base.errors import Conflict, NotFound
 from competition.base.paging import Paged, Paging
@@ -22,64 +22,69 @@ def find_page(competition: Competition, position: int) -> Page:
 
 def save_page(platform: Platform, actor: User, slug: str, position: int | None, text: Text) -> int:
     """Replace a page or, with no position, add one at the end. Returns its position."""
-    with acting(platform, actor, slug) as act:
-        pages = [(page.title, page.markdown) for page in act.competition.pages]
-        position = len(pages) if position is None else find_page(act.competition, position).position
+    with audited_transaction(platform, actor, slug) as transaction:
+        pages = [(page.title, page.markdown) for page in transaction.competition.pages]
+        position = (
+            len(pages)
+            if position is None
+            else find_page(transaction.competition, position).position
+        )
         pages[position : position + 1] = [(text.title, text.markdown)]
         if len(dict(pages)) < len(pages):
             raise Conflict(f"There is already a page called {text.title}.")
-        set_pages(act, dict(pages))
+        set_pages(transaction, dict(pages))
     return position
 
 
 def delete_page(platform: Platform, actor: User, slug: str, position: int) -> None:
-    with acting(platform, actor, slug) as act:
-        gone = find_page(act.competition, position)
+    with audited_transaction(platform, actor, slug) as transaction:
+        gone = find_page(transaction.competition, position)
         set_pages(
-            act, {page.title: page.markdown for page in act.competition.pages if page != gone}
+            transaction,
+            {page.title: page.markdown for page in transaction.competition.pages if page != gone},
         )
 
 
-def set_pages(act: Act, pages: Mapping[str, str]) -> None:
-    before = {page.title: page.markdown for page in act.competition.pages}
+def set_pages(transaction: AuditedTransaction, pages: Mapping[str, str]) -> None:
+    before = {page.title: page.markdown for page in transaction.competition.pages}
     if list(before.items()) == list(pages.items()):
         return
-    act.competition.pages = [
+    transaction.competition.pages = [
         Page(position=position, title=title, markdown=markdown)
         for position, (title, markdown) in enumerate(pages.items())
     ]
     for title in {**before, **pages}:
         if before.get(title) != pages.get(title):
-            act.record(f"{'Wrote' if title in pages else 'Removed'} the page {title}.")
+            transaction.record(f"{'Wrote' if title in pages else 'Removed'} the page {title}.")
 
 
 def save_rules(platform: Platform, actor: User, slug: str, rules: Rules) -> None:
-    with acting(platform, actor, slug) as act:
-        set_rules(act, rules.markdown)
+    with audited_transaction(platform, actor, slug) as transaction:
+        set_rules(transaction, rules.markdown)
 
 
-def set_rules(act: Act, markdown: str) -> None:
+def set_rules(transaction: AuditedTransaction, markdown: str) -> None:
     markdown = markdown if markdown.strip() else ""
-    if act.competition.rules != markdown:
-        act.competition.rules = markdown
-        act.record("Changed the rules.")
+    if transaction.competition.rules != markdown:
+        transaction.competition.rules = markdown
+        transaction.record("Changed the rules.")
 
 
 def announce(platform: Platform, actor: User, slug: str, text: Text) -> Announcement:
-    with acting(platform, actor, slug) as act:
-        announcement = Announcement(competition_id=act.competition.id, **text.model_dump())
-        act.session.add(announcement)
-        act.record(f"Announced {text.title}.")
+    with audited_transaction(platform, actor, slug) as transaction:
+        announcement = Announcement(competition_id=transaction.competition.id, **text.model_dump())
+        transaction.session.add(announcement)
+        transaction.record(f"Announced {text.title}.")
     return announcement
 
 
 def retract(platform: Platform, actor: User, slug: str, announcement_id: int) -> None:
-    with acting(platform, actor, slug) as act:
-        announcement = act.session.get(Announcement, announcement_id)
-        if announcement is None or announcement.competition_id != act.competition.id:
+    with audited_transaction(platform, actor, slug) as transaction:
+        announcement = transaction.session.get(Announcement, announcement_id)
+        if announcement is None or announcement.competition_id != transaction.competition.id:
             raise NotFound(f"There is no announcement {announcement_id}.")
-        act.session.delete(announcement)
-        act.record(f"Retracted the announcement {announcement.title}.")
+        transaction.session.delete(announcement)
+        transaction.record(f"Retracted the announcement {announcement.title}.")
 
 
 def list_announcements(

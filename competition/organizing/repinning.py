@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.access.audit import Act, acting
+from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_phase
 from competition.base.errors import RescoreRequired
 from competition.base.pin import Pin
-from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.frameworks import labels
 from competition.queue.heartbeats import live_fleet
@@ -84,36 +84,36 @@ def change_runtime(
 
     `reason` is public, in the revision of a published ranking.
     """
-    with acting(platform, actor, slug) as act:
-        phase = phase_of(act.competition, phase_slug)
-        _lock_work(act.session, phase)
-        plan = _plan(act.session, phase, pin)
+    with audited_transaction(platform, actor, slug) as transaction:
+        phase = phase_of(transaction.competition, phase_slug)
+        _lock_work(transaction.session, phase)
+        plan = _plan(transaction.session, phase, pin)
         if phase.device:
-            act.update(phase, f"the phase {phase.title}", device=pin.device)
-        _carry_out(act, phase, plan, reason)
+            transaction.update(phase, f"the phase {phase.title}", device=pin.device)
+        _carry_out(transaction, phase, plan, reason)
         phase.runtime.is_chosen = True
     rescore(platform)
     return plan.preview
 
 
-def follow_device(act: Act, phase: Phase, *, may_rescore: bool) -> None:
+def follow_device(transaction: AuditedTransaction, phase: Phase, *, may_rescore: bool) -> None:
     """Bring the pin into line with the phase's new `device`. Call `rescore` after the commit.
 
     Another device opens the rest of the pin, since every value is computed again.
     """
-    runtime, device = _lock_work(act.session, phase), phase.device
+    runtime, device = _lock_work(transaction.session, phase), phase.device
     if device is None:
-        if not _has_scores(act.session, phase):
+        if not _has_scores(transaction.session, phase):
             runtime.settled = replace(runtime.settled, device=None, gpu=None)
-            release_unused_pin(act.session, runtime)
+            release_unused_pin(transaction.session, runtime)
     elif runtime.pin.device in (None, device):
         runtime.pin = replace(runtime.pin, device=device)
         runtime.settled = replace(runtime.settled, device=device)
     else:
-        plan = _plan(act.session, phase, Pin(device=device))
+        plan = _plan(transaction.session, phase, Pin(device=device))
         if (plan.preview.models_to_run or plan.preview.failed) and not may_rescore:
             raise RescoreRequired("\n".join(_spell_out(phase, device, plan.preview)))
-        _carry_out(act, phase, plan)
+        _carry_out(transaction, phase, plan)
         runtime.is_chosen = False
 
 
@@ -207,8 +207,10 @@ def _failures(session: Session, phase: Phase, pin: Pin) -> dict[Evaluation, bool
     }
 
 
-def _carry_out(act: Act, phase: Phase, plan: _Plan, reason: str = "") -> None:
-    session, preview = act.session, plan.preview
+def _carry_out(
+    transaction: AuditedTransaction, phase: Phase, plan: _Plan, reason: str = ""
+) -> None:
+    session, preview = transaction.session, plan.preview
     phase.runtime.pin = phase.runtime.settled = preview.after
     for evaluation, differs in (plan.scores | plan.failures).items():
         evaluation.runtime_differs = differs
@@ -220,14 +222,16 @@ def _carry_out(act: Act, phase: Phase, plan: _Plan, reason: str = "") -> None:
             session, evaluation.submission, Kind.SCORED, is_official=False, source=evaluation
         )
     if preview.before != preview.after:
-        act.record(
+        transaction.record(
             f"Changed the runtime of {phase.title} from ({preview.before}) to ({preview.after})."
         )
     if again := sorted(preview.rerun + preview.restarted + preview.failed):
-        act.record(f"Ran again on the runtime of {phase.title}: submissions {listing(again, 50)}.")
+        transaction.record(
+            f"Ran again on the runtime of {phase.title}: submissions {listing(again, 50)}."
+        )
         what = f"Scores were computed again on one runtime ({preview.after})"
         revise_after_runs(phase, public_reason(what, reason))
-    ring_after_commit(session)
+    notify_after_commit(session)
 
 
 def _stands() -> ColumnElement[bool]:

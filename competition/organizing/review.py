@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from competition.access.audit import acting
+from competition.access.audit import audited_transaction
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_phase
 from competition.base.csv_export import to_csv
@@ -13,7 +13,7 @@ from competition.infrastructure.platform import Platform
 from competition.results.authors import authors_of
 from competition.results.entries import Entry
 from competition.results.leaderboard import leaderboard
-from competition.specs.plan import Count, Terms
+from competition.specs.plan import Count, StrictModel
 from competition.tables import (
     Submission,
     User,
@@ -23,7 +23,7 @@ NEAR_PERFECT = 90
 """A score on a task that suggests knowledge of the answers."""
 
 
-class Shortlist(Terms):
+class Shortlist(StrictModel):
     top: Count = 10
 
 
@@ -61,18 +61,20 @@ def download_finalists(
     """The code of the first `top` teams that have a rank, with an index."""
     members: list[Member] = []
     rows = []
-    with acting(platform, actor, slug) as act:
-        phase = phase_of(act.competition, phase_slug)
-        ranked = [each for each in finalists(act.session, actor, slug, phase_slug) if each.rank]
+    with audited_transaction(platform, actor, slug) as transaction:
+        phase = phase_of(transaction.competition, phase_slug)
+        ranked = [
+            each for each in finalists(transaction.session, actor, slug, phase_slug) if each.rank
+        ]
         for entry in ranked[:top]:
             flag = "-near-perfect" if entry.is_near_perfect else ""
             name = f"rank-{entry.rank}-submission-{entry.submission_id}{flag}.zip"
-            digest = act.session.get_one(Submission, entry.submission_id).digest
+            digest = transaction.session.get_one(Submission, entry.submission_id).digest
             members.append((name, platform.store.stream(digest)))
             authors = "; ".join(f"{author.name} <{author.email}>" for author in entry.authors)
             about = (entry.rank, entry.team, entry.score, entry.is_near_perfect)
             rows.append((*about, name, entry.framework, authors))
-        act.record(f"Downloaded the code of the first {len(rows)} in {phase.title}.")
+        transaction.record(f"Downloaded the code of the first {len(rows)} in {phase.title}.")
     header = ("rank", "team", "score", "near_perfect", "file", "framework", "authors")
     index = to_csv(header, rows)
     return zipped(f"{slug}-{phase_slug}-finalists.zip", [("index.csv", [index]), *members])

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
 from competition.infrastructure.database import database_now
-from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import StoreError
 from competition.queue.heartbeats import live_fleet
@@ -96,7 +96,7 @@ def hand_back_check(platform: Platform, check: Check, *, uses_attempt: bool = Fa
             .where(is_held(check))
             .values(state=ChangeState.WAITING, lease_token=None, attempts=attempts)
         )
-        ring_after_commit(session)
+        notify_after_commit(session)
 
 
 def close_change(platform: Platform, change: TaskChange, state: ChangeState) -> None:

@@ -16,13 +16,13 @@ from competition.base.pin import serves
 from competition.infrastructure.database import database_now
 from competition.infrastructure.platform import Platform
 from competition.tables import GpuClaim, Worker
-from competition.tables.workers import SILENCE
+from competition.tables.workers import HEARTBEAT_TIMEOUT
 from ingestion_program.contract.profile import RuntimeProfile
 from tasks_data.base.errors import printable
 from tasks_data.runtime.frameworks import Framework
 
-SWEEP_TURN = timedelta(seconds=5)
-REMEMBERED = timedelta(days=7)
+SWEEP_INTERVAL = timedelta(seconds=5)
+WORKER_RETENTION = timedelta(days=7)
 """How long a worker that died or withdrew stays on the organizers' page."""
 
 
@@ -70,32 +70,32 @@ class Fleet:
 
 
 @dataclass(frozen=True)
-class Condition:
+class WorkerCondition:
     """What a worker says of itself. See `Worker`."""
 
     version: str | None = None
     free_disk_bytes: int | None = None
     cache_bytes: int | None = None
-    trouble: str | None = None
+    unhealthy_reason: str | None = None
     has_left: bool = False
 
 
-def beat(
+def record_heartbeat(
     platform: Platform,
     name: str,
     sandbox: str,
     slots: Sequence[SlotReport],
-    condition: Condition | None = None,
+    condition: WorkerCondition | None = None,
 ) -> None:
-    """Count a worker as alive for the next `SILENCE`."""
-    condition = condition or Condition()
+    """Count a worker as alive for the next `HEARTBEAT_TIMEOUT`."""
+    condition = condition or WorkerCondition()
     described = vars(condition) | _slot_columns(slots) | {"sandbox": sandbox}
     with platform.writing() as session:
         now, execute = database_now(session), session.connection().execute
         row = described | {"seen_at": now}
         if not execute(update(Worker).filter_by(name=name), row).rowcount:
             execute(insert(Worker), row | {"name": name})
-            execute(delete(Worker).where(Worker.seen_at < now - REMEMBERED))
+            execute(delete(Worker).where(Worker.seen_at < now - WORKER_RETENTION))
         if condition.has_left:
             _free_gpus(session, name)
 
@@ -124,7 +124,7 @@ def parse_slots(slot_reports: str) -> tuple[SlotReport, ...]:
 
 
 def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[str, str]:
-    """Claim or renew each card for `SILENCE`. Returns those that another holds, with its name."""
+    """Claim or renew each card. Returns those that another worker holds, with its name."""
     # In one order everywhere, so that two workers never wait for each other's rows.
     wanted = sorted(set(uuids))
     if not wanted:
@@ -133,7 +133,7 @@ def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[st
     with platform.writing() as session:
         now = database_now(session)
         hold = {"worker": worker, "renewed_at": now}
-        is_free = (GpuClaim.worker == worker) | (GpuClaim.renewed_at <= now - SILENCE)
+        is_free = (GpuClaim.worker == worker) | (GpuClaim.renewed_at <= now - HEARTBEAT_TIMEOUT)
         known = set(session.scalars(select(GpuClaim.uuid).where(GpuClaim.uuid.in_(wanted))))
         for uuid in wanted:
             if uuid not in known:  # Even an insert that is ignored uses up an id.
@@ -145,17 +145,17 @@ def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[st
 
 def _free_gpus(session: Session, worker: str) -> None:
     """The rows stay, so that `claim_gpus` finds each one that it has seen."""
-    lapsed = database_now(session) - REMEMBERED
+    lapsed = database_now(session) - WORKER_RETENTION
     for uuid in sorted(session.scalars(select(GpuClaim.uuid).filter_by(worker=worker))):
         held = update(GpuClaim).filter_by(uuid=uuid, worker=worker)
         session.execute(held.values(renewed_at=lapsed))
 
 
-def take_sweep(platform: Platform, name: str) -> bool:
+def claim_sweep(platform: Platform, name: str) -> bool:
     """Whether this worker is to sweep now, so that a hundred sweep about as often as one."""
     with platform.reading() as session:
         now = database_now(session)
-        by_another = exists().where(Worker.name != name, Worker.swept_at > now - SWEEP_TURN)
+        by_another = exists().where(Worker.name != name, Worker.swept_at > now - SWEEP_INTERVAL)
         if session.scalar(select(by_another)):
             return False
     with platform.writing() as session:
@@ -163,7 +163,7 @@ def take_sweep(platform: Platform, name: str) -> bool:
     return True
 
 
-def sign_off(platform: Platform, name: str) -> None:
+def deregister_worker(platform: Platform, name: str) -> None:
     with platform.writing() as session:
         session.execute(delete(Worker).filter_by(name=name))
         _free_gpus(session, name)
@@ -174,7 +174,7 @@ def live_fleet(session: Session) -> Fleet:
         select(
             Worker.slot_reports,
             func.count(),
-            func.count().filter(Worker.trouble.is_(None)),
+            func.count().filter(Worker.unhealthy_reason.is_(None)),
             func.count().filter(Worker.sandbox == "none"),
         )
         .where(Worker.is_alive(database_now(session)))

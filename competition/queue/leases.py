@@ -11,10 +11,10 @@ from sqlalchemy.orm import Session
 
 from competition.base.pin import describe_mismatch
 from competition.infrastructure.database import database_now, lock
-from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.pinning import admitting_pin, fill_pin
-from competition.queue.scheduling import release_ready
+from competition.queue.scheduling import schedule_ready
 from competition.queue.scoring import score_evaluation
 from competition.queue.stages import OPEN_RUN_STATES, finish
 from competition.queue.unsandboxed import needs_sandbox
@@ -224,7 +224,7 @@ def store_outcome(
     if evaluation.state is EvaluationState.SCORING:
         score_evaluation(platform, evaluation.id)
     if evaluation.state is not EvaluationState.RUNNING:
-        release_ready(platform)
+        schedule_ready(platform)
         publish_due_revisions(platform)
     return True
 
@@ -262,7 +262,7 @@ def _held_run(session: Session, claim: Claim) -> ModelRun | None:
 
 def _requeue(session: Session, run: ModelRun) -> None:
     run.state, run.lease_token, run.lease_expires_at = RunState.PENDING, None, None
-    ring_after_commit(session)
+    notify_after_commit(session)
 
 
 def _has_open_runs(session: Session, evaluation: Evaluation) -> bool:

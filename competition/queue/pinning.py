@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Text, bindparam, cast, func, select
 from sqlalchemy.orm import Session
 
 from competition.base.pin import Pin
-from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.tables import (
     UNFINISHED,
@@ -102,7 +102,7 @@ def release_unused_pins(platform: Platform) -> None:
 
 def release_unused_pin(session: Session, locked: PhaseRuntime) -> None:
     locked.pin = _pin_in_use(session, locked)
-    ring_after_commit(session)
+    notify_after_commit(session)
 
 
 def count_values(

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased
 
 from competition.base.pin import Pin
 from competition.infrastructure.database import database_now, lock
-from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.frameworks import tasks_rule_out, trial_task
 from competition.queue.pinning import lock_runtime
@@ -35,7 +35,7 @@ BATCH = 40
 """How many evaluations one call advances, so that rescoring a phase holds up no caller for long."""
 
 
-def release_ready(platform: Platform) -> None:
+def schedule_ready(platform: Platform) -> None:
     with platform.reading() as session:
         in_turn = session.scalars(
             select(Evaluation)
@@ -46,10 +46,10 @@ def release_ready(platform: Platform) -> None:
         ready = list(islice((each.id for each in in_turn.all() if not lacks_tasks(each)), BATCH))
     for evaluation_id in ready:
         with platform.writing() as session:
-            release_if_ready(session, lock(session, Evaluation, evaluation_id))
+            schedule_if_ready(session, lock(session, Evaluation, evaluation_id))
 
 
-def release_if_ready(session: Session, evaluation: Evaluation) -> None:
+def schedule_if_ready(session: Session, evaluation: Evaluation) -> None:
     """The evaluation is locked, or new in this transaction."""
     if evaluation.state is not EvaluationState.WAITING or lacks_tasks(evaluation):
         return
@@ -69,7 +69,7 @@ def release_if_ready(session: Session, evaluation: Evaluation) -> None:
         return
     if sum(_add_runs(session, evaluation, version) for version in versions):
         evaluation.state, evaluation.advanced_at = EvaluationState.QUEUED, database_now(session)
-        ring_after_commit(session)
+        notify_after_commit(session)
     else:
         evaluation.state = EvaluationState.SCORING
 

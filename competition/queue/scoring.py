@@ -12,12 +12,12 @@ from competition.queue.pinning import is_off_pin, settle_pin
 from competition.queue.scheduling import BATCH
 from competition.queue.stages import finish, restart
 from competition.statistics.evaluations import Assessment, assess
-from competition.statistics.ladder import climb
+from competition.statistics.ladder import update_ladder
 from competition.tables import Evaluation, EvaluationState
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.base.errors import InputError
 
-STORE_PATIENCE = timedelta(hours=1)
+STORE_OUTAGE_TIMEOUT = timedelta(hours=1)
 
 
 def score_complete(platform: Platform) -> None:
@@ -64,7 +64,7 @@ def score_evaluation(platform: Platform, evaluation_id: int) -> None:
         submission = evaluation.submission
         keeps_steps = submission.phase.keeps_steps
     if assessment and keeps_steps:
-        climb(platform, submission.phase_id, of=submission)
+        update_ladder(platform, submission.phase_id, of=submission)
 
 
 def _may_wait(platform: Platform, evaluation_id: int) -> bool:
@@ -72,4 +72,4 @@ def _may_wait(platform: Platform, evaluation_id: int) -> bool:
     with platform.writing() as session:
         evaluation, now = lock(session, Evaluation, evaluation_id), database_now(session)
         evaluation.unscorable_since = evaluation.unscorable_since or now
-        return now - evaluation.unscorable_since < STORE_PATIENCE
+        return now - evaluation.unscorable_since < STORE_OUTAGE_TIMEOUT

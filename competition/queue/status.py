@@ -42,7 +42,7 @@ _IS_RELEASED = Evaluation.state.in_(
 
 
 @dataclass(frozen=True)
-class Outlook:
+class QueueStatus:
     """`evaluations` counts the unfinished by state. `warning` says why the queue stands still.
 
     `missing_frameworks` are those that work needs and the running workers lack, and
@@ -61,7 +61,7 @@ class Outlook:
     missing_runtimes: list[str]
 
 
-def outlook(session: Session) -> Outlook:
+def queue_status(session: Session) -> QueueStatus:
     now, fleet = database_now(session), live_fleet(session)
     of_run = (Submission.phase_id, Submission.framework, TaskRun.evaluation_id, ModelRun.state)
     open_runs = session.execute(
@@ -89,7 +89,7 @@ def outlook(session: Session) -> Outlook:
     warnings += [
         f"Work is waiting for a runtime that no running worker has: {each}." for each in unmatched
     ]
-    return Outlook(
+    return QueueStatus(
         evaluations=evaluations,
         models_running=running,
         models_waiting=left.total() - running,

@@ -7,7 +7,7 @@ from competition.infrastructure.database import database_now, lock
 from competition.infrastructure.platform import Platform
 from competition.queue.leases import settle
 from competition.queue.pinning import release_unused_pins
-from competition.queue.scheduling import release_ready
+from competition.queue.scheduling import schedule_ready
 from competition.queue.scoring import score_complete
 from competition.statistics.publication import publish_due_revisions
 from competition.statistics.refreshing import refresh_statistics
@@ -20,7 +20,7 @@ def sweep(platform: Platform) -> None:
     """Advance the unfinished evaluations, and bring the statistics up to date."""
     _free_lapsed_leases(platform)
     score_complete(platform)
-    release_ready(platform)
+    schedule_ready(platform)
     publish_due_revisions(platform)
     release_unused_pins(platform)
     examine_versions(platform.engine, platform.store)

@@ -3,7 +3,7 @@
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.tables import Evaluation, Submission, User
 from tasks_data.base.errors import listing
 
@@ -26,7 +26,7 @@ def require_no_untrusted_work(session: Session) -> None:
         .order_by(Submission.id)
     ).all()
     if waiting:
-        raise Refusal(
+        raise RequestError(
             "Without a sandbox, these submissions by unconfirmed accounts would run as you: "
             f"{listing(waiting)}. Run them in a sandbox, cancel them, or give their authors the "
             "secret sign-up link."

@@ -25,14 +25,14 @@ def task_details(
     *,
     as_participant: bool = False,
 ) -> list[TaskDetail]:
-    submission, sight = open_submission(
+    submission, visibility = open_submission(
         session, viewer, submission_id, as_participant=as_participant
     )
-    runs = shown_runs(submission.official, sight.of(submission))
+    runs = shown_runs(submission.official, visibility.of(submission))
     levels = chance_levels(session, [run.task_version_id for run in runs.values()])
     details = []
     for name, run in runs.items():
-        if not (sight.sees_models_of(run.task_version) and run.diagnostics):
+        if not (visibility.sees_models_of(run.task_version) and run.diagnostics):
             continue
         reference = reference_of(store, run.task_version)
         outcomes = session.execute(

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, aliased
 
-from competition.access.visibility import Sight
+from competition.access.visibility import Visibility
 from competition.statistics.ranking import AnyRow
 from competition.tables import Evaluation, Phase, Submission, Task, TaskRun, TaskVersion
 from scoring_program.chance import is_within_chance
@@ -64,7 +64,7 @@ def within_chance(score: float | None, chance_95: float | None) -> bool | None:
 
 
 def make_entry(
-    sight: Sight,
+    visibility: Visibility,
     row: AnyRow,
     rank: int | None,
     chance_95: float | None,
@@ -75,18 +75,18 @@ def make_entry(
     """From a row of `competition.statistics.ranking`, without its task scores and uploads."""
     evaluation_id, exact, error, submission_id, team_id, name, submitted_at, framework = row
     best_rank, worst_rank, ties_leader = rank_range or (None, None, None)
-    score, may_open = sight.score(exact), sight.may_open(team_id)
+    score, may_open = visibility.score(exact), visibility.may_open(team_id)
     return Entry(
         rank=rank,
         team=name,
         score=score,
         tasks={},
         submitted_at=submitted_at,
-        is_own=sight.is_own(team_id),
+        is_own=visibility.is_own(team_id),
         submission_id=submission_id if may_open else None,
         framework=framework,
         team_id=team_id if may_open else None,
-        standard_error=sight.score(error),
+        standard_error=visibility.score(error),
         within_chance=None if is_outdated else within_chance(score, chance_95),
         best_rank=best_rank,
         worst_rank=worst_rank,
@@ -99,7 +99,10 @@ def make_entry(
 
 
 def with_task_scores(
-    session: Session, sight: Sight, rows: Sequence[Entry], off_runtime: Sequence[int] | None
+    session: Session,
+    visibility: Visibility,
+    rows: Sequence[Entry],
+    off_runtime: Sequence[int] | None,
 ) -> list[Entry]:
     """And with `runtime_differs`: as it is now, unless a published ranking lists `off_runtime`."""
     runs = defaultdict(list)
@@ -111,21 +114,23 @@ def with_task_scores(
     marked = set(off_runtime)
 
     def complete(row: Entry) -> Entry:
-        shown = runs[row.evaluation_id] if sight.sees_task_names else []
+        shown = runs[row.evaluation_id] if visibility.sees_task_names else []
         return replace(
             row,
-            tasks={run.name: sight.score(run.score) for run in shown},
-            task_standard_errors={run.name: sight.score(run.standard_error) for run in shown},
+            tasks={run.name: visibility.score(run.score) for run in shown},
+            task_standard_errors={run.name: visibility.score(run.standard_error) for run in shown},
             runtime_differs=row.evaluation_id in marked,
         )
 
     return [complete(row) for row in rows]
 
 
-def with_one_task(session: Session, sight: Sight, rows: Sequence[Entry], task: str) -> list[Entry]:
+def with_one_task(
+    session: Session, visibility: Visibility, rows: Sequence[Entry], task: str
+) -> list[Entry]:
     """Enough to sort by, and several times quicker than all the tasks."""
     runs = session.execute(_task_runs(rows).where(_SHOWN_NAME.in_([task])))
-    scores = {run.evaluation_id: sight.score(run.score) for run in runs}
+    scores = {run.evaluation_id: visibility.score(run.score) for run in runs}
     return [replace(row, tasks={task: scores.get(row.evaluation_id)}) for row in rows]
 
 

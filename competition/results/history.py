@@ -6,10 +6,10 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.access.visibility import sight_of
+from competition.access.visibility import visibility_of
 from competition.base.errors import NotFound
 from competition.results.reports import Summary, shown_runs, summarize
-from competition.statistics.ranking import current_versions, last_survey
+from competition.statistics.ranking import current_versions, stored_statistics
 from competition.tables import Evaluation, Phase, Submission, TaskRun, Team, User
 
 
@@ -41,9 +41,13 @@ class History:
 def team_history(
     session: Session, viewer: User, phase: Phase, team_id: int, *, as_participant: bool = False
 ) -> History:
-    sight = sight_of(session, viewer, phase, as_participant=as_participant)
+    visibility = visibility_of(session, viewer, phase, as_participant=as_participant)
     team = session.get(Team, team_id)
-    if team is None or team.competition_id != phase.competition_id or not sight.may_open(team_id):
+    if (
+        team is None
+        or team.competition_id != phase.competition_id
+        or not visibility.may_open(team_id)
+    ):
         raise NotFound(f"Your team is not team {team_id}.")
     with_runs = selectinload(Submission.evaluations).selectinload(Evaluation.task_runs)
     submissions = session.scalars(
@@ -54,14 +58,16 @@ def team_history(
     )
     attempts, best = [], -1.0
     for submission in submissions:
-        summary = summarize(submission, sight)
-        runs = shown_runs(submission.official, sight.of(submission))
+        summary = summarize(submission, visibility)
+        runs = shown_runs(submission.official, visibility.of(submission))
         is_record = False
         counts = not (submission.disqualified or summary.is_outdated)
         if counts and summary.score is not None and summary.score > best:
             is_record, best = True, summary.score
-        tasks = {name: sight.score(run.score) for name, run in runs.items()}
+        tasks = {name: visibility.score(run.score) for name, run in runs.items()}
         attempts.append(Attempt(**vars(summary), tasks=tasks, is_record=is_record))
-    chance = last_survey(session, phase, sight.steps_only).chance_for(current_versions(phase))
-    names = sorted(task.shown_name for task in phase.scored_tasks if sight.sees_task_names)
-    return History(team.name, names, sight.score(chance), attempts)
+    chance = stored_statistics(session, phase, visibility.steps_only).chance_for(
+        current_versions(phase)
+    )
+    names = sorted(task.shown_name for task in phase.scored_tasks if visibility.sees_task_names)
+    return History(team.name, names, visibility.score(chance), attempts)

@@ -12,20 +12,20 @@ from itertools import count
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from competition.access.visibility import Sight, sight_of
+from competition.access.visibility import Visibility, visibility_of
 from competition.results.entries import ByTask, Entry, make_entry, with_task_scores, with_uploads
 from competition.statistics.publication import Publication, publications, published_ranking
 from competition.statistics.ranking import (
     AnyRow,
-    Survey,
+    BoardStatistics,
     best_entries,
     count_rescoring,
     current_versions,
     entries_by_id,
-    last_survey,
     leaders,
     outdated_entries,
     still_counting,
+    stored_statistics,
 )
 from competition.statistics.tasks import chance_levels
 from competition.tables import Phase, PublishedRanking, Task, TaskVersion, User
@@ -84,26 +84,35 @@ def leaderboard(
     *,
     as_participant: bool = False,
 ) -> Leaderboard:
-    sight = sight_of(session, viewer, phase, as_participant=as_participant)
-    board = outline(session, phase, sight, revision)
-    rows = with_task_scores(session, sight, board.rows, board.off_runtime)
+    visibility = visibility_of(session, viewer, phase, as_participant=as_participant)
+    board = outline(session, phase, visibility, revision)
+    rows = with_task_scores(session, visibility, board.rows, board.off_runtime)
     return replace(board, rows=with_uploads(session, phase, rows))
 
 
-def outline(session: Session, phase: Phase, sight: Sight, revision: int | None) -> Leaderboard:
+def outline(
+    session: Session, phase: Phase, visibility: Visibility, revision: int | None
+) -> Leaderboard:
     """Without the rows' task scores and uploads, which a page needs for only a few."""
     ranking = published_ranking(session, phase, revision)
-    if not sight.sees_scores:
+    if not visibility.sees_scores:
         return Leaderboard(sealed=True, rescoring=0, tasks=[], rows=[])
-    board = _published(session, phase, sight, ranking) if ranking else _live(session, phase, sight)
-    return board if sight.sees_task_names else replace(board, tasks=[], task_chance_95={})
+    board = (
+        _published(session, phase, visibility, ranking)
+        if ranking
+        else _live(session, phase, visibility)
+    )
+    return board if visibility.sees_task_names else replace(board, tasks=[], task_chance_95={})
 
 
-def _live(session: Session, phase: Phase, sight: Sight) -> Leaderboard:
-    best = best_entries(session, phase, sight.steps_only)
-    survey, versions = last_survey(session, phase, sight.steps_only), current_versions(phase)
-    chance = sight.score(survey.chance_for(versions))
-    outdated = outdated_entries(session, phase, sight.steps_only)
+def _live(session: Session, phase: Phase, visibility: Visibility) -> Leaderboard:
+    best = best_entries(session, phase, visibility.steps_only)
+    survey, versions = (
+        stored_statistics(session, phase, visibility.steps_only),
+        current_versions(phase),
+    )
+    chance = visibility.score(survey.chance_for(versions))
+    outdated = outdated_entries(session, phase, visibility.steps_only)
     ranked_teams = {row.team_id for row in best if row.team_id} if outdated else set()
     unranked = [row for row in outdated if row.team_id not in ranked_teams]
     # A record may have been disqualified or run again since the sweep.
@@ -113,19 +122,25 @@ def _live(session: Session, phase: Phase, sight: Sight) -> Leaderboard:
         sealed=False,
         rescoring=count_rescoring(session, phase),
         tasks=sorted(tasks),
-        rows=_rows(sight, best, survey, chance) + _outdated_rows(sight, unranked),
-        ladder=sight.steps_only,
+        rows=_rows(visibility, best, survey, chance) + _outdated_rows(visibility, unranked),
+        ladder=visibility.steps_only,
         chance_95=chance,
-        task_chance_95=_task_chance(session, sight, tasks),
-        records=_records(sight, leaders(still_counting(session, candidates, sight.steps_only))),
+        task_chance_95=_task_chance(session, visibility, tasks),
+        records=_records(
+            visibility, leaders(still_counting(session, candidates, visibility.steps_only))
+        ),
     )
 
 
 def _published(
-    session: Session, phase: Phase, sight: Sight, ranking: PublishedRanking
+    session: Session, phase: Phase, visibility: Visibility, ranking: PublishedRanking
 ) -> Leaderboard:
-    survey = Survey(**ranking.survey) if ranking.survey else last_survey(session, phase, False)
-    chance, outdated = sight.score(survey.chance_for(ranking.versions)), set(ranking.outdated)
+    survey = (
+        BoardStatistics(**ranking.survey)
+        if ranking.survey
+        else stored_statistics(session, phase, False)
+    )
+    chance, outdated = visibility.score(survey.chance_for(ranking.versions)), set(ranking.outdated)
     entries = entries_by_id(session, ranking.entries)
     # A team's outdated entry is here only if an earlier release published it with a rank.
     best = [row for row in entries if row.team_id or row.id not in outdated]
@@ -138,10 +153,11 @@ def _published(
         sealed=False,
         rescoring=count_rescoring(session, phase),
         tasks=sorted(tasks),
-        rows=_rows(sight, best, survey, chance, outdated) + _outdated_rows(sight, unranked),
+        rows=_rows(visibility, best, survey, chance, outdated)
+        + _outdated_rows(visibility, unranked),
         chance_95=chance,
-        task_chance_95=_task_chance(session, sight, tasks),
-        records=_records(sight, entries_by_id(session, ranking.records)),
+        task_chance_95=_task_chance(session, visibility, tasks),
+        records=_records(visibility, entries_by_id(session, ranking.records)),
         revision=ranking.number,
         revisions=publications(session, phase),
         is_being_revised=phase.revision_reason is not None,
@@ -150,9 +166,9 @@ def _published(
 
 
 def _rows(
-    sight: Sight,
+    visibility: Visibility,
     best: Sequence[AnyRow],
-    survey: Survey,
+    survey: BoardStatistics,
     chance: float | None,
     outdated: Collection[int] = (),
 ) -> list[Entry]:
@@ -161,7 +177,7 @@ def _rows(
     ranges = dict(zip(ranked, survey.ranges, strict=True)) if survey.ranked == ranked else {}
     return [
         make_entry(
-            sight,
+            visibility,
             row,
             ranks.get(key := row[0]),
             chance,
@@ -172,17 +188,19 @@ def _rows(
     ]
 
 
-def _outdated_rows(sight: Sight, rows: Iterable[AnyRow]) -> list[Entry]:
+def _outdated_rows(visibility: Visibility, rows: Iterable[AnyRow]) -> list[Entry]:
     by_name = sorted(rows, key=lambda row: (name_key(row.name), row.submission_id))
-    return [make_entry(sight, row, None, None, is_outdated=True) for row in by_name]
+    return [make_entry(visibility, row, None, None, is_outdated=True) for row in by_name]
 
 
-def _task_chance(session: Session, sight: Sight, versions: dict[str, int]) -> ByTask:
+def _task_chance(session: Session, visibility: Visibility, versions: dict[str, int]) -> ByTask:
     levels = chance_levels(session, versions.values())
-    return {name: sight.score(levels.get(versions[name])) for name in sorted(versions)}
+    return {name: visibility.score(levels.get(versions[name])) for name in sorted(versions)}
 
 
-def _records(sight: Sight, best_first: Iterable[AnyRow]) -> list[Record]:
+def _records(visibility: Visibility, best_first: Iterable[AnyRow]) -> list[Record]:
     """The oldest first."""
-    found = [Record(row.name, sight.score(row.score) or 0, row.submitted_at) for row in best_first]
+    found = [
+        Record(row.name, visibility.score(row.score) or 0, row.submitted_at) for row in best_first
+    ]
     return found[::-1]

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from competition.access.audit import record_download
 from competition.access.roles import is_organizer
-from competition.access.visibility import sight_of
+from competition.access.visibility import visibility_of
 from competition.base.csv_export import to_csv
 from competition.base.paging import Paged, Paging
 from competition.base.zipping import Download
@@ -41,7 +41,7 @@ class RevisionChoice(BaseModel):
     revision: int | None = Field(default=None, ge=1, le=10**6)
 
 
-class Browsing(Paging, RevisionChoice):
+class LeaderboardQuery(Paging, RevisionChoice):
     """`sort=task` orders by the score on `task`. The best, the most or the latest come first."""
 
     search: str = Field(default="", max_length=200)
@@ -69,24 +69,24 @@ class Browsing(Paging, RevisionChoice):
         return found
 
 
-def browse(
+def query_leaderboard(
     session: Session,
     viewer: User | None,
     phase: Phase,
-    query: Browsing,
+    query: LeaderboardQuery,
     *,
     as_participant: bool = False,
 ) -> tuple[Leaderboard, Paged[Entry]]:
     """The board, and one page of its teams and baselines. Only that page has every column."""
-    sight = sight_of(session, viewer, phase, as_participant=as_participant)
-    board = outline(session, phase, sight, query.revision)
+    visibility = visibility_of(session, viewer, phase, as_participant=as_participant)
+    board = outline(session, phase, visibility, query.revision)
     rows, sorts_by_uploads = board.rows, query.sort in ("entries", "last_upload")
     if sorts_by_uploads:
         rows = with_uploads(session, phase, rows)
     elif query.sort == "task" and query.task in board.tasks:
-        rows = with_one_task(session, sight, rows, query.task)
+        rows = with_one_task(session, visibility, rows, query.task)
     page = query.of_list(query.arrange(rows))
-    rows = with_task_scores(session, sight, page.items, board.off_runtime)
+    rows = with_task_scores(session, visibility, page.items, board.off_runtime)
     return board, replace(
         page, items=rows if sorts_by_uploads else with_uploads(session, phase, rows)
     )

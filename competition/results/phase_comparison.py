@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
-from competition.access.visibility import Sight, sight_of
+from competition.access.visibility import Visibility, visibility_of
 from competition.base.errors import NotFound
 from competition.results.entries import Entry, make_entry, with_task_scores, with_uploads
 from competition.results.leaderboard import Leaderboard, leaderboard
@@ -68,8 +68,8 @@ def compare_phases(
     earlier = phase.predecessor
     if earlier is None:
         raise NotFound(f"No phase comes before {phase.title}.")
-    sight = sight_of(session, viewer, earlier, as_participant=as_participant)
-    if not sight.sees_everything and (earlier.awaits_publication or phase.awaits_publication):
+    visibility = visibility_of(session, viewer, earlier, as_participant=as_participant)
+    if not visibility.sees_everything and (earlier.awaits_publication or phase.awaits_publication):
         return Comparison(earlier.slug, phase.slug, False, [])
     first, second = (
         leaderboard(session, viewer, each, as_participant=as_participant)
@@ -78,7 +78,7 @@ def compare_phases(
     later = select(Evaluation.id, Submission).join(Submission)
     later = later.where(Evaluation.id.in_([row.evaluation_id for row in second.rows]))
     submissions = dict(session.execute(later).all())
-    same = _same_programs(session, earlier, sight, first, list(submissions))
+    same = _same_programs(session, earlier, visibility, first, list(submissions))
     best, shifts = {_entrant(row): row for row in first.rows}, []
     for row in second.rows:
         submission = submissions[row.evaluation_id]
@@ -91,7 +91,11 @@ def compare_phases(
 
 
 def _same_programs(
-    session: Session, phase: Phase, sight: Sight, board: Leaderboard, later_ids: Sequence[int]
+    session: Session,
+    phase: Phase,
+    visibility: Visibility,
+    board: Leaderboard,
+    later_ids: Sequence[int],
 ) -> dict[int, Entry]:
     """By later evaluation, the entry in this phase that was carried there, or has its files."""
     ranking = published_ranking(session, phase)
@@ -120,7 +124,7 @@ def _same_programs(
     ranks = {row.team: row.rank for row in board.ranked}
     others = [
         make_entry(
-            sight,
+            visibility,
             row,
             ranks.get(row.name) if row.id not in outdated else None,
             board.chance_95,
@@ -128,7 +132,7 @@ def _same_programs(
         )
         for row in entries_by_id(session, [key for _, key, _ in pairs if key not in entries])
     ]
-    others = with_task_scores(session, sight, others, board.off_runtime)
+    others = with_task_scores(session, visibility, others, board.off_runtime)
     entries |= {row.evaluation_id: row for row in with_uploads(session, phase, others)}
     return {later_id: entries[key] for later_id, key, _ in pairs}
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.access.visibility import Sight, open_submission, sight_of
+from competition.access.visibility import Visibility, open_submission, visibility_of
 from competition.base.paging import Paged, Paging
 from competition.queue.heartbeats import live_fleet
 from competition.queue.order import place_in_queue
@@ -15,7 +15,7 @@ from competition.queue.scheduling import lacks_tasks
 from competition.queue.waiting import has_worker, waiting_reason
 from competition.results.authors import authors_of
 from competition.results.entries import ByTask, within_chance
-from competition.statistics.ranking import last_survey
+from competition.statistics.ranking import stored_statistics
 from competition.statistics.tasks import chance_levels
 from competition.tables import (
     Charge,
@@ -144,79 +144,85 @@ def list_submissions(
     session: Session, viewer: User, phase: Phase, paging: Paging, *, as_participant: bool = False
 ) -> Paged[Summary]:
     """The viewer's team's, or all for an organizer. The newest first."""
-    sight = sight_of(session, viewer, phase, as_participant=as_participant)
+    visibility = visibility_of(session, viewer, phase, as_participant=as_participant)
     query = (
         select(Submission)
         .filter_by(phase=phase)
         .options(selectinload(Submission.evaluations), selectinload(Submission.team))
         .order_by(Submission.id.desc())
     )
-    if not sight.sees_everything:
-        query = query.where(Submission.team_id == sight.team_id, Submission.team_id.is_not(None))
-    return paging.of_query(session, query).map(lambda found: summarize(found, sight))
+    if not visibility.sees_everything:
+        query = query.where(
+            Submission.team_id == visibility.team_id, Submission.team_id.is_not(None)
+        )
+    return paging.of_query(session, query).map(lambda found: summarize(found, visibility))
 
 
 def report_submission(
     session: Session, viewer: User, submission_id: int, *, as_participant: bool = False
 ) -> Report:
-    submission, sight = open_submission(
+    submission, visibility = open_submission(
         session, viewer, submission_id, as_participant=as_participant
     )
     official = submission.official
     scored = official if official.kind is Kind.SCORED else None
     trials = [e for e in submission.evaluations if e.kind is Kind.TRIAL and e.id <= official.id]
-    shown = shown_runs(official, sight.of(submission))
+    shown = shown_runs(official, visibility.of(submission))
     versions = [task_run.task_version_id for task_run in shown.values()]
     levels = chance_levels(session, versions)
-    survey = last_survey(session, submission.phase, sight.steps_only)
+    survey = stored_statistics(session, submission.phase, visibility.steps_only)
     fleet = live_fleet(session)
     # That a failure runs again with a change would tell its team on which task it had failed.
-    may_know = sight.sees_everything or (sight.sees_scores and not _failed_on_old_task(official))
+    may_know = visibility.sees_everything or (
+        visibility.sees_scores and not _failed_on_old_task(official)
+    )
     is_rerunning = may_know and any(
         e.verdict is None for e in submission.evaluations if not e.is_official
     )
     is_unfinished = is_rerunning or official.verdict is None
     return Report(
-        **vars(summarize(submission, sight)),
+        **vars(summarize(submission, visibility)),
         competition=submission.phase.competition.slug,
         phase=submission.phase.slug,
         authors=[user.name for user in authors_of(session, [submission.id])[submission.id]],
-        sealed=not sight.sees_scores,
+        sealed=not visibility.sees_scores,
         is_rerunning=is_rerunning,
         queue_place=(
             place_in_queue(session, fleet, official) if _state(official) is State.QUEUED else None
         ),
         worker_is_alive=has_worker(fleet, submission.phase, submission.framework),
         waiting_reason=waiting_reason(session, fleet, submission) if is_unfinished else None,
-        progress=_progress(session, scored, sight) if scored else None,
-        seconds=sight.seconds(scored.seconds) if scored else None,
-        tasks={name: sight.score(run.score) or 0.0 for name, run in shown.items()},
-        task_standard_errors={name: sight.score(run.standard_error) for name, run in shown.items()},
-        chance_95=sight.score(survey.chance_for(versions)),
-        task_chance_95={
-            name: sight.score(levels.get(run.task_version_id)) for name, run in shown.items()
+        progress=_progress(session, scored, visibility) if scored else None,
+        seconds=visibility.seconds(scored.seconds) if scored else None,
+        tasks={name: visibility.score(run.score) or 0.0 for name, run in shown.items()},
+        task_standard_errors={
+            name: visibility.score(run.standard_error) for name, run in shown.items()
         },
-        trial=_deciding_run(session, trials[-1], sight) if trials else None,
+        chance_95=visibility.score(survey.chance_for(versions)),
+        task_chance_95={
+            name: visibility.score(levels.get(run.task_version_id)) for name, run in shown.items()
+        },
+        trial=_deciding_run(session, trials[-1], visibility) if trials else None,
         failure=(
-            _deciding_run(session, scored, sight)
-            if scored and scored.verdict is not Verdict.OK and sight.sees_everything
+            _deciding_run(session, scored, visibility)
+            if scored and scored.verdict is not Verdict.OK and visibility.sees_everything
             else None
         ),
     )
 
 
-def shown_runs(evaluation: Evaluation, sight: Sight) -> dict[str, TaskRun]:
+def shown_runs(evaluation: Evaluation, visibility: Visibility) -> dict[str, TaskRun]:
     """By the task's shown name, those whose score the viewer sees."""
     return {
         task_run.task_version.task.shown_name: task_run
         for task_run in evaluation.task_runs
-        if sight.sees_task_names and sight.score(task_run.score) is not None
+        if visibility.sees_task_names and visibility.score(task_run.score) is not None
     }
 
 
-def summarize(submission: Submission, sight: Sight) -> Summary:
+def summarize(submission: Submission, visibility: Visibility) -> Summary:
     official = submission.official
-    is_scored = sight.sees_scores and official.verdict is Verdict.OK
+    is_scored = visibility.sees_scores and official.verdict is Verdict.OK
     return Summary(
         id=submission.id,
         name=submission.name,
@@ -224,8 +230,8 @@ def summarize(submission: Submission, sight: Sight) -> Summary:
         submitted_at=submission.submitted_at,
         state=_state(official),
         verdict=official.verdict,
-        score=sight.of(submission).score(official.score),
-        standard_error=sight.of(submission).score(official.standard_error),
+        score=visibility.of(submission).score(official.score),
+        standard_error=visibility.of(submission).score(official.standard_error),
         step=_step(submission),
         framework=submission.framework,
         is_over_cap=official.is_over_cap,
@@ -234,7 +240,7 @@ def summarize(submission: Submission, sight: Sight) -> Summary:
         is_outdated=is_scored and official.outdated_at is not None,
         runtime_differs=is_scored and official.runtime_differs,
         uses_quota=submission.charge is not Charge.FREE,
-        is_own=sight.is_own(submission.team_id),
+        is_own=visibility.is_own(submission.team_id),
         is_picked=submission.is_picked,
         carried_from=submission.carried_from_id,
         disqualified=submission.disqualified
@@ -267,7 +273,7 @@ def _state(evaluation: Evaluation) -> State:
             return State.TRIAL if evaluation.kind is Kind.TRIAL else State.RUNNING
 
 
-def _progress(session: Session, evaluation: Evaluation, sight: Sight) -> float | None:
+def _progress(session: Session, evaluation: Evaluation, visibility: Visibility) -> float | None:
     if _state(evaluation) is not State.RUNNING:
         return None
     done, total = session.execute(
@@ -276,10 +282,12 @@ def _progress(session: Session, evaluation: Evaluation, sight: Sight) -> float |
         .join(TaskRun)
         .filter_by(evaluation_id=evaluation.id)
     ).one()
-    return sight.progress(done, total)
+    return visibility.progress(done, total)
 
 
-def _deciding_run(session: Session, evaluation: Evaluation, sight: Sight) -> RunReport | None:
+def _deciding_run(
+    session: Session, evaluation: Evaluation, visibility: Visibility
+) -> RunReport | None:
     """The run that gave a finished evaluation its verdict."""
     if evaluation.verdict is None:
         return None
@@ -289,7 +297,7 @@ def _deciding_run(session: Session, evaluation: Evaluation, sight: Sight) -> Run
         .where(TaskRun.evaluation_id == evaluation.id, ModelRun.verdict == evaluation.verdict)
     ).first()
     # The text of our own fault describes the worker, which is no business of a participant's.
-    if found is None or (evaluation.verdict.is_our_fault and not sight.sees_everything):
+    if found is None or (evaluation.verdict.is_our_fault and not visibility.sees_everything):
         return None
     run, task_run = found
     return RunReport(

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure.store import FileStore
 from scoring_program.task_problems import task_problems
 from tasks_data.models.torch_support import task_obstacles
@@ -54,7 +54,7 @@ class Manifest(BaseModel):
 def store_task(store: FileStore, task: layout.Task, *, scored: bool) -> Manifest:
     """Check a task and copy its files in."""
     if problems := task_problems(task, scored=scored):
-        raise Refusal("\n".join(problems))
+        raise RequestError("\n".join(problems))
     return copy_task(store, task)
 
 

@@ -23,7 +23,7 @@ from pydantic import (
     field_validator,
 )
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.base.pin import Pin
 from competition.base.text import clean_name
 from competition.specs.manifest import Manifest
@@ -51,7 +51,7 @@ def _slug(text: str) -> str:
 def _title(text: str) -> str:
     try:
         return clean_name(text, "A title", MAX_TITLE_LENGTH)
-    except Refusal as refusal:
+    except RequestError as refusal:
         raise ValueError(str(refusal)) from None
 
 
@@ -144,11 +144,11 @@ Tasks = dict[str, Manifest | None]
 """By name. `None` keeps a task's content as it is, so a new one is being prepared."""
 
 
-class Terms(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
-class CompetitionTerms(Terms):
+class CompetitionSettings(StrictModel):
     title: Title
     registration: Registration = Registration.OPEN
     email_domains: list[Annotated[str, AfterValidator(_domain)]] = Field(
@@ -169,10 +169,10 @@ class CompetitionTerms(Terms):
         return cls.model_validate(competition, from_attributes=True)
 
     def columns(self) -> dict[str, object]:
-        return self.model_dump(include=set(CompetitionTerms.model_fields))
+        return self.model_dump(include=set(CompetitionSettings.model_fields))
 
 
-class PhaseTerms(Terms):
+class PhaseSettings(StrictModel):
     """A quota that is left out stays as it is.
 
     In a new phase it is 5 a day, and 3 in all if the phase is sealed.
@@ -208,11 +208,13 @@ class PhaseTerms(Terms):
 
     @classmethod
     def of(cls, phase: Phase) -> Self:
-        return cls(**{key: getattr(phase, _column(key)) for key in PhaseTerms.model_fields})
+        return cls(**{key: getattr(phase, _column(key)) for key in PhaseSettings.model_fields})
 
     def columns(self) -> dict[str, object]:
         """Without the quotas that are left out."""
-        keys = [k for k in PhaseTerms.model_fields if k not in QUOTAS or k in self.model_fields_set]
+        keys = [
+            k for k in PhaseSettings.model_fields if k not in QUOTAS or k in self.model_fields_set
+        ]
         columns = {_column(key): getattr(self, key) for key in keys}
         return columns | {"frameworks": tuple(self.frameworks)}
 
@@ -226,7 +228,7 @@ def _column(key: str) -> str:
     return f"{key}_at" if key in ("opens", "closes") else key
 
 
-class RuntimeTerms(Terms):
+class RuntimeSettings(StrictModel):
     """A pin. What is left out is open, and the next scored run sets it."""
 
     model_config = ConfigDict(coerce_numbers_to_str=False)  # As a number, 2.10 would be 2.1.
@@ -248,24 +250,24 @@ class RuntimeTerms(Terms):
         return Pin(**self.model_dump())
 
 
-class Text(Terms):
+class Text(StrictModel):
     """A page or an announcement."""
 
     title: Title
     markdown: Markdown
 
 
-class ShownName(Terms):
+class ShownName(StrictModel):
     """What participants see of a hidden task."""
 
     name: TaskName
 
 
-class Rules(Terms):
+class Rules(StrictModel):
     markdown: Markdown
 
 
-class Draft(Terms):
+class Draft(StrictModel):
     """A new competition, and the address of the account that is to organize it."""
 
     slug: Slug
@@ -273,12 +275,12 @@ class Draft(Terms):
     organizer: str
 
 
-class GrantTerms(Terms):
+class GrantSettings(StrictModel):
     extra_submissions: Annotated[int, Field(ge=0, le=10**6), _NUMBER] = 0
     closes: Instant | None = None
 
 
-Phases = TypeVar("Phases", bound=Sequence[PhaseTerms])
+Phases = TypeVar("Phases", bound=Sequence[PhaseSettings])
 
 
 def distinct_slugs(phases: Phases) -> Phases:
@@ -288,14 +290,14 @@ def distinct_slugs(phases: Phases) -> Phases:
     return phases
 
 
-class PhasePlan(PhaseTerms):
+class PhaseSpec(PhaseSettings):
     """`task_names` maps folders' names to those shown. A task that it leaves out keeps its own."""
 
     tasks: Tasks
     task_names: dict[str, TaskName] = Field(default={})
 
 
-class CompetitionPlan(CompetitionTerms):
+class CompetitionSpec(CompetitionSettings):
     """`pages` maps each title to its Markdown. `draft` counts only until it is published."""
 
     slug: Slug
@@ -303,4 +305,4 @@ class CompetitionPlan(CompetitionTerms):
     rules: Markdown = ""
     pages: dict[Title, Markdown] = Field(default={})
     public_tasks: Tasks = Field(default={})
-    phases: Annotated[list[PhasePlan], AfterValidator(distinct_slugs)]
+    phases: Annotated[list[PhaseSpec], AfterValidator(distinct_slugs)]

@@ -26,7 +26,7 @@ class _Rung(NamedTuple):
     basis: str | None
 
 
-def climb(platform: Platform, phase_id: int, of: Submission | None = None) -> bool:
+def update_ladder(platform: Platform, phase_id: int, of: Submission | None = None) -> bool:
     """Update the decisions, all or those of one submission's team. True if any was due."""
     with platform.reading() as session:
         whose = Submission.team_id == of.team_id if of else true()

@@ -34,7 +34,7 @@ _ENTRY = (
 
 
 @dataclass(frozen=True)
-class Survey:
+class BoardStatistics:
     """What the sweep last found. Entries are named by their evaluations' ids.
 
     `ranges` holds a `scoring_program.comparison.RankRange` for each of the `ranked`.
@@ -51,9 +51,9 @@ class Survey:
         return self.chance_95 if sorted(versions) == self.versions else None
 
 
-def last_survey(session: Session, phase: Phase, steps_only: bool) -> Survey:
+def stored_statistics(session: Session, phase: Phase, steps_only: bool) -> BoardStatistics:
     column = Board.by_step if steps_only else Board.by_best
-    return Survey(**session.scalar(select(column).filter_by(phase_id=phase.id)) or {})
+    return BoardStatistics(**session.scalar(select(column).filter_by(phase_id=phase.id)) or {})
 
 
 def current_versions(phase: Phase) -> list[int]:

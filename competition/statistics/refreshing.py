@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session, selectinload
 from competition.infrastructure.database import lock
 from competition.infrastructure.platform import Platform
 from competition.statistics.evaluations import assess_earlier_scores, estimates_of
-from competition.statistics.ladder import climb
+from competition.statistics.ladder import update_ladder
 from competition.statistics.ranking import (
-    Survey,
+    BoardStatistics,
     best_entries,
     contenders,
     count_rescoring,
@@ -41,7 +41,7 @@ def refresh_statistics(platform: Platform) -> None:
         ]
     for phase_id, keeps_steps, fingerprint in stale:
         # New steps change the fingerprint, so the next refresh will look again.
-        if keeps_steps and climb(platform, phase_id):
+        if keeps_steps and update_ladder(platform, phase_id):
             fingerprint = ""
         _refresh_board(platform, phase_id, fingerprint)
     _survey_published_rankings(platform)
@@ -98,7 +98,7 @@ def _refresh_board(platform: Platform, phase_id: int, fingerprint: str) -> None:
         session.add(board)
 
 
-def _survey(session: Session, phase: Phase, *, steps_only: bool) -> Survey:
+def _survey(session: Session, phase: Phase, *, steps_only: bool) -> BoardStatistics:
     ranked = [row.id for row in best_entries(session, phase, steps_only) if row.team_id]
     records = _records(session, phase, steps_only)
     return _survey_of(session, ranked, records, current_versions(phase))
@@ -106,11 +106,11 @@ def _survey(session: Session, phase: Phase, *, steps_only: bool) -> Survey:
 
 def _survey_of(
     session: Session, ranked: list[int], records: list[int], versions: list[int]
-) -> Survey:
+) -> BoardStatistics:
     estimates = estimates_of(session, ranked)
     if len(estimates) < len(ranked):
         ranked = []
-    return Survey(
+    return BoardStatistics(
         ranked=ranked,
         ranges=[astuple(each) for each in rank_ranges([estimates[key] for key in ranked])],
         records=records,

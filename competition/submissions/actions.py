@@ -3,15 +3,15 @@
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from competition.access.audit import Act, record_download
-from competition.access.visibility import Sight, open_submission
+from competition.access.audit import AuditedTransaction, record_download
+from competition.access.visibility import Visibility, open_submission
 from competition.base.errors import Conflict, NotAllowed
 from competition.base.text import clean_name
 from competition.base.zipping import Download
 from competition.infrastructure.database import database_now, lock, share
 from competition.infrastructure.platform import Platform
 from competition.queue.frameworks import require_accepted
-from competition.queue.scheduling import release_ready
+from competition.queue.scheduling import schedule_ready
 from competition.queue.stages import finish, unfinished_evaluation
 from competition.statistics.publication import publish_due_revisions
 from competition.tables import Competition, Phase, Submission, Team, User
@@ -21,9 +21,9 @@ from ingestion_program.contract.verdicts import Verdict
 
 def download(platform: Platform, user: User, submission_id: int) -> Download:
     with platform.reading() as session:
-        submission, sight = open_submission(session, user, submission_id)
+        submission, visibility = open_submission(session, user, submission_id)
         competition = submission.phase.competition
-    if sight.sees_everything:
+    if visibility.sees_everything:
         action = f"Downloaded the code of submission {submission_id}."
         record_download(platform, user, competition, action)
     return Download(f"submission-{submission_id}.zip", [platform.store.read(submission.digest)])
@@ -31,10 +31,10 @@ def download(platform: Platform, user: User, submission_id: int) -> Download:
 
 def rename(platform: Platform, user: User, submission_id: int, name: str) -> None:
     with platform.writing() as session:
-        submission, sight = open_submission(session, user, submission_id)
+        submission, visibility = open_submission(session, user, submission_id)
         name = clean_name(name, "A submission's name")
         _log_if_organizer(
-            session, user, sight, submission, f"Renamed submission {submission_id} to {name}."
+            session, user, visibility, submission, f"Renamed submission {submission_id} to {name}."
         )
         submission.name = name
 
@@ -42,24 +42,24 @@ def rename(platform: Platform, user: User, submission_id: int, name: str) -> Non
 def cancel(platform: Platform, user: User, submission_id: int) -> None:
     """Its slots see within a second that their leases are gone. Organizers may stop a re-run."""
     with platform.writing() as session:
-        submission, sight = open_submission(session, user, submission_id)
+        submission, visibility = open_submission(session, user, submission_id)
         share(session, Competition, submission.phase.competition_id)
         evaluation = unfinished_evaluation(session, submission)
-        if evaluation is None or not (evaluation.is_official or sight.sees_everything):
+        if evaluation is None or not (evaluation.is_official or visibility.sees_everything):
             raise Conflict(f"Submission {submission_id} has already finished.")
         finish(session, evaluation, Verdict.CANCELLED)
         _log_if_organizer(
-            session, user, sight, submission, f"Cancelled submission {submission_id}."
+            session, user, visibility, submission, f"Cancelled submission {submission_id}."
         )
-    release_ready(platform)
+    schedule_ready(platform)
     publish_due_revisions(platform)
 
 
 def pick(platform: Platform, user: User, submission_id: int, *, is_picked: bool) -> None:
     """Choose a submission to be carried into the next phase, or take that choice back."""
     with platform.writing() as session:
-        submission, sight = open_submission(session, user, submission_id)
-        if submission.team_id is None or not sight.is_own(submission.team_id):
+        submission, visibility = open_submission(session, user, submission_id)
+        if submission.team_id is None or not visibility.is_own(submission.team_id):
             raise NotAllowed("Only its team may pick a submission.")
         share(session, Competition, submission.phase.competition_id)
         team = lock(session, Team, submission.team_id)
@@ -107,7 +107,7 @@ def _require_pickable(session: Session, submission: Submission) -> None:
 
 
 def _log_if_organizer(
-    session: Session, user: User, sight: Sight, submission: Submission, action: str
+    session: Session, user: User, visibility: Visibility, submission: Submission, action: str
 ) -> None:
-    if sight.sees_everything:
-        Act(session, user, submission.phase.competition).record(action)
+    if visibility.sees_everything:
+        AuditedTransaction(session, user, submission.phase.competition).record(action)

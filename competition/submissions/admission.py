@@ -11,17 +11,17 @@ from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from competition.access.audit import Act
+from competition.access.audit import AuditedTransaction
 from competition.access.roles import OPERATOR, require_team, visible_phase
 from competition.accounts.trust import require_trusted
-from competition.base.errors import NotAllowed, OverQuota, Refusal
-from competition.base.text import clean_name, name_from, spell
+from competition.base.errors import NotAllowed, OverQuota, RequestError
+from competition.base.text import clean_name, format_utc, name_from
 from competition.infrastructure.database import lock, share
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.rate_limit import RateLimit
 from competition.infrastructure.store import digest_of
 from competition.queue.frameworks import assign_framework, trial_task
-from competition.queue.scheduling import release_if_ready
+from competition.queue.scheduling import schedule_if_ready
 from competition.queue.stages import open_evaluation
 from competition.statistics.publication import published_at, revise_after_runs
 from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Submission, Team, User
@@ -68,7 +68,7 @@ def admit(
     been published since it arrived, it counts all the same, through a revision.
     """
     with platform.reading() as session:
-        phase, team = _open_door(session, user, slug, phase_slug, now)
+        phase, team = _require_open(session, user, slug, phase_slug, now)
     require_trusted(platform, user)
     limit = RateLimit("uploads by your team", platform.settings.uploads_per_hour)
     _retry_while_busy(lambda: limit.spend(platform, team.id))
@@ -82,9 +82,9 @@ def admit(
         with platform.writing() as session:
             share(session, Competition, competition.id)
             lock(session, Team, require_team(session, user, competition).id)
-            phase, team = _open_door(session, user, slug, phase_slug, now)
+            phase, team = _require_open(session, user, slug, phase_slug, now)
             framework = assign_framework(session, phase, stated, upload.framework)
-            if earlier := find_twin(session, team.id, phase, digest_of(archive), framework):
+            if earlier := find_duplicate(session, team.id, phase, digest_of(archive), framework):
                 return Admission(earlier, is_new=False)
             if refusal := _quota_obstacle(phase, quota_of(session, team, phase, now)):
                 raise refusal
@@ -109,14 +109,14 @@ def admit(
     return _retry_while_busy(record)
 
 
-def obstacle(team: Team, phase: Phase, quota: Quota, now: datetime) -> Refusal | None:
+def obstacle(team: Team, phase: Phase, quota: Quota, now: datetime) -> RequestError | None:
     """Why a team with this quota cannot upload anything new to the phase now."""
     return _door_obstacle(team, phase, quota, now, phase.is_finished) or _quota_obstacle(
         phase, quota
     )
 
 
-def find_twin(
+def find_duplicate(
     session: Session, team_id: int, phase: Phase, digest: str, framework: Framework
 ) -> int | None:
     """The team's submission of these files on this framework, unless it ended without a score."""
@@ -135,7 +135,7 @@ def find_twin(
 def enqueue(session: Session, submission: Submission, kind: Kind) -> None:
     session.add(submission)
     session.flush()
-    release_if_ready(session, open_evaluation(session, submission, kind))
+    schedule_if_ready(session, open_evaluation(session, submission, kind))
 
 
 def _revise_for(session: Session, submission: Submission, team: Team) -> None:
@@ -144,7 +144,7 @@ def _revise_for(session: Session, submission: Submission, team: Team) -> None:
         phase,
         f"An upload of {team.name} had arrived in time, and was scored after the publication.",
     )
-    Act(session, OPERATOR, phase.competition).record(
+    AuditedTransaction(session, OPERATOR, phase.competition).record(
         f"Admitted submission {submission.id} of {team.name}, which had arrived before "
         f"{phase.title} was published."
     )
@@ -161,7 +161,7 @@ def _retry_while_busy(write: Callable[[], T]) -> T:
             log.warning("an upload waits for the database")
 
 
-def _open_door(
+def _require_open(
     session: Session, user: User, slug: str, phase_slug: str, now: datetime
 ) -> tuple[Phase, Team]:
     phase = visible_phase(session, user, slug, phase_slug)
@@ -174,15 +174,15 @@ def _open_door(
 
 def _door_obstacle(
     team: Team, phase: Phase, quota: Quota, now: datetime, is_over: bool
-) -> Refusal | None:
+) -> RequestError | None:
     if team.disqualified:
         return NotAllowed(f"Your team is disqualified: {team.disqualified}")
     if not phase.takes_uploads:
         return NotAllowed(f"{phase.title} takes no uploads. The organizers carry entries into it.")
     if not phase.has_opened(now):
-        return NotAllowed(f"{phase.title} opens on {spell(phase.opens_at)}.")
+        return NotAllowed(f"{phase.title} opens on {format_utc(phase.opens_at)}.")
     if quota.closes_at and quota.closes_at <= now:
-        return NotAllowed(f"{phase.title} closed on {spell(quota.closes_at)}.")
+        return NotAllowed(f"{phase.title} closed on {format_utc(quota.closes_at)}.")
     if is_over:
         return NotAllowed(f"{phase.title} is over: its results are published.")
     if not phase.scored_tasks:
@@ -190,7 +190,7 @@ def _door_obstacle(
     return None
 
 
-def _quota_obstacle(phase: Phase, quota: Quota) -> Refusal | None:
+def _quota_obstacle(phase: Phase, quota: Quota) -> RequestError | None:
     if quota.left == 0:
         return OverQuota(
             f"Your team has no submission left in {phase.title}: "
@@ -205,6 +205,6 @@ def _quota_obstacle(phase: Phase, quota: Quota) -> Refusal | None:
         return OverQuota(
             f"Your team has no submission left today: the limit is "
             f"{phase.max_submissions_per_day} a day. The next day starts on "
-            f"{spell(quota.renews_at)}."
+            f"{format_utc(quota.renews_at)}."
         )
     return None

@@ -28,7 +28,7 @@ class OwnTeam:
 
 
 @dataclass(frozen=True)
-class Standing(Quota):
+class Eligibility(Quota):
     """`obstacle` says why the team cannot upload anything new now, if it cannot.
 
     `waiting_reason` names a submission of its own that none of the running workers can take.
@@ -53,14 +53,14 @@ def own_team(session: Session, user: User, slug: str) -> OwnTeam:
     return OwnTeam(team.id, team.name, True, members, team.invitation, team.disqualified)
 
 
-def standing_in(
+def eligibility_in(
     session: Session, user: User, slug: str, phase_slug: str, now: datetime
-) -> Standing:
+) -> Eligibility:
     phase = visible_phase(session, user, slug, phase_slug)
     team = require_team(session, user, phase.competition)
     quota = quota_of(session, team, phase, now)
     refusal, fleet = obstacle(team, phase, quota, now), live_fleet(session)
-    return Standing(
+    return Eligibility(
         **vars(quota),
         team=team.name,
         obstacle=str(refusal) if refusal else None,

@@ -10,7 +10,7 @@ from competition.tables.base import AnyText, Table, utc_now
 
 
 class PublishedRanking(Table):
-    """Never changes, except that the sweep adds its `survey`, a `Survey`.
+    """Never changes, except that the sweep adds its `survey`, a `BoardStatistics`.
 
     `versions` are those of its tasks. The other lists are of evaluations: `entries` has each team's
     best and every baseline, best first, and `records` those that led for a time. `outdated` and

@@ -28,7 +28,7 @@ class Board(Table):
     """What takes all of a phase's entries to work out. Scores and ranks are never read from it.
 
     `fingerprint` names the records from which it was made. `by_best` and `by_step` are each a
-    `competition.statistics.ranking.Survey`: of the best entries, and of the Ladder's steps.
+    `BoardStatistics`: of the best entries, and of the Ladder's steps.
     """
 
     __tablename__ = "boards"

@@ -8,12 +8,12 @@ from sqlalchemy.orm import Mapped, mapped_column
 from competition.tables.base import AnyText, FrameworkList, Table
 from tasks_data.runtime.frameworks import Framework
 
-SILENCE = timedelta(seconds=30)
+HEARTBEAT_TIMEOUT = timedelta(seconds=30)
 """How long a worker counts as alive after its last heartbeat."""
 
 
 class Worker(Table):
-    """`trouble` says why it takes no work. One that `has_left` did so because of it.
+    """`unhealthy_reason` says why it takes no work. One that `has_left` did so because of it.
 
     `slots`, `frameworks` and `gpus` sum up `slot_reports`, which is JSON in text, so that both
     databases can group by it.
@@ -34,12 +34,12 @@ class Worker(Table):
     gpus: Mapped[str | None]
     free_disk_bytes: Mapped[int | None] = mapped_column(BigInteger)
     cache_bytes: Mapped[int | None] = mapped_column(BigInteger)
-    trouble: Mapped[str | None] = mapped_column(AnyText)
+    unhealthy_reason: Mapped[str | None] = mapped_column("trouble", AnyText, key="unhealthy_reason")
     has_left: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     @classmethod
     def is_alive(cls, now: datetime) -> ColumnElement[bool]:
-        return (cls.seen_at > now - SILENCE) & ~cls.has_left
+        return (cls.seen_at > now - HEARTBEAT_TIMEOUT) & ~cls.has_left
 
 
 class GpuClaim(Table):

@@ -6,14 +6,14 @@ from pathlib import Path, PureWindowsPath
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from competition.access.audit import Act, acting
+from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.lookup import phase_of
 from competition.access.roles import OPERATOR, organized_competition, require_admin
-from competition.base.errors import Conflict, NotFound, Refusal
+from competition.base.errors import Conflict, NotFound, RequestError
 from competition.base.paging import Paged, Paging
 from competition.base.text import clean_name
 from competition.infrastructure.database import exclude
-from competition.infrastructure.notify import ring_after_commit
+from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.checks import Check, close_change, is_held
 from competition.queue.frameworks import Obstacles, conflicts_with, require_no_conflict
@@ -65,7 +65,7 @@ def propose_path(
     require_admin(actor, "name a path on the server")
     path = path.strip()
     if not (path.isprintable() and Path(path).is_absolute()):
-        raise Refusal("Give the whole path of a folder or a zip, starting with /.")
+        raise RequestError("Give the whole path of a folder or a zip, starting with /.")
     return _queue(platform, actor, slug, phase_slug, TaskChange(title=path, path=path))
 
 
@@ -73,39 +73,45 @@ def propose_reference(
     platform: Platform, actor: User, slug: str, task_id: int, content: bytes
 ) -> int:
     """Correct a task's `model_configs.json`."""
-    with acting(platform, actor, slug) as act:
-        task = find_task(act.session, actor, slug, task_id)
+    with audited_transaction(platform, actor, slug) as transaction:
+        task = find_task(transaction.session, actor, slug, task_id)
         manifest = content_of(task)
         if manifest is None:
             raise Conflict(f"{task.name} is still being prepared.")
         reference = parse_reference(content, REFERENCE_FILE)
         problems = check_reference(reference, list(manifest.models))
         if problems := problems or (metric_problems(reference) if task.phase_id else []):
-            raise Refusal("\n".join(problems))
+            raise RequestError("\n".join(problems))
         digest, is_rebuildable = platform.store.add_bytes(content), reference.secret is False
         corrected = manifest.model_copy(
             update={"reference": digest, "is_rebuildable": is_rebuildable}
         )
-        phase = act.session.get(Phase, task.phase_id or 0)
+        phase = transaction.session.get(Phase, task.phase_id or 0)
         tasks = {task.name: corrected}
-        if problems := exposure_conflicts(act.session, act.competition, phase, tasks):
+        if problems := exposure_conflicts(
+            transaction.session, transaction.competition, phase, tasks
+        ):
             raise Conflict("\n".join(problems))
-        return _await_confirmation(act, task, f"New reference data for {task.name}", corrected)
+        return _await_confirmation(
+            transaction, task, f"New reference data for {task.name}", corrected
+        )
 
 
 def propose_withdrawal(platform: Platform, actor: User, slug: str, task_id: int) -> int:
-    with acting(platform, actor, slug) as act:
-        task = find_task(act.session, actor, slug, task_id)
-        return _await_confirmation(act, task, f"Withdrawal of {task.name}", None)
+    with audited_transaction(platform, actor, slug) as transaction:
+        task = find_task(transaction.session, actor, slug, task_id)
+        return _await_confirmation(transaction, task, f"Withdrawal of {task.name}", None)
 
 
 def name_task(platform: Platform, actor: User, slug: str, task_id: int, shown: ShownName) -> None:
     """Choose the name that participants see. This needs no confirmation, as no score moves."""
-    with acting(platform, actor, slug) as act:
-        task = find_task(act.session, actor, slug, task_id)
+    with audited_transaction(platform, actor, slug) as transaction:
+        task = find_task(transaction.session, actor, slug, task_id)
         if task.phase_id is None:
             raise Conflict(f"{task.name} is public, so teams download it under that name.")
-        set_shown_names(act, act.session.get_one(Phase, task.phase_id), {task.name: shown.name})
+        set_shown_names(
+            transaction, transaction.session.get_one(Phase, task.phase_id), {task.name: shown.name}
+        )
 
 
 def settle_check(
@@ -116,24 +122,28 @@ def settle_check(
         competition_id = session.scalar(select(TaskChange.competition_id).where(is_held(check)))
         if competition_id is None:
             return
-        act = Act(session, OPERATOR, exclude(session, Competition, competition_id))
+        transaction = AuditedTransaction(
+            session, OPERATOR, exclude(session, Competition, competition_id)
+        )
         change = session.scalar(select(TaskChange).where(is_held(check)).with_for_update())
         if change is None:
             return
         if change.phase:
             problems = problems or conflicts_with(change.phase, obstacles_in(tasks))
             problems = problems or name_conflicts(change.phase, tasks)
-        problems = problems or exposure_conflicts(session, act.competition, change.phase, tasks)
+        problems = problems or exposure_conflicts(
+            session, transaction.competition, change.phase, tasks
+        )
         change.tasks, change.problems = _as_json(tasks), problems
         if problems:
             state = ChangeState.FAILED
         elif has_submissions(session, change.phase) and differences(
-            act.competition, change.phase, tasks
+            transaction.competition, change.phase, tasks
         ):
             state = ChangeState.READY
         else:
             state = ChangeState.APPLIED
-            revise(act, change.phase, tasks)
+            revise(transaction, change.phase, tasks)
         close_change(platform, change, state)
 
 
@@ -146,12 +156,12 @@ def confirm_change(
         tasks = change.tasks if change.state is ChangeState.READY else {}
     if examine_change(platform.engine, platform.store, change_id, tasks):
         raise Conflict("A task proves to be for TensorFlow only. Read the preview again first.")
-    with acting(platform, actor, slug) as act:
-        change = find_change(act.session, actor, slug, change_id)
+    with audited_transaction(platform, actor, slug) as transaction:
+        change = find_change(transaction.session, actor, slug, change_id)
         if change.state is not ChangeState.READY:
             raise Conflict(f"This change cannot be applied: its state is {change.state}.")
-        with refusing_exposure(act.session, act.competition):
-            revise(act, change.phase, revision_of(change), reason)
+        with refusing_exposure(transaction.session, transaction.competition):
+            revise(transaction, change.phase, revision_of(change), reason)
         if change.phase:
             require_no_conflict(change.phase)
             require_distinct_names(change.phase)
@@ -160,12 +170,12 @@ def confirm_change(
 
 
 def discard_change(platform: Platform, actor: User, slug: str, change_id: int) -> None:
-    with acting(platform, actor, slug) as act:
-        change = find_change(act.session, actor, slug, change_id)
+    with audited_transaction(platform, actor, slug) as transaction:
+        change = find_change(transaction.session, actor, slug, change_id)
         if change.state not in _OPEN:
             raise Conflict(f"This change cannot be discarded: its state is {change.state}.")
         close_change(platform, change, ChangeState.DISCARDED)
-        act.record(f"Discarded the change {change.title}.")
+        transaction.record(f"Discarded the change {change.title}.")
 
 
 def find_task(session: Session, viewer: User, slug: str, task_id: int) -> Task:
@@ -211,16 +221,18 @@ def _place(competition: Competition, phase_slug: str | None) -> Phase | None:
 def _queue(
     platform: Platform, actor: User, slug: str, phase_slug: str | None, change: TaskChange
 ) -> int:
-    with acting(platform, actor, slug) as act:
-        change.phase = _place(act.competition, phase_slug)
-        change.competition, change.state = act.competition, ChangeState.WAITING
-        act.session.add(change)
-        act.record(f"Sent {change.title} to be checked.")
-        ring_after_commit(act.session)
+    with audited_transaction(platform, actor, slug) as transaction:
+        change.phase = _place(transaction.competition, phase_slug)
+        change.competition, change.state = transaction.competition, ChangeState.WAITING
+        transaction.session.add(change)
+        transaction.record(f"Sent {change.title} to be checked.")
+        notify_after_commit(transaction.session)
     return change.id
 
 
-def _await_confirmation(act: Act, task: Task, title: str, manifest: Manifest | None) -> int:
+def _await_confirmation(
+    transaction: AuditedTransaction, task: Task, title: str, manifest: Manifest | None
+) -> int:
     change = TaskChange(
         competition_id=task.competition_id,
         phase_id=task.phase_id,
@@ -228,6 +240,6 @@ def _await_confirmation(act: Act, task: Task, title: str, manifest: Manifest | N
         state=ChangeState.READY,
         tasks=_as_json({task.name: manifest}),
     )
-    act.session.add(change)
-    act.session.flush()
+    transaction.session.add(change)
+    transaction.session.flush()
     return change.id

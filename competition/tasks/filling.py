@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from competition.access.lookup import find_competition
 from competition.infrastructure.database import exclude
 from competition.infrastructure.platform import Platform
-from competition.queue.scheduling import release_ready
+from competition.queue.scheduling import schedule_ready
 from competition.specs.manifest import store_task
 from competition.tables import Competition, Task
 from competition.tasks.exposure import refusing_exposure
@@ -35,7 +35,7 @@ def fill_task(platform: Platform, competition_slug: str, content: layout.Task) -
         for phase in competition.phases:
             if any(task.phase_id == phase.id for task in tasks):
                 follow_tasks(session, phase)
-    release_ready(platform)
+    schedule_ready(platform)
 
 
 def _empty(session: Session, competition_slug: str) -> list[Task]:

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from competition.access.audit import Act
+from competition.access.audit import AuditedTransaction
 from competition.base.errors import Conflict, NotFound
 from competition.tables import Phase
 from competition.tasks.versions import Revision
 
 
-def set_shown_names(act: Act, phase: Phase, names: Mapping[str, str]) -> None:
+def set_shown_names(
+    transaction: AuditedTransaction, phase: Phase, names: Mapping[str, str]
+) -> None:
     """By the name of its folder. Other tasks keep theirs."""
     tasks = {task.name: task for task in phase.scored_tasks}
     for name, shown in names.items():
@@ -17,7 +19,7 @@ def set_shown_names(act: Act, phase: Phase, names: Mapping[str, str]) -> None:
             raise NotFound(f"{phase.title} has no task {name} to name.")
         if tasks[name].shown_name != shown:
             tasks[name].chosen_name = None if shown == name else shown
-            act.record(f"Named the task {name} of {phase.title} {shown}, for participants.")
+            transaction.record(f"Named the task {name} of {phase.title} {shown}, for participants.")
     require_distinct_names(phase)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from competition.access.audit import Act
+from competition.access.audit import AuditedTransaction
 from competition.base.errors import Conflict
 from competition.infrastructure.platform import Platform
-from competition.queue.scheduling import release_ready
+from competition.queue.scheduling import schedule_ready
 from competition.queue.scoring import score_complete
 from competition.queue.stages import lock_unfinished
 from competition.specs.manifest import Manifest
@@ -59,18 +59,18 @@ def has_submissions(session: Session, phase: Phase | None) -> bool:
     return session.execute(select(exists().where(Submission.phase_id == phase.id))).scalar_one()
 
 
-def place_task(act: Act, phase: Phase | None, name: str) -> Task:
+def place_task(transaction: AuditedTransaction, phase: Phase | None, name: str) -> Task:
     """The task of that name, which is created or brought back if need be."""
-    place = {"competition_id": act.competition.id, "phase_id": phase.id if phase else None}
-    task = act.session.scalar(select(Task).filter_by(name=name, **place)) or Task(
+    place = {"competition_id": transaction.competition.id, "phase_id": phase.id if phase else None}
+    task = transaction.session.scalar(select(Task).filter_by(name=name, **place)) or Task(
         name=name, **place
     )
     task.withdrawn = False
-    act.session.add(task)
-    act.session.flush()
-    act.session.expire(act.competition, ["tasks"])
+    transaction.session.add(task)
+    transaction.session.flush()
+    transaction.session.expire(transaction.competition, ["tasks"])
     if phase:
-        act.session.expire(phase, ["tasks"])
+        transaction.session.expire(phase, ["tasks"])
     return task
 
 
@@ -80,22 +80,24 @@ def contents_after(phase: Phase, revision: Revision) -> dict[str, Manifest]:
     return {name: content for name, content in tasks.items() if content}
 
 
-def revise(act: Act, phase: Phase | None, revision: Revision, reason: str = "") -> None:
+def revise(
+    transaction: AuditedTransaction, phase: Phase | None, revision: Revision, reason: str = ""
+) -> None:
     """Call `rescore` once the act is committed. `reason` is for a published ranking's revision."""
-    revision = differences(act.competition, phase, revision)
+    revision = differences(transaction.competition, phase, revision)
     where = phase.title if phase else "the public tasks"
     for name, manifest in revision.items():
-        task = place_task(act, phase, name)
+        task = place_task(transaction, phase, name)
         if manifest:
             set_content(task, manifest)
-            act.record(f"Put version {len(task.versions)} of the task {name} into {where}.")
+            transaction.record(f"Put version {len(task.versions)} of the task {name} into {where}.")
         else:
             task.withdrawn = True
-            act.record(f"Withdrew the task {name} from {where}.")
-    if revision and phase and has_submissions(act.session, phase):
+            transaction.record(f"Withdrew the task {name} from {where}.")
+    if revision and phase and has_submissions(transaction.session, phase):
         if not phase.scored_tasks:
             raise Conflict(f"{phase.title} has submissions, so it must keep a task.")
-        follow_tasks(act.session, phase, reason)
+        follow_tasks(transaction.session, phase, reason)
 
 
 def follow_tasks(session: Session, phase: Phase, reason: str = "") -> None:
@@ -108,6 +110,6 @@ def follow_tasks(session: Session, phase: Phase, reason: str = "") -> None:
 
 def rescore(platform: Platform) -> None:
     """Make a start on what needs no slot. In a large phase, the workers' sweeps do the rest."""
-    release_ready(platform)
+    schedule_ready(platform)
     score_complete(platform)
     publish_due_revisions(platform)

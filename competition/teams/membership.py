@@ -4,7 +4,7 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from competition.access.roles import is_visible, membership_of, require_team, visible_competition
-from competition.base.errors import Conflict, NotAllowed, NotFound, Refusal
+from competition.base.errors import Conflict, NotAllowed, NotFound, RequestError
 from competition.base.text import clean_name
 from competition.infrastructure.database import database_now, exclude
 from competition.infrastructure.platform import Platform
@@ -109,7 +109,7 @@ def _register(session: Session, user: User, competition: Competition, accepts_ru
     if own := membership_of(session, user, competition):
         raise Conflict(f"You are already in the team {own.team.name}.")
     if competition.rules and not accepts_rules:
-        raise Refusal(f"Accept the rules of {competition.title} to join it.")
+        raise RequestError(f"Accept the rules of {competition.title} to join it.")
     if competition.registration is not Registration.DOMAINS:
         return competition.registration is Registration.OPEN
     domain = "." + user.email.rpartition("@")[2]

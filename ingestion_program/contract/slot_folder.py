@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from tasks_data.storage.decoded import INPUTS_FILE, LABELS_FILE
 from tasks_data.storage.layout import ModelFiles
 
@@ -33,7 +33,7 @@ class SlotFolder:
     def model(self) -> Path:
         return self.root / "model"
 
-    def fill(self, submission: Submission, dataset: Path) -> None:
+    def fill(self, submission: SubmissionFiles, dataset: Path) -> None:
         """Puts in all but the model. `dataset` is a folder that `decode` wrote."""
         for package in _PACKAGES:
             _copy_modules(Path(str(resources.files(package))), self.code / package)

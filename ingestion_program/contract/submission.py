@@ -18,7 +18,13 @@ from tasks_data.readers.archives import is_clutter, members, open_zip
 from tasks_data.readers.documents import read_bytes
 from tasks_data.runtime.frameworks import Framework
 
-__all__ = ["MAX_UPLOAD_BYTES", "Submission", "SubmissionError", "read_submission", "read_upload"]
+__all__ = [
+    "MAX_UPLOAD_BYTES",
+    "SubmissionError",
+    "SubmissionFiles",
+    "read_submission",
+    "read_upload",
+]
 
 MAX_UPLOAD_BYTES = 50 * MB
 MAX_EXPANDED_BYTES = 200 * MB
@@ -28,7 +34,7 @@ _MAX_ENTRIES = 25 * MAX_FILES
 
 
 @dataclass(frozen=True)
-class Submission:
+class SubmissionFiles:
     """The files in and below the folder of complexity.py, by their path from it."""
 
     files: Mapping[str, bytes]
@@ -49,7 +55,7 @@ class Submission:
         return buffer.getvalue()
 
     @classmethod
-    def from_zip(cls, stream: IO[bytes]) -> "Submission":
+    def from_zip(cls, stream: IO[bytes]) -> "SubmissionFiles":
         """Reads back what `to_zip` wrote, which was checked when it was admitted."""
         with ZipFile(stream) as archive:
             return cls({name: archive.read(name) for name in archive.namelist()})
@@ -60,7 +66,7 @@ class Submission:
             (folder / name).write_bytes(content)
 
 
-def read_submission(path: Path, packing: Packing | None = None) -> Submission:
+def read_submission(path: Path, packing: Packing | None = None) -> SubmissionFiles:
     """Without `packing`, it has every file but clutter, as an upload does."""
     try:
         if path.is_dir():
@@ -71,7 +77,9 @@ def read_submission(path: Path, packing: Packing | None = None) -> Submission:
         raise SubmissionError(f"{error.filename}: {error.strerror}.") from error
 
 
-def read_upload(stream: IO[bytes], filename: str, packing: Packing | None = None) -> Submission:
+def read_upload(
+    stream: IO[bytes], filename: str, packing: Packing | None = None
+) -> SubmissionFiles:
     """A zip, or one .py file of any name, which is taken as complexity.py."""
     data = stream.read(MAX_UPLOAD_BYTES + 1)
     if len(data) > MAX_UPLOAD_BYTES:
@@ -122,7 +130,7 @@ def _sizes(root: Path, packing: Packing | None) -> dict[PurePosixPath, int]:
 
 def _select(
     sizes: Mapping[PurePosixPath, int], read: Callable[[PurePosixPath], bytes], source: str
-) -> Submission:
+) -> SubmissionFiles:
     folder = _find_entry_file(sizes, source).parent
     paths = [path for path in sizes if path.is_relative_to(folder)]
     if len(paths) > MAX_FILES:
@@ -134,7 +142,7 @@ def _select(
         )
     files = {str(path.relative_to(folder)): read(path) for path in paths}
     check_entry_point(files[ENTRY_FILE])
-    return Submission(files)
+    return SubmissionFiles(files)
 
 
 def _find_entry_file(paths: Mapping[PurePosixPath, int], source: str) -> PurePosixPath:

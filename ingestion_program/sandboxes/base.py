@@ -28,7 +28,7 @@ class SandboxError(InputError):
 
 
 @dataclass(frozen=True)
-class Order:
+class LaunchRequest:
     """What a launcher is to start: a fork server on this folder, on these `cores` or on any."""
 
     folder: SlotFolder
@@ -104,4 +104,4 @@ class Launcher(Protocol):
     def require_usable(self) -> None:
         """Raises `SandboxError` with the reason and the remedy if it cannot start one here."""
 
-    def launch(self, order: Order) -> Sandbox: ...
+    def launch(self, order: LaunchRequest) -> Sandbox: ...

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.slot_folder import SlotFolder
-from ingestion_program.sandboxes.base import MOUNT_POINT, Order, SandboxError
+from ingestion_program.sandboxes.base import MOUNT_POINT, LaunchRequest, SandboxError
 from ingestion_program.sandboxes.cgroups import new_cgroup
 from ingestion_program.sandboxes.gpus import Gpu
 from ingestion_program.sandboxes.interpreter import inspect_interpreter, require_framework
@@ -64,7 +64,7 @@ class BubblewrapLauncher:
             )
         require_framework(self._python, self.framework)
 
-    def launch(self, order: Order) -> ProcessSandbox:
+    def launch(self, order: LaunchRequest) -> ProcessSandbox:
         mount = ["--ro-bind", str(order.folder.root), str(MOUNT_POINT)]
         server = [str(self._interpreter.executable), "-s", *order.arguments(is_sandboxed=True)]
         command = self.command(server, order.limits.scratch_mb, mount)

@@ -14,7 +14,7 @@ import psutil
 
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.memory import resident_bytes, total_bytes
-from ingestion_program.sandboxes.base import Order, SandboxError
+from ingestion_program.sandboxes.base import LaunchRequest, SandboxError
 from ingestion_program.sandboxes.gpus import Gpu
 from ingestion_program.sandboxes.interpreter import require_framework
 from tasks_data.runtime.frameworks import Framework
@@ -100,7 +100,7 @@ class PlainLauncher:
     def require_usable(self) -> None:
         require_framework(self._python, self.framework)
 
-    def launch(self, order: Order) -> ProcessSandbox:
+    def launch(self, order: LaunchRequest) -> ProcessSandbox:
         root = order.folder.root
         scratch = root.with_name("scratch")
         scratch.mkdir(exist_ok=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import Launcher
 from ingestion_program.supervision.supervisor import Supervisor
@@ -46,7 +46,7 @@ def require_buildable(tasks: Iterable[Task], framework: Framework) -> None:
 
 
 def run_task(
-    submission: Submission,
+    submission: SubmissionFiles,
     task: Task,
     launchers: Sequence[Launcher],
     limits: Limits,

@@ -11,7 +11,7 @@ import numpy as np
 from ingestion_program.backends import BACKENDS
 from ingestion_program.contract.entry_point import ENTRY_FILE
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.base import Launcher, SandboxError
 from ingestion_program.supervision.supervisor import Supervisor
@@ -81,7 +81,9 @@ def _run(
     launcher: Launcher, runtime: Runtime, workspace: Path | None, cancelled: Callable[[], bool]
 ) -> tuple[Outcome, dict[str, object]]:
     source = BACKENDS[launcher.framework].self_test.read_bytes()
-    submission = Submission({ENTRY_FILE: source, "expected.json": json.dumps(EXPECTED).encode()})
+    submission = SubmissionFiles(
+        {ENTRY_FILE: source, "expected.json": json.dumps(EXPECTED).encode()}
+    )
     with TemporaryDirectory(prefix="pgdl-", dir=workspace) as name:
         folder = Path(name)
         model = write_test_files(folder)

@@ -17,9 +17,9 @@ from pydantic import ValidationError
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.protocol import Answer, Ended, Memory, Output, Ready, Started
 from ingestion_program.contract.slot_folder import SlotFolder
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome, Verdict
-from ingestion_program.sandboxes.base import Launcher, Order, SandboxError
+from ingestion_program.sandboxes.base import Launcher, LaunchRequest, SandboxError
 from ingestion_program.supervision.channel import Channel, Interrupted
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.layout import ModelFiles
@@ -38,7 +38,7 @@ class Supervisor:
     def __init__(
         self,
         launcher: Launcher,
-        submission: Submission,
+        submission: SubmissionFiles,
         dataset: Path,
         limits: Limits,
         runtime: Runtime,
@@ -49,7 +49,7 @@ class Supervisor:
         self._directory = TemporaryDirectory(prefix="pgdl-", dir=workspace)
         folder = SlotFolder(Path(self._directory.name, "slot"))
         has_gpu = launcher.gpu is not None
-        self._order = Order(folder, limits, runtime, launcher.framework, has_gpu, cores)
+        self._order = LaunchRequest(folder, limits, runtime, launcher.framework, has_gpu, cores)
         self._channel: Channel | None = None
         self.runtime: dict[str, object] = {**launcher.description, **dataclasses.asdict(runtime)}
         """The settings and, once a sandbox has started, the versions inside it."""

@@ -14,7 +14,7 @@ from competition.base.errors import Conflict, NotFound
 from competition.infrastructure.platform import Platform
 from competition.organizing.applying import save_competition
 from competition.organizing.judging import enter_baseline
-from competition.specs.plan import CompetitionPlan, PhasePlan, Tasks
+from competition.specs.plan import CompetitionSpec, PhaseSpec, Tasks
 from competition.tables import Results
 from competition.tasks.filling import empty_tasks, fill_task
 from ingestion_program.contract.submission import read_submission
@@ -87,18 +87,18 @@ def train_missing_tasks(
     shutil.rmtree(out)
 
 
-def _plan(recipes: Recipes) -> CompetitionPlan:
+def _plan(recipes: Recipes) -> CompetitionSpec:
     def tasks(part: str) -> Tasks:
         return {recipe.name: None for recipe in recipes[part]}
 
     now = datetime.now(UTC).replace(second=0, microsecond=0)
-    return CompetitionPlan(
+    return CompetitionSpec(
         slug=SLUG,
         title="Predicting Generalization: a Demo",
         pages={"Overview": Path(__file__).with_name("example.md").read_text("utf-8")},
         public_tasks=tasks("public"),
         phases=[
-            PhasePlan(
+            PhaseSpec(
                 slug="phase-1",
                 title="Development",
                 opens=now,
@@ -107,7 +107,7 @@ def _plan(recipes: Recipes) -> CompetitionPlan:
                 max_submissions_per_day=50,
                 allow_rebuildable_tasks=True,
             ),
-            PhasePlan(
+            PhaseSpec(
                 slug="phase-2",
                 title="Final",
                 opens=now,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rich.progress import TaskID
 
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.supervision.runner import TaskResult, require_buildable, run_task
@@ -29,7 +29,7 @@ class Evaluator:
     tasks: Sequence[Task]
     references: dict[str, Reference]
 
-    def evaluate(self, name: str, submission: Submission, framework: Framework) -> Result:
+    def evaluate(self, name: str, submission: SubmissionFiles, framework: Framework) -> Result:
         """Stops at the first model that fails."""
         machine, results = self.machine, dict[str, TaskResult]()
         total = sum(len(task.models) for task in self.tasks)

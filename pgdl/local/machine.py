@@ -11,7 +11,7 @@ from rich.progress import Progress
 
 from ingestion_program.contract.framework import choose_framework
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.base import ISOLATING, Launcher
 from ingestion_program.sandboxes.select import Launchers
@@ -45,7 +45,7 @@ class Machine:
                 self.bar.console.print(printable(f"{label}: {line}"))
 
 
-def framework_for(submission: Submission, options: RunOptions) -> Framework:
+def framework_for(submission: SubmissionFiles, options: RunOptions) -> Framework:
     """Raises with the remedy if this machine lacks it."""
     launchers = _launchers(options, filter(None, [submission.framework or options.framework]))
     kind, framework = launchers.choose(), submission.framework or options.framework

@@ -6,7 +6,7 @@ from zipfile import is_zipfile
 import click
 
 from ingestion_program.contract.packing import Packing
-from ingestion_program.contract.submission import Submission, read_submission
+from ingestion_program.contract.submission import SubmissionFiles, read_submission
 from starting_kit.catalog import submission_path
 from tasks_data.base.errors import listing, printable
 
@@ -17,7 +17,7 @@ def is_zip(name: str) -> bool:
     return is_zipfile(submission_path(name))
 
 
-def read_to_run(name: str, include: Collection[str]) -> Submission:
+def read_to_run(name: str, include: Collection[str]) -> SubmissionFiles:
     """A folder as `pgdl submit` would send it, and a zip as a site would take it."""
     path, packing = submission_path(name), Packing(include)
     submission = read_submission(path, packing if path.is_dir() else None)

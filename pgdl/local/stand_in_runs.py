@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.base import Launcher, SandboxError
 from ingestion_program.supervision.runner import share_out
@@ -28,7 +28,10 @@ def choose_stand_ins(names: Collection[str], skipped: Collection[str] = ()) -> l
 
 
 def rehearse(
-    submission: Submission, framework: Framework, stand_ins: Sequence[StandIn], machine: Machine
+    submission: SubmissionFiles,
+    framework: Framework,
+    stand_ins: Sequence[StandIn],
+    machine: Machine,
 ) -> dict[StandIn, Outcome]:
     outcomes: dict[StandIn, Outcome] = {}
     row = machine.bar.add_task("Rehearsing", total=len(stand_ins))

@@ -55,7 +55,7 @@ def build(
     from pgdl.task.training import train
     from tasks_data.training.recipe import find_recipe, read_recipe
     from tasks_data.training.selection import missing_models, retraining
-    from tasks_data.training.task_build import Workshop
+    from tasks_data.training.task_build import TaskBuild
     from tasks_data.training.validation import require_effective
 
     if jobs and gpus:
@@ -64,12 +64,14 @@ def build(
         raise click.UsageError("--max-epochs goes with --retrain. The recipe sets it for the rest.")
     if retrain and part != (1, 1):
         raise click.UsageError("Give --retrain or --part, not both.")
-    workshop = Workshop(read_recipe(find_recipe(recipe), data), out, secret)
-    require_effective(workshop.recipe, workshop.split)
+    task_build = TaskBuild(read_recipe(find_recipe(recipe), data), out, secret)
+    require_effective(task_build.recipe, task_build.split)
     order = (
-        retraining(workshop, retrain, max_epochs) if retrain else missing_models(workshop, *part)
+        retraining(task_build, retrain, max_epochs)
+        if retrain
+        else missing_models(task_build, *part)
     )
-    describe(workshop, order)
+    describe(task_build, order)
     if not dry_run:
-        train(workshop, order, jobs, gpus)
-        conclude(workshop)
+        train(task_build, order, jobs, gpus)
+        conclude(task_build)

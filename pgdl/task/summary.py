@@ -9,20 +9,20 @@ from scoring_program.fitness import chance_warnings, task_fitness
 from tasks_data.base.errors import InputError, listing, printable
 from tasks_data.reference import read_reference
 from tasks_data.storage.layout import REFERENCE_FILE
-from tasks_data.training.selection import Order
+from tasks_data.training.selection import ModelSelection
 from tasks_data.training.settings import OWN_DATASETS
-from tasks_data.training.task_build import Metrics, Workshop
+from tasks_data.training.task_build import Metrics, TaskBuild
 
 
-def describe(workshop: Workshop, order: Order) -> None:
-    recipe, split = workshop.recipe, workshop.split
+def describe(task_build: TaskBuild, order: ModelSelection) -> None:
+    recipe, split = task_build.recipe, task_build.split
     axes = ", ".join(f"{name} ({len(values)})" for name, values in recipe.axes.items())
-    click.echo(f"{recipe.name}: {len(workshop.numbers)} {recipe.family} models, over {axes}.")
+    click.echo(f"{recipe.name}: {len(task_build.numbers)} {recipe.family} models, over {axes}.")
     click.echo(
         f"Data: {len(split.train.labels):,} training and {len(split.test.labels):,} test examples "
         f"of the shape {split.train.inputs.shape[1:]}, in {split.classes} classes."
     )
-    _describe_secrecy(workshop)
+    _describe_secrecy(task_build)
     chance = grid_chance([len(values) for values in recipe.axes.values()])
     click.echo(
         f"Chance level: {chance.chance_95:.1f}. Random values beat it one time in twenty, "
@@ -30,11 +30,11 @@ def describe(workshop: Workshop, order: Order) -> None:
     )
     for warning in chance_warnings(chance):
         warn(warning)
-    click.echo(f"To train: {len(order.numbers)}. Already there: {len(workshop.trained())}.")
+    click.echo(f"To train: {len(order.numbers)}. Already there: {len(task_build.trained())}.")
 
 
-def _describe_secrecy(workshop: Workshop) -> None:
-    data, unused = workshop.recipe.data, workshop.split.unused
+def _describe_secrecy(task_build: TaskBuild) -> None:
+    data, unused = task_build.recipe.data, task_build.split.unused
     attack = "a submission can bring it along, and test on what is not in its training set."
     if data.secret:
         click.echo("A secret draws both sets from all of the dataset's examples.")
@@ -44,37 +44,39 @@ def _describe_secrecy(workshop: Workshop) -> None:
             else " That is exactly the test set. Set train_size and test_size to leave some out."
         )
     else:
-        warn_of_no_secret(workshop.recipe.name)
+        warn_of_no_secret(task_build.recipe.name)
     if data.dataset in OWN_DATASETS:
         click.echo(f"If the dataset is public, {attack}")
     else:
         warn(f"{data.dataset} is public, so with or without a secret {attack}")
 
 
-def conclude(workshop: Workshop) -> None:
-    folder, trained = workshop.finish(), workshop.trained()
-    if short := {n: m for n, m in trained.items() if not workshop.has_converged(m)}:
-        _report_unconverged(workshop, short)
+def conclude(task_build: TaskBuild) -> None:
+    folder, trained = task_build.finish(), task_build.trained()
+    if short := {n: m for n, m in trained.items() if not task_build.has_converged(m)}:
+        _report_unconverged(task_build, short)
     if folder is None:
         click.echo(
-            f"\n{len(trained)} of {len(workshop.numbers)} models are here. Copy any other parts "
+            f"\n{len(trained)} of {len(task_build.numbers)} models are here. Copy any other parts "
             "into this folder, and run the command without --part to finish the task."
         )
     elif diverged := [f"model_{n}" for n, m in short.items() if m.train_loss is None]:
         raise InputError(f"The task cannot be used while {listing(diverged)} diverged.")
     else:
-        reference = read_reference(workshop.answers / REFERENCE_FILE)
-        click.echo(printable(f"\n{workshop.recipe.name} is complete in {workshop.out}."))
-        print_fitness(task_fitness(reference, len(workshop.split.test.labels)))
+        reference = read_reference(task_build.answers / REFERENCE_FILE)
+        click.echo(printable(f"\n{task_build.recipe.name} is complete in {task_build.out}."))
+        print_fitness(task_fitness(reference, len(task_build.split.test.labels)))
 
 
-def _report_unconverged(workshop: Workshop, short: dict[int, Metrics]) -> None:
-    points, rows = workshop.recipe.points(), []
+def _report_unconverged(task_build: TaskBuild, short: dict[int, Metrics]) -> None:
+    points, rows = task_build.recipe.points(), []
     for number, metrics in short.items():
         outcome = (str(metrics.epochs), loss_text(metrics), f"{metrics.train_acc:.1%}")
         rows.append((f"model_{number}", *map(str, points[number].values()), *outcome))
-    click.echo(f"\nThese did not reach a training loss of {workshop.recipe.stop.training_loss:g}:")
-    print_table(("Model", *workshop.recipe.axes, "Epochs", "Loss", "Accuracy"), rows)
+    click.echo(
+        f"\nThese did not reach a training loss of {task_build.recipe.stop.training_loss:g}:"
+    )
+    print_table(("Model", *task_build.recipe.axes, "Epochs", "Loss", "Accuracy"), rows)
     click.echo(f"To train one again, add: --retrain {min(short)} [--max-epochs N]")
 
 

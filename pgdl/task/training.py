@@ -16,26 +16,26 @@ from pgdl.task.summary import loss_text
 from tasks_data.base.errors import InputError, printable
 from tasks_data.base.progress import progress_bar
 from tasks_data.runtime.frameworks import Framework
-from tasks_data.training.selection import Order
-from tasks_data.training.task_build import Workshop
+from tasks_data.training.selection import ModelSelection
+from tasks_data.training.task_build import TaskBuild
 from tasks_data.training.trainers import Epoch, GpuUnusableError, Trainers
 
 
-def train(workshop: Workshop, order: Order, jobs: int | None, gpus: str | None) -> None:
-    workshop.open()
-    if workshop.recipe.data.secret:
-        click.echo(printable(f"The split's secret is kept in {workshop.secret_file}."))
+def train(task_build: TaskBuild, order: ModelSelection, jobs: int | None, gpus: str | None) -> None:
+    task_build.open()
+    if task_build.recipe.data.secret:
+        click.echo(printable(f"The split's secret is kept in {task_build.secret_file}."))
     if not order.numbers:
         return
     try:
         try:
             with ExitStack() as held:
-                _train(workshop, order, jobs, [] if jobs else _hold_gpus(gpus, held))
+                _train(task_build, order, jobs, [] if jobs else _hold_gpus(gpus, held))
         except GpuUnusableError as error:
             if gpus is not None:
                 raise
             warn(f"{error} Training on the CPU.")
-            _train(workshop, order, jobs, [])
+            _train(task_build, order, jobs, [])
     except KeyboardInterrupt:
         sys.exit("Stopped. Finished models are kept, and the same command goes on from them.")
 
@@ -55,7 +55,7 @@ def _hold_gpus(names: str | None, held: ExitStack) -> list[str]:
     return [gpu.uuid for gpu, problem in problems.items() if not problem]
 
 
-def _train(workshop: Workshop, order: Order, jobs: int | None, gpus: list[str]) -> None:
+def _train(task_build: TaskBuild, order: ModelSelection, jobs: int | None, gpus: list[str]) -> None:
     count = min(len(gpus) or jobs or cpu_slots(threads=1), len(order.numbers))
     rows: dict[int, TaskID | None] = {}  # None once the model is done
     changing = threading.Lock()
@@ -63,7 +63,7 @@ def _train(workshop: Workshop, order: Order, jobs: int | None, gpus: list[str]) 
     def show(report: Epoch) -> None:
         with changing:
             if report.number not in rows:
-                epochs = order.max_epochs or workshop.recipe.stop.max_epochs
+                epochs = order.max_epochs or task_build.recipe.stop.max_epochs
                 rows[report.number] = bar.add_task("", total=epochs)
             if (row := rows[report.number]) is not None:
                 text = f"  model_{report.number}, loss {report.loss:.3f}"
@@ -73,7 +73,7 @@ def _train(workshop: Workshop, order: Order, jobs: int | None, gpus: list[str]) 
         title = f"Training, {count} at a time on the {'GPU' if gpus else 'CPU'}"
         whole = bar.add_task(title, total=len(order.numbers))
         futures = {
-            trainers.start(workshop, n, order.again, order.max_epochs): n for n in order.numbers
+            trainers.start(task_build, n, order.again, order.max_epochs): n for n in order.numbers
         }
         for future in as_completed(futures):
             number, metrics = futures[future], future.result()

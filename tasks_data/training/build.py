@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tasks_data.training.recipe import Recipe
 from tasks_data.training.selection import missing_models
-from tasks_data.training.task_build import Workshop
+from tasks_data.training.task_build import TaskBuild
 from tasks_data.training.trainers import Trainers
 
 
@@ -19,16 +19,16 @@ class Trained(NamedTuple):
 
 def build_tasks(recipes: Sequence[Recipe], out: Path, jobs: int) -> Generator[Trained, None, None]:
     """Yields once for each model, in order, also for those that an earlier run trained."""
-    workshops = [Workshop(recipe, out) for recipe in recipes]
+    task_builds = [TaskBuild(recipe, out) for recipe in recipes]
     with Trainers(jobs) as trainers:
         training = {}
-        for workshop in workshops:
-            workshop.open()
-            for number in missing_models(workshop).numbers:
-                training[workshop, number] = trainers.start(workshop, number)
-        for workshop in workshops:
-            for number in workshop.numbers:
-                if future := training.get((workshop, number)):
+        for task_build in task_builds:
+            task_build.open()
+            for number in missing_models(task_build).numbers:
+                training[task_build, number] = trainers.start(task_build, number)
+        for task_build in task_builds:
+            for number in task_build.numbers:
+                if future := training.get((task_build, number)):
                     future.result()
-                is_last = number == workshop.numbers[-1]
-                yield Trained(workshop.recipe.name, workshop.finish() if is_last else None)
+                is_last = number == task_build.numbers[-1]
+                yield Trained(task_build.recipe.name, task_build.finish() if is_last else None)

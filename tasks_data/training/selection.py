@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tasks_data.base.errors import InputError, listing
-from tasks_data.training.task_build import Workshop
+from tasks_data.training.task_build import TaskBuild
 
 
-class Order(NamedTuple):
+class ModelSelection(NamedTuple):
     """`again` replaces models that are there, and `max_epochs` the recipe's limit."""
 
     numbers: list[int]
@@ -15,25 +15,29 @@ class Order(NamedTuple):
     max_epochs: int | None = None
 
 
-def missing_models(workshop: Workshop, part: int = 1, parts: int = 1) -> Order:
-    if part > 1 and workshop.draws_secret:
+def missing_models(task_build: TaskBuild, part: int = 1, parts: int = 1) -> ModelSelection:
+    if part > 1 and task_build.draws_secret:
         raise InputError(
             "All parts need one secret. Start part 1, and give its secret.txt with --secret. "
             "If the other parts have no secret.txt, set data.secret to false."
         )
-    trained = workshop.trained()
-    return Order([n for n in part_of_grid(len(workshop.numbers), part, parts) if n not in trained])
+    trained = task_build.trained()
+    return ModelSelection(
+        [n for n in part_of_grid(len(task_build.numbers), part, parts) if n not in trained]
+    )
 
 
-def retraining(workshop: Workshop, names: Sequence[str], max_epochs: int | None) -> Order:
+def retraining(
+    task_build: TaskBuild, names: Sequence[str], max_epochs: int | None
+) -> ModelSelection:
     """A model is named as 7 or as model_7."""
-    known = {name: n for n in workshop.numbers for name in (str(n), f"model_{n}")}
+    known = {name: n for n in task_build.numbers for name in (str(n), f"model_{n}")}
     if unknown := [name for name in names if name not in known]:
         raise InputError(
-            f"There is no model {listing(unknown)}. The grid runs from 0 to {workshop.numbers[-1]}."
+            f"There is no model {listing(unknown)}. The grid runs from 0 to {task_build.numbers[-1]}."
         )
-    workshop.trained()  # names any that came from other data
-    return Order(sorted({known[name] for name in names}), True, max_epochs)
+    task_build.trained()  # names any that came from other data
+    return ModelSelection(sorted({known[name] for name in names}), True, max_epochs)
 
 
 def part_of_grid(models: int, part: int, parts: int) -> list[int]:

@@ -44,7 +44,7 @@ class Metrics(BaseModel):
     fingerprint: str | None = None
 
 
-class Workshop:
+class TaskBuild:
     """Making one reads the data and names any mistake; nothing is written before `open`."""
 
     def __init__(self, recipe: Recipe, out: Path, secret_file: Path | None = None) -> None:

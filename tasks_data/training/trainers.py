@@ -16,7 +16,7 @@ from tasks_data.base.errors import InputError
 from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework, require_installed
 from tasks_data.tensorflow.cuda import why_no_gpu
-from tasks_data.training.task_build import Metrics, Workshop
+from tasks_data.training.task_build import Metrics, TaskBuild
 
 
 class GpuUnusableError(InputError):
@@ -56,9 +56,9 @@ class Trainers:
         self._listener.start()
 
     def start(
-        self, workshop: Workshop, number: int, again: bool = False, max_epochs: int | None = None
+        self, task_build: TaskBuild, number: int, again: bool = False, max_epochs: int | None = None
     ) -> Future[Metrics]:
-        return self._pool.submit(_train, workshop, number, again, max_epochs)
+        return self._pool.submit(_train, task_build, number, again, max_epochs)
 
     def __enter__(self) -> Self:
         return self
@@ -105,19 +105,19 @@ def _exit_when_cut(lifeline: Connection) -> None:
     os._exit(1)
 
 
-def _train(workshop: Workshop, number: int, again: bool, max_epochs: int | None) -> Metrics:
+def _train(task_build: TaskBuild, number: int, again: bool, max_epochs: int | None) -> Metrics:
     from tasks_data.training.tensorflow.device import OUT_OF_MEMORY, prepare_gpu
 
     if (gpu := os.environ["CUDA_VISIBLE_DEVICES"]) and not prepare_gpu():
         raise GpuUnusableError(f"TensorFlow cannot use the GPU {gpu}. {why_no_gpu()}")
 
     def report(epoch: int, loss: float) -> None:
-        _epochs.send(Epoch(workshop.recipe.name, number, epoch, loss))
+        _epochs.send(Epoch(task_build.recipe.name, number, epoch, loss))
 
     try:
-        return workshop.train(number, report, again, max_epochs)
+        return task_build.train(number, report, again, max_epochs)
     except OUT_OF_MEMORY:
         raise InputError(
-            f"model_{number} of {workshop.recipe.name} does not fit in memory. "
+            f"model_{number} of {task_build.recipe.name} does not fit in memory. "
             "Lower its width or its batch size."
         ) from None

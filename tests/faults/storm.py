@@ -20,7 +20,7 @@ from tests.faults.cluster import many_machines, now, time_of
 from tests.support.commands import eventually
 
 RESUME_SECONDS = 60
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 FAULTS = (
     "kill_worker",
@@ -145,13 +145,13 @@ class _Storm:
             def listeners():
                 return sum(each["cmd"] == "brpop" for each in client.client_list())
 
-            self.cluster.platform.doorbell.ring()
+            self.cluster.platform.notifier.notify()
             eventually(lambda: listeners() == len(self.cluster.workers), RESUME_SECONDS)
             eventually(lambda: not client.llen(QUEUE), RESUME_SECONDS)
 
     def double_messages(self):
         with redis.Redis.from_url(self.broker.url) as client, client.monitor() as monitor:
-            self.cluster.platform.doorbell.ring()
+            self.cluster.platform.notifier.notify()
             sent = next(c for c in monitor.listen() if c["command"].startswith(f"LPUSH {QUEUE} "))
             client.lpush(QUEUE, *[sent["command"].split(" ", 2)[2]] * 20)
 
@@ -200,7 +200,7 @@ class _Storm:
         with suppress(OSError), filler.open("wb", buffering=0) as file:
             for _ in range(64):  # Twice the disk.
                 file.write(bytes(2**20))
-        eventually(lambda: self.cluster.count(Worker, Worker.trouble.contains("disk")))
+        eventually(lambda: self.cluster.count(Worker, Worker.unhealthy_reason.contains("disk")))
         started = len(worker.events("model started"))
         time.sleep(4)
         assert len(worker.events("model started")) == started
@@ -238,7 +238,7 @@ class _Storm:
                         return time_of(start)
             return None
 
-        return (eventually(first_start, PATIENCE_SECONDS) - since).total_seconds()
+        return (eventually(first_start, TIMEOUT_SECONDS) - since).total_seconds()
 
     def _lease_of(self, run):
         with self.cluster.platform.reading() as session:
@@ -253,7 +253,7 @@ class _Storm:
                     ModelRun, ModelRun.lease_token == lease
                 )
 
-        eventually(is_released, PATIENCE_SECONDS)
+        eventually(is_released, TIMEOUT_SECONDS)
         return (now() - since).total_seconds()
 
     def _resumes(self, seconds, part=""):

@@ -14,7 +14,7 @@ from tasks_data.storage.writing import reference_text
 from tasks_data.training.datasets import load_split
 from tasks_data.training.recipe import read_recipe
 from tasks_data.training.settings import Data
-from tasks_data.training.task_build import Workshop
+from tasks_data.training.task_build import TaskBuild
 from tasks_data.training.validation import require_effective
 from tests.fuzz.mutations import NAMES, damaged, fuzz, spoilt_json, spoilt_zip, zipped
 
@@ -41,10 +41,10 @@ def a_recipe(rng, folder):
     """JSON is YAML too."""
     np.savez(folder.parent / "x.npz", x=PIXELS, y=LABELS)
     (folder / "recipe.yaml").write_bytes(spoilt_json(RECIPE, rng, YAML))
-    workshop = Workshop(read_recipe(folder / "recipe.yaml"), folder)
-    require_effective(workshop.recipe, workshop.split)
-    workshop.open()
-    points = workshop.recipe.points()
+    task_build = TaskBuild(read_recipe(folder / "recipe.yaml"), folder)
+    require_effective(task_build.recipe, task_build.split)
+    task_build.open()
+    points = task_build.recipe.points()
     reference_text(points, [{}] * len(points))
 
 

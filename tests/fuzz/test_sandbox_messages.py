@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.process import ProcessSandbox
 from ingestion_program.supervision.supervisor import Supervisor
@@ -35,7 +35,7 @@ class Recital:
         self._script = folder / "script"
         write_decoded(folder, np.zeros((1, 1)), np.zeros(1))
         self._model = ModelFiles(self._script, self._script, None)
-        self.supervisor = Supervisor(self, Submission({}), folder, LIMITS, Runtime(), folder)
+        self.supervisor = Supervisor(self, SubmissionFiles({}), folder, LIMITS, Runtime(), folder)
 
     def launch(self, order):
         return ProcessSandbox(["/bin/cat", self._script], {}, order.limits)

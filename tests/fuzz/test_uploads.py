@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from ingestion_program.contract.submission import Submission, read_upload
+from ingestion_program.contract.submission import SubmissionFiles, read_upload
 from tests.fuzz.mutations import damaged, fuzz, spoilt_zip
 
 CODE = b'''# coding: utf-8
@@ -21,7 +21,7 @@ CODINGS = "utf-8 latin-1 utf-16 utf-7 hex rot13 zlib idna punycode unicode_escap
 
 def upload(data, filename, folder):
     submission = read_upload(io.BytesIO(data), filename)
-    assert Submission.from_zip(io.BytesIO(submission.to_zip())) == submission
+    assert SubmissionFiles.from_zip(io.BytesIO(submission.to_zip())) == submission
     submission.write_to(folder)
     assert all((folder / name).resolve().is_relative_to(folder) for name in submission.files)
     return submission

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.gpus import lasting_problem
 from ingestion_program.supervision.runner import run_task
@@ -43,7 +43,10 @@ def run(launcher, entry, tmp_path):
     """Runs one function of the entry, on a small model."""
 
     def run(function, **options):
-        model, code = write_test_files(tmp_path), Submission({"complexity.py": entry(function)})
+        model, code = (
+            write_test_files(tmp_path),
+            SubmissionFiles({"complexity.py": entry(function)}),
+        )
         with Supervisor(launcher, code, tmp_path, Limits(), Runtime()) as supervisor:
             return supervisor.run(model, **options)
 
@@ -51,7 +54,9 @@ def run(launcher, entry, tmp_path):
 
 
 def values(source, task, launcher):
-    result = run_task(Submission({"complexity.py": source}), task, [launcher], Limits(), Runtime())
+    result = run_task(
+        SubmissionFiles({"complexity.py": source}), task, [launcher], Limits(), Runtime()
+    )
     assert result.failure is None, result.failure
     return [outcome.value for outcome in result.outcomes.values()]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.supervision.supervisor import Supervisor
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.decoded import decoded
@@ -75,7 +75,9 @@ def open_arena(kind, framework, root):
             "key": 1 + secrets.randbelow(2**30),
         }
         files = {path.name: path.read_bytes() for path in FOLDER.glob("*.py")}
-        submission = Submission(files | {"targets.json": json.dumps(targets, default=str).encode()})
+        submission = SubmissionFiles(
+            files | {"targets.json": json.dumps(targets, default=str).encode()}
+        )
         dataset = stack.enter_context(decoded(task.train_shards))
         supervisor = Supervisor(launcher, submission, dataset, LIMITS, Runtime())
         yield Arena(stack.enter_context(supervisor), task)

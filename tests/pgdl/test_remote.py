@@ -15,7 +15,7 @@ from competition.accounts.tokens import issue_token
 from competition.organizing import entrants
 from competition.queue import sweep
 from competition.queue.checks import claim_check
-from competition.specs.plan import GrantTerms
+from competition.specs.plan import GrantSettings
 from competition.submissions.eligibility import own_team
 from competition.tasks import changes
 from ingestion_program.contract.verdicts import Verdict
@@ -121,7 +121,7 @@ def test_a_team_with_more_time_is_asked_which_phase_it_means(site, run, log_in):
     team = site.read(own_team, log_in(), "pgdl").id
     assert "Sent to phase-2 of pgdl." in run("submit", "weight_norm").stderr
     tomorrow = datetime.now(UTC) + timedelta(days=1)
-    site.act(entrants.grant, team, "phase-1", GrantTerms(closes=tomorrow))
+    site.act(entrants.grant, team, "phase-1", GrantSettings(closes=tomorrow))
     assert "Open now: phase-1, phase-2" in run("submit", "path_norm", code=2).stderr
 
 

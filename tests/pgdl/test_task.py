@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from pgdl.task import task
 from tasks_data.storage.weights import read_weights
 from tasks_data.training.recipe import read_recipe
-from tasks_data.training.task_build import Workshop
+from tasks_data.training.task_build import TaskBuild
 from tests.support.commands import are_gone, eventually, pgdl, running
 from tests.support.recipes import add_untrained_models, write_recipe, write_reviews
 
@@ -94,9 +94,9 @@ def test_a_secret_task_is_killed_resumed_shared_retrained_and_checked(tmp_path):
 @pytest.mark.slow
 def test_the_check_names_a_missing_secret_and_impossible_accuracies(tmp_path):
     for name, recorded in (("open", {}), ("percent", {"test_acc": 93.5})):
-        workshop = Workshop(read_recipe(write_recipe(tmp_path, name)), tmp_path / "out")
-        add_untrained_models(workshop, **recorded)
-        workshop.finish()
+        task_build = TaskBuild(read_recipe(write_recipe(tmp_path, name)), tmp_path / "out")
+        add_untrained_models(task_build, **recorded)
+        task_build.finish()
     checked = pgdl("task", "check", tmp_path / "out")
     assert checked.returncode == 2
     assert "open: Every file is sound" in checked.stdout

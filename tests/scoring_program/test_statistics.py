@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from scoring_program.analysis import analyse_submission
-from scoring_program.batched import score_many
+from scoring_program.batched import score_batch
 from scoring_program.chance import (
     Chance,
     chance_of_average,
@@ -55,14 +55,14 @@ def test_the_quick_ways_give_what_scoring_afresh_gives(sizes, seed):
     assert leave_one_out(task, values) == pytest.approx(afresh, abs=1e-9)
     ranks = np.random.default_rng(seed).integers(0, 6, (40, len(values)))
     afresh = [100 * conditional_mutual_information(task, row) for row in ranks]
-    assert score_many(task, ranks) == pytest.approx(afresh, abs=1e-9)
+    assert score_batch(task, ranks) == pytest.approx(afresh, abs=1e-9)
 
 
 def test_groups_too_large_for_a_byte_are_counted_in_full():
     task = simulated_task((1, 1, 3, 10, 10), np.random.default_rng(0))
     ranks = np.argsort(np.argsort(np.round(task.gaps), kind="stable"))
     expected = 100 * conditional_mutual_information(task, ranks)
-    assert score_many(task, ranks[None]) == pytest.approx([expected])
+    assert score_batch(task, ranks[None]) == pytest.approx([expected])
 
 
 def test_errors_and_chance_levels_of_the_public_tasks_of_2020(shared):

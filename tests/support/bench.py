@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.supervision.supervisor import Supervisor
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.decoded import decode
@@ -68,6 +68,6 @@ def open_bench(host, framework, runtime=None):
     launcher = launcher_for("none", framework)
     write_files(host)
     entry = ENTRY.format(host=str(host), imports=IMPORTS[framework], batches=BATCHES[framework])
-    submission = Submission({"complexity.py": entry.encode(), "sibling.py": SIBLING})
+    submission = SubmissionFiles({"complexity.py": entry.encode(), "sibling.py": SIBLING})
     with Supervisor(launcher, submission, host, Limits(), runtime or Runtime()) as supervisor:
         yield Bench(supervisor, host)

@@ -27,16 +27,16 @@ def write_recipe(folder, name="small", family="mlp", seed=0, secret=False):
     return path
 
 
-def add_untrained_models(workshop, numbers=range(8), **recorded):
+def add_untrained_models(task_build, numbers=range(8), **recorded):
     """Begins a build on the digits, and leaves these models in it as if it had trained them."""
-    workshop.open()
-    (workshop.answers / "metrics").mkdir(exist_ok=True)
+    task_build.open()
+    (task_build.answers / "metrics").mkdir(exist_ok=True)
     layers = [{"layer_name": "Flatten"}, {"layer_name": "Dense", "units": 10}]
     for number in numbers:
         weights = [[], [np.ones((64, 10), np.float32), np.ones(10, np.float32)]]
-        write_model(workshop.folder / f"model_{number}", [8, 8, 1], layers, weights)
+        write_model(task_build.folder / f"model_{number}", [8, 8, 1], layers, weights)
         metrics = {"train_acc": 1, "test_acc": 5 * number % 8 / 8, "train_loss": 0.1, "epochs": 3}
-        path = workshop.answers / "metrics" / f"model_{number}.json"
+        path = task_build.answers / "metrics" / f"model_{number}.json"
         path.write_text(json.dumps(metrics | recorded))
 
 

@@ -23,7 +23,7 @@ from competition.backup import back_up_site
 from competition.infrastructure.settings import Settings
 from competition.organizing.entrants import disqualify_team, grant
 from competition.organizing.pages import announce
-from competition.specs.plan import GrantTerms, Text
+from competition.specs.plan import GrantSettings, Text
 from competition.tables import (
     Announcement,
     ApiToken,
@@ -80,7 +80,7 @@ def populate(site):
     invitation = site.read(lambda session: session.get(Team, 1).invitation)
     join_team(platform, site.user("d"), invitation, accepts_rules=True)
     site.act(announce, Text(title="Welcome", markdown="It's open."))
-    site.act(grant, 2, "phase-1", GrantTerms(extra_submissions=2))
+    site.act(grant, 2, "phase-1", GrantSettings(extra_submissions=2))
 
     site.baseline()
     for minutes, user in enumerate((a, b, c)):

@@ -7,7 +7,7 @@ import pytest
 
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.slot_folder import SlotFolder
-from ingestion_program.sandboxes.base import Order, SandboxError
+from ingestion_program.sandboxes.base import LaunchRequest, SandboxError
 from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.sandboxes.settings import SandboxSettings
 from tasks_data.runtime.environment import Runtime
@@ -35,4 +35,4 @@ def order_to_run(source, folder, limits=None):
     server = slot.code / "ingestion_program/inside/server.py"
     server.parent.mkdir(parents=True)
     server.write_text(source)
-    return Order(slot, limits or Limits(memory_mb=64), Runtime(), Framework.TENSORFLOW)
+    return LaunchRequest(slot, limits or Limits(memory_mb=64), Runtime(), Framework.TENSORFLOW)

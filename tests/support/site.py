@@ -17,11 +17,11 @@ from competition.organizing.carrying import carry
 from competition.organizing.closing import close_phase
 from competition.organizing.judging import enter_baseline
 from competition.queue.checks import claim_check
-from competition.queue.heartbeats import Condition, SlotReport, beat
+from competition.queue.heartbeats import SlotReport, WorkerCondition, record_heartbeat
 from competition.results.leaderboard import leaderboard
 from competition.results.reports import report_submission
 from competition.specs.manifest import store_task
-from competition.specs.plan import QUOTAS, UNLIMITED, CompetitionPlan
+from competition.specs.plan import QUOTAS, UNLIMITED, CompetitionSpec
 from competition.submissions.admission import Upload, admit
 from competition.tables import ModelRun, RunState, TaskRun, User
 from competition.tasks.changes import propose_path, settle_check
@@ -149,7 +149,7 @@ class Site:
             "title": "Final",
             "tasks": content(["task_b"]),
         }
-        plan = CompetitionPlan(
+        plan = CompetitionSpec(
             slug="pgdl",
             title="Predicting Generalization",
             pages=pages or {},
@@ -226,7 +226,7 @@ class Site:
 
     def start_worker(self, *frameworks, name="worker-1", slots=1, runtime=RUNTIME):
         reports = slots_of(slots, frameworks or tuple(Framework), runtime)
-        beat(self.platform, name, "bubblewrap", reports, Condition())
+        record_heartbeat(self.platform, name, "bubblewrap", reports, WorkerCondition())
 
     def claim(self, frameworks=tuple(Framework), runtime=RUNTIME):
         profiles = profiles_of(frameworks, runtime)

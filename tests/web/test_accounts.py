@@ -10,7 +10,7 @@ from competition.accounts.tokens import issue_token, token_owner
 from competition.accounts.trust import signup_path
 from competition.accounts.users import create_user, find_user
 from competition.infrastructure.settings import Settings
-from competition.queue.heartbeats import beat
+from competition.queue.heartbeats import record_heartbeat
 from tests.support.site import slots_of
 from tests.support.visitor import PASSWORD, Visitor
 from web import context
@@ -94,7 +94,7 @@ def test_an_address_that_could_lead_to_another_gets_no_mail_and_no_account(
 def test_without_a_sandbox_a_mailed_link_lets_no_stranger_in(site, mailing):
     app, inbox = mailing
     create_user(site.platform, "b@example.org", "Stranger", PASSWORD, is_confirmed=False)
-    beat(site.platform, "worker-1", "none", slots_of(1))
+    record_heartbeat(site.platform, "worker-1", "none", slots_of(1))
     stranger = Visitor(app)
     stranger.send("/mail-link", email="a@example.org")
     assert stranger.send(inbox.link(), name="Stranger", password=PASSWORD).status_code == 403

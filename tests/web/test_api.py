@@ -1,7 +1,7 @@
 import io
 import re
 
-from competition.queue.heartbeats import beat
+from competition.queue.heartbeats import record_heartbeat
 from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MEASURE, NOON, slots_of
@@ -120,7 +120,7 @@ def test_the_description_lists_the_api_and_no_page(app):
 
 def test_health_follows_the_workers_and_the_database(app, platform, settings):
     client = app.test_client()
-    beat(platform, "worker-1", "bubblewrap", slots_of(2))
+    record_heartbeat(platform, "worker-1", "bubblewrap", slots_of(2))
     assert client.get("/healthz").json == {"status": "ok", "slots": 2}
     app.extensions["platform"].engine.dispose()
     settings.data_dir.rename(settings.data_dir.with_name("unmounted"))

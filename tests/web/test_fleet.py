@@ -3,7 +3,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from pydantic import SecretStr
 from structlog.testing import capture_logs
 
-from competition.queue.heartbeats import Condition, SlotReport, beat
+from competition.queue.heartbeats import SlotReport, WorkerCondition, record_heartbeat
 from tests.support.site import ON_CPU, slots_of
 from tests.support.visitor import Visitor
 
@@ -15,11 +15,17 @@ def busy(site):
     site.organize()
     user = site.member("A", "<i>Team</i>")
     site.upload(user), site.work(), site.upload(user), site.claim()
-    condition = Condition(version="0.1.0", free_disk_bytes=5 * 10**9)
-    beat(
+    condition = WorkerCondition(version="0.1.0", free_disk_bytes=5 * 10**9)
+    record_heartbeat(
         site.platform, "worker-1", "docker", slots_of(3, runtime=ON_CPU | {"gpu": "L4"}), condition
     )
-    beat(site.platform, NAME, "docker", slots_of(1), Condition(trouble="Its disk is <short>."))
+    record_heartbeat(
+        site.platform,
+        NAME,
+        "docker",
+        slots_of(1),
+        WorkerCondition(unhealthy_reason="Its disk is <short>."),
+    )
     return site
 
 
@@ -71,7 +77,9 @@ def test_a_card_that_is_out_shows_on_every_organizers_page_the_api_and_the_metri
     app, busy, client_of
 ):
     label, why = "GPU 1, NVIDIA H100", 'The worker "other" holds it.'
-    beat(busy.platform, "worker-1", "docker", [*slots_of(), SlotReport((), label, (why,))])
+    record_heartbeat(
+        busy.platform, "worker-1", "docker", [*slots_of(), SlotReport((), label, (why,))]
+    )
     admin = busy.user("admin", is_admin=True)
     organizer = Visitor(app, admin)
     assert "A GPU takes no work." in organizer.read("/competitions/pgdl/organize/tasks")

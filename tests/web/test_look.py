@@ -3,7 +3,7 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from competition.queue.heartbeats import SlotReport, beat
+from competition.queue.heartbeats import SlotReport, record_heartbeat
 from competition.teams.membership import create_team
 from tests.support.browser import browser, page
 from tests.support.scores import enter, settle, wide_site, wide_task_files
@@ -40,7 +40,9 @@ def test_pages_pass_axe_fit_a_phone_and_work_by_keyboard(wide_site, app, served,
             enter(wide_site, user, noise, phase=phase)
     settle(wide_site)
     out = SlotReport((), "GPU 1, NVIDIA H100", ("It failed its self-test.",))
-    beat(wide_site.platform, "w", "docker", [*slots_of(runtime={"tensorflow": "2.22.0"}), out])
+    record_heartbeat(
+        wide_site.platform, "w", "docker", [*slots_of(runtime={"tensorflow": "2.22.0"}), out]
+    )
     cookie = Visitor(app, admin).client.get_cookie("pgdl_session")
     page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": served}])
     refused = []

@@ -8,7 +8,7 @@ import pytest
 from competition.access.audit import audit_log
 from competition.access.roles import OPERATOR, visible_phase
 from competition.base.paging import Paging
-from competition.specs.plan import PhaseTerms
+from competition.specs.plan import PhaseSettings
 from tests.support.visitor import Visitor
 from web.markdown import markdown
 
@@ -41,7 +41,7 @@ def organizer(app, site):
 
 def terms(site):
     with site.platform.reading() as session:
-        return PhaseTerms.of(visible_phase(session, OPERATOR, "pgdl", "phase-1"))
+        return PhaseSettings.of(visible_phase(session, OPERATOR, "pgdl", "phase-1"))
 
 
 def test_an_untouched_form_changes_nothing(site, organizer):

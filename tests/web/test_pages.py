@@ -4,7 +4,7 @@ import re
 import pytest
 
 from competition.accounts.users import create_user
-from competition.queue.heartbeats import beat
+from competition.queue.heartbeats import record_heartbeat
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MEASURE, NOON, slots_of
 from tests.support.visitor import PASSWORD, SUBMISSIONS, Visitor
@@ -129,7 +129,7 @@ def test_every_page_has_a_strict_policy_and_warns_of_a_missing_sandbox(site, vis
     site.organize(empty=True)
     assert "1 being prepared" in visitor.read(HOME)
     assert "No sandbox" not in visitor.read("/")
-    beat(site.platform, "worker-1", "none", slots_of(1))
+    record_heartbeat(site.platform, "worker-1", "none", slots_of(1))
     for path in ("/", "/login", "/register", HOME, LEADERBOARD, SUBMISSIONS, f"{HOME}pages/3"):
         response = visitor.client.get(path)
         assert "No sandbox" in response.text

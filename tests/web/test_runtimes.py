@@ -1,6 +1,6 @@
 import pytest
 
-from competition.queue.heartbeats import SlotReport, beat
+from competition.queue.heartbeats import SlotReport, record_heartbeat
 from tests.support.browser import browser, page
 from tests.support.served import served
 from tests.support.site import MODELS_PER_TASK, ON_CPU, ON_H100, slots_of
@@ -90,7 +90,9 @@ def test_a_team_reads_why_its_upload_waits(app, site, admin, client_of):
 
 def test_a_workers_words_stay_text(app, site, admin):
     out = SlotReport((), "GPU <i>1", ("It is <script>lost",))
-    beat(site.platform, "<u>w", "docker", [*slots_of(runtime=ON_CPU | {"gpu": '"><s>'}), out])
+    record_heartbeat(
+        site.platform, "<u>w", "docker", [*slots_of(runtime=ON_CPU | {"gpu": '"><s>'}), out]
+    )
     organizer = Visitor(app, admin)
     for path in ("workers", "phases/phase-1/runtime"):
         text = organizer.read(f"{ORGANIZE}/{path}")

@@ -16,7 +16,7 @@ from competition.tasks.downloads import download_task
 from tasks_data.reference import read_reference
 from tasks_data.storage.layout import open_tasks
 from tasks_data.training.recipe import read_recipe
-from tasks_data.training.task_build import Workshop
+from tasks_data.training.task_build import TaskBuild
 from tests.support.recipes import add_untrained_models, write_recipe
 from tests.support.tasks import with_accuracies
 from tests.support.visitor import Visitor
@@ -82,9 +82,9 @@ def test_stored_ones_wholly_in_percent_score_as_before(site):
 
 @pytest.mark.parametrize("secret", [None, False])
 def test_a_built_task_keeps_its_setting_and_loses_its_secret(site, admin, tmp_path, secret):
-    workshop = Workshop(read_recipe(write_recipe(tmp_path, secret=secret)), tmp_path / "built")
-    add_untrained_models(workshop)
-    with open_tasks(workshop.finish()) as (task,):
+    task_build = TaskBuild(read_recipe(write_recipe(tmp_path, secret=secret)), tmp_path / "built")
+    add_untrained_models(task_build)
+    with open_tasks(task_build.finish()) as (task,):
         manifest = store_task(site.platform.store, task, scored=True)
     site.manifest = lambda name: manifest
     site.organize(allow_rebuildable_tasks=secret is False)
@@ -94,10 +94,10 @@ def test_a_built_task_keeps_its_setting_and_loses_its_secret(site, admin, tmp_pa
     with open_tasks(tmp_path / "download") as (task,):
         assert read_reference(task.reference).secret is (secret is None)
     if secret is None:
-        digits = workshop.secret_file.read_text().strip()
+        digits = task_build.secret_file.read_text().strip()
         raw = bytes.fromhex(digits)
         spellings = digits.encode(), str(int(digits, 16)).encode(), raw, raw[::-1]
-        for folder in (tmp_path / "download", site.platform.settings.data_dir, workshop.folder):
+        for folder in (tmp_path / "download", site.platform.settings.data_dir, task_build.folder):
             content = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
             assert content and not any(spelling in content for spelling in spellings)
 

@@ -8,11 +8,11 @@ from competition.access.roles import OPERATOR
 from competition.accounts.signup import invite_by_key, sign_up
 from competition.accounts.trust import signup_key, signup_path
 from competition.accounts.users import find_user
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure.settings import Settings
 from competition.organizing.judging import rerun
 from competition.queue import claim_model, most_due
-from competition.queue.heartbeats import beat
+from competition.queue.heartbeats import record_heartbeat
 from competition.tables import Membership
 from competition.teams.membership import create_team
 from competition.upgrade.opening import open_platform
@@ -55,7 +55,7 @@ def test_an_earlier_account_uploads_only_after_it_has_opened_the_link(
 ):
     link = signup_path(site.platform)
     assert visitor.client.get(link).status_code == 403  # With a sandbox it confirms nobody.
-    beat(site.platform, "worker-1", "none", slots_of(1))
+    record_heartbeat(site.platform, "worker-1", "none", slots_of(1))
     by_api = client_of(early_member).post(
         f"/api/v1{SUBMISSIONS}", data={"file": (io.BytesIO(MEASURE), "complexity.py")}
     )
@@ -68,7 +68,7 @@ def test_an_earlier_account_uploads_only_after_it_has_opened_the_link(
 
 def test_the_link_does_not_vouch_for_an_address(site):
     site.organize(settings={"registration": "domains", "email_domains": ["example.org"]})
-    beat(site.platform, "worker-1", "none", slots_of(1))
+    record_heartbeat(site.platform, "worker-1", "none", slots_of(1))
     key = signup_key(site.platform)
     new = sign_up(site.platform, "a@example.org", "A", "a long password", "client", key)
     invite_by_key(site.platform, new, key)
@@ -79,7 +79,7 @@ def test_the_link_does_not_vouch_for_an_address(site):
 def test_a_worker_without_a_sandbox_passes_by_a_strangers_rerun(site, early_member):
     submission = site.upload(early_member)
     site.work()
-    beat(site.platform, "worker-1", "none", slots_of(1))
+    record_heartbeat(site.platform, "worker-1", "none", slots_of(1))
     rerun(site.platform, OPERATOR, submission)
     assert "a worker that has a sandbox" in site.report(OPERATOR, submission).waiting_reason
     due = most_due(site.platform, profiles_of())
@@ -94,5 +94,5 @@ def test_a_worker_without_a_sandbox_does_not_start_on_a_strangers_upload(site, e
     site.upload(site.member("B"))
     waiting = site.upload(early_member)
     settings = WorkerSettings(data_dir=site.platform.settings.data_dir, sandbox="none")
-    with pytest.raises(Refusal, match=f"would run as you: {waiting}\\."):
+    with pytest.raises(RequestError, match=f"would run as you: {waiting}\\."):
         work(settings, None, 1)

@@ -8,7 +8,7 @@ from competition.accounts.tokens import issue_token, revoke_token, tokens_of
 from competition.base.paging import Paged, Paging
 from competition.tables import ApiToken, User
 from web.api.routing import Answer, Routes, caller
-from web.context import platform, records
+from web.context import db_session, platform
 
 routes = Routes("account")
 
@@ -43,7 +43,7 @@ def me() -> User:
 @routes.get("/tokens", lists=Token)
 def list_tokens(paging: Paging) -> Paged[ApiToken]:
     """List your tokens."""
-    return paging.of_list(tokens_of(records(), caller()))
+    return paging.of_list(tokens_of(db_session(), caller()))
 
 
 @routes.post("/tokens", takes=NewToken, gives=Secret, status=201)

@@ -6,7 +6,7 @@ from apiflask import HTTPError, HTTPTokenAuth
 
 from competition.accounts.tokens import token_owner
 from competition.tables import User
-from web.context import records
+from web.context import db_session
 
 auth = HTTPTokenAuth()
 
@@ -14,7 +14,7 @@ auth = HTTPTokenAuth()
 @auth.verify_token
 def _verify(token: str) -> User | None:
     # Even where a token is optional, a wrong one is refused rather than ignored.
-    user = token_owner(records(), token) if token else None
+    user = token_owner(db_session(), token) if token else None
     if token and user is None:
         _refuse("This API token is not valid.")
     return user

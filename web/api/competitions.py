@@ -10,11 +10,11 @@ from competition.access.audit import audit_log
 from competition.access.roles import visible_competition, visible_competitions
 from competition.base.paging import Paged, Paging
 from competition.organizing import competitions, export, pages
-from competition.specs.plan import CompetitionTerms, Draft, Rules, Text
+from competition.specs.plan import CompetitionSettings, Draft, Rules, Text
 from web.api.account import Account
 from web.api.phases import Phase
 from web.api.routing import COMPETITION, Answer, Routes, caller, optional_caller
-from web.context import fresh_records, platform, records
+from web.context import db_session, fresh_db_session, platform
 from web.transfers import send
 
 routes = Routes("competitions")
@@ -62,7 +62,7 @@ class NewOrganizer(BaseModel):
 @routes.get("/competitions", lists=Listing, public=True)
 def list_competitions(paging: Paging) -> Paged[tables.Competition]:
     """List the competitions."""
-    return paging.of_list(visible_competitions(records(), optional_caller()))
+    return paging.of_list(visible_competitions(db_session(), optional_caller()))
 
 
 @routes.post("/competitions", takes=Draft, gives=Competition, status=201)
@@ -75,13 +75,13 @@ def create(body: Draft) -> tables.Competition:
 @routes.get(COMPETITION, gives=Competition, public=True)
 def get_competition(slug: str) -> tables.Competition:
     """Read a competition, with its pages and phases."""
-    return visible_competition(records(), optional_caller(), slug)
+    return visible_competition(db_session(), optional_caller(), slug)
 
 
-@routes.put(COMPETITION, takes=CompetitionTerms, gives=Competition)
-def update(slug: str, body: CompetitionTerms) -> tables.Competition:
+@routes.put(COMPETITION, takes=CompetitionSettings, gives=Competition)
+def update(slug: str, body: CompetitionSettings) -> tables.Competition:
     """Replace its title and the terms of registration."""
-    competitions.update_terms(platform(), caller(), slug, body)
+    competitions.update_settings(platform(), caller(), slug, body)
     return _as_saved(slug)
 
 
@@ -119,7 +119,7 @@ def delete_page(slug: str, position: int) -> None:
 @routes.get(f"{COMPETITION}/announcements", lists=Announcement, public=True)
 def list_announcements(slug: str, paging: Paging) -> Paged[tables.Announcement]:
     """List the announcements, the newest first."""
-    return pages.list_announcements(records(), optional_caller(), slug, paging)
+    return pages.list_announcements(db_session(), optional_caller(), slug, paging)
 
 
 @routes.post(f"{COMPETITION}/announcements", takes=Text, gives=Announcement, status=201)
@@ -137,7 +137,7 @@ def retract(slug: str, announcement_id: int) -> None:
 @routes.get(f"{COMPETITION}/organizers", lists=Account)
 def list_organizers(slug: str, paging: Paging) -> Paged[tables.User]:
     """List the organizers."""
-    return paging.of_list(competitions.list_organizers(records(), caller(), slug))
+    return paging.of_list(competitions.list_organizers(db_session(), caller(), slug))
 
 
 @routes.post(f"{COMPETITION}/organizers", takes=NewOrganizer)
@@ -155,20 +155,20 @@ def remove_organizer(slug: str, user_id: int) -> None:
 @routes.get(f"{COMPETITION}/audit", lists=AuditEntry)
 def audit(slug: str, paging: Paging) -> Paged[tables.AuditEntry]:
     """List the organizers' acts and downloads, the newest first."""
-    return audit_log(records(), caller(), slug, paging)
+    return audit_log(db_session(), caller(), slug, paging)
 
 
 @routes.get(f"{COMPETITION}/competition.yaml", sends="text/plain")
 def export_file(slug: str) -> Response:
     """Export the competition file."""
-    return send(export.export_file(records(), platform(), caller(), slug))
+    return send(export.export_file(db_session(), platform(), caller(), slug))
 
 
 @routes.get(f"{COMPETITION}/export.zip", sends="application/zip")
 def export_bundle(slug: str) -> Response:
     """Export the competition file with its pages and tasks."""
-    return send(export.export_bundle(records(), platform(), caller(), slug))
+    return send(export.export_bundle(db_session(), platform(), caller(), slug))
 
 
 def _as_saved(slug: str) -> tables.Competition:
-    return visible_competition(fresh_records(), caller(), slug)
+    return visible_competition(fresh_db_session(), caller(), slug)

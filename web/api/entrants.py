@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from competition import tables
 from competition.base.paging import Paged, Paging
 from competition.organizing import entrants
-from competition.specs.plan import GrantTerms
+from competition.specs.plan import GrantSettings
 from web.api.routing import COMPETITION, Answer, PublicReason, Routes, caller
-from web.context import platform, records
+from web.context import db_session, platform
 from web.transfers import send
 
 routes = Routes("entrants")
@@ -55,13 +55,13 @@ class Reason(BaseModel):
 @routes.get(f"{COMPETITION}/teams", lists=Entrant)
 def list_teams(slug: str, paging: Paging) -> Paged[tables.Team]:
     """List the teams, those that await an approval first."""
-    return entrants.list_teams(records(), caller(), slug, paging)
+    return entrants.list_teams(db_session(), caller(), slug, paging)
 
 
 @routes.get(f"{COMPETITION}/participants.csv", sends="text/csv")
 def participants(slug: str) -> Response:
     """Download the list of participants."""
-    return send(entrants.participants_csv(records(), platform(), caller(), slug))
+    return send(entrants.participants_csv(db_session(), platform(), caller(), slug))
 
 
 @routes.post(f"{_MEMBER}/approve")
@@ -76,8 +76,8 @@ def remove(slug: str, member_id: int) -> None:
     entrants.remove_member(platform(), caller(), slug, member_id)
 
 
-@routes.put(f"{_TEAM}/grants/<slug:phase_slug>", takes=GrantTerms)
-def grant(slug: str, team_id: int, phase_slug: str, body: GrantTerms) -> None:
+@routes.put(f"{_TEAM}/grants/<slug:phase_slug>", takes=GrantSettings)
+def grant(slug: str, team_id: int, phase_slug: str, body: GrantSettings) -> None:
     """Set a team's extra submissions and its own deadline in a phase."""
     entrants.grant(platform(), caller(), slug, team_id, phase_slug, body)
 

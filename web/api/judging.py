@@ -10,7 +10,7 @@ from web.api.entrants import Reason
 from web.api.leaderboards import Entry
 from web.api.routing import PHASE, SUBMISSION, Answer, PublicReason, Routes, caller
 from web.api.submissions import NamedFile, Submission, report
-from web.context import platform, records
+from web.context import db_session, platform
 from web.transfers import send
 
 routes = Routes("judging")
@@ -38,7 +38,7 @@ def enter_baseline(slug: str, phase_slug: str, body: NamedFile) -> Report:
 @routes.get(f"{PHASE}/finalists", lists=Finalist)
 def list_finalists(slug: str, phase_slug: str, paging: Paging) -> Paged[review.Finalist]:
     """List each team's best entry, with near-perfect scores flagged."""
-    return paging.of_list(review.finalists(records(), caller(), slug, phase_slug))
+    return paging.of_list(review.finalists(db_session(), caller(), slug, phase_slug))
 
 
 @routes.post(f"{PHASE}/finalists", takes=review.Shortlist, sends="application/zip")
@@ -50,7 +50,7 @@ def download_code(slug: str, phase_slug: str, body: review.Shortlist) -> Respons
 @routes.get(f"{PHASE}/outdated", gives=Outdated)
 def list_outdated(slug: str, phase_slug: str) -> dict[str, object]:
     """List the outdated results and platform faults that are not running again."""
-    return {"submissions": judging.list_outdated(records(), caller(), slug, phase_slug)}
+    return {"submissions": judging.list_outdated(db_session(), caller(), slug, phase_slug)}
 
 
 @routes.post(f"{PHASE}/outdated/rerun", query=PublicReason, gives=Outdated)
@@ -63,19 +63,19 @@ def rerun_outdated(slug: str, phase_slug: str, query: PublicReason) -> dict[str,
 @routes.get(f"{SUBMISSION}/runs", lists=runs.Run)
 def list_runs(submission_id: int, paging: Paging) -> Paged[runs.Run]:
     """List a submission's runs, one for each model."""
-    return paging.of_list(runs.list_runs(records(), caller(), submission_id))
+    return paging.of_list(runs.list_runs(db_session(), caller(), submission_id))
 
 
 @routes.get(f"{SUBMISSION}/runs/<int:run_id>", gives=runs.LoggedRun)
 def get_run(submission_id: int, run_id: int) -> runs.LoggedRun:
     """Read a run with its log."""
-    return runs.find_run(records(), caller(), submission_id, run_id)
+    return runs.find_run(db_session(), caller(), submission_id, run_id)
 
 
 @routes.get(f"{SUBMISSION}/values.csv", sends="text/csv")
 def values(submission_id: int) -> Response:
     """Download the list of runs."""
-    return send(runs.runs_csv(records(), platform(), caller(), submission_id))
+    return send(runs.runs_csv(db_session(), platform(), caller(), submission_id))
 
 
 @routes.post(f"{SUBMISSION}/rerun", query=PublicReason, gives=Submission)

@@ -9,11 +9,11 @@ from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.results import entries, leaderboard_query, phase_comparison
 from competition.results import leaderboard as boards
-from competition.results.leaderboard_query import Browsing, RevisionChoice, leaderboard_csv
+from competition.results.leaderboard_query import LeaderboardQuery, RevisionChoice, leaderboard_csv
 from competition.statistics.publication import Publication
 from tasks_data.runtime.frameworks import Framework
 from web.api.routing import PHASE, Answer, PageNumbers, Routes, optional_caller
-from web.context import platform, records
+from web.context import db_session, platform
 from web.transfers import send
 
 routes = Routes("leaderboards")
@@ -78,11 +78,11 @@ def leaderboard_answer(board: boards.Leaderboard, page: Paged[entries.Entry]) ->
     return Leaderboard.model_validate(vars(board) | vars(page) | listed)
 
 
-@routes.get(f"{PHASE}/leaderboard", query=Browsing, gives=Leaderboard, public=True)
-def get_leaderboard(slug: str, phase_slug: str, query: Browsing) -> Leaderboard:
+@routes.get(f"{PHASE}/leaderboard", query=LeaderboardQuery, gives=Leaderboard, public=True)
+def get_leaderboard(slug: str, phase_slug: str, query: LeaderboardQuery) -> Leaderboard:
     """Read a phase's leaderboard."""
     board = boards.leaderboard(
-        records(), optional_caller(), _phase(slug, phase_slug), query.revision
+        db_session(), optional_caller(), _phase(slug, phase_slug), query.revision
     )
     return leaderboard_answer(board, query.of_list(query.arrange(board.entries)))
 
@@ -92,7 +92,7 @@ def export_leaderboard(slug: str, phase_slug: str, query: RevisionChoice) -> Res
     """Download a phase's whole leaderboard."""
     phase = _phase(slug, phase_slug)
     board = leaderboard_query.export_leaderboard(
-        records(), platform(), optional_caller(), phase, query.revision
+        db_session(), platform(), optional_caller(), phase, query.revision
     )
     return send(leaderboard_csv(board, f"{slug}-{phase_slug}-leaderboard.csv"))
 
@@ -100,9 +100,11 @@ def export_leaderboard(slug: str, phase_slug: str, query: RevisionChoice) -> Res
 @routes.get(f"{PHASE}/comparison", query=Paging, gives=Comparison, public=True)
 def compare(slug: str, phase_slug: str, query: Paging) -> dict[str, object]:
     """Set a phase's scores against those of the phase before it."""
-    found = phase_comparison.compare_phases(records(), optional_caller(), _phase(slug, phase_slug))
+    found = phase_comparison.compare_phases(
+        db_session(), optional_caller(), _phase(slug, phase_slug)
+    )
     return vars(found) | vars(query.of_list(found.shifts))
 
 
 def _phase(slug: str, phase_slug: str) -> tables.Phase:
-    return visible_phase(records(), optional_caller(), slug, phase_slug)
+    return visible_phase(db_session(), optional_caller(), slug, phase_slug)

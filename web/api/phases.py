@@ -8,11 +8,11 @@ from competition import tables
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.organizing import carrying, closing, phases
-from competition.specs.plan import PhaseTerms
+from competition.specs.plan import PhaseSettings
 from ingestion_program.contract.profile import Device
 from tasks_data.runtime.frameworks import Framework
 from web.api.routing import COMPETITION, PHASE, Answer, Routes, caller
-from web.context import fresh_records, now, platform, records
+from web.context import db_session, fresh_db_session, now, platform
 
 routes = Routes("phases")
 
@@ -48,21 +48,21 @@ class Carried(Answer):
     entries: list[carrying.Carry]
 
 
-@routes.post(f"{COMPETITION}/phases", takes=PhaseTerms, gives=Phase, status=201)
-def add(slug: str, body: PhaseTerms) -> tables.Phase:
+@routes.post(f"{COMPETITION}/phases", takes=PhaseSettings, gives=Phase, status=201)
+def add(slug: str, body: PhaseSettings) -> tables.Phase:
     """Add a phase after the others."""
     phases.add_phase(platform(), caller(), slug, body)
-    return visible_phase(fresh_records(), caller(), slug, body.slug)
+    return visible_phase(fresh_db_session(), caller(), slug, body.slug)
 
 
-@routes.put(PHASE, takes=PhaseTerms, query=Consent, gives=Phase)
-def update(slug: str, phase_slug: str, body: PhaseTerms, query: Consent) -> tables.Phase:
+@routes.put(PHASE, takes=PhaseSettings, query=Consent, gives=Phase)
+def update(slug: str, phase_slug: str, body: PhaseSettings, query: Consent) -> tables.Phase:
     """Replace a phase's terms, but keep a quota that is left out.
 
     A device that would run submissions again needs `rescore`.
     """
     phases.update_phase(platform(), caller(), slug, phase_slug, body, may_rescore=query.rescore)
-    return visible_phase(fresh_records(), caller(), slug, phase_slug)
+    return visible_phase(fresh_db_session(), caller(), slug, phase_slug)
 
 
 @routes.delete(PHASE)
@@ -92,7 +92,7 @@ def release(slug: str, phase_slug: str) -> None:
 @routes.get(f"{PHASE}/carry", lists=carrying.Carry)
 def preview_carry(slug: str, phase_slug: str, paging: Paging) -> Paged[carrying.Carry]:
     """Preview which entries would be carried into the next phase."""
-    return paging.of_list(carrying.preview_carry(records(), caller(), slug, phase_slug, now()))
+    return paging.of_list(carrying.preview_carry(db_session(), caller(), slug, phase_slug, now()))
 
 
 @routes.post(f"{PHASE}/carry", gives=Carried)

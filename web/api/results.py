@@ -9,7 +9,7 @@ from scoring_program import diagnostics, fitness
 from scoring_program.details import ModelDetail
 from web.api.routing import COMPETITION, PHASE, SUBMISSION, Answer, Routes, caller
 from web.api.submissions import Summary
-from web.context import platform, records
+from web.context import db_session, platform
 
 routes = Routes("results")
 
@@ -42,17 +42,17 @@ def team_history(
     slug: str, phase_slug: str, team_id: int, paging: Paging
 ) -> Paged[history.Attempt]:
     """List your team's submissions with their task scores, the oldest first."""
-    phase = visible_phase(records(), caller(), slug, phase_slug)
-    return paging.of_list(history.team_history(records(), caller(), phase, team_id).submissions)
+    phase = visible_phase(db_session(), caller(), slug, phase_slug)
+    return paging.of_list(history.team_history(db_session(), caller(), phase, team_id).submissions)
 
 
 @routes.get(f"{SUBMISSION}/diagnostics", gives=TaskDetails)
 def diagnose(submission_id: int) -> dict[str, object]:
     """Read its values and diagnostics on released tasks, or on all for an organizer."""
-    return {"tasks": task_details(records(), platform().store, caller(), submission_id)}
+    return {"tasks": task_details(db_session(), platform().store, caller(), submission_id)}
 
 
 @routes.get(f"{COMPETITION}/tasks/<int:task_id>/fitness", gives=TaskFitness)
 def task_fitness(slug: str, task_id: int) -> dict[str, object]:
     """Read whether a task can separate measures. Null until a worker has examined it."""
-    return {"fitness": fitness_of(records(), caller(), slug, task_id)}
+    return {"fitness": fitness_of(db_session(), caller(), slug, task_id)}

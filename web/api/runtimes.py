@@ -2,9 +2,9 @@
 
 from competition.organizing.repinning import RuntimePreview, change_runtime, preview_runtime
 from competition.organizing.runtimes import RuntimeReport, report_runtime
-from competition.specs.plan import RuntimeTerms
+from competition.specs.plan import RuntimeSettings
 from web.api.routing import PHASE, PublicReason, Routes, caller
-from web.context import fresh_records, platform, records
+from web.context import db_session, fresh_db_session, platform
 
 routes = Routes("runtimes")
 
@@ -14,16 +14,18 @@ _RUNTIME = f"{PHASE}/runtime"
 @routes.get(_RUNTIME, gives=RuntimeReport)
 def get_runtime(slug: str, phase_slug: str) -> RuntimeReport:
     """Read the phase's pin, how the running workers match it, and the results that differ."""
-    return report_runtime(records(), caller(), slug, phase_slug)
+    return report_runtime(db_session(), caller(), slug, phase_slug)
 
 
-@routes.post(f"{_RUNTIME}/preview", takes=RuntimeTerms, gives=RuntimePreview)
-def preview(slug: str, phase_slug: str, body: RuntimeTerms) -> RuntimePreview:
+@routes.post(f"{_RUNTIME}/preview", takes=RuntimeSettings, gives=RuntimePreview)
+def preview(slug: str, phase_slug: str, body: RuntimeSettings) -> RuntimePreview:
     """Preview what would run again under this pin. Changes nothing."""
-    return preview_runtime(fresh_records(), caller(), slug, phase_slug, body.pin())
+    return preview_runtime(fresh_db_session(), caller(), slug, phase_slug, body.pin())
 
 
-@routes.put(_RUNTIME, takes=RuntimeTerms, query=PublicReason, gives=RuntimePreview)
-def change(slug: str, phase_slug: str, body: RuntimeTerms, query: PublicReason) -> RuntimePreview:
+@routes.put(_RUNTIME, takes=RuntimeSettings, query=PublicReason, gives=RuntimePreview)
+def change(
+    slug: str, phase_slug: str, body: RuntimeSettings, query: PublicReason
+) -> RuntimePreview:
     """Replace the pin, and run again what was computed on another runtime."""
     return change_runtime(platform(), caller(), slug, phase_slug, body.pin(), query.reason)

@@ -14,7 +14,7 @@ from competition.submissions.admission import Upload, admit
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 from web.api.routing import PHASE, SUBMISSION, Answer, FileForm, Routes, caller
-from web.context import fresh_records, platform, records
+from web.context import db_session, fresh_db_session, platform
 from web.transfers import arrival, send
 
 routes = Routes("submissions")
@@ -91,8 +91,8 @@ def submit(
 @routes.get(f"{PHASE}/submissions", lists=Summary)
 def list_submissions(slug: str, phase_slug: str, paging: Paging) -> Paged[reports.Summary]:
     """List your team's submissions, or all for an organizer. The newest first."""
-    phase = visible_phase(records(), caller(), slug, phase_slug)
-    return reports.list_submissions(records(), caller(), phase, paging)
+    phase = visible_phase(db_session(), caller(), slug, phase_slug)
+    return reports.list_submissions(db_session(), caller(), phase, paging)
 
 
 @routes.get(SUBMISSION, gives=Submission)
@@ -129,4 +129,4 @@ def pick(submission_id: int, body: Pick) -> reports.Report:
 
 
 def report(submission_id: int) -> reports.Report:
-    return reports.report_submission(fresh_records(), caller(), submission_id)
+    return reports.report_submission(fresh_db_session(), caller(), submission_id)

@@ -21,7 +21,7 @@ from web.api.routing import (
     caller,
     optional_caller,
 )
-from web.context import fresh_records, platform, records
+from web.context import db_session, fresh_db_session, platform
 from web.transfers import body_chunks, send, takes_archive
 
 routes = Routes("tasks")
@@ -62,13 +62,13 @@ def kit() -> Response:
 @routes.get(f"{COMPETITION}/tasks", lists=downloads.TaskInfo, public=True)
 def list_tasks(slug: str, paging: Paging) -> Paged[downloads.TaskInfo]:
     """List the public and the released tasks, or all for an organizer."""
-    return paging.of_list(downloads.list_tasks(records(), optional_caller(), slug))
+    return paging.of_list(downloads.list_tasks(db_session(), optional_caller(), slug))
 
 
 @routes.get(f"{_TASK}/archive", sends="application/zip")
 def download(slug: str, task_id: int) -> Response:
     """Download a task."""
-    return send(downloads.download_task(records(), platform(), caller(), slug, task_id))
+    return send(downloads.download_task(db_session(), platform(), caller(), slug, task_id))
 
 
 @routes.post(f"{COMPETITION}/task-archives", query=Archive, gives=ChangeReport, status=202)
@@ -103,7 +103,7 @@ def withdraw(slug: str, task_id: int) -> dict[str, object]:
 @routes.get(f"{COMPETITION}/task-changes", lists=Change)
 def list_changes(slug: str, paging: Paging) -> Paged[TaskChange]:
     """List the changes, the newest first."""
-    return changes.list_changes(records(), caller(), slug, paging)
+    return changes.list_changes(db_session(), caller(), slug, paging)
 
 
 @routes.get(_CHANGE, gives=ChangeReport)
@@ -133,9 +133,9 @@ def describe_upload(spec: Any) -> Any:
 
 
 def _report(slug: str, change_id: int) -> dict[str, object]:
-    change = changes.find_change(fresh_records(), caller(), slug, change_id)
+    change = changes.find_change(fresh_db_session(), caller(), slug, change_id)
     return dict(
         Change.model_validate(change),
-        preview=preview_change(records(), platform().store, change),
+        preview=preview_change(db_session(), platform().store, change),
         torch_obstacles=changes.obstacles_in(changes.revision_of(change)),
     )

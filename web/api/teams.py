@@ -8,7 +8,7 @@ from competition.submissions import eligibility
 from competition.teams import membership
 from tasks_data.runtime.frameworks import Framework
 from web.api.routing import COMPETITION, PHASE, Answer, Routes, caller
-from web.context import fresh_records, now, platform, records
+from web.context import db_session, fresh_db_session, now, platform
 
 routes = Routes("teams")
 
@@ -21,7 +21,7 @@ class NewTeam(Consent):
     name: str
 
 
-class Standing(Answer):
+class Eligibility(Answer):
     team: str
     left: int | None
     left_today: int | None
@@ -37,20 +37,20 @@ class Standing(Answer):
 def create(slug: str, body: NewTeam) -> eligibility.OwnTeam:
     """Join a competition, as a new team."""
     membership.create_team(platform(), caller(), slug, body.name, accepts_rules=body.accept_rules)
-    return eligibility.own_team(fresh_records(), caller(), slug)
+    return eligibility.own_team(fresh_db_session(), caller(), slug)
 
 
 @routes.post("/invitations/<slug:invitation>", takes=Consent, gives=eligibility.OwnTeam)
 def join(invitation: str, body: Consent) -> eligibility.OwnTeam:
     """Join a team by its invitation."""
     slug = membership.join_team(platform(), caller(), invitation, accepts_rules=body.accept_rules)
-    return eligibility.own_team(fresh_records(), caller(), slug)
+    return eligibility.own_team(fresh_db_session(), caller(), slug)
 
 
 @routes.get(f"{COMPETITION}/team", gives=eligibility.OwnTeam)
 def get_team(slug: str) -> eligibility.OwnTeam:
     """Read your team."""
-    return eligibility.own_team(records(), caller(), slug)
+    return eligibility.own_team(db_session(), caller(), slug)
 
 
 @routes.delete(f"{COMPETITION}/team")
@@ -63,10 +63,10 @@ def leave(slug: str) -> None:
 def renew_invitation(slug: str) -> eligibility.OwnTeam:
     """Replace your team's invitation."""
     membership.renew_invitation(platform(), caller(), slug)
-    return eligibility.own_team(fresh_records(), caller(), slug)
+    return eligibility.own_team(fresh_db_session(), caller(), slug)
 
 
-@routes.get(f"{PHASE}/quota", gives=Standing)
-def get_quota(slug: str, phase_slug: str) -> eligibility.Standing:
+@routes.get(f"{PHASE}/quota", gives=Eligibility)
+def get_quota(slug: str, phase_slug: str) -> eligibility.Eligibility:
     """Read what your team has left in a phase, and whether it may upload now."""
-    return eligibility.standing_in(records(), caller(), slug, phase_slug, now())
+    return eligibility.eligibility_in(db_session(), caller(), slug, phase_slug, now())

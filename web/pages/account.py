@@ -6,7 +6,7 @@ from flask_security import current_user
 
 from competition.accounts.logins import change_password
 from competition.accounts.tokens import issue_token, revoke_token, tokens_of
-from web.context import client, fresh_records, platform, records
+from web.context import client, db_session, fresh_db_session, platform
 from web.login import sign_in
 from web.pages.forms import done, refused_on, signed_in_blueprint, text
 
@@ -15,7 +15,7 @@ blueprint = signed_in_blueprint("account", "/account")
 
 @blueprint.get("")
 def show(new_token: str | None = None) -> str:
-    tokens = tokens_of(fresh_records() if new_token else records(), current_user)
+    tokens = tokens_of(fresh_db_session() if new_token else db_session(), current_user)
     return render_template("accounts/account.html", tokens=tokens, new_token=new_token)
 
 

@@ -12,13 +12,13 @@ from flask_security import auth_required
 from pydantic import BaseModel
 from werkzeug.datastructures import FileStorage
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.base.paging import Paging
-from competition.results.leaderboard_query import Browsing
+from competition.results.leaderboard_query import LeaderboardQuery
 from tasks_data.base.errors import InputError
 from tasks_data.readers.documents import validate
 from tasks_data.runtime.frameworks import Framework
-from web.context import fresh_records
+from web.context import fresh_db_session
 from web.errors import status_of
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -44,7 +44,7 @@ def refused_on(page: Callable[..., str]) -> Callable[[View], View]:
                 return action(**address)
             except InputError as refusal:
                 g.refusal = refusal
-                fresh_records()
+                fresh_db_session()
                 shown = page(**{key: address[key] for key in wanted if key in address})
                 return shown, status_of(refusal)
 
@@ -70,14 +70,14 @@ def is_ticked(name: str) -> bool:
 def chosen_file(what: str) -> FileStorage:
     file = request.files.get("file")
     if not (file and file.filename):
-        raise Refusal(f"Choose {what} to upload.")
+        raise RequestError(f"Choose {what} to upload.")
     return file
 
 
 def chosen_framework() -> Framework | None:
     name = text("framework")
     if name and name not in list(Framework):
-        raise Refusal(f"The framework must be {' or '.join(Framework)}.")
+        raise RequestError(f"The framework must be {' or '.join(Framework)}.")
     return Framework(name) if name else None
 
 
@@ -91,5 +91,7 @@ def paging() -> Paging:
     return validate(request.args.to_dict(), Paging, "The address")
 
 
-def browsing(per_page: int) -> Browsing:
-    return validate({"per_page": per_page, **request.args.to_dict()}, Browsing, "The address")
+def leaderboard_query(per_page: int) -> LeaderboardQuery:
+    return validate(
+        {"per_page": per_page, **request.args.to_dict()}, LeaderboardQuery, "The address"
+    )

@@ -6,7 +6,7 @@ from competition.access.roles import visible_competitions
 from competition.tasks.kit import kit_download, sample_submission
 from scoring_program.example import worked_example
 from tasks_data.runtime.frameworks import Framework
-from web.context import fleet, records, viewer
+from web.context import db_session, fleet, viewer
 from web.transfers import send
 
 blueprint = Blueprint("home", __name__)
@@ -16,7 +16,7 @@ _EXAMPLE = worked_example()
 
 @blueprint.get("/")
 def front() -> str:
-    competitions = visible_competitions(records(), viewer())
+    competitions = visible_competitions(db_session(), viewer())
     return render_template("front.html", competitions=competitions, example=_EXAMPLE)
 
 

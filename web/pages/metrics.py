@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 
 from competition.base.errors import NotAllowed
 from competition.organizing.fleet import WorkerReport, WorkerState, list_workers
-from competition.queue.status import finished_evaluations, outlook, total_slot_seconds
-from web.context import fleet, platform, records
+from competition.queue.status import finished_evaluations, queue_status, total_slot_seconds
+from web.context import db_session, fleet, platform
 
 blueprint = Blueprint("metrics", __name__)
 
@@ -28,7 +28,9 @@ def scrape() -> Response:
         text = _HINT + generate_latest(_Collected([_slots()]))
     else:
         _require_token(request.authorization.token or "")
-        text = generate_latest(_Collected([_slots(), *_queue(records()), *_workers(records())]))
+        text = generate_latest(
+            _Collected([_slots(), *_queue(db_session()), *_workers(db_session())])
+        )
     return Response(text, content_type=CONTENT_TYPE_LATEST)
 
 
@@ -52,7 +54,7 @@ def _slots() -> Metric:
 
 
 def _queue(session: Session) -> Iterator[Metric]:
-    queue = outlook(session)
+    queue = queue_status(session)
     yield _by("state", "pgdl_evaluations", "Unfinished evaluations.", queue.evaluations)
     models = {"running": queue.models_running, "waiting": queue.models_waiting}
     yield _by("state", "pgdl_models", "Models of unfinished evaluations.", models)

@@ -8,11 +8,15 @@ from competition.base.paging import Paging
 from competition.base.zipping import Download
 from competition.results.history import team_history
 from competition.results.leaderboard import Leaderboard
-from competition.results.leaderboard_query import browse, export_leaderboard, leaderboard_csv
+from competition.results.leaderboard_query import (
+    export_leaderboard,
+    leaderboard_csv,
+    query_leaderboard,
+)
 from competition.results.phase_comparison import compare_phases
 from web.api.leaderboards import leaderboard_answer
-from web.context import as_participant, platform, records, viewer
-from web.pages.forms import browsing, paging
+from web.context import as_participant, db_session, platform, viewer
+from web.pages.forms import leaderboard_query, paging
 from web.transfers import send
 
 blueprint = Blueprint(
@@ -24,9 +28,11 @@ _ROWS_A_PAGE = 25
 
 @blueprint.get("/leaderboard")
 def show(slug: str, phase_slug: str) -> str:
-    phase = visible_phase(records(), viewer(), slug, phase_slug)
-    query = browsing(_ROWS_A_PAGE)
-    board, rows = browse(records(), viewer(), phase, query, as_participant=as_participant())
+    phase = visible_phase(db_session(), viewer(), slug, phase_slug)
+    query = leaderboard_query(_ROWS_A_PAGE)
+    board, rows = query_leaderboard(
+        db_session(), viewer(), phase, query, as_participant=as_participant()
+    )
     return render_template(
         "leaderboard.html",
         competition=phase.competition,
@@ -52,8 +58,8 @@ def export_json(slug: str, phase_slug: str) -> Response:
 
 @blueprint.get("/comparison")
 def comparison(slug: str, phase_slug: str) -> str:
-    phase = visible_phase(records(), viewer(), slug, phase_slug)
-    found = compare_phases(records(), viewer(), phase, as_participant=as_participant())
+    phase = visible_phase(db_session(), viewer(), slug, phase_slug)
+    found = compare_phases(db_session(), viewer(), phase, as_participant=as_participant())
     return render_template(
         "comparison.html",
         competition=phase.competition,
@@ -66,8 +72,10 @@ def comparison(slug: str, phase_slug: str) -> str:
 @blueprint.get("/teams/<int:team_id>/history")
 @auth_required("session")
 def history(slug: str, phase_slug: str, team_id: int) -> str:
-    phase = visible_phase(records(), current_user, slug, phase_slug)
-    found = team_history(records(), current_user, phase, team_id, as_participant=as_participant())
+    phase = visible_phase(db_session(), current_user, slug, phase_slug)
+    found = team_history(
+        db_session(), current_user, phase, team_id, as_participant=as_participant()
+    )
     return render_template(
         "history.html",
         competition=phase.competition,
@@ -79,8 +87,8 @@ def history(slug: str, phase_slug: str, team_id: int) -> str:
 
 
 def _board(slug: str, phase_slug: str) -> Leaderboard:
-    phase = visible_phase(records(), viewer(), slug, phase_slug)
-    revision = browsing(_ROWS_A_PAGE).revision
+    phase = visible_phase(db_session(), viewer(), slug, phase_slug)
+    revision = leaderboard_query(_ROWS_A_PAGE).revision
     return export_leaderboard(
-        records(), platform(), viewer(), phase, revision, as_participant=as_participant()
+        db_session(), platform(), viewer(), phase, revision, as_participant=as_participant()
     )

@@ -11,10 +11,10 @@ from competition.results.diagnostics import task_details
 from competition.results.reports import list_submissions, report_submission
 from competition.submissions import actions
 from competition.submissions.admission import Upload, admit
-from competition.submissions.eligibility import standing_in
+from competition.submissions.eligibility import eligibility_in
 from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
 from scoring_program.details import TaskDetail
-from web.context import as_participant, now, platform, records, viewer
+from web.context import as_participant, db_session, now, platform, viewer
 from web.pages.forms import chosen_file, chosen_framework, done, is_ticked, paging, refused_on, text
 from web.transfers import arrival, send
 
@@ -27,17 +27,19 @@ _ONE = "/submissions/<int:submission_id>"
 @blueprint.get(_LIST)
 def index(slug: str, phase_slug: str) -> str:
     user = viewer()
-    phase = visible_phase(records(), user, slug, phase_slug)
-    membership = membership_of(records(), user, phase.competition)
+    phase = visible_phase(db_session(), user, slug, phase_slug)
+    membership = membership_of(db_session(), user, phase.competition)
     is_in = membership and membership.is_approved
     return render_template(
         "submissions.html",
         competition=phase.competition,
         phase=phase,
         membership=membership,
-        standing=standing_in(records(), current_user, slug, phase_slug, now()) if is_in else None,
+        standing=eligibility_in(db_session(), current_user, slug, phase_slug, now())
+        if is_in
+        else None,
         submissions=user
-        and list_submissions(records(), user, phase, paging(), as_participant=as_participant()),
+        and list_submissions(db_session(), user, phase, paging(), as_participant=as_participant()),
         untried=[each for each in phase.accepted_frameworks if not trial_task(phase, each)],
         max_upload_bytes=MAX_UPLOAD_BYTES,
     )
@@ -58,9 +60,9 @@ def upload(slug: str, phase_slug: str) -> ResponseReturnValue:
 @auth_required("session")
 def show(submission_id: int) -> str:
     report = report_submission(
-        records(), current_user, submission_id, as_participant=as_participant()
+        db_session(), current_user, submission_id, as_participant=as_participant()
     )
-    phase = visible_phase(records(), current_user, report.competition, report.phase)
+    phase = visible_phase(db_session(), current_user, report.competition, report.phase)
     return render_template(
         "submission.html",
         competition=phase.competition,
@@ -74,7 +76,7 @@ def _details(submission_id: int) -> list[TaskDetail] | None:
     """None while the answers cannot be read, which must not hide the rest of the page."""
     try:
         return task_details(
-            records(),
+            db_session(),
             platform().store,
             current_user,
             submission_id,

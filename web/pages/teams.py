@@ -7,7 +7,7 @@ from flask_security import auth_required, current_user
 from competition.access.roles import membership_of, visible_competition
 from competition.submissions.eligibility import own_team
 from competition.teams import membership
-from web.context import platform, records, viewer
+from web.context import db_session, platform, viewer
 from web.pages.forms import done, is_ticked, refused_on, text
 
 blueprint = Blueprint("teams", __name__)
@@ -18,9 +18,9 @@ _INVITATION = "/invitations/<slug:invitation>"
 
 @blueprint.get(_TEAM)
 def show(slug: str) -> str:
-    competition = visible_competition(records(), viewer(), slug)
-    has_team = membership_of(records(), viewer(), competition)
-    team = own_team(records(), current_user, slug) if has_team else None
+    competition = visible_competition(db_session(), viewer(), slug)
+    has_team = membership_of(db_session(), viewer(), competition)
+    team = own_team(db_session(), current_user, slug) if has_team else None
     return render_template("team.html", competition=competition, team=team)
 
 
@@ -54,7 +54,7 @@ def renew(slug: str) -> ResponseReturnValue:
 
 @blueprint.get(_INVITATION)
 def invitation(invitation: str) -> str:
-    team = membership.invited_team(records(), viewer(), invitation)
+    team = membership.invited_team(db_session(), viewer(), invitation)
     return render_template("invitation.html", competition=team.competition, team_name=team.name)
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from web.pages.forms import text
 
 
@@ -28,14 +28,16 @@ def typed_time(name: str, zone_field: str, shown: datetime | None) -> datetime |
     if not typed:
         return None
     if zone not in zones():
-        raise Refusal(f"There is no time zone {zone}.")
+        raise RequestError(f"There is no time zone {zone}.")
     try:
         instant = datetime.fromisoformat(typed)
     except ValueError:
-        raise Refusal(f"{name}: {typed} is not a time such as 2027-01-10 00:00.") from None
+        raise RequestError(f"{name}: {typed} is not a time such as 2027-01-10 00:00.") from None
     if not instant.tzinfo:
         clock, instant = instant, instant.replace(tzinfo=ZoneInfo(zone))
         if instant.utcoffset() != instant.replace(fold=1).utcoffset():
-            raise Refusal(f"{name}: the clocks of {zone} skip or repeat {clock}. Give it in UTC.")
+            raise RequestError(
+                f"{name}: the clocks of {zone} skip or repeat {clock}. Give it in UTC."
+            )
     # A field shows whole seconds, and one that is left alone must change nothing.
     return shown if shown and instant == shown.replace(microsecond=0) else instant

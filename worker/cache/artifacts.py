@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from competition.infrastructure.store import FileStore, StoreError, digest_of
 from competition.queue import Claim
 from competition.specs.manifest import ModelDigests
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from tasks_data.storage.decoded import decode
 from tasks_data.storage.layout import ModelFiles
 from worker.cache.disk import DiskCache, Entry
@@ -26,8 +26,8 @@ class ArtifactCache:
     def __init__(self, store: FileStore, disk: DiskCache, health: Health) -> None:
         self._store, self.disk, self._health = store, disk, health
 
-    def submission(self, digest: str) -> Submission:
-        return Submission.from_zip(io.BytesIO(self._store.read(digest)))
+    def submission(self, digest: str) -> SubmissionFiles:
+        return SubmissionFiles.from_zip(io.BytesIO(self._store.read(digest)))
 
     @contextmanager
     def dataset(self, shards: Sequence[str], cancelled: Callable[[], bool]) -> Iterator[Entry]:

@@ -11,14 +11,14 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine, func, select
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure.database import begin_writing
 
 _ADVISORY_LOCK = int.from_bytes(b"pgdl")
 _FOLDER = Path(__file__).parent
 
 
-class SchemaMismatch(Refusal):
+class SchemaMismatch(RequestError):
     """The database's tables are those of another release."""
 
 

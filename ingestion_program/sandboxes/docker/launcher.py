@@ -15,7 +15,7 @@ from docker.errors import ImageNotFound
 from docker.types import DeviceRequest, LogConfig, Mount
 
 from ingestion_program.contract.limits import MB
-from ingestion_program.sandboxes.base import MOUNT_POINT, Order, SandboxError
+from ingestion_program.sandboxes.base import MOUNT_POINT, LaunchRequest, SandboxError
 from ingestion_program.sandboxes.docker.engine import open_engine, remove_container
 from ingestion_program.sandboxes.docker.engine_paths import on_engine_host
 from ingestion_program.sandboxes.docker.sandbox import ContainerSandbox
@@ -63,7 +63,7 @@ class DockerLauncher:
         if lacking := [key for key in ("MemoryLimit", "PidsLimit") if not info.get(key)]:
             raise SandboxError(f"Docker lacks {' and '.join(lacking)}. Enable those cgroups.")
 
-    def launch(self, order: Order) -> ContainerSandbox:
+    def launch(self, order: LaunchRequest) -> ContainerSandbox:
         with open_engine() as client, ExitStack() as on_failure:
             _remove_never_started(client)
             source = on_engine_host(client, order.folder.root)
@@ -81,7 +81,7 @@ class DockerLauncher:
             on_failure.pop_all()
         return sandbox
 
-    def options(self, order: Order, source: Path | None = None) -> dict[str, Any]:
+    def options(self, order: LaunchRequest, source: Path | None = None) -> dict[str, Any]:
         """`source` is the slot folder on the engine's host, if that has another path for it."""
         source = source or order.folder.root
         limits = order.limits

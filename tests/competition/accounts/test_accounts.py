@@ -4,7 +4,7 @@ from sqlalchemy import select
 
 from competition.accounts.tokens import issue_token, token_owner
 from competition.accounts.users import create_user, find_user
-from competition.base.errors import Conflict, NotFound, Refusal
+from competition.base.errors import Conflict, NotFound, RequestError
 from competition.submissions.eligibility import own_team
 from competition.tables import ApiToken, User
 from competition.teams.membership import create_team
@@ -28,7 +28,7 @@ def test_an_address_is_one_account_in_any_case(platform):
     ],
 )
 def test_a_bad_account_is_refused_with_its_cause(platform, email, name, password, cause):
-    with pytest.raises(Refusal, match=cause):
+    with pytest.raises(RequestError, match=cause):
         create_user(platform, email, name, password)
 
 
@@ -69,7 +69,7 @@ def test_a_person_is_in_one_team(site):
 def test_a_team_cannot_pass_for_another_or_upset_a_terminal(site, name, cause):
     site.organize()
     site.member("A")
-    with pytest.raises(Refusal, match=cause):
+    with pytest.raises(RequestError, match=cause):
         create_team(site.platform, site.user("b"), "pgdl", name)
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import JSON, insert, inspect, select, text, update
 
 from competition.backup import back_up_site, check_backup, restore_site
 from competition.backup.rows import tables_at
-from competition.base.errors import Conflict, Refusal
+from competition.base.errors import Conflict, RequestError
 from competition.infrastructure.migrations import revisions, upgrade_to
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store import FileStore
@@ -131,9 +131,9 @@ def test_a_lost_file_fails_a_backup_unless_it_is_skipped(first_release, harm):
         digest = session.get(Submission, 2).digest
     (path,) = first_release.data_dir.rglob(digest)
     path.unlink() if harm == "missing" else path.write_bytes(b"rot")
-    with pytest.raises(Refusal, match=f"{digest} is {harm}.*--skip-lost"):
+    with pytest.raises(RequestError, match=f"{digest} is {harm}.*--skip-lost"):
         back_up(first_release, sink := io.BytesIO())
-    with pytest.raises(Refusal, match=r"cut short|not a backup"):
+    with pytest.raises(RequestError, match=r"cut short|not a backup"):
         check_backup(io.BytesIO(sink.getvalue()), "site.tar")
     partial = back_up(first_release, skip_lost=True)
     assert check_backup(io.BytesIO(partial), "").lost == [f"The stored file {digest} is {harm}."]
@@ -142,7 +142,7 @@ def test_a_lost_file_fails_a_backup_unless_it_is_skipped(first_release, harm):
 @pytest.mark.parametrize("database", ["sqlite", variant("postgresql")])
 def test_there_is_no_backup_of_no_site(new_site, database):
     settings = new_site(database)
-    with pytest.raises(Refusal, match="no site here"):
+    with pytest.raises(RequestError, match="no site here"):
         back_up(settings)
     assert list(settings.data_dir.glob("*.sqlite")) == []
 
@@ -178,7 +178,7 @@ def test_a_restore_that_fails_at_any_step_can_be_repeated(new_site, backup, data
         upgrade_to(connection, revision)
 
     open_platform(settings := new_site(database)).close()
-    with pytest.raises(Refusal, match="cut short"):
+    with pytest.raises(RequestError, match="cut short"):
         restore(settings, backup[: len(backup) * 3 // 4])
     next(path for path in (settings.data_dir / "files").glob("??/*")).write_bytes(b"")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

@@ -9,7 +9,7 @@ import pytest
 
 from competition.backup import check_backup
 from competition.backup.archive import Contents, Start, Writer
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from tests.support.site import NOON
 
 
@@ -26,9 +26,9 @@ def test_one_that_is_cut_anywhere_is_refused(backup):
     *_, last_file, end = members_of(backup)
     whole = end.offset_data + end.size
     for size in (0, 100, end.offset, whole - 1, *random.Random(0).sample(range(whole), 12)):
-        with pytest.raises(Refusal, match=r"^site.tar is (cut short|not a backup)"):
+        with pytest.raises(RequestError, match=r"^site.tar is (cut short|not a backup)"):
             check(backup[:size])
-    with pytest.raises(Refusal, match=f"cut short or damaged after {last_file.name}"):
+    with pytest.raises(RequestError, match=f"cut short or damaged after {last_file.name}"):
         check(backup[: end.offset])
 
 
@@ -39,23 +39,23 @@ def test_a_changed_bit_is_found_and_its_member_named(backup, part):
     def flip(at):
         return backup[:at] + bytes([backup[at] ^ 1]) + backup[at + 1 :]
 
-    with pytest.raises(Refusal, match=f"site.tar is damaged: {member.name} does not match"):
+    with pytest.raises(RequestError, match=f"site.tar is damaged: {member.name} does not match"):
         check(flip(member.offset_data + member.size // 2))
     extended_header = range(member.offset + 512, member.offset + 526, 2)
     for at in (member.offset, member.offset_data - 512, *extended_header):
-        with pytest.raises(Refusal, match=r"^site.tar is "):
+        with pytest.raises(RequestError, match=r"^site.tar is "):
             check(flip(at))
 
 
 def test_a_member_that_was_taken_out_is_missed(backup):
     gone, following = members_of(backup)[3:5]
-    with pytest.raises(Refusal, match="members have been removed"):
+    with pytest.raises(RequestError, match="members have been removed"):
         check(backup[: gone.offset] + backup[following.offset :])
 
 
 def test_another_kind_of_file_is_told_apart(backup):
     for content in (gzip.compress(backup, 1), b"slug: pgdl\n" * 100):
-        with pytest.raises(Refusal, match=r"not a backup.*unpack it first"):
+        with pytest.raises(RequestError, match=r"not a backup.*unpack it first"):
             check(content)
 
 
@@ -64,5 +64,5 @@ def test_one_from_a_newer_release_is_refused(newer):
     writer = Writer(sink := io.BytesIO(), Start(made_at=NOON, **newer))
     writer.finish(Contents(made_at=NOON))
     writer.close()
-    with pytest.raises(Refusal, match=r"site.tar is from a newer release.*Upgrade"):
+    with pytest.raises(RequestError, match=r"site.tar is from a newer release.*Upgrade"):
         check(sink.getvalue())

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import text
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure import database
 from competition.infrastructure.migrations import (
     SchemaMismatch,
@@ -82,7 +82,10 @@ def test_a_host_with_another_store_than_the_sites_is_refused(site, settings, tmp
     site.organize()
     require_shared_store(site.platform)
     elsewhere = Settings(data_dir=tmp_path / "other host", database_url=settings.database_url)
-    with open_platform(elsewhere) as platform, pytest.raises(Refusal, match="tasks are not there"):
+    with (
+        open_platform(elsewhere) as platform,
+        pytest.raises(RequestError, match="tasks are not there"),
+    ):
         require_shared_store(platform)
 
 
@@ -93,7 +96,7 @@ def test_a_wrong_password_or_port_is_named_and_no_password_is(postgresql_server,
         "refused": url.replace(f":{postgresql_server.port}/", f":{free_port()}/"),
     }
     for cause, url in wrong.items():
-        with pytest.raises(Refusal, match=f"PGDL_DATABASE_URL.*{cause}") as caught:
+        with pytest.raises(RequestError, match=f"PGDL_DATABASE_URL.*{cause}") as caught:
             open_platform(Settings(data_dir=tmp_path, database_url=url))
         assert password[:-1] not in str(caught.value)
 

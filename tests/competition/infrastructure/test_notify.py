@@ -9,7 +9,7 @@ import redis
 
 from competition import queue
 from competition.infrastructure.broker import QUEUE, TURN, create_celery
-from competition.infrastructure.notify import Doorbell, ring_after_commit
+from competition.infrastructure.notify import WorkNotifier, notify_after_commit
 from competition.infrastructure.settings import Settings
 from competition.upgrade.opening import open_platform
 from tests.support.servers import Redis, free_port
@@ -30,7 +30,7 @@ def test_an_upload_offers_a_turn(site):
 
 def test_a_transaction_that_fails_rings_nothing(platform):
     with pytest.raises(ZeroDivisionError), platform.writing() as session:
-        ring_after_commit(session)
+        notify_after_commit(session)
         raise ZeroDivisionError
     assert take_messages(platform) == []
 
@@ -45,9 +45,9 @@ def test_a_model_that_is_handed_back_offers_a_turn(site):
 
 @only_on("sqlite")
 def test_the_sweep_prunes_delivered_messages_and_keeps_the_rest(platform, settings):
-    platform.doorbell.ring()
+    platform.notifier.notify()
     take_messages(platform)
-    platform.doorbell.ring()
+    platform.notifier.notify()
     queue.sweep(platform)
     with closing(sqlite3.connect(settings.data_dir / "broker.sqlite")) as broker:
         assert broker.execute("SELECT visible FROM kombu_message").fetchall() == [(1,)]
@@ -76,5 +76,5 @@ def test_over_tls_only_a_trusted_redis_is_given_the_password(tmp_path):
         url = f"rediss://:{server.password}@127.0.0.1:{port}"
         for query, messages in (("", 0), (f"?ssl_ca_certs={certificate}", 1)):
             with create_celery(url + query) as celery:
-                Doorbell(celery).ring()
+                WorkNotifier(celery).notify()
             assert client.llen(QUEUE) == messages

@@ -10,9 +10,9 @@ from sqlalchemy.exc import IntegrityError
 
 from competition.infrastructure.database import database_now
 from competition.infrastructure.settings import Settings
-from competition.queue.heartbeats import Fleet, beat, live_fleet, sign_off
+from competition.queue.heartbeats import Fleet, deregister_worker, live_fleet, record_heartbeat
 from competition.tables import ApiToken, Table, Worker
-from competition.tables.workers import SILENCE
+from competition.tables.workers import HEARTBEAT_TIMEOUT
 from competition.upgrade.opening import open_platform
 from tasks_data.base.errors import InputError
 from tests.support.site import only_on, profiles_of, slots_of
@@ -107,13 +107,13 @@ def test_an_instant_in_any_zone_comes_back_in_utc(platform):
 
 
 def test_only_workers_that_still_beat_are_counted(platform):
-    beat(platform, "one", "bubblewrap", slots_of(1))
-    beat(platform, "one", "bubblewrap", slots_of(2))
-    beat(platform, "two", "none", slots_of(1))
+    record_heartbeat(platform, "one", "bubblewrap", slots_of(1))
+    record_heartbeat(platform, "one", "bubblewrap", slots_of(2))
+    record_heartbeat(platform, "two", "none", slots_of(1))
     with platform.writing() as session:
         assert live_fleet(session) == Fleet({profiles_of(): 3}, has_unsandboxed_worker=True)
-        session.scalar(select(Worker).filter_by(name="two")).seen_at -= SILENCE
+        session.scalar(select(Worker).filter_by(name="two")).seen_at -= HEARTBEAT_TIMEOUT
         assert live_fleet(session) == Fleet({profiles_of(): 2}, has_unsandboxed_worker=False)
-    sign_off(platform, "one")
+    deregister_worker(platform, "one")
     with platform.reading() as session:
         assert live_fleet(session).slots == 0

@@ -5,7 +5,7 @@ import traceback
 
 import pytest
 
-from competition.base.errors import Refusal
+from competition.base.errors import RequestError
 from competition.infrastructure.store import FileStore, LostFile, StoreError
 from competition.infrastructure.store_url import open_objects
 from competition.tasks.changes import MAX_ARCHIVE_BYTES
@@ -88,9 +88,9 @@ def test_a_new_folder_is_its_owners_alone(tmp_path):
 def test_an_upload_that_breaks_off_keeps_its_own_error_and_leaves_nothing(store, url):
     def chunks():
         yield LARGE
-        raise Refusal("too large")
+        raise RequestError("too large")
 
-    with pytest.raises(Refusal, match="too large"):
+    with pytest.raises(RequestError, match="too large"):
         store.add_upload(chunks())
     assert open_objects(url).list().collect() == []
 
@@ -163,6 +163,6 @@ def test_the_keys_in_the_url_win_over_the_variables(s3_server, monkeypatch):
     ],
 )
 def test_a_bad_url_is_refused_without_being_repeated(bad, remedy):
-    with pytest.raises(Refusal, match=f"PGDL_STORE_URL: .*{remedy}") as caught:
+    with pytest.raises(RequestError, match=f"PGDL_STORE_URL: .*{remedy}") as caught:
         FileStore(bad)
     assert "ter2" not in str(caught.value)

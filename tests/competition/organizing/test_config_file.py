@@ -13,7 +13,7 @@ from competition.organizing import closing, pages, phases
 from competition.organizing.config_file import apply_file
 from competition.organizing.export import export_bundle, export_file
 from competition.organizing.repinning import change_runtime
-from competition.specs.plan import PhaseTerms, Rules, Text
+from competition.specs.plan import PhaseSettings, Rules, Text
 from competition.tables import Competition, Results, Table, TaskVersion
 from ingestion_program.contract.profile import Device
 from tasks_data.base.errors import InputError
@@ -243,7 +243,7 @@ def test_edits_on_the_site_are_shown_and_kept_until_they_are_overwritten(apply, 
     apply()
     site.act(pages.save_page, None, Text(title="FAQ", markdown="Ask."))
     site.act(pages.save_rules, Rules(markdown="Be fair."))
-    site.act(phases.add_phase, PhaseTerms(slug="extra", title="Extra", opens=OPENS))
+    site.act(phases.add_phase, PhaseSettings(slug="extra", title="Extra", opens=OPENS))
     site.act(closing.close_phase, "phase-1", CLOSES)
     site.propose(task_a="float64")
     before = records(site.platform)
@@ -285,7 +285,7 @@ def test_a_device_does_not_undo_a_runtime_that_was_chosen_on_the_site(apply, sit
 
 def test_an_edit_that_the_file_has_or_leaves_alone_stops_nothing(apply, site):
     apply()
-    terms = site.read(lambda session: PhaseTerms.of(find_competition(session, "pgdl").phases[1]))
+    terms = site.read(lambda session: PhaseSettings.of(find_competition(session, "pgdl").phases[1]))
     edited = terms.model_copy(update={"title": "Last", "max_submissions": 7})
     site.act(phases.update_phase, "phase-2", edited)
     text = FILE.replace("Final", "Last")

@@ -8,10 +8,10 @@ from competition.access.roles import OPERATOR
 from competition.base.errors import OverQuota
 from competition.organizing import judging
 from competition.organizing.fleet import list_workers, report_fleet
-from competition.queue.heartbeats import Condition, beat, take_sweep
-from competition.queue.status import outlook
+from competition.queue.heartbeats import WorkerCondition, claim_sweep, record_heartbeat
+from competition.queue.status import queue_status
 from competition.submissions.actions import cancel
-from competition.submissions.eligibility import standing_in
+from competition.submissions.eligibility import eligibility_in
 from competition.tables import Evaluation, ModelRun, Submission, Worker
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MODELS_PER_TASK, NOON, ON_CPU, OPENS, slots_of
@@ -92,20 +92,20 @@ def test_the_cap_lets_the_running_one_end_and_returns_the_quota_of_those_behind_
         *[(Verdict.CANCELLED, True)] * 2,
     ]
     assert "had used its slot hours" in site.report(user, third).advice
-    standing = site.read(standing_in, user, "pgdl", "phase-1", NOON)
+    standing = site.read(eligibility_in, user, "pgdl", "phase-1", NOON)
     assert (standing.left, "slot hours" in standing.obstacle) == (4, True)
     assert site.upload(other) == site.claim().submission_id
 
 
 def test_the_queue_drains_at_each_evaluations_own_pace_or_else_the_usual(site):
     site.organize()
-    assert site.read(outlook).drain_seconds == 0
-    beat(site.platform, "worker-1", "docker", slots_of(2))
+    assert site.read(queue_status).drain_seconds == 0
+    record_heartbeat(site.platform, "worker-1", "docker", slots_of(2))
     slow = site.member("A")
     site.upload(slow), site.upload(slow), site.upload(site.member("B"))
-    assert site.read(outlook).drain_seconds is None
+    assert site.read(queue_status).drain_seconds is None
     site.answer(hold(site, 3 * HOUR)), site.answer(hold(site, HOUR)), site.claim()
-    seen = site.read(outlook)
+    seen = site.read(queue_status)
     assert (seen.models_running, seen.models_waiting) == (1, 3 * MODELS_PER_TASK - 3)
     assert seen.evaluations == {"waiting": 1, "queued": 0, "running": 2, "scoring": 0}
     assert seen.drain_seconds / 3600 == pytest.approx((7 * 3 + 7 * 1 + 8 * 2) / 2, abs=0.1)
@@ -113,36 +113,42 @@ def test_the_queue_drains_at_each_evaluations_own_pace_or_else_the_usual(site):
 
 def test_work_that_nobody_takes_is_warned_of(site):
     site.organize()
-    assert site.read(outlook).warning is None
+    assert site.read(queue_status).warning is None
     site.upload(site.member("A"))
-    beat(site.platform, "worker-1", "docker", slots_of(2), Condition(trouble="Its disk is short."))
-    assert "no worker can take it" in site.read(outlook).warning
-    beat(site.platform, "worker-1", "docker", slots_of(2))
-    assert site.read(outlook).warning is None
+    record_heartbeat(
+        site.platform,
+        "worker-1",
+        "docker",
+        slots_of(2),
+        WorkerCondition(unhealthy_reason="Its disk is short."),
+    )
+    assert "no worker can take it" in site.read(queue_status).warning
+    record_heartbeat(site.platform, "worker-1", "docker", slots_of(2))
+    assert site.read(queue_status).warning is None
     with site.platform.writing() as session:
         session.get(Evaluation, 1).advanced_at -= timedelta(minutes=5)
-    assert "waited for 5 min" in site.read(outlook).warning
+    assert "waited for 5 min" in site.read(queue_status).warning
     claim = site.claim()  # It may be handed back again, as all before it were.
-    assert "waited for 5 min" in site.read(outlook).warning
+    assert "waited for 5 min" in site.read(queue_status).warning
     queue.hand_back(site.platform, claim)
     claim = hold(site)
-    assert site.read(outlook).warning is None
+    assert site.read(queue_status).warning is None
     site.answer(claim)
-    assert site.read(outlook).warning is None
+    assert site.read(queue_status).warning is None
 
 
 def test_organizers_see_each_workers_state_and_only_their_own_competitions_work(site):
     site.organize()
     submission = site.upload(site.member("A"))
-    beat(site.platform, "silent", "docker", slots_of(1))
+    record_heartbeat(site.platform, "silent", "docker", slots_of(1))
     with site.platform.writing() as session:
         session.get(Worker, 1).seen_at -= HOUR
-    beat(
+    record_heartbeat(
         site.platform,
         "worker-1",
         "docker",
         slots_of(2, runtime=ON_CPU | {"gpu": "L4"}),
-        Condition(free_disk_bytes=2**40),
+        WorkerCondition(free_disk_bytes=2**40),
     )
     task, model = site.names(site.claim())
     silent, busy = fleet(site).workers
@@ -156,13 +162,13 @@ def test_organizers_see_each_workers_state_and_only_their_own_competitions_work(
 
 def test_workers_share_the_sweeping_and_forget_the_long_dead(site):
     for name in "ab":
-        beat(site.platform, name, "docker", slots_of(1))
-    assert take_sweep(site.platform, "a")
+        record_heartbeat(site.platform, name, "docker", slots_of(1))
+    assert claim_sweep(site.platform, "a")
     with site.platform.writing() as session:
         session.get(Worker, 1).swept_at += HOUR  # However slow this machine is.
-    assert not take_sweep(site.platform, "b")
+    assert not claim_sweep(site.platform, "b")
     with site.platform.writing() as session:
         session.execute(update(Worker).filter_by(name="a").values(swept_at=OPENS, seen_at=OPENS))
-    assert take_sweep(site.platform, "b")
-    beat(site.platform, "c", "docker", slots_of(1))
+    assert claim_sweep(site.platform, "b")
+    record_heartbeat(site.platform, "c", "docker", slots_of(1))
     assert [worker.name for worker in site.read(list_workers)] == ["b", "c"]

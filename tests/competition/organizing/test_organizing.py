@@ -7,11 +7,11 @@ import pytest
 
 from competition.access.audit import audit_log
 from competition.access.roles import OPERATOR, visible_competition
-from competition.base.errors import Conflict, NotAllowed, NotFound, OverQuota, Refusal
+from competition.base.errors import Conflict, NotAllowed, NotFound, OverQuota, RequestError
 from competition.base.paging import Paging
 from competition.organizing import carrying, competitions, entrants, judging, phases, review
 from competition.results.reports import list_submissions
-from competition.specs.plan import Draft, GrantTerms
+from competition.specs.plan import Draft, GrantSettings
 from competition.submissions import actions
 from competition.submissions.eligibility import own_team
 from competition.teams.membership import leave_team
@@ -101,7 +101,7 @@ def test_disqualification_needs_a_reason_and_can_be_undone(site):
     site.work(constant)
     best = site.upload(user)
     site.work()
-    with pytest.raises(Refusal, match="reason may not be empty"):
+    with pytest.raises(RequestError, match="reason may not be empty"):
         judging.disqualify(site.platform, OPERATOR, best, " ")
     judging.disqualify(site.platform, OPERATOR, best, "It carries the test set.")
     assert site.leaderboard().entries[0].score == 0
@@ -113,7 +113,7 @@ def test_disqualification_needs_a_reason_and_can_be_undone(site):
         site.upload(user)
     with pytest.raises(NotAllowed, match="disqualified"):
         leave_team(site.platform, user, "pgdl")
-    with pytest.raises(Refusal, match="whole team is disqualified"):
+    with pytest.raises(RequestError, match="whole team is disqualified"):
         judging.reinstate(site.platform, OPERATOR, running)
     site.act(entrants.reinstate_team, team)
     judging.reinstate(site.platform, OPERATOR, best)
@@ -125,11 +125,11 @@ def test_a_grant_gives_one_team_more_submissions_and_time(site):
     site.organize(closes=CLOSES, max_submissions_per_day=1, max_submissions=5, results="sealed")
     user = site.member("A")
     team = site.read(own_team, user, "pgdl").id
-    with pytest.raises(Refusal, match="must be later"):
-        site.act(entrants.grant, team, "phase-1", GrantTerms(closes=NOON))
+    with pytest.raises(RequestError, match="must be later"):
+        site.act(entrants.grant, team, "phase-1", GrantSettings(closes=NOON))
     for _ in range(2):
         site.act(
-            entrants.grant, team, "phase-1", GrantTerms(extra_submissions=1, closes=CLOSES + DAY)
+            entrants.grant, team, "phase-1", GrantSettings(extra_submissions=1, closes=CLOSES + DAY)
         )
     for day, allowed in ((NOON, 2), (NOON + DAY, 1)):
         for _ in range(allowed):
@@ -141,7 +141,7 @@ def test_a_grant_gives_one_team_more_submissions_and_time(site):
             site.upload(late, now)
     with pytest.raises(Conflict, match="until 2020-07-17"):
         site.act(phases.publish_results, "phase-1", CLOSES)
-    assert sum("grant to Team A" in act for act in acts(site)) == 1
+    assert sum("grant to Team A" in action for action in acts(site)) == 1
 
 
 def test_results_are_published_only_when_over_and_stay_so(site):

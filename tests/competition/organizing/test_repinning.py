@@ -16,7 +16,7 @@ from competition.organizing.export import export_file
 from competition.organizing.fleet import report_fleet
 from competition.organizing.repinning import change_runtime, preview_runtime
 from competition.organizing.runtimes import report_runtime
-from competition.queue.status import outlook
+from competition.queue.status import queue_status
 from competition.tables import AuditEntry, Evaluation, ModelRun, TaskRun
 from ingestion_program.contract.profile import Device
 from ingestion_program.contract.verdicts import Verdict
@@ -122,7 +122,7 @@ def test_taking_a_change_back_runs_nothing(site):
     repin(site, H100)
     site.answer(site.claim(runtime=ON_H100), runtime=ON_H100)
     assert repin(site, CPU).models_to_run == 0
-    assert site.read(outlook).models_waiting == 0
+    assert site.read(queue_status).models_waiting == 0
     board = site.leaderboard()
     assert (board.rescoring, board.entries[0].runtime_differs) == (0, False)
     assert gpus_in_scores(site) == {1: {None}}
@@ -214,7 +214,7 @@ def test_an_upgrade_pins_the_most_used_runtime_and_lets_the_rest_run_again(own_s
     site.work(runtime=ON_H100), queue.sweep(site.platform), site.work(runtime=ON_H100)
     preview = repin(site, H100)
     assert (preview.rerun, preview.models_to_run) == ([mixed], MODELS_PER_TASK / 2)
-    assert site.read(outlook).models_waiting == MODELS_PER_TASK / 2
+    assert site.read(queue_status).models_waiting == MODELS_PER_TASK / 2
     site.work(runtime=ON_H100)
     gpus = gpus_in_scores(site)
     assert [gpus[each] for each in (usual, mixed, running)] == [{"NVIDIA H100"}] * 3

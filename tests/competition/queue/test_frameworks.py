@@ -8,11 +8,11 @@ from competition.base.errors import Conflict
 from competition.base.paging import Paging
 from competition.organizing.judging import enter_baseline, rerun
 from competition.organizing.phases import update_phase
-from competition.specs.plan import PhaseTerms
+from competition.specs.plan import PhaseSettings
 from competition.submissions import actions
-from competition.submissions.eligibility import standing_in
+from competition.submissions.eligibility import eligibility_in
 from competition.tasks.changes import confirm_change
-from ingestion_program.contract.submission import Submission, SubmissionError
+from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 from tests.support.site import MEASURE, NOON, OBSTACLE, TORCH_MEASURE
@@ -22,12 +22,12 @@ KERAS_MEASURE = b"import tensorflow\n" + MEASURE
 
 
 def limit(site, *frameworks, phase="phase-1"):
-    terms = PhaseTerms.of(site.read(visible_phase, OPERATOR, "pgdl", phase))
+    terms = PhaseSettings.of(site.read(visible_phase, OPERATOR, "pgdl", phase))
     site.act(update_phase, phase, terms.model_copy(update={"frameworks": list(frameworks)}))
 
 
 def left(site, user):
-    return site.read(standing_in, user, "pgdl", "phase-1", NOON).left
+    return site.read(eligibility_in, user, "pgdl", "phase-1", NOON).left
 
 
 def test_entries_of_both_frameworks_share_a_leaderboard(site):
@@ -89,7 +89,7 @@ def test_what_cannot_run_is_refused_at_no_cost(site, terms, upload, error, messa
 def test_a_baseline_follows_the_same_rules(site):
     def enter(name, framework=None, phase="phase-1"):
         return site.act(
-            enter_baseline, phase, name, Submission({"complexity.py": MEASURE}), framework
+            enter_baseline, phase, name, SubmissionFiles({"complexity.py": MEASURE}), framework
         )
 
     site.organize(final={"frameworks": ["tensorflow"]})

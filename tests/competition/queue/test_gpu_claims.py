@@ -7,15 +7,15 @@ from sqlalchemy import select
 
 from competition.organizing.fleet import SlotProblem, list_workers
 from competition.queue.heartbeats import (
-    Condition,
     SlotReport,
-    beat,
+    WorkerCondition,
     claim_gpus,
+    deregister_worker,
     live_fleet,
-    sign_off,
+    record_heartbeat,
 )
 from competition.tables import GpuClaim
-from competition.tables.workers import SILENCE
+from competition.tables.workers import HEARTBEAT_TIMEOUT
 from tasks_data.runtime.frameworks import Framework
 from tests.support.site import ON_H100, profiles_of, slots_of
 
@@ -29,9 +29,9 @@ def age_claims(platform, period):
 def test_a_card_belongs_to_one_worker_until_it_stops_renewing(platform):
     assert claim_gpus(platform, "a", ["GPU-1"]) == claim_gpus(platform, "c", []) == {}
     assert claim_gpus(platform, "b", ["GPU-1", "GPU-2"]) == {"GPU-1": "a"}
-    age_claims(platform, SILENCE * 0.6)
+    age_claims(platform, HEARTBEAT_TIMEOUT * 0.6)
     assert claim_gpus(platform, "a", ["GPU-1", "GPU-2"]) == {"GPU-2": "b"}
-    age_claims(platform, SILENCE * 0.6)
+    age_claims(platform, HEARTBEAT_TIMEOUT * 0.6)
     assert claim_gpus(platform, "c", ["GPU-1", "GPU-2"]) == {"GPU-1": "a"}
     assert claim_gpus(platform, "b", ["GPU-2"]) == {"GPU-2": "c"}
 
@@ -39,9 +39,15 @@ def test_a_card_belongs_to_one_worker_until_it_stops_renewing(platform):
 def test_a_worker_that_leaves_frees_its_own_cards_at_once(platform):
     for name in "abc":
         claim_gpus(platform, name, [f"GPU-{name}"])
-    sign_off(platform, "a")
-    beat(platform, "b", "docker", [], Condition(trouble="No card works.", has_left=True))
-    beat(platform, "c", "docker", slots_of())
+    deregister_worker(platform, "a")
+    record_heartbeat(
+        platform,
+        "b",
+        "docker",
+        [],
+        WorkerCondition(unhealthy_reason="No card works.", has_left=True),
+    )
+    record_heartbeat(platform, "c", "docker", slots_of())
     assert claim_gpus(platform, "d", ["GPU-a", "GPU-b", "GPU-c"]) == {"GPU-c": "c"}
 
 
@@ -56,16 +62,16 @@ def test_of_workers_that_start_together_one_gets_each_card(platform):
     for _ in range(5):
         with ThreadPoolExecutor(4) as pool:
             assert sorted(uuid for held in pool.map(claim, range(4)) for uuid in held) == uuids
-        age_claims(platform, SILENCE)
+        age_claims(platform, HEARTBEAT_TIMEOUT)
 
 
 def test_a_card_that_is_out_is_no_slot_and_says_why(site):
     only_torch = profiles_of([Framework.TORCH], ON_H100)
     out = SlotReport((), "GPU 2, NVIDIA H100", ("It fell off the bus.\0\udc80",))
     limited = SlotReport(only_torch, "GPU 1, NVIDIA H100", ("TensorFlow has no code for it.",))
-    beat(site.platform, "a", "docker", slots_of(1, [Framework.TORCH], ON_H100))
-    beat(site.platform, "b", "docker", [limited, out])
-    beat(site.platform, "c", "docker", [out])
+    record_heartbeat(site.platform, "a", "docker", slots_of(1, [Framework.TORCH], ON_H100))
+    record_heartbeat(site.platform, "b", "docker", [limited, out])
+    record_heartbeat(site.platform, "c", "docker", [out])
     fleet = site.read(live_fleet)
     assert (fleet.slots, fleet.gpus_out, fleet.frameworks) == (2, 2, [Framework.TORCH])
     c, b, a = site.read(list_workers)

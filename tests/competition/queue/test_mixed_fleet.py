@@ -7,10 +7,10 @@ from sqlalchemy import update
 
 from competition import queue
 from competition.queue.checks import check_is_due, claim_check
-from competition.queue.heartbeats import Condition, beat
-from competition.queue.status import outlook
+from competition.queue.heartbeats import WorkerCondition, record_heartbeat
+from competition.queue.status import queue_status
 from competition.submissions.actions import cancel
-from competition.submissions.eligibility import standing_in
+from competition.submissions.eligibility import eligibility_in
 from competition.tables import Evaluation, ModelRun
 from competition.tasks.changes import propose_path
 from tasks_data.runtime.frameworks import Framework
@@ -41,8 +41,12 @@ def test_tasks_are_checked_without_tensorflow_only_while_no_healthy_worker_has_i
     site.start_worker(TENSORFLOW)
     assert check_is_due(site.platform, [TENSORFLOW])
     assert claim_check(site.platform, [TORCH]) is None
-    beat(
-        site.platform, "worker-1", "bubblewrap", slots_of(1), Condition(trouble="Its disk is full.")
+    record_heartbeat(
+        site.platform,
+        "worker-1",
+        "bubblewrap",
+        slots_of(1),
+        WorkerCondition(unhealthy_reason="Its disk is full."),
     )
     assert claim_check(site.platform, [TORCH])
 
@@ -66,7 +70,7 @@ def test_an_upload_without_a_worker_says_why_and_takes_no_place_in_the_queue(sit
     assert seen(b, other) == (1, True, None)
     reason = site.report(a, behind).waiting_reason
     assert reason.startswith(f"No running worker has PyTorch, which submission {first} needs.")
-    assert site.read(standing_in, a, "pgdl", "phase-1", NOON).waiting_reason == reason
+    assert site.read(eligibility_in, a, "pgdl", "phase-1", NOON).waiting_reason == reason
 
     site.start_worker(TORCH, name="worker-2")
     assert [seen(a, first), seen(b, other)] == [(1, True, None)] * 2
@@ -84,11 +88,11 @@ def test_organizers_are_warned_of_such_work_and_of_no_stall(site):
     stranded = site.upload(user, framework=TORCH)
     with site.platform.writing() as session:
         session.execute(update(Evaluation).values(advanced_at=OPENS))
-    found = site.read(outlook)
+    found = site.read(queue_status)
     assert found.warning == "Work is waiting for PyTorch, which no running worker has."
     assert (found.missing_frameworks, found.drain_seconds) == ([TORCH], None)
     cancel(site.platform, user, stranded)
-    assert site.read(outlook).warning is None
+    assert site.read(queue_status).warning is None
 
 
 def test_the_drain_time_counts_only_the_slots_that_can_do_the_work(site):
@@ -100,4 +104,6 @@ def test_the_drain_time_counts_only_the_slots_that_can_do_the_work(site):
     with site.platform.writing() as session:
         session.get(ModelRun, claim.model_run_id).leased_at -= timedelta(hours=1)
     site.answer(claim)
-    assert site.read(outlook).drain_seconds == pytest.approx(3600 * (MODELS_PER_TASK - 1), rel=0.1)
+    assert site.read(queue_status).drain_seconds == pytest.approx(
+        3600 * (MODELS_PER_TASK - 1), rel=0.1
+    )

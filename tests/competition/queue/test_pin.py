@@ -12,9 +12,9 @@ from competition.access.roles import OPERATOR
 from competition.base.pin import Pin
 from competition.organizing.judging import rerun
 from competition.organizing.runtimes import report_runtime
-from competition.queue.status import outlook
+from competition.queue.status import queue_status
 from competition.submissions.actions import cancel
-from competition.submissions.eligibility import standing_in
+from competition.submissions.eligibility import eligibility_in
 from competition.tables import Evaluation, ModelRun
 from ingestion_program.contract.profile import Device
 from ingestion_program.contract.verdicts import Verdict
@@ -128,7 +128,7 @@ def test_a_rerun_after_our_fault_takes_over_no_value_from_another_runtime(site):
         site.answer(site.claim(runtime=ON_CPU), Verdict.PLATFORM_FAULT, runtime={})
     queue.sweep(site.platform)
     rerun(site.platform, OPERATOR, first)
-    assert site.read(outlook).models_waiting == MODELS_PER_TASK
+    assert site.read(queue_status).models_waiting == MODELS_PER_TASK
 
 
 def test_a_carried_entry_runs_on_the_runtime_of_its_new_phase(site):
@@ -164,14 +164,14 @@ def test_work_that_no_worker_matches_says_why_and_delays_no_other_phase(site):
         "No running worker has this phase's runtime: TensorFlow, GPU. "
         "The submission waits for one that does.",
     )
-    standing = site.read(standing_in, a, "pgdl", "phase-1", NOON)
+    standing = site.read(eligibility_in, a, "pgdl", "phase-1", NOON)
     assert f"TensorFlow, GPU, which submission {first} needs" in standing.waiting_reason
     assert (site.report(a, other).queue_place, site.report(a, other).waiting_reason) == (1, None)
 
     site.work(runtime=ON_CPU)
     with site.platform.writing() as session:
         session.execute(update(Evaluation).values(advanced_at=OPENS))
-    seen = site.read(outlook)
+    seen = site.read(queue_status)
     assert seen.warning == (
         "Work is waiting for a runtime that no running worker has: TensorFlow, GPU."
     )
@@ -190,7 +190,9 @@ def test_the_drain_time_counts_only_the_slots_that_match(site):
     with site.platform.writing() as session:
         session.get(ModelRun, claim.model_run_id).leased_at -= timedelta(hours=1)
     site.answer(claim, runtime=ON_H100)
-    assert site.read(outlook).drain_seconds == pytest.approx(3600 * (MODELS_PER_TASK - 1), rel=0.1)
+    assert site.read(queue_status).drain_seconds == pytest.approx(
+        3600 * (MODELS_PER_TASK - 1), rel=0.1
+    )
 
 
 def test_organizers_see_which_workers_are_left_out_and_why(site):

@@ -8,7 +8,7 @@ from competition.results.reports import State
 from competition.tables import ModelRun
 from competition.tasks.filling import empty_tasks, fill_task
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MEASURE, MODELS_PER_TASK, RUNTIME, profiles_of
 
@@ -42,7 +42,7 @@ def test_a_claim_names_the_files_and_the_limits_of_its_upload(site):
     assert read(claim.model.weights) == model.weights.read_bytes()
     assert read(claim.model.initial_weights) == model.initial_weights.read_bytes()
     assert list(map(read, claim.train_shards)) == [path.read_bytes() for path in task.train_shards]
-    files = Submission.from_zip(io.BytesIO(read(claim.submission_zip))).files
+    files = SubmissionFiles.from_zip(io.BytesIO(read(claim.submission_zip))).files
     assert files == {"complexity.py": MEASURE}
 
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from competition.access.audit import Act
+from competition.access.audit import AuditedTransaction
 from competition.access.roles import OPERATOR, organized_competition
 from competition.base.errors import Conflict
 from competition.organizing import carrying, judging, phases
@@ -36,8 +36,10 @@ def shown(site):
 
 def change_tasks(site):
     with site.platform.writing() as session:
-        act = Act(session, OPERATOR, organized_competition(session, OPERATOR, "pgdl"))
-        revise(act, act.competition.phases[0], {"task_b": site.manifest("task_b")})
+        transaction = AuditedTransaction(
+            session, OPERATOR, organized_competition(session, OPERATOR, "pgdl")
+        )
+        revise(transaction, transaction.competition.phases[0], {"task_b": site.manifest("task_b")})
     settle(site)
 
 

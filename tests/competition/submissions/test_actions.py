@@ -109,7 +109,9 @@ def test_reference_data_that_stays_missing_is_our_fault(site, settings):
     next(settings.data_dir.rglob(site.manifest("task_a").reference)).unlink()
     site.work()
     with site.platform.writing() as session:
-        session.get(Evaluation, 1).unscorable_since -= scoring.STORE_PATIENCE + timedelta(seconds=1)
+        session.get(Evaluation, 1).unscorable_since -= scoring.STORE_OUTAGE_TIMEOUT + timedelta(
+            seconds=1
+        )
     queue.sweep(site.platform)
     report = site.report(user, submission)
     assert (report.verdict, report.uses_quota) == (Verdict.PLATFORM_FAULT, False)

@@ -123,7 +123,7 @@ def test_an_upload_outwaits_a_busy_database(site, settings, monkeypatch, step):
             may_read.wait()
             return super().read(size)
 
-    monkeypatch.setattr("competition.infrastructure.database.SQLITE_PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("competition.infrastructure.database.SQLITE_TIMEOUT_SECONDS", 0.01)
     with open_platform(settings) as impatient, ThreadPoolExecutor() as pool, capture_logs() as logs:
         upload = Upload(Content(MEASURE), "complexity.py")
         send = partial(pool.submit, admit, impatient, user, "pgdl", "phase-1", upload, NOON)

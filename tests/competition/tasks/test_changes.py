@@ -11,7 +11,7 @@ from sqlalchemy import update
 
 from competition import queue
 from competition.access.roles import OPERATOR
-from competition.base.errors import Conflict, NotAllowed, NotFound, Refusal
+from competition.base.errors import Conflict, NotAllowed, NotFound, RequestError
 from competition.organizing.competitions import add_organizer
 from competition.organizing.judging import rerun
 from competition.organizing.phases import release_tasks
@@ -89,7 +89,7 @@ def test_corrected_reference_data_rescores_as_previewed_and_runs_nothing(site):
     with pytest.raises(Conflict, match="applied"):
         site.act(changes.confirm_change, change_id)
     del reference["3"]
-    with pytest.raises(Refusal, match="does not list model_3"):
+    with pytest.raises(RequestError, match="does not list model_3"):
         site.act(changes.propose_reference, task_id(site, "task_a"), json.dumps(reference).encode())
 
 

@@ -11,7 +11,7 @@ from competition.access.roles import OPERATOR
 from competition.base.errors import Conflict, NotFound
 from competition.organizing import phases
 from competition.organizing.applying import save_competition
-from competition.specs.plan import CompetitionPlan
+from competition.specs.plan import CompetitionSpec
 from competition.tasks import changes
 from competition.tasks.downloads import download_task, list_tasks
 from competition.tasks.exposure import standing_problems
@@ -27,7 +27,7 @@ def problems(site, change_id):
 
 def other_competition(site, public=None, hidden=None):
     phase = {"slug": "one", "title": "Secret title", "opens": OPENS, "tasks": hidden or {}}
-    plan = CompetitionPlan(slug="other", title="Other", public_tasks=public or {}, phases=[phase])
+    plan = CompetitionSpec(slug="other", title="Other", public_tasks=public or {}, phases=[phase])
     save_competition(site.platform, plan)
 
 

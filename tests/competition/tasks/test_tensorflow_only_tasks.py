@@ -10,8 +10,8 @@ from competition.access.roles import OPERATOR
 from competition.base.errors import Conflict
 from competition.organizing.applying import save_competition
 from competition.organizing.judging import rerun
-from competition.specs.plan import CompetitionPlan
-from competition.submissions.eligibility import standing_in
+from competition.specs.plan import CompetitionSpec
+from competition.submissions.eligibility import eligibility_in
 from competition.tables import ChangeState, Evaluation
 from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
@@ -69,7 +69,7 @@ def test_scored_running_and_waiting_ones_are_cancelled_as_previewed(site, result
 
 def test_a_team_gets_back_the_slot_hours_too(site):
     def obstacle():
-        return site.read(standing_in, user, "pgdl", "phase-1", NOON).obstacle
+        return site.read(eligibility_in, user, "pgdl", "phase-1", NOON).obstacle
 
     site.organize(max_slot_hours=1)
     user = site.member("A")
@@ -117,7 +117,7 @@ def test_a_file_that_would_cancel_some_names_them_and_stops(site):
     tasks = {"task_a": site.manifest("float64")}
     phase = {"slug": "phase-1", "title": "Development", "opens": OPENS, "tasks": tasks}
     with pytest.raises(Conflict, match=rf"(?s){OBSTACLE}.*cancelled and refunded.*: 1\."):
-        save_competition(site.platform, CompetitionPlan(slug="pgdl", title="T", phases=[phase]))
+        save_competition(site.platform, CompetitionSpec(slug="pgdl", title="T", phases=[phase]))
     assert site.claim().framework is TORCH
 
 

@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from competition.base.errors import Conflict, NotAllowed, NotFound, OverQuota, Refusal
+from competition.base.errors import Conflict, NotAllowed, NotFound, OverQuota, RequestError
 from competition.base.paging import Paging
 from competition.organizing import entrants
-from competition.submissions.eligibility import own_team, standing_in
+from competition.submissions.eligibility import eligibility_in, own_team
 from competition.tables import User
 from competition.teams.membership import create_team, join_team, leave_team, renew_invitation
 from tests.support.site import NOON
@@ -18,7 +18,7 @@ def join(site, user, member):
 
 
 def left(site, user):
-    return site.read(standing_in, user, "pgdl", "phase-1", NOON).left
+    return site.read(eligibility_in, user, "pgdl", "phase-1", NOON).left
 
 
 def test_an_invitation_fills_a_team_up_to_its_limit(site):
@@ -88,7 +88,7 @@ def test_only_an_unused_team_gives_up_its_name(site):
 def test_rules_must_be_accepted(site):
     site.organize(settings={"rules": "Be fair."})
     user = site.user("a")
-    with pytest.raises(Refusal, match="Accept the rules"):
+    with pytest.raises(RequestError, match="Accept the rules"):
         create_team(site.platform, user, "pgdl", "Team A")
     create_team(site.platform, user, "pgdl", "Team A", accepts_rules=True)
     assert site.upload(user)

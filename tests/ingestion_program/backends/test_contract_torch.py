@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.base import ISOLATING
 from ingestion_program.supervision.supervisor import Supervisor
@@ -180,7 +180,7 @@ def test_a_model_that_does_not_load_is_our_fault(bench):
 def test_a_data_loader_with_processes_works_in_a_sandbox(kind, tmp_path):
     launcher, submission = (
         launcher_for(kind, Framework.TORCH),
-        Submission({"complexity.py": LOADER}),
+        SubmissionFiles({"complexity.py": LOADER}),
     )
     write_files(tmp_path)
     with Supervisor(launcher, submission, tmp_path, Limits(), Runtime()) as supervisor:

@@ -8,7 +8,7 @@ import pytest
 from docker.types import Mount
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.base import SANDBOX_KINDS
 from ingestion_program.sandboxes.bubblewrap import BubblewrapLauncher
@@ -71,7 +71,7 @@ def run(driver, tmp_path, monkeypatch):
             launcher = BubblewrapLauncher(gpu, framework=framework, python=python)
         else:
             launcher = PlainLauncher(gpu, framework, python)
-        model, entry = write_test_files(tmp_path), Submission({"complexity.py": ENTRY})
+        model, entry = write_test_files(tmp_path), SubmissionFiles({"complexity.py": ENTRY})
         with Supervisor(launcher, entry, tmp_path, Limits(), Runtime()) as supervisor:
             outcome = supervisor.run(model)
         # It has not run on the CPU instead, and the entry's clock has not started.

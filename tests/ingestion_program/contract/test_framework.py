@@ -3,7 +3,7 @@
 import pytest
 
 from ingestion_program.contract.framework import MAX_PARSED_BYTES, choose_framework
-from ingestion_program.contract.submission import Submission, SubmissionError
+from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
 from tasks_data.runtime.frameworks import Framework
 
 TENSORFLOW, TORCH = Framework
@@ -11,7 +11,7 @@ TENSORFLOW, TORCH = Framework
 
 def framework_of(source, **others):
     files = {f"{name.replace('__', '/', 1)}.py": text.encode() for name, text in others.items()}
-    return Submission({"complexity.py": source.encode(), **files}).framework
+    return SubmissionFiles({"complexity.py": source.encode(), **files}).framework
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.slot_folder import SlotFolder
-from ingestion_program.sandboxes.base import Order, SandboxError
+from ingestion_program.sandboxes.base import LaunchRequest, SandboxError
 from ingestion_program.sandboxes.bubblewrap import BubblewrapLauncher
 from ingestion_program.sandboxes.docker.launcher import DockerLauncher
 from ingestion_program.sandboxes.gpu_locks import hold_gpus
@@ -55,7 +55,7 @@ def test_a_gpu_that_one_slot_holds_is_not_free_for_another(gpus, is_on_wsl):
 
 
 def test_a_container_asks_for_exactly_its_gpu(gpus, tmp_path):
-    order = Order(SlotFolder(tmp_path), Limits(), Runtime(), Framework.TENSORFLOW)
+    order = LaunchRequest(SlotFolder(tmp_path), Limits(), Runtime(), Framework.TENSORFLOW)
     options = DockerLauncher("image", "owner", gpus[1], runtime="runsc").options(order)
     (request,) = options["device_requests"]
     assert (request["DeviceIDs"], request["Count"]) == (["GPU-1a"], 0)

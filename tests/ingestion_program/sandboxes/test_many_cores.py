@@ -4,7 +4,7 @@ import pytest
 
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.slot_folder import SlotFolder
-from ingestion_program.contract.submission import Submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.sandboxes.base import MOUNT_POINT
 from ingestion_program.sandboxes.bubblewrap import BubblewrapLauncher
 from ingestion_program.supervision.self_test import write_test_files
@@ -33,7 +33,9 @@ class OnManyCores(BubblewrapLauncher):
 def test_jit_compile_runs_on_a_host_of_224_cores(tmp_path):
     launcher_for("bubblewrap")
     compile_library("cores.c", tmp_path / "cores.so", CORES=224)
-    entry = Submission({"complexity.py": ENTRY, "cores.so": (tmp_path / "cores.so").read_bytes()})
+    entry = SubmissionFiles(
+        {"complexity.py": ENTRY, "cores.so": (tmp_path / "cores.so").read_bytes()}
+    )
     model = write_test_files(tmp_path)
     with Supervisor(OnManyCores(), entry, tmp_path, Limits(), Runtime()) as supervisor:
         outcome = supervisor.run(model)

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from competition.access.roles import OPERATOR, visible_phase
 from competition.accounts.tokens import token_owner
 from competition.accounts.users import find_user, has_password
-from competition.base.errors import NotFound, Refusal
+from competition.base.errors import NotFound, RequestError
 from competition.infrastructure.settings import Settings
 from competition.upgrade.opening import open_platform
 from pgdl.hosting.admin import admin
@@ -43,7 +43,7 @@ def test_a_new_account_gets_a_token_and_nothing_else_is_printed(run, flags, stdi
 
 @pytest.mark.parametrize("command", [("token", EMAIL), ("reset-password", EMAIL), ("backup", "-")])
 def test_a_command_in_the_wrong_folder_says_so_and_makes_no_site(run, tmp_path, command):
-    with pytest.raises(Refusal, match=f"no site here.*{tmp_path}/data"):
+    with pytest.raises(RequestError, match=f"no site here.*{tmp_path}/data"):
         run(*command)
     assert list(tmp_path.iterdir()) == []
 

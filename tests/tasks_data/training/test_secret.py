@@ -8,7 +8,7 @@ from tasks_data.base.errors import InputError
 from tasks_data.reference import is_built_without_secret
 from tasks_data.storage.layout import open_tasks
 from tasks_data.training.recipe import RECIPES, read_recipe
-from tasks_data.training.task_build import Workshop
+from tasks_data.training.task_build import TaskBuild
 from tests.support.recipes import add_untrained_models, write_recipe
 from tests.support.tasks import write_task, zip_folder
 
@@ -19,13 +19,13 @@ FINGERPRINTS_OF_26AFCC5 = {
 }
 
 
-def workshop(folder, secret, out="out", **options):
-    return Workshop(read_recipe(write_recipe(folder, secret=secret, **options)), folder / out)
+def task_build(folder, secret, out="out", **options):
+    return TaskBuild(read_recipe(write_recipe(folder, secret=secret, **options)), folder / out)
 
 
 @pytest.mark.parametrize("secret", [None, True, False])
 def test_only_a_recipe_that_says_so_can_be_rebuilt_and_its_zip_records_that(tmp_path, secret):
-    first, second = (workshop(tmp_path, secret, out) for out in ("a", "b"))
+    first, second = (task_build(tmp_path, secret, out) for out in ("a", "b"))
     assert (first.split.train.inputs == second.split.train.inputs).all() == (secret is False)
     add_untrained_models(first)
     first.finish()
@@ -43,22 +43,22 @@ def test_a_task_that_records_nothing_is_not_taken_for_one_without_a_secret(tmp_p
 
 @pytest.mark.parametrize("secret", [False, True])
 def test_a_build_that_the_release_began_keeps_its_setting_and_its_models(tmp_path, secret):
-    begun = workshop(tmp_path, secret)
+    begun = task_build(tmp_path, secret)
     add_untrained_models(begun, [3], fingerprint=FINGERPRINTS_OF_26AFCC5[secret])
     if secret:
         begun.secret_file.write_text(SECRET)
     for written in (None, secret):
-        resumed = workshop(tmp_path, written)
+        resumed = task_build(tmp_path, written)
         assert (resumed.recipe.data.secret, list(resumed.trained())) == (secret, [3])
         resumed.open()
     with pytest.raises(InputError, match="from another recipe, which differs in data"):
-        workshop(tmp_path, not secret)
+        task_build(tmp_path, not secret)
 
 
 def test_before_its_first_model_only_the_same_recipe_keeps_the_setting(tmp_path):
-    workshop(tmp_path, False).open()
-    assert workshop(tmp_path, None).recipe.data.secret is False
-    assert workshop(tmp_path, None, seed=1).recipe.data.secret is True
+    task_build(tmp_path, False).open()
+    assert task_build(tmp_path, None).recipe.data.secret is False
+    assert task_build(tmp_path, None, seed=1).recipe.data.secret is True
     record = json.loads((tmp_path / "out/reference_data/small/recipe.json").read_text())
     assert record["data"]["secret"] is False
 

@@ -20,7 +20,7 @@ from tasks_data.training.families import model_config
 from tasks_data.training.recipe import RECIPES, find_recipe, read_recipe
 from tasks_data.training.selection import part_of_grid
 from tasks_data.training.settings import Data
-from tasks_data.training.task_build import Workshop
+from tasks_data.training.task_build import TaskBuild
 from tasks_data.training.validation import require_effective
 from tests.support.recipes import write_recipe
 from tests.support.tasks import write_model
@@ -102,7 +102,7 @@ def test_a_build_that_an_earlier_version_began_goes_on(tmp_path):
     (answers / "recipe.json").write_text(recipe.model_dump_json(exclude_unset=True))
     metrics = {"train_acc": 1, "test_acc": 0.5, "train_loss": 0.1, "epochs": 3}
     (answers / "metrics" / "model_3.json").write_text(json.dumps(metrics))
-    assert list(Workshop(recipe, tmp_path).trained()) == [3]
+    assert list(TaskBuild(recipe, tmp_path).trained()) == [3]
 
 
 @pytest.mark.slow
@@ -110,10 +110,14 @@ def test_a_model_that_diverges_is_stopped_and_the_check_names_it(tmp_path):
     path = write_recipe(tmp_path)
     text = path.read_text().replace("0.03]", "1.0e+30]")
     path.write_text(text + "fixed: {optimizer: sgd, weight_decay: 1}")
-    workshop = Workshop(read_recipe(path), tmp_path)
-    metrics = workshop.train(2, lambda epoch, loss: None)
-    assert (metrics.train_loss, metrics.epochs, workshop.has_converged(metrics)) == (None, 1, False)
-    with open_tasks(workshop.folder) as (task,):
+    task_build = TaskBuild(read_recipe(path), tmp_path)
+    metrics = task_build.train(2, lambda epoch, loss: None)
+    assert (metrics.train_loss, metrics.epochs, task_build.has_converged(metrics)) == (
+        None,
+        1,
+        False,
+    )
+    with open_tasks(task_build.folder) as (task,):
         assert "model_2/weights.hdf5 holds weights that are not finite" in str(check_task(task))
 
 

@@ -4,10 +4,10 @@ from flask import Response
 from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
-from competition.base.text import spell
+from competition.base.text import format_utc
 from competition.organizing import entrants
-from competition.specs.plan import GrantTerms
-from web.context import platform, records
+from competition.specs.plan import GrantSettings
+from web.context import db_session, platform
 from web.pages.forms import done, paging, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render
 from web.pages.times import typed_time
@@ -21,13 +21,13 @@ _TEAM = "/teams/<int:team_id>"
 @blueprint.get("/teams")
 def index(slug: str) -> str:
     return render(
-        "teams.html", slug, teams=entrants.list_teams(records(), current_user, slug, paging())
+        "teams.html", slug, teams=entrants.list_teams(db_session(), current_user, slug, paging())
     )
 
 
 @blueprint.get("/participants.csv")
 def participants(slug: str) -> Response:
-    return send(entrants.participants_csv(records(), platform(), current_user, slug))
+    return send(entrants.participants_csv(db_session(), platform(), current_user, slug))
 
 
 @blueprint.post("/members/<int:member_id>/approve")
@@ -47,18 +47,18 @@ def remove(slug: str, member_id: int) -> ResponseReturnValue:
 @blueprint.get(_TEAM)
 def team(slug: str, team_id: int) -> str:
     return render(
-        "team.html", slug, team=entrants.find_team(records(), current_user, slug, team_id)
+        "team.html", slug, team=entrants.find_team(db_session(), current_user, slug, team_id)
     )
 
 
 @blueprint.post(f"{_TEAM}/grants/<slug:phase_slug>")
 @refused_on(team)
 def grant(slug: str, team_id: int, phase_slug: str) -> ResponseReturnValue:
-    grants = entrants.find_team(records(), current_user, slug, team_id).grants
+    grants = entrants.find_team(db_session(), current_user, slug, team_id).grants
     shown = next((grant.closes_at for grant in grants if grant.phase_slug == phase_slug), None)
-    terms = parse(GrantTerms, closes=typed_time("closes", "zone", shown))
-    entrants.grant(platform(), current_user, slug, team_id, phase_slug, terms)
-    until = f" The team may upload until {spell(terms.closes)}." if terms.closes else ""
+    settings = parse(GrantSettings, closes=typed_time("closes", "zone", shown))
+    entrants.grant(platform(), current_user, slug, team_id, phase_slug, settings)
+    until = f" The team may upload until {format_utc(settings.closes)}." if settings.closes else ""
     return done(f"The grant is saved.{until}", ".team", slug=slug, team_id=team_id)
 
 

@@ -6,11 +6,11 @@ from flask import render_template
 from flask_security import current_user
 
 from competition.access.roles import organized_competition
-from web.context import records
+from web.context import db_session
 
 PREFIX = "/competitions/<slug:slug>/organize"
 
 
 def render(template: str, slug: str, **values: Any) -> str:
-    competition = organized_competition(records(), current_user, slug)
+    competition = organized_competition(db_session(), current_user, slug)
     return render_template(f"organize/{template}", competition=competition, **values)

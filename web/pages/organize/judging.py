@@ -9,7 +9,7 @@ from competition.organizing import judging, review
 from competition.organizing.runs import find_run, list_runs, runs_csv
 from competition.results.reports import report_submission
 from ingestion_program.contract.submission import read_upload
-from web.context import platform, records
+from web.context import db_session, platform
 from web.pages import submissions
 from web.pages.forms import (
     chosen_file,
@@ -35,9 +35,9 @@ def finalists(slug: str, phase_slug: str) -> str:
     return render(
         "review.html",
         slug,
-        phase=organized_phase(records(), current_user, slug, phase_slug),
-        finalists=review.finalists(records(), current_user, slug, phase_slug),
-        outdated=judging.list_outdated(records(), current_user, slug, phase_slug),
+        phase=organized_phase(db_session(), current_user, slug, phase_slug),
+        finalists=review.finalists(db_session(), current_user, slug, phase_slug),
+        outdated=judging.list_outdated(db_session(), current_user, slug, phase_slug),
         near_perfect=review.NEAR_PERFECT,
     )
 
@@ -52,7 +52,7 @@ def download_code(slug: str, phase_slug: str) -> Response:
 @blueprint.get(f"{_PHASE}/baseline")
 def baseline(slug: str, phase_slug: str) -> str:
     return render(
-        "baseline.html", slug, phase=organized_phase(records(), current_user, slug, phase_slug)
+        "baseline.html", slug, phase=organized_phase(db_session(), current_user, slug, phase_slug)
     )
 
 
@@ -69,21 +69,21 @@ def enter_baseline(slug: str, phase_slug: str) -> ResponseReturnValue:
 
 @blueprint.get(f"{_SUBMISSION}/runs")
 def runs(submission_id: int) -> str:
-    report = report_submission(records(), current_user, submission_id)
-    found = paging().of_list(list_runs(records(), current_user, submission_id))
+    report = report_submission(db_session(), current_user, submission_id)
+    found = paging().of_list(list_runs(db_session(), current_user, submission_id))
     return render("runs.html", report.competition, report=report, runs=found)
 
 
 @blueprint.get(f"{_SUBMISSION}/runs/<int:run_id>")
 def run(submission_id: int, run_id: int) -> str:
-    report = report_submission(records(), current_user, submission_id)
-    found = find_run(records(), current_user, submission_id, run_id)
+    report = report_submission(db_session(), current_user, submission_id)
+    found = find_run(db_session(), current_user, submission_id, run_id)
     return render("run.html", report.competition, report=report, run=found)
 
 
 @blueprint.get(f"{_SUBMISSION}/values.csv")
 def values(submission_id: int) -> Response:
-    return send(runs_csv(records(), platform(), current_user, submission_id))
+    return send(runs_csv(db_session(), platform(), current_user, submission_id))
 
 
 @blueprint.post(f"{_SUBMISSION}/rerun")

@@ -7,10 +7,10 @@ from flask_security import current_user
 from competition.access.audit import audit_log
 from competition.access.roles import organized_competition, require_admin
 from competition.organizing import competitions, export
-from competition.specs.plan import CompetitionTerms, Draft
+from competition.specs.plan import CompetitionSettings, Draft
 from competition.tasks.exposure import standing_problems
 from competition.tasks.fitness import fitness_by_task
-from web.context import AS_PARTICIPANT, platform, records
+from web.context import AS_PARTICIPANT, db_session, platform
 from web.pages.forms import done, is_ticked, paging, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render
 from web.transfers import send
@@ -34,25 +34,25 @@ def create() -> ResponseReturnValue:
 
 @blueprint.get(PREFIX)
 def show(slug: str) -> str:
-    competition = organized_competition(records(), current_user, slug)
+    competition = organized_competition(db_session(), current_user, slug)
     return render(
         "overview.html",
         slug,
-        organizers=competitions.list_organizers(records(), current_user, slug),
-        exposures=standing_problems(records(), competition),
-        fitness=fitness_by_task(records(), current_user, slug),
+        organizers=competitions.list_organizers(db_session(), current_user, slug),
+        exposures=standing_problems(db_session(), competition),
+        fitness=fitness_by_task(db_session(), current_user, slug),
     )
 
 
 @blueprint.post(PREFIX)
 @refused_on(show)
 def save(slug: str) -> ResponseReturnValue:
-    terms = parse(
-        CompetitionTerms,
+    settings = parse(
+        CompetitionSettings,
         email_domains=text("email_domains").replace(",", " ").replace(";", " ").split(),
         share_test_shards=is_ticked("share_test_shards"),
     )
-    competitions.update_terms(platform(), current_user, slug, terms)
+    competitions.update_settings(platform(), current_user, slug, settings)
     return done("Saved.", ".show", slug=slug)
 
 
@@ -82,7 +82,7 @@ def remove_organizer(slug: str, user_id: int) -> ResponseReturnValue:
 @blueprint.post(f"{PREFIX}/view")
 def switch_view(slug: str) -> ResponseReturnValue:
     session.pop(AS_PARTICIPANT, None)
-    organized_competition(records(), current_user, slug)
+    organized_competition(db_session(), current_user, slug)
     if is_ticked("as_participant"):
         session[AS_PARTICIPANT] = slug
         return done(None, "competitions.page", slug=slug, position=0)
@@ -91,14 +91,14 @@ def switch_view(slug: str) -> ResponseReturnValue:
 
 @blueprint.get(f"{PREFIX}/competition.yaml")
 def export_file(slug: str) -> Response:
-    return send(export.export_file(records(), platform(), current_user, slug))
+    return send(export.export_file(db_session(), platform(), current_user, slug))
 
 
 @blueprint.get(f"{PREFIX}/export.zip")
 def export_bundle(slug: str) -> Response:
-    return send(export.export_bundle(records(), platform(), current_user, slug))
+    return send(export.export_bundle(db_session(), platform(), current_user, slug))
 
 
 @blueprint.get(f"{PREFIX}/audit")
 def audit(slug: str) -> str:
-    return render("audit.html", slug, entries=audit_log(records(), current_user, slug, paging()))
+    return render("audit.html", slug, entries=audit_log(db_session(), current_user, slug, paging()))

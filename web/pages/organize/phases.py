@@ -8,14 +8,14 @@ from flask_security import current_user
 
 from competition.access.roles import organized_competition, organized_phase
 from competition.base.errors import RescoreRequired
-from competition.base.text import spell
+from competition.base.text import format_utc
 from competition.organizing import carrying, closing, judging, phases
 from competition.organizing.runtimes import report_runtimes
-from competition.specs.plan import DEFAULT_IF_SEALED, DEFAULT_PER_DAY, PhaseTerms
+from competition.specs.plan import DEFAULT_IF_SEALED, DEFAULT_PER_DAY, PhaseSettings
 from competition.tables import Phase
 from competition.teams.quota import describe_limits
 from tasks_data.runtime.frameworks import Framework
-from web.context import fresh_records, now, platform, records
+from web.context import db_session, fresh_db_session, now, platform
 from web.pages.forms import done, is_ticked, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render
 from web.pages.times import typed_time
@@ -27,17 +27,21 @@ _PHASE = "/phases/<slug:phase_slug>"
 
 @blueprint.get("/phases")
 def index(slug: str) -> str:
-    competition = organized_competition(records(), current_user, slug)
+    competition = organized_competition(db_session(), current_user, slug)
     return render(
         "phases.html",
         slug,
-        runtimes=report_runtimes(records(), competition.phases),
+        runtimes=report_runtimes(db_session(), competition.phases),
         outdated=[
-            judging.list_outdated(records(), current_user, slug, phase.slug)
+            judging.list_outdated(db_session(), current_user, slug, phase.slug)
             for phase in competition.phases
         ],
-        uploads=[closing.uploads_obstacle(records(), each, now()) for each in competition.phases],
-        left_behind=[carrying.left_behind(records(), each, now()) for each in competition.phases],
+        uploads=[
+            closing.uploads_obstacle(db_session(), each, now()) for each in competition.phases
+        ],
+        left_behind=[
+            carrying.left_behind(db_session(), each, now()) for each in competition.phases
+        ],
     )
 
 
@@ -45,30 +49,32 @@ def index(slug: str) -> str:
 @blueprint.get(_PHASE)
 def edit(slug: str, phase_slug: str | None = None) -> str:
     if phase_slug is None:
-        terms = PhaseTerms(slug="new", title="New", opens=now().replace(second=0, microsecond=0))
+        settings = PhaseSettings(
+            slug="new", title="New", opens=now().replace(second=0, microsecond=0)
+        )
         defaults = {"default_per_day": DEFAULT_PER_DAY, "default_if_sealed": DEFAULT_IF_SEALED}
-        return render("phase.html", slug, terms=terms, **defaults)
-    phase = organized_phase(records(), current_user, slug, phase_slug)
+        return render("phase.html", slug, settings=settings, **defaults)
+    phase = organized_phase(db_session(), current_user, slug, phase_slug)
     asks_consent = isinstance(g.get("refusal"), RescoreRequired)
     return render(
-        "phase.html", slug, phase=phase, terms=PhaseTerms.of(phase), asks_consent=asks_consent
+        "phase.html", slug, phase=phase, settings=PhaseSettings.of(phase), asks_consent=asks_consent
     )
 
 
 @blueprint.post("/new-phase")
 @refused_on(edit)
 def add(slug: str) -> ResponseReturnValue:
-    terms = _typed_terms(None)
-    phases.add_phase(platform(), current_user, slug, terms)
-    return done(f"The phase is added. {_as_saved(slug, terms.slug)}", ".index", slug=slug)
+    settings = _typed_terms(None)
+    phases.add_phase(platform(), current_user, slug, settings)
+    return done(f"The phase is added. {_as_saved(slug, settings.slug)}", ".index", slug=slug)
 
 
 @blueprint.post(_PHASE)
 @refused_on(edit)
 def save(slug: str, phase_slug: str) -> ResponseReturnValue:
-    terms = _typed_terms(organized_phase(records(), current_user, slug, phase_slug))
+    settings = _typed_terms(organized_phase(db_session(), current_user, slug, phase_slug))
     phases.update_phase(
-        platform(), current_user, slug, phase_slug, terms, may_rescore=is_ticked("rescore")
+        platform(), current_user, slug, phase_slug, settings, may_rescore=is_ticked("rescore")
     )
     return done(f"The phase is saved. {_as_saved(slug, phase_slug)}", ".index", slug=slug)
 
@@ -110,10 +116,10 @@ def release(slug: str, phase_slug: str) -> ResponseReturnValue:
 
 @blueprint.get(f"{_PHASE}/carry")
 def preview_carry(slug: str, phase_slug: str) -> str:
-    phase = organized_phase(records(), current_user, slug, phase_slug)
-    outlook = carrying.carry_outlook(records(), current_user, slug, phase_slug, now())
-    outdated = judging.list_outdated(records(), current_user, slug, phase_slug)
-    return render("carry.html", slug, phase=phase, outlook=outlook, outdated=outdated)
+    phase = organized_phase(db_session(), current_user, slug, phase_slug)
+    status = carrying.carry_status(db_session(), current_user, slug, phase_slug, now())
+    outdated = judging.list_outdated(db_session(), current_user, slug, phase_slug)
+    return render("carry.html", slug, phase=phase, status=status, outdated=outdated)
 
 
 @blueprint.post(f"{_PHASE}/carry")
@@ -134,17 +140,17 @@ def _done_in_place(message: str, slug: str, phase_slug: str) -> ResponseReturnVa
 
 
 def _as_saved(slug: str, phase_slug: str) -> str:
-    phase = organized_phase(fresh_records(), current_user, slug, phase_slug)
-    end = f"closes on {spell(phase.closes_at)}" if phase.closes_at else "has no closing time"
+    phase = organized_phase(fresh_db_session(), current_user, slug, phase_slug)
+    end = f"closes on {format_utc(phase.closes_at)}" if phase.closes_at else "has no closing time"
     return (
-        f"It opens on {spell(phase.opens_at)}, and {end}. "
+        f"It opens on {format_utc(phase.opens_at)}, and {end}. "
         f"Submissions for each team: {describe_limits(phase)}."
     )
 
 
-def _typed_terms(phase: Phase | None) -> PhaseTerms:
+def _typed_terms(phase: Phase | None) -> PhaseSettings:
     return parse(
-        PhaseTerms,
+        PhaseSettings,
         opens=typed_time("opens", "opens_zone", phase.opens_at if phase else None),
         closes=typed_time("closes", "zone", phase.closes_at if phase else None),
         takes_uploads=is_ticked("takes_uploads"),

@@ -7,9 +7,9 @@ from competition.access.roles import organized_phase
 from competition.base.pin import Pin
 from competition.organizing.repinning import RuntimePreview, change_runtime, preview_runtime
 from competition.organizing.runtimes import report_runtime
-from competition.specs.plan import RuntimeTerms
+from competition.specs.plan import RuntimeSettings
 from tasks_data.runtime.frameworks import Framework
-from web.context import fresh_records, platform, records
+from web.context import db_session, fresh_db_session, platform
 from web.pages.forms import done, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render
 
@@ -18,8 +18,8 @@ blueprint = signed_in_blueprint("runtimes", f"{PREFIX}/phases/<slug:phase_slug>/
 
 @blueprint.get("")
 def show(slug: str, phase_slug: str, preview: RuntimePreview | None = None) -> str:
-    phase = organized_phase(records(), current_user, slug, phase_slug)
-    report = report_runtime(records(), current_user, slug, phase_slug)
+    phase = organized_phase(db_session(), current_user, slug, phase_slug)
+    report = report_runtime(db_session(), current_user, slug, phase_slug)
     values = {"phase": phase, "report": report, "preview": preview, "frameworks": Framework}
     return render("runtime.html", slug, **values)
 
@@ -27,7 +27,7 @@ def show(slug: str, phase_slug: str, preview: RuntimePreview | None = None) -> s
 @blueprint.post("/preview")
 @refused_on(show)
 def preview(slug: str, phase_slug: str) -> str:
-    found = preview_runtime(fresh_records(), current_user, slug, phase_slug, _typed_pin())
+    found = preview_runtime(fresh_db_session(), current_user, slug, phase_slug, _typed_pin())
     return show(slug, phase_slug, found)
 
 
@@ -42,4 +42,4 @@ def change(slug: str, phase_slug: str) -> ResponseReturnValue:
 
 def _typed_pin() -> Pin:
     versions = {each: version for each in Framework if (version := text(each).strip())}
-    return parse(RuntimeTerms, versions=versions).pin()
+    return parse(RuntimeSettings, versions=versions).pin()

@@ -12,7 +12,7 @@ from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
 from competition.tasks.fitness import fitness_by_task, fitness_of, gaps_of
 from competition.tasks.preview import preview_change
-from web.context import platform, records
+from web.context import db_session, platform
 from web.pages.forms import chosen_file, done, paging, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render
 from web.transfers import body_chunks, takes_archive
@@ -24,9 +24,9 @@ _CHANGE = "/task-changes/<int:change_id>"
 
 @blueprint.get("/tasks")
 def index(slug: str) -> str:
-    found = changes.list_changes(records(), current_user, slug, paging())
-    tasks = list_tasks(records(), current_user, slug)
-    fitness = fitness_by_task(records(), current_user, slug)
+    found = changes.list_changes(db_session(), current_user, slug, paging())
+    tasks = list_tasks(db_session(), current_user, slug)
+    fitness = fitness_by_task(db_session(), current_user, slug)
     return render("tasks.html", slug, tasks=tasks, fitness=fitness, changes=found)
 
 
@@ -50,11 +50,11 @@ def from_path(slug: str) -> ResponseReturnValue:
 
 @blueprint.get("/tasks/<int:task_id>")
 def task(slug: str, task_id: int) -> str:
-    found = changes.find_task(records(), current_user, slug, task_id)
-    fitness = fitness_of(records(), current_user, slug, task_id)
+    found = changes.find_task(db_session(), current_user, slug, task_id)
+    fitness = fitness_of(db_session(), current_user, slug, task_id)
     gaps: list[float] = []
     with suppress(StoreError):  # This is the page on which lost reference data is replaced.
-        gaps = gaps_of(records(), platform().store, current_user, slug, task_id)
+        gaps = gaps_of(db_session(), platform().store, current_user, slug, task_id)
     return render("task.html", slug, task=found, fitness=fitness, gaps=gaps)
 
 
@@ -82,8 +82,8 @@ def withdraw(slug: str, task_id: int) -> ResponseReturnValue:
 
 @blueprint.get(_CHANGE)
 def change(slug: str, change_id: int) -> str:
-    found = changes.find_change(records(), current_user, slug, change_id)
-    preview = preview_change(records(), platform().store, found)
+    found = changes.find_change(db_session(), current_user, slug, change_id)
+    preview = preview_change(db_session(), platform().store, found)
     obstacles = changes.obstacles_in(changes.revision_of(found))
     return render("change.html", slug, change=found, preview=preview, obstacles=obstacles)
 

@@ -6,7 +6,7 @@ from flask_security import current_user
 from competition.access.roles import organized_competition
 from competition.organizing import pages
 from competition.specs.plan import Rules, Text
-from web.context import platform, records
+from web.context import db_session, platform
 from web.pages.forms import done, is_ticked, paging, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render
 
@@ -15,7 +15,7 @@ blueprint = signed_in_blueprint("texts", PREFIX)
 
 @blueprint.get("/texts")
 def index(slug: str) -> str:
-    announcements = pages.list_announcements(records(), current_user, slug, paging())
+    announcements = pages.list_announcements(db_session(), current_user, slug, paging())
     return render("texts.html", slug, announcements=announcements)
 
 
@@ -24,7 +24,7 @@ def index(slug: str) -> str:
 def page(slug: str, position: int | None = None) -> str:
     if position is None:
         return _editor(slug, "New page", title="")
-    found = pages.find_page(organized_competition(records(), current_user, slug), position)
+    found = pages.find_page(organized_competition(db_session(), current_user, slug), position)
     return _editor(slug, "Edit the page", found.markdown, found.title)
 
 
@@ -47,7 +47,7 @@ def delete_page(slug: str, position: int) -> ResponseReturnValue:
 
 @blueprint.get("/rules")
 def rules(slug: str) -> str:
-    return _editor(slug, "Rules", organized_competition(records(), current_user, slug).rules)
+    return _editor(slug, "Rules", organized_competition(db_session(), current_user, slug).rules)
 
 
 @blueprint.post("/rules")
