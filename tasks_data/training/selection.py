@@ -33,9 +33,8 @@ def retraining(
     """A model is named as 7 or as model_7."""
     known = {name: n for n in task_build.numbers for name in (str(n), f"model_{n}")}
     if unknown := [name for name in names if name not in known]:
-        raise InputError(
-            f"There is no model {listing(unknown)}. The grid runs from 0 to {task_build.numbers[-1]}."
-        )
+        last = task_build.numbers[-1]
+        raise InputError(f"There is no model {listing(unknown)}. The grid runs from 0 to {last}.")
     task_build.trained()  # names any that came from other data
     return ModelSelection(sorted({known[name] for name in names}), True, max_epochs)
 

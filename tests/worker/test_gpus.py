@@ -74,7 +74,7 @@ def test_with_no_usable_gpu_it_stops_with_the_cause_unless_asked_for_the_cpu(sit
     assert (result.returncode, report.state, verdict()) == (2, "withdrawn", None)
     for cause in ("GPU 0, Card 100", "cuInit gave error 999", "MIG mode", "pass --slots"):
         assert cause in result.stderr
-        assert cause in report.unhealthy_reason
+        assert cause in report.trouble
     with running("worker", "--slots", 1, **options(site, driver)):
         assert eventually(verdict) == "ok"
     assert not any("gpu" in run.runtime for run in runs(site))

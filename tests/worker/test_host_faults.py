@@ -66,9 +66,9 @@ def test_a_worker_with_the_wrong_store_hands_back_and_says_why(site, open_contex
     context = open_context(store_url=(tmp_path / "not mounted").as_uri())
     dispatch(context, slot_for("none"))
     assert runs(site) == {(RunState.PENDING, 0)}
-    Heartbeat(context, "none", tmp_path / "alive").record_heartbeat()
+    Heartbeat(context, "none", tmp_path / "alive").beat()
     (report,) = site.read(list_workers)
-    assert (report.state, "PGDL_STORE_URL" in report.unhealthy_reason) == ("paused", True)
+    assert (report.state, "PGDL_STORE_URL" in report.trouble) == ("paused", True)
 
 
 def test_a_worker_that_cannot_write_hands_back(site, open_context):
@@ -95,14 +95,14 @@ def test_a_worker_that_fails_its_self_test_leaves_its_reason(site, open_context,
     with pytest.raises(SandboxError), Heartbeat(open_context(), "docker", tmp_path / "alive"):
         raise SandboxError("No image.")
     (report,) = site.read(list_workers)
-    assert (report.state, report.unhealthy_reason) == ("withdrawn", "No image.")
+    assert (report.state, report.trouble) == ("withdrawn", "No image.")
 
 
 def test_leases_that_lapsed_in_an_outage_get_a_moment(site, open_context, tmp_path, monkeypatch):
     monkeypatch.setattr(heartbeat, "_GRACE_SECONDS", 1000)
     worker = Heartbeat(open_context(), "none", tmp_path / "alive")
     site.claim(), site.expire_leases()
-    worker.sweep(), worker.record_heartbeat(), worker.sweep()
+    worker.sweep(), worker.beat(), worker.sweep()
     assert (RunState.LEASED, 0) in runs(site)
     monkeypatch.setattr(heartbeat, "_GRACE_SECONDS", 0)
     time.sleep(0.01)

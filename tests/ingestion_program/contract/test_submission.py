@@ -8,8 +8,8 @@ import pytest
 
 from ingestion_program.contract import submission as reader
 from ingestion_program.contract.submission import (
-    Submission,
     SubmissionError,
+    SubmissionFiles,
     read_submission,
     read_upload,
 )
@@ -52,18 +52,18 @@ def inside(folder, separator="/"):
     ids=["macos", "windows", "github", "leftovers", "macos names", "windows names"],
 )
 def test_a_zip_as_people_make_it_is_the_clean_one(data):
-    assert read(data).to_zip() == Submission(CLEAN).to_zip()
+    assert read(data).to_zip() == SubmissionFiles(CLEAN).to_zip()
 
 
 def test_a_folder_and_a_bare_file_are_submissions(tmp_path):
-    Submission(CLEAN | {".git/HEAD": b""}).write_to(tmp_path / "wrapper")
+    SubmissionFiles(CLEAN | {".git/HEAD": b""}).write_to(tmp_path / "wrapper")
     assert read_submission(tmp_path).files == CLEAN
     assert read(CODE, "Measure (1).PY").files == {"complexity.py": CODE}
 
 
 def test_the_shallowest_complexity_py_is_the_entry_point():
     files = {"complexity.py": CODE, "old/complexity.py": b"?"}
-    assert Submission.from_zip(io.BytesIO(read(zipped(files)).to_zip())).files == files
+    assert SubmissionFiles.from_zip(io.BytesIO(read(zipped(files)).to_zip())).files == files
 
 
 @pytest.mark.parametrize(
