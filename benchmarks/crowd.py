@@ -20,8 +20,8 @@ from competition.access.roles import OPERATOR, visible_phase
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.organizing.applying import save_competition
+from competition.specs.competition import UNLIMITED, CompetitionSpec, PhaseSpec
 from competition.specs.manifest import Manifest, ModelDigests
-from competition.specs.plan import UNLIMITED, CompetitionSpec, PhaseSpec
 from competition.statistics.evaluations import assess_values, reference_of
 from competition.statistics.refreshing import refresh_statistics
 from competition.tables import (

@@ -25,8 +25,8 @@ from competition.accounts.tokens import issue_token
 from competition.accounts.users import create_user
 from competition.infrastructure.settings import Settings
 from competition.organizing.applying import save_competition
+from competition.specs.competition import UNLIMITED, CompetitionSpec, PhaseSpec
 from competition.specs.manifest import store_task
-from competition.specs.plan import UNLIMITED, CompetitionSpec, PhaseSpec
 from competition.upgrade.opening import open_platform
 from pgdl.client import Client
 from tasks_data.storage.layout import open_tasks

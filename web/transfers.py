@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from flask import Response, current_app, request
 
+from competition.base.download import Download
 from competition.base.errors import RequestError
-from competition.base.zipping import Download
 from web.limits import ARCHIVE_TYPES
 
 View = TypeVar("View", bound=Callable[..., object])

@@ -12,7 +12,7 @@ from competition.organizing.edits import read_state, record_applied, require_no_
 from competition.organizing.pages import set_pages, set_rules
 from competition.organizing.phases import drop_phase, set_phase
 from competition.queue.frameworks import require_no_conflict
-from competition.specs.plan import CompetitionSpec, PhaseSpec, Tasks
+from competition.specs.competition import CompetitionSpec, PhaseSpec, Tasks
 from competition.tables import Competition, Phase
 from competition.tasks import versions
 from competition.tasks.exposure import refusing_exposure

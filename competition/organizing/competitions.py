@@ -11,7 +11,7 @@ from competition.access.roles import organized_competition, require_admin
 from competition.accounts.users import find_user
 from competition.base.errors import Conflict, NotFound
 from competition.infrastructure.platform import Platform
-from competition.specs.plan import CompetitionSettings, Draft
+from competition.specs.competition import CompetitionSettings, Draft
 from competition.tables import Competition, Organizer, User
 
 

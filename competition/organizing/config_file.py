@@ -12,8 +12,7 @@ from competition.base.errors import OverwriteRequired, RequestError
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore
 from competition.organizing.applying import save_competition
-from competition.specs.manifest import Manifest, store_task
-from competition.specs.plan import (
+from competition.specs.competition import (
     MAX_MARKDOWN_LENGTH,
     QUOTAS,
     UNLIMITED,
@@ -27,6 +26,7 @@ from competition.specs.plan import (
     Title,
     distinct_slugs,
 )
+from competition.specs.manifest import Manifest, store_task
 from competition.tables import Competition, Task
 from competition.tasks.versions import content_of
 from tasks_data.base.errors import InputError

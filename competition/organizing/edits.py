@@ -17,14 +17,14 @@ from competition.access.audit import AuditedTransaction
 from competition.access.roles import OPERATOR
 from competition.base.errors import OverwriteRequired
 from competition.organizing.repinning import undoes_chosen_pin
-from competition.specs.manifest import Manifest
-from competition.specs.plan import (
+from competition.specs.competition import (
     QUOTAS,
     CompetitionSettings,
     CompetitionSpec,
     PhaseSettings,
     Tasks,
 )
+from competition.specs.manifest import Manifest
 from competition.tables import AuditEntry, ChangeState, Competition, Task, TaskChange
 from competition.tasks.versions import content_of
 

@@ -7,14 +7,14 @@ from competition.access.audit import AuditedTransaction, audited_transaction, re
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_competition
 from competition.base.csv_export import to_csv
+from competition.base.download import Download
 from competition.base.errors import Conflict, NotFound, RequestError
 from competition.base.paging import Paged, Paging
 from competition.base.text import clean_reason
-from competition.base.zipping import Download
 from competition.infrastructure.platform import Platform
 from competition.organizing.judging import readmit
 from competition.queue.stages import cancel_official
-from competition.specs.plan import GrantSettings
+from competition.specs.competition import GrantSettings
 from competition.statistics.publication import public_reason, revise_now
 from competition.tables import Grant, Membership, Phase, Submission, Team, User
 from competition.tasks.versions import rescore

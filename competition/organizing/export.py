@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 
 from competition.access.audit import record_download
 from competition.access.roles import organized_competition
-from competition.base.zipping import Download, Member, zipped
+from competition.base.download import Download, Member, zipped
 from competition.infrastructure.platform import Platform
-from competition.specs.plan import CompetitionSettings, PhaseSettings
+from competition.specs.competition import CompetitionSettings, PhaseSettings
 from competition.tables import Competition, Page, Phase, Task, User
 from competition.tasks.downloads import task_members
 from competition.tasks.versions import content_of

@@ -10,7 +10,7 @@ from competition.access.roles import visible_competition
 from competition.base.errors import Conflict, NotFound
 from competition.base.paging import Paged, Paging
 from competition.infrastructure.platform import Platform
-from competition.specs.plan import Rules, Text
+from competition.specs.competition import Rules, Text
 from competition.tables import Announcement, Competition, Page, User
 
 

@@ -14,7 +14,7 @@ from competition.organizing.carrying import finalize_carry, update_steps
 from competition.organizing.closing import require_over
 from competition.organizing.repinning import follow_device
 from competition.queue.frameworks import require_no_conflict
-from competition.specs.plan import PhaseSettings
+from competition.specs.competition import PhaseSettings
 from competition.statistics.publication import publish_scores
 from competition.tables import Phase, PhaseRuntime, Results, Submission, TaskChange, User
 from competition.tables.base import utc_now

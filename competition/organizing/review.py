@@ -8,12 +8,12 @@ from competition.access.audit import audited_transaction
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_phase
 from competition.base.csv_export import to_csv
-from competition.base.zipping import Download, Member, zipped
+from competition.base.download import Download, Member, zipped
 from competition.infrastructure.platform import Platform
 from competition.results.authors import authors_of
 from competition.results.entries import Entry
 from competition.results.leaderboard import leaderboard
-from competition.specs.plan import Count, StrictModel
+from competition.specs.competition import Count, StrictModel
 from competition.tables import (
     Submission,
     User,

@@ -10,8 +10,8 @@ from competition.access.audit import record_download
 from competition.access.roles import organized_competition
 from competition.access.visibility import open_submission
 from competition.base.csv_export import to_csv
+from competition.base.download import Download
 from competition.base.errors import NotFound
-from competition.base.zipping import Download
 from competition.infrastructure.platform import Platform
 from competition.tables import (
     Evaluation,

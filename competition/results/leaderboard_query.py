@@ -12,8 +12,8 @@ from competition.access.audit import record_download
 from competition.access.roles import is_organizer
 from competition.access.visibility import visibility_of
 from competition.base.csv_export import to_csv
+from competition.base.download import Download
 from competition.base.paging import Paged, Paging
-from competition.base.zipping import Download
 from competition.infrastructure.platform import Platform
 from competition.results.entries import Entry, with_one_task, with_task_scores, with_uploads
 from competition.results.leaderboard import Leaderboard, leaderboard, outline

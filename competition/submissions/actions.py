@@ -5,9 +5,9 @@ from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction, record_download
 from competition.access.visibility import Visibility, open_submission
+from competition.base.download import Download
 from competition.base.errors import Conflict, NotAllowed
 from competition.base.text import clean_name
-from competition.base.zipping import Download
 from competition.infrastructure.database import database_now, lock, share
 from competition.infrastructure.platform import Platform
 from competition.queue.frameworks import require_accepted

@@ -17,8 +17,8 @@ from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.checks import Check, close_change, is_held
 from competition.queue.frameworks import Obstacles, conflicts_with, require_no_conflict
+from competition.specs.competition import ShownName
 from competition.specs.manifest import Manifest
-from competition.specs.plan import ShownName
 from competition.tables import ChangeState, Competition, Phase, Task, TaskChange, User
 from competition.tasks.exposure import exposure_conflicts, refusing_exposure
 from competition.tasks.naming import name_conflicts, require_distinct_names, set_shown_names

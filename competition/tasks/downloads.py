@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 
 from competition.access.audit import record_download
 from competition.access.roles import is_organizer, require_team, visible_competition
+from competition.base.download import Download, Member, zipped
 from competition.base.errors import NotFound
-from competition.base.zipping import Download, Member, zipped
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore
 from competition.specs.manifest import Manifest

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import starting_kit
-from competition.base.zipping import Download, Member, zipped
+from competition.base.download import Download, Member, zipped
 from ingestion_program.contract.submission import read_submission
 from starting_kit.catalog import sample_path
 from tasks_data.readers.archives import is_clutter

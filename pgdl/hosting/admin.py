@@ -11,7 +11,7 @@ from pgdl.hosting.backups import backup, restore
 
 if TYPE_CHECKING:
     from competition.infrastructure.platform import Platform
-    from competition.specs.plan import Tasks
+    from competition.specs.competition import Tasks
     from ingestion_program.supervision.model_check import ModelLoader
 
 _password_option = click.option(

@@ -14,7 +14,7 @@ from competition.base.errors import Conflict, NotFound
 from competition.infrastructure.platform import Platform
 from competition.organizing.applying import save_competition
 from competition.organizing.judging import enter_baseline
-from competition.specs.plan import CompetitionSpec, PhaseSpec, Tasks
+from competition.specs.competition import CompetitionSpec, PhaseSpec, Tasks
 from competition.tables import Results
 from competition.tasks.filling import empty_tasks, fill_task
 from ingestion_program.contract.submission import read_submission

@@ -15,7 +15,7 @@ from competition.accounts.tokens import issue_token
 from competition.organizing import entrants
 from competition.queue import sweep
 from competition.queue.checks import claim_check
-from competition.specs.plan import GrantSettings
+from competition.specs.competition import GrantSettings
 from competition.submissions.eligibility import own_team
 from competition.tasks import changes
 from ingestion_program.contract.verdicts import Verdict

@@ -23,7 +23,7 @@ from competition.backup import back_up_site
 from competition.infrastructure.settings import Settings
 from competition.organizing.entrants import disqualify_team, grant
 from competition.organizing.pages import announce
-from competition.specs.plan import GrantSettings, Text
+from competition.specs.competition import GrantSettings, Text
 from competition.tables import (
     Announcement,
     ApiToken,

@@ -20,8 +20,8 @@ from competition.queue.checks import claim_check
 from competition.queue.heartbeats import SlotReport, WorkerCondition, record_heartbeat
 from competition.results.leaderboard import leaderboard
 from competition.results.reports import report_submission
+from competition.specs.competition import QUOTAS, UNLIMITED, CompetitionSpec
 from competition.specs.manifest import store_task
-from competition.specs.plan import QUOTAS, UNLIMITED, CompetitionSpec
 from competition.submissions.admission import Upload, admit
 from competition.tables import ModelRun, RunState, TaskRun, User
 from competition.tasks.changes import propose_path, settle_check

@@ -8,7 +8,7 @@ import pytest
 from competition.access.audit import audit_log
 from competition.access.roles import OPERATOR, visible_phase
 from competition.base.paging import Paging
-from competition.specs.plan import PhaseSettings
+from competition.specs.competition import PhaseSettings
 from tests.support.visitor import Visitor
 from web.markdown import markdown
 

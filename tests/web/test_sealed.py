@@ -10,7 +10,7 @@ from sqlalchemy import delete, select, update
 from competition import queue
 from competition.access.roles import OPERATOR
 from competition.organizing import competitions, pages, phases
-from competition.specs.plan import Draft, Text
+from competition.specs.competition import Draft, Text
 from competition.submissions.eligibility import own_team
 from competition.tables import Board, Evaluation, ModelRun, Phase, Table, TaskRun
 from ingestion_program.contract.verdicts import Verdict

@@ -10,7 +10,7 @@ from competition.access.audit import audit_log
 from competition.access.roles import visible_competition, visible_competitions
 from competition.base.paging import Paged, Paging
 from competition.organizing import competitions, export, pages
-from competition.specs.plan import CompetitionSettings, Draft, Rules, Text
+from competition.specs.competition import CompetitionSettings, Draft, Rules, Text
 from web.api.account import Account
 from web.api.phases import Phase
 from web.api.routing import COMPETITION, Answer, Routes, caller, optional_caller

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from competition import tables
 from competition.base.paging import Paged, Paging
 from competition.organizing import entrants
-from competition.specs.plan import GrantSettings
+from competition.specs.competition import GrantSettings
 from web.api.routing import COMPETITION, Answer, PublicReason, Routes, caller
 from web.context import db_session, platform
 from web.transfers import send

@@ -8,7 +8,7 @@ from competition import tables
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.organizing import carrying, closing, phases
-from competition.specs.plan import PhaseSettings
+from competition.specs.competition import PhaseSettings
 from ingestion_program.contract.profile import Device
 from tasks_data.runtime.frameworks import Framework
 from web.api.routing import COMPETITION, PHASE, Answer, Routes, caller

@@ -2,7 +2,7 @@
 
 from competition.organizing.repinning import RuntimePreview, change_runtime, preview_runtime
 from competition.organizing.runtimes import RuntimeReport, report_runtime
-from competition.specs.plan import RuntimeSettings
+from competition.specs.competition import RuntimeSettings
 from web.api.routing import PHASE, PublicReason, Routes, caller
 from web.context import db_session, fresh_db_session, platform
 

@@ -1,6 +1,6 @@
 """The names under which participants see hidden tasks."""
 
-from competition.specs.plan import ShownName
+from competition.specs.competition import ShownName
 from competition.tasks.changes import name_task
 from web.api.routing import COMPETITION, Routes, caller
 from web.context import platform

@@ -7,7 +7,7 @@ from flask import Response
 from pydantic import BaseModel
 
 from competition.base.paging import Paged, Paging
-from competition.specs.plan import Slug
+from competition.specs.competition import Slug
 from competition.tables import ChangeState, TaskChange
 from competition.tasks import changes, downloads
 from competition.tasks.kit import kit_download

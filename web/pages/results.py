@@ -4,8 +4,8 @@ from flask import Blueprint, Response, render_template
 from flask_security import auth_required, current_user
 
 from competition.access.roles import visible_phase
+from competition.base.download import Download
 from competition.base.paging import Paging
-from competition.base.zipping import Download
 from competition.results.history import team_history
 from competition.results.leaderboard import Leaderboard
 from competition.results.leaderboard_query import (

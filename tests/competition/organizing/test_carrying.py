@@ -8,7 +8,7 @@ from competition.access.roles import OPERATOR, visible_phase
 from competition.base.errors import Conflict, NotAllowed
 from competition.organizing import carrying, closing, entrants, judging, phases
 from competition.results.phase_comparison import compare_phases
-from competition.specs.plan import GrantSettings
+from competition.specs.competition import GrantSettings
 from competition.submissions import actions
 from tests.support.scores import enter, finish_run
 from tests.support.site import CLOSES

@@ -13,7 +13,7 @@ from competition.organizing import closing, pages, phases
 from competition.organizing.config_file import apply_file
 from competition.organizing.export import export_bundle, export_file
 from competition.organizing.repinning import change_runtime
-from competition.specs.plan import PhaseSettings, Rules, Text
+from competition.specs.competition import PhaseSettings, Rules, Text
 from competition.tables import Competition, Results, Table, TaskVersion
 from ingestion_program.contract.profile import Device
 from tasks_data.base.errors import InputError

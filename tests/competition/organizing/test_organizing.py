@@ -11,7 +11,7 @@ from competition.base.errors import Conflict, NotAllowed, NotFound, OverQuota, R
 from competition.base.paging import Paging
 from competition.organizing import carrying, competitions, entrants, judging, phases, review
 from competition.results.reports import list_submissions
-from competition.specs.plan import Draft, GrantSettings
+from competition.specs.competition import Draft, GrantSettings
 from competition.submissions import actions
 from competition.submissions.eligibility import own_team
 from competition.teams.membership import leave_team

@@ -8,7 +8,7 @@ from competition.base.errors import Conflict
 from competition.base.paging import Paging
 from competition.organizing.judging import enter_baseline, rerun
 from competition.organizing.phases import update_phase
-from competition.specs.plan import PhaseSettings
+from competition.specs.competition import PhaseSettings
 from competition.submissions import actions
 from competition.submissions.eligibility import eligibility_in
 from competition.tasks.changes import confirm_change

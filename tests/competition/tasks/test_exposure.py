@@ -11,7 +11,7 @@ from competition.access.roles import OPERATOR
 from competition.base.errors import Conflict, NotFound
 from competition.organizing import phases
 from competition.organizing.applying import save_competition
-from competition.specs.plan import CompetitionSpec
+from competition.specs.competition import CompetitionSpec
 from competition.tasks import changes
 from competition.tasks.downloads import download_task, list_tasks
 from competition.tasks.exposure import standing_problems

@@ -10,7 +10,7 @@ from competition.access.roles import OPERATOR
 from competition.base.errors import Conflict
 from competition.organizing.applying import save_competition
 from competition.organizing.judging import rerun
-from competition.specs.plan import CompetitionSpec
+from competition.specs.competition import CompetitionSpec
 from competition.submissions.eligibility import eligibility_in
 from competition.tables import ChangeState, Evaluation
 from competition.tasks import changes

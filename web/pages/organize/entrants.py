@@ -6,7 +6,7 @@ from flask_security import current_user
 
 from competition.base.text import format_utc
 from competition.organizing import entrants
-from competition.specs.plan import GrantSettings
+from competition.specs.competition import GrantSettings
 from web.context import db_session, platform
 from web.pages.forms import done, paging, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render

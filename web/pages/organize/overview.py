@@ -7,7 +7,7 @@ from flask_security import current_user
 from competition.access.audit import audit_log
 from competition.access.roles import organized_competition, require_admin
 from competition.organizing import competitions, export
-from competition.specs.plan import CompetitionSettings, Draft
+from competition.specs.competition import CompetitionSettings, Draft
 from competition.tasks.exposure import standing_problems
 from competition.tasks.fitness import fitness_by_task
 from web.context import AS_PARTICIPANT, db_session, platform

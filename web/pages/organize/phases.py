@@ -11,7 +11,7 @@ from competition.base.errors import RescoreRequired
 from competition.base.text import format_utc
 from competition.organizing import carrying, closing, judging, phases
 from competition.organizing.runtimes import report_runtimes
-from competition.specs.plan import DEFAULT_IF_SEALED, DEFAULT_PER_DAY, PhaseSettings
+from competition.specs.competition import DEFAULT_IF_SEALED, DEFAULT_PER_DAY, PhaseSettings
 from competition.tables import Phase
 from competition.teams.quota import describe_limits
 from tasks_data.runtime.frameworks import Framework

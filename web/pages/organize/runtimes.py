@@ -7,7 +7,7 @@ from competition.access.roles import organized_phase
 from competition.base.pin import Pin
 from competition.organizing.repinning import RuntimePreview, change_runtime, preview_runtime
 from competition.organizing.runtimes import report_runtime
-from competition.specs.plan import RuntimeSettings
+from competition.specs.competition import RuntimeSettings
 from tasks_data.runtime.frameworks import Framework
 from web.context import db_session, fresh_db_session, platform
 from web.pages.forms import done, parse, refused_on, signed_in_blueprint, text

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from flask_security import current_user
 
 from competition.infrastructure.store import StoreError
-from competition.specs.plan import ShownName
+from competition.specs.competition import ShownName
 from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
 from competition.tasks.fitness import fitness_by_task, fitness_of, gaps_of

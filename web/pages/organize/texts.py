@@ -5,7 +5,7 @@ from flask_security import current_user
 
 from competition.access.roles import organized_competition
 from competition.organizing import pages
-from competition.specs.plan import Rules, Text
+from competition.specs.competition import Rules, Text
 from web.context import db_session, platform
 from web.pages.forms import done, is_ticked, paging, parse, refused_on, signed_in_blueprint, text
 from web.pages.organize.frame import PREFIX, render
