@@ -136,8 +136,8 @@ def _published(
     session: Session, phase: Phase, visibility: Visibility, ranking: PublishedRanking
 ) -> Leaderboard:
     survey = (
-        BoardStatistics(**ranking.survey)
-        if ranking.survey
+        BoardStatistics(**ranking.statistics)
+        if ranking.statistics
         else stored_statistics(session, phase, False)
     )
     chance, outdated = visibility.score(survey.chance_for(ranking.versions)), set(ranking.outdated)

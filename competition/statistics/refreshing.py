@@ -51,7 +51,7 @@ def _survey_published_rankings(platform: Platform) -> None:
     """Each once, as soon as its scores have their errors and its tasks their chance levels."""
     surveys = {}
     with platform.reading() as session:
-        lacking = select(PublishedRanking).where(PublishedRanking.survey.is_(None))
+        lacking = select(PublishedRanking).where(PublishedRanking.statistics.is_(None))
         for ranking in session.scalars(lacking).all():
             if len(chance_levels(session, ranking.versions)) < len(ranking.versions):
                 continue
@@ -61,7 +61,9 @@ def _survey_published_rankings(platform: Platform) -> None:
                 surveys[ranking.id] = asdict(survey)
     for ranking_id, found in surveys.items():
         with platform.writing() as session:
-            session.execute(update(PublishedRanking).filter_by(id=ranking_id).values(survey=found))
+            session.execute(
+                update(PublishedRanking).filter_by(id=ranking_id).values(statistics=found)
+            )
 
 
 def _fingerprint(session: Session, phase: Phase) -> str:

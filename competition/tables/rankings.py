@@ -10,7 +10,7 @@ from competition.tables.base import AnyText, Table, utc_now
 
 
 class PublishedRanking(Table):
-    """Never changes, except that the sweep adds its `survey`, a `BoardStatistics`.
+    """Never changes, except that the sweep adds its `statistics`, a `BoardStatistics`.
 
     `versions` are those of its tasks. The other lists are of evaluations: `entries` has each team's
     best and every baseline, best first, and `records` those that led for a time. `outdated` and
@@ -29,4 +29,4 @@ class PublishedRanking(Table):
     records: Mapped[list[int]] = mapped_column(JSON)
     outdated: Mapped[list[int]] = mapped_column(JSON)
     runtime_differs: Mapped[list[int]] = mapped_column(JSON)
-    survey: Mapped[dict[str, Any] | None]
+    statistics: Mapped[dict[str, Any] | None]

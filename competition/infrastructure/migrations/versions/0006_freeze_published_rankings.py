@@ -95,7 +95,7 @@ def _alter_tables() -> sa.Table:
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("created_at", _INSTANT, nullable=False),
         *(sa.Column(name, sa.JSON(), nullable=False) for name in lists),
-        sa.Column("survey", sa.JSON(none_as_null=True)),
+        sa.Column("statistics", sa.JSON(none_as_null=True)),
         sa.ForeignKeyConstraint(
             ["phase_id"],
             ["phases.id"],
