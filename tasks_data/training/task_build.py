@@ -8,16 +8,15 @@ secret.txt              for a secret split
 metrics/model_N.json    written after the model's files, so it marks the model as complete
 """
 
-import fcntl
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel
 
 from tasks_data.base.errors import InputError, TaskError, listing
@@ -188,13 +187,12 @@ class TaskBuild:
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
-    @contextmanager
-    def _lock(self, name: str) -> Iterator[None]:
-        """Builds that share the folder take turns. A killed one holds nothing."""
-        (self.answers / "locks").mkdir(parents=True, exist_ok=True)
-        with (self.answers / "locks" / name).open("w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
+    def _lock(self, name: str) -> BaseFileLock:
+        """A lock among the builds that share `out`. It is released if its process dies.
+
+        Lock files outlast a build, so they are kept outside the task's folders.
+        """
+        return FileLock(self.out / ".locks" / f"{self.recipe.name}.{name}.lock")
 
 
 def _settings(recipe: Recipe) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 import hashlib
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import numpy as np
@@ -22,7 +23,7 @@ from tasks_data.training.selection import part_of_grid
 from tasks_data.training.settings import Data
 from tasks_data.training.task_build import TaskBuild
 from tasks_data.training.validation import require_effective
-from tests.support.recipes import write_recipe
+from tests.support.recipes import add_untrained_models, write_recipe
 from tests.support.tasks import write_model
 
 
@@ -39,7 +40,7 @@ def test_training_writes_sound_tasks_and_resumes_with_the_same_models(tmp_path):
 
     assert len(list(build_tasks(recipes, out, jobs=1))) == 16
     assert kept.stat().st_mtime_ns == written_at
-    assert all(map(np.array_equal, read_weights(redone), weights))
+    np.testing.assert_equal(read_weights(redone), weights)
     with open_tasks(out) as tasks:
         assert [check_task(task) for task in tasks] == [[], []]
         for task in tasks:
@@ -92,6 +93,31 @@ def test_parts_share_out_the_grid_and_each_axis_evenly():
     for part in (1, 2):
         for axis in range(5):
             assert sum(number >> axis & 1 for number in part_of_grid(32, part, 2)) == 8
+
+
+def test_a_finished_task_holds_no_lock_file(tmp_path):
+    task_build = TaskBuild(read_recipe(write_recipe(tmp_path)), tmp_path / "out")
+    add_untrained_models(task_build)
+    task_build.finish()
+
+    models = {f"model_{number}" for number in range(8)}
+    assert {path.name for path in task_build.folder.iterdir()} == {"dataset_1", *models}
+    records = {"data.json", "metrics", "model_configs.json", "recipe.json"}
+    assert {path.name for path in task_build.answers.iterdir()} == records
+    with open_tasks(task_build.out) as (task,):
+        assert check_task(task) == []
+
+
+def test_a_build_waits_while_another_writes_to_the_same_task(tmp_path):
+    first, second = (TaskBuild(read_recipe(write_recipe(tmp_path)), tmp_path) for _ in range(2))
+
+    with ThreadPoolExecutor(1) as pool:
+        with first._lock("task"):
+            opening = pool.submit(second.open)
+            assert wait([opening], timeout=0.2).not_done
+        opening.result()
+
+    assert (second.answers / "recipe.json").exists()
 
 
 def test_a_build_that_an_earlier_version_began_goes_on(tmp_path):
