@@ -196,7 +196,10 @@ def test_picks_or_else_the_best_are_carried_once(site):
     ]
     assert site.claim() is None
     assert site.carry() == preview
-    assert all(each.obstacle for each in site.carry())
+    assert [(each.submission_id, each.obstacle) for each in site.carry()] == [
+        (picked, "It has been carried already."),
+        (best, "It has been carried already."),
+    ]
     site.work()
     with site.platform.reading() as session:
         final = visible_competition(session, None, "pgdl").phases[1]

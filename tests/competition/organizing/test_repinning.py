@@ -88,7 +88,7 @@ def test_a_new_pin_runs_again_what_was_computed_on_the_old_one(site):
     assert gpus_in_scores(site) == {
         each: {"NVIDIA H100"} for each in (scored, failed, running, queued)
     }
-    assert not any(entry.runtime_differs for entry in site.leaderboard().entries)
+    assert {entry.runtime_differs for entry in site.leaderboard().entries} == {False}
     usage = {u.team: u.slot_hours for u in site.read(report_fleet, OPERATOR, "pgdl").usage}
     assert usage["Team C"] < 0.5 < usage[None]
 
@@ -131,15 +131,19 @@ def test_taking_a_change_back_runs_nothing(site):
 @pytest.mark.slow
 def test_no_score_mixes_runtimes_while_slots_race_with_changes(site):
     site.organize()
-    for letter in "ABC":
+    site.upload(site.member("A"))
+    site.work(runtime=ON_CPU)
+    for letter in "BC":
         site.upload(site.member(letter))
+    gpu_counts = []
     with ThreadPoolExecutor(4) as pool:
         for pin in (H100, CPU, Pin(), H100, Pin()):
             slots = [pool.submit(site.work, runtime=each) for each in (ON_CPU, ON_H100) * 2]
             site.act(change_runtime, "phase-1", pin)
             for slot in slots:
                 slot.result()
-            assert all(len(gpus) == 1 for gpus in gpus_in_scores(site).values())
+            gpu_counts += map(len, gpus_in_scores(site).values())
+    assert set(gpu_counts) == {1}
     queue.sweep(site.platform)
     site.work(runtime=ON_CPU), site.work(runtime=ON_H100)
     assert gpus_in_scores(site) == {each: {runtime_of(site).pin.gpu} for each in (1, 2, 3)}
@@ -218,7 +222,7 @@ def test_an_upgrade_pins_the_most_used_runtime_and_lets_the_rest_run_again(own_s
     site.work(runtime=ON_H100)
     gpus = gpus_in_scores(site)
     assert [gpus[each] for each in (usual, mixed, running)] == [{"NVIDIA H100"}] * 3
-    assert not any(entry.runtime_differs for entry in site.leaderboard().entries)
+    assert {entry.runtime_differs for entry in site.leaderboard().entries} == {False}
 
 
 def test_an_upgrade_pins_a_phase_without_a_score_only_while_its_run_lasts(own_site):

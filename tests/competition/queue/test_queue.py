@@ -82,9 +82,7 @@ def test_each_evaluation_meets_the_models_in_its_own_order(site):
     orders = {site.upload(site.member(letter)): [] for letter in "ABCD"}
     while claim := site.claim():
         orders[claim.submission_id].append(site.names(claim)[1])
-    assert all(
-        sorted(order) == sorted(site.task_files["task_a"].models) for order in orders.values()
-    )
+    assert list(map(sorted, orders.values())) == [sorted(site.task_files["task_a"].models)] * 4
     assert len(set(map(tuple, orders.values()))) > 1
 
 
