@@ -1,7 +1,7 @@
-"""Fills an empty site from a backup.
+"""Restores a backup into an empty site.
 
-Files come first, and harm nothing if the rest fails. The records follow in one transaction, once
-the whole backup has proved sound. So a failed restore leaves the site empty, and can be repeated.
+Files are copied first, which does no harm if the rest fails. The rows follow in one transaction,
+once the whole backup is verified. So a failed restore leaves the site empty, and can be repeated.
 """
 
 from collections.abc import Iterator
@@ -21,25 +21,25 @@ from competition.infrastructure.migrations import altering, require_known, revis
 from competition.infrastructure.private_folders import make_private
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store import UPLOAD_KEY, FileStore
-from competition.upgrade.stored_tasks import examine_stored_tasks
+from competition.upgrade.stored_data import upgrade_stored_data
 
-# All that is worth keeping belongs to one of these.
-_ROOTS = ("users", "competitions")
+# A site is empty if these tables are: every row worth keeping depends on one of them.
+_ROOT_TABLES = ("users", "competitions")
 _ATTEMPTS = 5
 _DEADLOCK = "40P01"
 
 
 def check_backup(source: IO[bytes], title: str) -> Contents:
-    """Read it to its end, and raise unless this release could restore it."""
-    with _reading(source, title) as backup:
+    """Read a backup to its end, and raise unless this release could restore it."""
+    with _open_backup(source, title) as backup:
         for _ in backup:
             pass
     return backup.contents
 
 
 def restore_site(settings: Settings, source: IO[bytes], title: str) -> Contents:
-    """The site may be running. `title` names the backup in messages."""
-    with _reading(source, title) as backup, TemporaryFile() as parts, ExitStack() as stack:
+    """Restore into an empty site, which may be running. `title` names the backup in messages."""
+    with _open_backup(source, title) as backup, TemporaryFile() as parts, ExitStack() as stack:
         make_private(settings)
         engine = database.connect(settings.database_url)
         stack.callback(engine.dispose)
@@ -55,13 +55,13 @@ def restore_site(settings: Settings, source: IO[bytes], title: str) -> Contents:
                 store.restore_upload(name, path)
             else:
                 raise backup.damaged(f"{name} does not belong in it")
-        _replace_records(engine, backup.start.revision, parts)
-        examine_stored_tasks(engine, store)
+        _restore_database(engine, backup.start.revision, parts)
+        upgrade_stored_data(engine, store)
     return backup.contents
 
 
 @contextmanager
-def _reading(source: IO[bytes], title: str) -> Iterator[Reader]:
+def _open_backup(source: IO[bytes], title: str) -> Iterator[Reader]:
     with TemporaryDirectory(prefix="pgdl-") as scratch:
         backup = Reader(source, title, Path(scratch, "member"))
         require_known(backup.start.revision, title)
@@ -72,15 +72,17 @@ def _require_empty(connection: Connection) -> None:
     if revision := revision_of(connection):
         require_known(revision)
         tables = rows.tables_at(revision)
-        if any(connection.scalar(select(exists().select_from(tables[name]))) for name in _ROOTS):
+        if any(
+            connection.scalar(select(exists().select_from(tables[name]))) for name in _ROOT_TABLES
+        ):
             raise Conflict(
                 "This site has accounts or competitions, and a backup is restored only into an "
                 "empty one. Name a new PGDL_DATA_DIR, or a new database."
             )
 
 
-def _replace_records(engine: Engine, revision: str, parts: IO[bytes]) -> None:
-    """Make the tables as they were, fill them, and let the migrations do the rest."""
+def _restore_database(engine: Engine, revision: str, parts: IO[bytes]) -> None:
+    """Create the tables at the backup's revision, load the rows, and migrate to this release."""
     tables = rows.tables_at(revision)
     for left in reversed(range(_ATTEMPTS)):
         parts.seek(0)
@@ -91,7 +93,7 @@ def _replace_records(engine: Engine, revision: str, parts: IO[bytes]) -> None:
                 rows.load(connection, tables, parts)
                 upgrade_to(connection, "head")
             return
-        except OperationalError as error:  # An idle worker's sweep may have crossed our locks.
+        except OperationalError as error:  # An idle worker's sweep may have caused a deadlock.
             if not left or getattr(error.orig, "sqlstate", None) != _DEADLOCK:
                 raise
 

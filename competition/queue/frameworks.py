@@ -39,7 +39,7 @@ def framework_obstacle(phase: Phase, framework: Framework) -> str | None:
     if framework in phase.frameworks and not tasks_rule_out(phase, framework):
         return (
             f"{phase.title} cannot take {framework.label} submissions yet: the site has not "
-            "been able to examine its tasks. Try again later."
+            "been able to examine its tasks. Tell the organizers."
         )
     if not accepted:
         return f"{phase.title} can take no submission until the organizers change its tasks."

@@ -40,7 +40,8 @@ def score_evaluation(platform: Platform, evaluation_id: int) -> None:
         submission_id = session.get_one(Evaluation, evaluation_id).submission_id
     log = structlog.get_logger(submission=submission_id, evaluation=evaluation_id)
     try:
-        assessment = assess(platform, evaluation_id)
+        with platform.reading() as session:
+            assessment = assess(session, platform.store, evaluation_id)
     except StoreError as error:
         log.warning("the reference data is unreadable", error=str(error))
         if _may_wait(platform, evaluation_id):

@@ -12,7 +12,6 @@ from competition.queue.scoring import score_complete
 from competition.statistics.publication import publish_due_revisions
 from competition.statistics.refreshing import refresh_statistics
 from competition.tables import Evaluation, ModelRun, RunState, TaskRun
-from competition.upgrade.stored_tasks import examine_versions
 from ingestion_program.contract.verdicts import Outcome, Verdict
 
 
@@ -23,7 +22,6 @@ def sweep(platform: Platform) -> None:
     schedule_ready(platform)
     publish_due_revisions(platform)
     release_unused_pins(platform)
-    examine_versions(platform.engine, platform.store)
     broker.prune(platform.celery)
     refresh_statistics(platform)
 

@@ -8,7 +8,6 @@ competition's row, as an organizer's act does, or shares it and holds the phase'
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -16,6 +15,7 @@ from sqlalchemy.orm import Session
 from competition.base.errors import NotFound
 from competition.base.text import clean_reason
 from competition.infrastructure.database import exclude
+from competition.infrastructure.platform import Platform
 from competition.statistics.outdated import NEEDS_RERUN, blocking_submissions, count_unfinished
 from competition.statistics.ranking import (
     IS_OUTDATED,
@@ -25,9 +25,6 @@ from competition.statistics.ranking import (
     published_contenders,
 )
 from competition.tables import Competition, Evaluation, Phase, PublishedRanking, Submission, TaskRun
-
-if TYPE_CHECKING:  # Opening a platform may start a revision.
-    from competition.infrastructure.platform import Platform
 
 
 @dataclass(frozen=True)
@@ -106,7 +103,7 @@ def revise_after_runs(phase: Phase, reason: str) -> None:
         phase.revision_reason = "\n".join([*reasons, reason])
 
 
-def publish_due_revisions(platform: "Platform") -> None:
+def publish_due_revisions(platform: Platform) -> None:
     with platform.reading() as session:
         waiting = session.scalars(select(Phase).where(Phase.revision_reason.is_not(None))).all()
         due = [(each.competition_id, each.id) for each in waiting if _is_settled(session, each)]

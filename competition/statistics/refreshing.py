@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from competition.infrastructure.database import lock
 from competition.infrastructure.platform import Platform
-from competition.statistics.evaluations import assess_earlier_scores, estimates_of
+from competition.statistics.evaluations import estimates_of
 from competition.statistics.ladder import update_ladder
 from competition.statistics.ranking import (
     BoardStatistics,
@@ -29,7 +29,6 @@ _PRIME = 2**31 - 1
 def refresh_statistics(platform: Platform) -> None:
     """Safe in several processes at once. It computes outside any lock, and only what is stale."""
     examine_new_tasks(platform, _BACKLOG_SECONDS)
-    assess_earlier_scores(platform, _BACKLOG_SECONDS)
     with platform.reading() as session:
         boards = session.execute(select(Board.phase_id, Board.fingerprint))
         stored = {board.phase_id: board.fingerprint for board in boards}

@@ -13,7 +13,7 @@ from tasks_data.runtime.frameworks import Framework
 
 
 class Task(Table):
-    """Hidden in its phase, or public if it has none. Without a version it is being prepared.
+    """A hidden task of a phase or, with no phase, a public one. It has no version until prepared.
 
     `name` is that of its folder, and `chosen_name` what the organizers want shown instead.
     """
@@ -43,16 +43,18 @@ class Task(Table):
         return (self.version.reference_problems if self.version else None) or []
 
     def may_run_on(self, framework: Framework) -> bool:
-        """Nothing rules out one that is being prepared, and nothing runs on it yet."""
+        """Whether it supports the framework. One that is being prepared rules out none yet."""
         return self.version is None or framework in self.version.frameworks
 
 
 class TaskVersion(Table):
-    """Its content never changes. `manifest` is a `competition.specs.manifest.Manifest`.
+    """One version of a task's files.
 
-    `torch_obstacles` names what PyTorch cannot match, and is null until the version is examined.
-    So is `reference_problems`, which only a version from an earlier release can have.
-    `unreadable_at` is when examining last failed. One that `was_downloaded` has reached a team.
+    Its content never changes. `manifest` is a `competition.specs.manifest.Manifest`.
+
+    `torch_obstacles` names what PyTorch cannot match, and is null until the version is examined. So
+    is `reference_problems`, which only a version from an earlier release can have. One that
+    `was_downloaded` has reached a team.
     """
 
     __tablename__ = "task_versions"
@@ -63,7 +65,6 @@ class TaskVersion(Table):
     reference_problems: Mapped[list[str] | None] = mapped_column(
         JSON(none_as_null=True), default=list
     )
-    unreadable_at: Mapped[datetime | None]
     was_downloaded: Mapped[bool] = mapped_column(default=False, server_default=false())
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
@@ -71,7 +72,7 @@ class TaskVersion(Table):
 
     @property
     def frameworks(self) -> list[Framework]:
-        """Those on which it is known to run."""
+        """The frameworks on which it is known to run."""
         return list(Framework) if self.torch_obstacles == [] else [Framework.TENSORFLOW]
 
 

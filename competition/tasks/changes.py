@@ -30,8 +30,8 @@ from competition.tasks.versions import (
     rescore,
     revise,
 )
-from competition.upgrade.stored_tasks import examine_change
 from scoring_program.task_problems import metric_problems
+from tasks_data.base.errors import listing
 from tasks_data.check import check_reference
 from tasks_data.reference import parse_reference
 from tasks_data.storage.layout import REFERENCE_FILE
@@ -151,15 +151,11 @@ def confirm_change(
     platform: Platform, actor: User, slug: str, change_id: int, reason: str = ""
 ) -> None:
     """`reason` is public, in the revision of a published ranking."""
-    with platform.reading() as session:
-        change = find_change(session, actor, slug, change_id)
-        tasks = change.tasks if change.state is ChangeState.READY else {}
-    if examine_change(platform.engine, platform.store, change_id, tasks):
-        raise Conflict("A task proves to be for TensorFlow only. Read the preview again first.")
     with audited_transaction(platform, actor, slug) as transaction:
         change = find_change(transaction.session, actor, slug, change_id)
         if change.state is not ChangeState.READY:
             raise Conflict(f"This change cannot be applied: its state is {change.state}.")
+        _require_examined(revision_of(change))
         with refusing_exposure(transaction.session, transaction.competition):
             revise(transaction, change.phase, revision_of(change), reason)
         if change.phase:
@@ -208,6 +204,15 @@ def obstacles_in(revision: Revision) -> Obstacles:
     return {
         name: new.torch_obstacles for name, new in revision.items() if new and new.torch_obstacles
     }
+
+
+def _require_examined(revision: Revision) -> None:
+    """The preview cannot say which PyTorch submissions an unexamined task would cancel."""
+    if names := [name for name, new in revision.items() if new and new.torch_obstacles is None]:
+        raise Conflict(
+            f"The files of {listing(names)} could not be read when the site was upgraded. Make "
+            "them readable and run `pgdl admin migrate`, or upload the tasks again."
+        )
 
 
 def _as_json(revision: Revision) -> dict[str, object]:

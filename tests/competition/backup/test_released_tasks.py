@@ -4,10 +4,8 @@ import io
 import json
 import sqlite3
 from contextlib import closing
-from datetime import timedelta
 
 import pytest
-from sqlalchemy import update
 
 from competition import queue
 from competition.access.roles import OPERATOR
@@ -16,8 +14,7 @@ from competition.backup import back_up_site, restore_site
 from competition.base.errors import Conflict
 from competition.infrastructure.store import FileStore
 from competition.organizing.fleet import list_workers
-from competition.tables import Task, TaskVersion
-from competition.tables.base import utc_now
+from competition.tables import Task
 from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
 from competition.tasks.preview import preview_change
@@ -107,17 +104,13 @@ def test_one_that_cannot_be_read_takes_no_pytorch_until_it_can(old):
         with pytest.raises(Conflict, match="not been able to examine its tasks"):
             site.upload(user, phase="phase-2", framework=Framework.TORCH)
 
+        with pytest.raises(Conflict, match="files of task_c could not be read"):
+            site.act(changes.confirm_change, READY_CHANGE)
+
         away.rename(config)
         queue.sweep(platform)
-        assert obstacles() is None  # Not every sweep reads the files again.
-        with platform.writing() as session:
-            earlier = utc_now() - timedelta(hours=1)
-            session.execute(update(TaskVersion).values(unreadable_at=earlier))
-        queue.sweep(platform)
-        assert OBSTACLE in obstacles()[0]
-
-        with pytest.raises(Conflict, match="Read the preview again"):
-            site.act(changes.confirm_change, READY_CHANGE)
-        assert OBSTACLE in effects(site)
+        assert obstacles() is None
+        open_platform(settings).close()
+        assert OBSTACLE in obstacles()[0] and OBSTACLE in effects(site)
         site.act(changes.confirm_change, READY_CHANGE)
         assert frameworks(site)["task_c"] == ["tensorflow"]

@@ -9,6 +9,7 @@ from competition.organizing import entrants, judging
 from competition.statistics.refreshing import refresh_statistics
 from competition.tables import Evaluation, TaskRun
 from competition.tasks import changes
+from competition.upgrade.opening import open_platform
 from scoring_program.analysis import analyse_submission
 from tasks_data.reference import read_reference
 from tests.support.scores import enter, finish_run, settle, wide_site, wide_task_files
@@ -104,7 +105,8 @@ def test_errors_and_chance_follow_a_change_of_tasks(site):
     settle(site)
     after = site.leaderboard()
     assert after.chance_95 == after.task_chance_95["task_a"] > before.chance_95
-    assert all(e.standard_error == e.task_standard_errors["task_a"] for e in after.entries)
+    errors = [(e.standard_error, e.task_standard_errors["task_a"]) for e in after.entries]
+    assert [overall == of_task is not None for overall, of_task in errors] == [True] * 4
     assert ranges(site)["A"] == (1, 2)
 
 
@@ -114,20 +116,22 @@ def forget_statistics(site):
         session.execute(update(TaskRun).values(standard_error=None, influence=None))
 
 
-def test_scores_from_before_the_statistics_get_them_in_the_background(site):
+def test_scores_from_before_the_statistics_get_them_when_the_site_opens(site):
     before = site.leaderboard(OPERATOR)
     forget_statistics(site)
+    settle(site)
     assert site.leaderboard().entries[0].standard_error is None
-    for _ in range(2):
-        settle(site)
+    open_platform(site.platform.settings).close()
+    settle(site)
     assert site.leaderboard(OPERATOR) == before
 
 
 @only_on("sqlite")
-def test_a_store_that_is_away_costs_no_score_and_stops_no_sweep(site):
+def test_a_store_that_is_away_costs_no_score_and_stops_no_start_or_sweep(site):
     scores = [entry.score for entry in site.leaderboard().entries]
     forget_statistics(site)
     shutil.rmtree(site.platform.settings.store_url.removeprefix("file://").replace("%20", " "))
+    open_platform(site.platform.settings).close()
     settle(site)
     assert [entry.score for entry in site.leaderboard().entries] == scores
     assert set(ranges(site).values()) == {(None, None)}

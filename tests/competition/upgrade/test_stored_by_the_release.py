@@ -8,7 +8,7 @@ from competition.base.errors import Conflict
 from competition.organizing import judging, phases
 from competition.tables import Phase, Submission, TaskVersion
 from competition.tasks import changes
-from competition.upgrade.stored_tasks import examine_stored_tasks
+from competition.upgrade.stored_data import upgrade_stored_data
 from tests.support.scores import enter, settle
 from tests.support.site import CLOSES
 from tests.support.tasks import with_accuracies
@@ -29,7 +29,7 @@ def test_scores_against_impossible_accuracies_await_a_correction(own_site, is_pu
         version = session.get(TaskVersion, 1)
         version.manifest = version.manifest | {"reference": site.platform.store.add_bytes(wrong)}
     upgrade_from(site, "0006")
-    examine_stored_tasks(site.platform.engine, site.platform.store)
+    upgrade_stored_data(site.platform.engine, site.platform.store)
     assert site.report(OPERATOR, submission).is_outdated
     with pytest.raises(Conflict, match="task_a cannot be right"):
         site.act(judging.rerun_outdated, "phase-1")

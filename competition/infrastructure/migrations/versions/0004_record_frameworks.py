@@ -21,6 +21,5 @@ def upgrade() -> None:
         "evaluations",
         sa.Column("is_unsupported", sa.Boolean(), server_default=sa.false(), nullable=False),
     )
-    # Null until `competition.tasks.examining` has read the version's configs from the store.
+    # Null until `competition.upgrade.stored_tasks` has read the version's configs from the store.
     op.add_column("task_versions", sa.Column("torch_obstacles", sa.JSON()))
-    op.add_column("task_versions", sa.Column("unreadable_at", sa.DateTime(timezone=True)))
