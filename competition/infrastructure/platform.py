@@ -1,14 +1,13 @@
-"""What a process opens to take part in a site: the records, the files and the doorbell."""
+"""Opens a site's database, file store and broker for one process."""
 
-import fcntl
 import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Self
 
 import structlog
+from filelock import FileLock
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
@@ -22,7 +21,7 @@ from competition.infrastructure.store import FileStore
 
 
 class Platform:
-    """Threads may share one. A forked process opens its own."""
+    """A process's connections to a site. Threads may share one. A forked process opens its own."""
 
     def __init__(self, settings: Settings, *, upgrade: bool = True) -> None:
         """Create or upgrade whatever is missing. Safe when several processes start together.
@@ -30,7 +29,7 @@ class Platform:
         Without `upgrade`, older tables on a database server are refused and left as they are,
         because other hosts may be using them.
         """
-        if not structlog.is_configured():  # It would write among a program's own output.
+        if not structlog.is_configured():  # By default it logs to the program's stdout.
             structlog.configure(logger_factory=lambda *_: structlog.PrintLogger(sys.stderr))
         make_private(settings)
         self.settings = settings
@@ -38,17 +37,18 @@ class Platform:
         self._readers = database.for_readers(self.engine)
         self.celery = broker.create_celery(settings.broker_url)
         self.notifier = WorkNotifier(self.celery)
-        with _alone_in(settings.data_dir), ExitStack() as on_failure:
+        opening_lock = FileLock(settings.data_dir / "opening.lock", mode=0o600)
+        with opening_lock, ExitStack() as on_failure:
             on_failure.callback(self.close)
             self.store = FileStore(settings.store_url)
-            self.secret_key = _secret_key(settings)
+            self.secret_key = _load_secret_key(settings)
             with naming_a_failed_database():
                 migrate(self.engine, upgrade=upgrade or self.engine.name == "sqlite")
             broker.prepare(self.celery)
             on_failure.pop_all()
 
     def reading(self) -> Session:
-        """A session to use in a `with` block. It takes no lock."""
+        """A session for reads, to use in a `with` block. It takes no lock."""
         return Session(self._readers, expire_on_commit=False)
 
     @contextmanager
@@ -72,7 +72,7 @@ class Platform:
 
 @contextmanager
 def naming_a_failed_database() -> Iterator[None]:
-    """For a command, whose user needs the cause and no traceback."""
+    """Turn a database error into a `RequestError`, so that a command prints only its cause."""
     try:
         yield
     except DBAPIError as error:
@@ -80,14 +80,8 @@ def naming_a_failed_database() -> Iterator[None]:
         raise RequestError(f"The database cannot be used (PGDL_DATABASE_URL): {cause}") from error
 
 
-@contextmanager
-def _alone_in(data_dir: Path) -> Iterator[None]:
-    with (data_dir / "opening.lock").open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
-
-
-def _secret_key(settings: Settings) -> str:
+def _load_secret_key(settings: Settings) -> str:
+    """The configured key, or else the one in the data directory, which is made on first use."""
     if settings.secret_key:
         return settings.secret_key.get_secret_value()
     path = settings.data_dir / "secret-key"

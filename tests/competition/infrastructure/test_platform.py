@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta, timezone
@@ -49,6 +50,14 @@ def test_processes_that_start_together_agree_on_one_site(settings):
 
 
 @only_on("sqlite")
+def test_the_lock_file_is_private_and_stays_for_processes_that_wait_on_it(platform, settings):
+    with (settings.data_dir / "opening.lock").open() as waiting:
+        open_platform(settings).close()
+        status = os.fstat(waiting.fileno())
+    assert (status.st_nlink, status.st_mode & 0o777) == (1, 0o600)
+
+
+@only_on("sqlite")
 def test_the_generated_key_is_private_and_a_given_key_wins(platform, settings):
     assert (settings.data_dir / "secret-key").stat().st_mode & 0o777 == 0o600
     with open_platform(Settings(data_dir=settings.data_dir, secret_key="given")) as other:
@@ -70,12 +79,12 @@ def test_folders_that_were_open_to_other_users_are_closed(tmp_path):
     for folder, mode in ((data, 0o755), (files, 0o775), (shared, 0o1777)):
         folder.mkdir()
         folder.chmod(mode)
-    records = tmp_path / "records.sqlite"
-    urls = {"store_url": str(files), "database_url": f"sqlite:///{records}"}
+    database = tmp_path / "records.sqlite"
+    urls = {"store_url": str(files), "database_url": f"sqlite:///{database}"}
     open_platform(Settings(data_dir=data, **urls)).close()
     with pytest.raises(InputError, match="shared by all users"):
         open_platform(Settings(data_dir=shared))
-    modes = [path.stat().st_mode & 0o7777 for path in (data, files, records, shared)]
+    modes = [path.stat().st_mode & 0o7777 for path in (data, files, database, shared)]
     assert modes == [0o700, 0o770, 0o600, 0o1777]
 
 
