@@ -1,4 +1,4 @@
-"""An organizer's act: one transaction that checks the right to it, and logs it."""
+"""The audit log, and the transaction in which an organizer's action is checked and logged."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,11 +18,14 @@ from competition.tables import AuditEntry, Competition, Table, User
 
 @dataclass(frozen=True)
 class AuditedTransaction:
+    """A write transaction that logs what `actor` changes in `competition`."""
+
     session: Session
     actor: User
     competition: Competition
 
     def record(self, action: str) -> None:
+        """Add this sentence to the audit log."""
         entry = AuditEntry(
             competition_id=self.competition.id, actor=self.actor.email, action=action
         )
@@ -43,20 +46,23 @@ class AuditedTransaction:
 
 @contextmanager
 def audited_transaction(platform: Platform, actor: User, slug: str) -> Iterator[AuditedTransaction]:
-    """Admission shares the competition's row, so no submission slips in behind an act's checks."""
+    """Start a transaction for an organizer of the competition, and lock its row exclusively.
+
+    Admission takes a shared lock on that row, so no submission arrives after an action's checks.
+    """
     with platform.writing() as session:
         competition = organized_competition(session, actor, slug)
         yield AuditedTransaction(session, actor, exclude(session, Competition, competition.id))
 
 
 def record_download(platform: Platform, actor: User, competition: Competition, action: str) -> None:
-    """Before anything is sent. It changes nothing else, so it keeps no upload waiting."""
+    """Log a download, before anything is sent. It locks no row, so it delays no upload."""
     with platform.writing() as session:
         AuditedTransaction(session, actor, competition).record(action)
 
 
 def audit_log(session: Session, viewer: User, slug: str, paging: Paging) -> Paged[AuditEntry]:
-    """The newest first."""
+    """A page of the competition's audit log, the newest first. For organizers only."""
     competition = organized_competition(session, viewer, slug)
     entries = select(AuditEntry).filter_by(competition_id=competition.id)
     return paging.of_query(session, entries.order_by(AuditEntry.id.desc()))

@@ -1,4 +1,4 @@
-"""Competitions and phases, by the slugs in their addresses, whoever asks. See `access`."""
+"""Finds competitions and phases by slug, with no check of access. `roles` adds the checks."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -12,7 +12,7 @@ from tasks_data.base.errors import listing
 
 
 def all_competitions(session: Session) -> Sequence[Competition]:
-    """The newest first."""
+    """Every competition, drafts included, the newest first."""
     return session.scalars(
         select(Competition).options(selectinload(Competition.phases)).order_by(-Competition.id)
     ).all()

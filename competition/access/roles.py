@@ -1,4 +1,4 @@
-"""Who is what in a competition. A draft exists only for its organizers."""
+"""Checks a user's role in a competition. Only its organizers can see a draft."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -39,6 +39,7 @@ def visible_phase(session: Session, viewer: User | None, slug: str, phase_slug: 
 
 
 def organized_competition(session: Session, user: User, slug: str) -> Competition:
+    """Find a competition, and raise `NotAllowed` unless the user is one of its organizers."""
     competition = visible_competition(session, user, slug)
     if not is_organizer(session, user, competition):
         raise NotAllowed(f"This is for the organizers of {competition.title}.")
@@ -49,15 +50,15 @@ def organized_phase(session: Session, user: User, slug: str, phase_slug: str) ->
     return phase_of(organized_competition(session, user, slug), phase_slug)
 
 
-def require_admin(user: User, deed: str) -> None:
+def require_admin(user: User, action: str) -> None:
     if not user.is_admin:
-        raise NotAllowed(f"Only a site administrator may {deed}.")
+        raise NotAllowed(f"Only a site administrator may {action}.")
 
 
 def membership_of(
     session: Session, user: User | None, competition: Competition
 ) -> Membership | None:
-    """Also one that awaits approval."""
+    """The user's current membership, even if it awaits approval."""
     if user is None:
         return None
     return session.scalar(
@@ -66,7 +67,7 @@ def membership_of(
 
 
 def team_of(session: Session, user: User | None, competition: Competition) -> Team | None:
-    """The team for which this person may act."""
+    """The user's team, if their membership is approved."""
     membership = membership_of(session, user, competition)
     return membership.team if membership and membership.is_approved else None
 

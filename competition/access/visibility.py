@@ -25,7 +25,7 @@ class Detail(IntEnum):
 
 @dataclass(frozen=True)
 class Visibility:
-    """One viewer's sight of one phase. With `steps_only`, only the Ladder's steps count.
+    """What one viewer may see of one phase. With `steps_only`, only the Ladder's steps count.
 
     Whoever does not see the tasks' names gets no figure for a single task either.
     """
@@ -52,30 +52,36 @@ class Visibility:
         return self.is_own(team_id) or self.sees_everything
 
     def of(self, submission: Submission) -> "Visibility":
-        """For its scores and errors. One that is no step of the Ladder is as good as sealed."""
+        """The visibility of one submission's scores and errors.
+
+        On a Ladder, a submission that is not a step shows only its verdict, as in a sealed phase.
+        """
         is_withheld = self.steps_only and not submission.is_step
         return replace(self, detail=Detail.VERDICT) if is_withheld else self
 
     def sees_models_of(self, version: TaskVersion) -> bool:
-        """Each model's value, gap and time, and the diagnostics. Only what was released is open."""
+        """Whether each model's value, gap and time, and the diagnostics, are shown.
+
+        Participants see them only for the version of a task that was released.
+        """
         task = version.task
         is_released = self.tasks_are_released and not task.withdrawn and version is task.version
         return self.sees_everything or is_released
 
     def score(self, score: float | None) -> float | None:
-        """Also for a standard error or a chance level."""
+        """A score, standard error or chance level as shown: to two decimals for participants."""
         if score is None or not self.sees_scores:
             return None
         return score if self.sees_everything else round(score, 2)
 
     def progress(self, done: int, total: int) -> float | None:
-        """From 0 to 1, for participants in whole quarters."""
+        """Progress as shown, from 0 to 1: in whole quarters for participants."""
         if not self.sees_scores:
             return None
         return done / total if self.sees_everything else 4 * done // total / 4
 
     def seconds(self, seconds: float | None) -> float | None:
-        """For participants in whole minutes."""
+        """A duration as shown: in whole minutes for participants."""
         if seconds is None or not self.sees_scores:
             return None
         return seconds if self.sees_everything else round(seconds / 60) * 60
@@ -84,7 +90,7 @@ class Visibility:
 def visibility_of(
     session: Session, viewer: User | None, phase: Phase, *, as_participant: bool = False
 ) -> Visibility:
-    """With `as_participant`, an organizer sees no more than anyone else would."""
+    """What the viewer may see of the phase. `as_participant` ignores an organizer's role."""
     if is_organizer(session, viewer, phase.competition) and not as_participant:
         detail = Detail.EVERYTHING
     else:
@@ -103,7 +109,10 @@ def visibility_of(
 def open_submission(
     session: Session, viewer: User, submission_id: int, *, as_participant: bool = False
 ) -> tuple[Submission, Visibility]:
-    """Another team's submission is refused in the same words as one that does not exist."""
+    """Find a submission that the viewer may see, with the visibility of its phase.
+
+    Another team's submission gives the same error as one that does not exist.
+    """
     submission = session.get(Submission, submission_id)
     if submission and is_visible(session, viewer, submission.phase.competition):
         visibility = visibility_of(session, viewer, submission.phase, as_participant=as_participant)

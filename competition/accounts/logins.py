@@ -1,4 +1,4 @@
-"""Limits on guessing passwords. They are the same for an address that has no account."""
+"""Rate limits on wrong passwords. They also apply to an address that has no account."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,25 +11,28 @@ from competition.infrastructure.platform import Platform
 from competition.infrastructure.rate_limit import RateLimit, refund
 from competition.tables import User
 
-_QUARTER = timedelta(minutes=15)
-# One client meets the first long before the last, so it cannot lock the owner out.
-_BY_BOTH = RateLimit("wrong passwords", 10, _QUARTER)
-_BY_CLIENT = RateLimit("wrong passwords from your network", 100, _QUARTER)
+_PERIOD = timedelta(minutes=15)
+# One client reaches the first limit long before the last, so it cannot lock the owner out.
+_BY_ACCOUNT_AND_CLIENT = RateLimit("wrong passwords", 10, _PERIOD)
+_BY_CLIENT = RateLimit("wrong passwords from your network", 100, _PERIOD)
 _BY_ACCOUNT = RateLimit("wrong passwords for this address", 100)
 
 
 def attempt_login(
-    platform: Platform, email: str, client: str, is_right: Callable[[], bool]
+    platform: Platform, email: str, client: str, check_password: Callable[[], bool]
 ) -> bool:
-    """Raises `TooOften` without asking `is_right`. Only failures count."""
+    """Call `check_password` and return its result. Only failures count against the limits.
+
+    Over a limit, it raises `TooOften` without checking.
+    """
     with suppress(RequestError):
         email = clean_email(email)
     attempts = (
-        _BY_BOTH.spend(platform, (email, client)),
+        _BY_ACCOUNT_AND_CLIENT.spend(platform, (email, client)),
         _BY_CLIENT.spend(platform, client),
         _BY_ACCOUNT.spend(platform, email),
     )
-    if not is_right():
+    if not check_password():
         return False
     refund(platform, *attempts)
     return True

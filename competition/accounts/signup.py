@@ -1,7 +1,7 @@
-"""How strangers get an account, or get back into one.
+"""Signing up, and resetting a forgotten password.
 
 On a site with mail, signing up and resetting a password are one request: it mails a link to the
-address, so the answer is the same whether or not the address has an account.
+address, so the response is the same whether or not the address has an account.
 
 On a site without a sandbox, a new account needs the secret `key` instead, mail or no mail.
 """
@@ -13,7 +13,7 @@ from enum import Enum, auto
 from itsdangerous import BadData, URLSafeTimedSerializer
 from sqlalchemy import select
 
-from competition.accounts.trust import is_unsandboxed, opens_signup
+from competition.accounts.trust import is_unsandboxed, is_valid_signup_key
 from competition.accounts.users import create_user, invite_user, reset_password
 from competition.base.email_addresses import mailable_email
 from competition.base.errors import Conflict, NotAllowed, RequestError
@@ -22,7 +22,7 @@ from competition.infrastructure.platform import Platform
 from competition.infrastructure.rate_limit import RateLimit
 from competition.tables import User
 
-LINK_LIFE = timedelta(hours=1)
+LINK_LIFETIME = timedelta(hours=1)
 LINK_PATH = "/welcome/"
 NEEDS_KEY = (
     "This site has no sandbox, so signing up needs its secret link. The command that started the "
@@ -35,14 +35,14 @@ _BY_ADDRESS = RateLimit("messages to this address", 5)
 
 @dataclass(frozen=True)
 class Link:
-    """What a mailed link proves."""
+    """The address that a mailed link was sent to, and whether it has an account."""
 
     email: str
     has_account: bool
 
 
 class Method(Enum):
-    """How someone can sign up. With `FORM` the site has to take the address on trust."""
+    """How someone can sign up. With `FORM` the address is not verified."""
 
     FORM = auto()
     MAIL = auto()
@@ -51,14 +51,16 @@ class Method(Enum):
 
 
 def method_for(platform: Platform, key: str) -> Method:
+    """The sign-up method for a visitor who has this sign-up key, which may be empty."""
     if is_unsandboxed(platform):
-        return Method.KEY if opens_signup(platform, key) else Method.CLOSED
+        return Method.KEY if is_valid_signup_key(platform, key) else Method.CLOSED
     return Method.MAIL if platform.settings.smtp_url else Method.FORM
 
 
 def sign_up(
     platform: Platform, email: str, name: str, password: str, client: str, key: str = ""
 ) -> User:
+    """Create an unconfirmed account, where the method is `FORM` or `KEY`."""
     method = method_for(platform, key)
     if method is Method.CLOSED:
         raise NotAllowed(NEEDS_KEY)
@@ -76,35 +78,38 @@ def sign_up(
 
 
 def invite_by_key(platform: Platform, user: User, key: str) -> None:
-    """For an account from before the site lost its sandbox."""
-    if not opens_signup(platform, key):
+    """Mark an existing account as invited. It may date from when the site had a sandbox."""
+    if not is_valid_signup_key(platform, key):
         raise NotAllowed("This sign-up link is not valid.")
     invite_user(platform, user)
 
 
 def mail_link(platform: Platform, email: str, client: str) -> None:
+    """Mail a link that creates an account for the address, or resets its password."""
     settings, email = platform.settings, mailable_email(email)
     if not settings.smtp_url:
         raise NotAllowed("This site sends no mail. Ask its administrator for a new password.")
     _BY_CLIENT.spend(platform, client)
     _BY_ADDRESS.spend(platform, email)
-    stamp = _stamp(platform, email)
-    deed = "Choose a new password" if stamp else "Create your account"
+    uniquifier = _find_uniquifier(platform, email)
+    action = "Choose a new password" if uniquifier else "Create your account"
     site = str(settings.site_url).rstrip("/")
     text = (
-        f"{deed} at this address within an hour:\n\n"
-        f"{site}{LINK_PATH}{_signer(platform).dumps([email, stamp])}\n\n"
+        f"{action} at this address within an hour:\n\n"
+        f"{site}{LINK_PATH}{_signer(platform).dumps([email, uniquifier])}\n\n"
         "If you did not ask for this, ignore it. Nothing has changed.\n"
     )
-    send_mail(settings, email, f"PGDL: {deed}", text)
+    send_mail(settings, email, f"PGDL: {action}", text)
 
 
 def read_link(platform: Platform, token: str) -> Link:
-    """A link works once, because using it changes the account's stamp."""
+    """Verify a link's token. It works once, because using it changes `fs_uniquifier`."""
     try:
-        email, stamp = _signer(platform).loads(token, max_age=int(LINK_LIFE.total_seconds()))
-        if stamp == _stamp(platform, email):
-            return Link(email, has_account=stamp is not None)
+        email, uniquifier = _signer(platform).loads(
+            token, max_age=int(LINK_LIFETIME.total_seconds())
+        )
+        if uniquifier == _find_uniquifier(platform, email):
+            return Link(email, has_account=uniquifier is not None)
     except BadData:
         pass
     raise RequestError("This link has expired or has been used. Ask for a new one.")
@@ -120,7 +125,7 @@ def follow_link(platform: Platform, token: str, name: str, password: str) -> Use
     return create_user(platform, link.email, name, password)
 
 
-def _stamp(platform: Platform, email: str) -> str | None:
+def _find_uniquifier(platform: Platform, email: str) -> str | None:
     with platform.reading() as session:
         return session.scalar(select(User.fs_uniquifier).filter_by(email=email))
 

@@ -1,4 +1,4 @@
-"""API tokens. Only a token's hash is kept, so it is shown once."""
+"""API tokens. Only a token's hash is stored, so the token can be shown only once."""
 
 import hashlib
 import secrets
@@ -30,12 +30,13 @@ def tokens_of(session: Session, user: User) -> Sequence[ApiToken]:
 
 def revoke_token(platform: Platform, user: User, token_id: int) -> None:
     with platform.writing() as session:
-        theirs = delete(ApiToken).filter_by(id=token_id, user_id=user.id)
-        if session.scalar(theirs.returning(ApiToken.id)) is None:
+        deletion = delete(ApiToken).filter_by(id=token_id, user_id=user.id)
+        if session.scalar(deletion.returning(ApiToken.id)) is None:
             raise NotFound(f"You have no token {token_id}.")
 
 
 def token_owner(session: Session, token: str) -> User | None:
+    """The active user whose token this is, if there is one."""
     return session.scalar(
         select(User).join(ApiToken).where(ApiToken.digest == _digest(token), User.active)
     )

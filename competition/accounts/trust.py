@@ -15,7 +15,10 @@ from competition.tables import User, Worker
 
 
 def is_unsandboxed(platform: Platform) -> bool:
-    """By the site's own setting, which holds before its worker is up, or by any live worker's."""
+    """Whether the site's own setting, or any live worker, has no sandbox.
+
+    The setting covers the time before the site's worker has started.
+    """
     if platform.settings.sandbox == "none":
         return True
     with platform.reading() as session:
@@ -24,6 +27,7 @@ def is_unsandboxed(platform: Platform) -> bool:
 
 
 def signup_key(platform: Platform) -> str:
+    """The secret in the sign-up link. It is derived from the site's secret key."""
     return hmac.new(platform.secret_key.encode(), b"sign-up key", "sha256").hexdigest()[:32]
 
 
@@ -31,12 +35,14 @@ def signup_path(platform: Platform) -> str:
     return f"/register?key={signup_key(platform)}"
 
 
-def opens_signup(platform: Platform, key: str) -> bool:
-    is_right = hmac.compare_digest(key.encode(errors="replace"), signup_key(platform).encode())
-    return is_right and is_unsandboxed(platform)
+def is_valid_signup_key(platform: Platform, key: str) -> bool:
+    """Whether this is the site's sign-up key. It is valid only while the site has no sandbox."""
+    is_match = hmac.compare_digest(key.encode(errors="replace"), signup_key(platform).encode())
+    return is_match and is_unsandboxed(platform)
 
 
 def require_trusted(platform: Platform, user: User) -> None:
+    """On a site without a sandbox, raise `NotAllowed` unless the user is invited or confirmed."""
     if not (user.is_confirmed or user.is_invited) and is_unsandboxed(platform):
         raise NotAllowed(
             "This site has no sandbox, so it runs only the code of people whom its owner has "

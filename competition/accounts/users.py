@@ -1,4 +1,4 @@
-"""Accounts. An e-mail address is one account in any mix of cases."""
+"""Creates and finds accounts, and sets their passwords. Addresses are case-insensitive."""
 
 import secrets
 import unicodedata
@@ -49,7 +49,10 @@ def create_user(
 
 
 def reset_password(platform: Platform, email: str, password: str, *, by_mail: bool = False) -> User:
-    """Whoever knew the old one is shut out: sessions, reset links and API tokens all end."""
+    """Set a new password, and end the account's sessions, reset links and API tokens.
+
+    `by_mail` also confirms the address.
+    """
     hashed = _hash_password(password)
     with platform.writing() as session:
         user = find_user(session, email)
@@ -65,6 +68,7 @@ def invite_user(platform: Platform, user: User) -> None:
 
 
 def has_password(user: User, password: str) -> bool:
+    """Whether this is the user's password."""
     try:
         return PasswordHasher().verify(
             user.password, unicodedata.normalize(PASSWORD_FORM, password)

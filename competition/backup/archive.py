@@ -29,7 +29,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Start(BaseModel):
-    """`revision` is the migration that made the tables."""
+    """The first member of a backup. `revision` is the schema revision of its tables."""
 
     format: int = FORMAT
     revision: str
@@ -37,7 +37,7 @@ class Start(BaseModel):
 
 
 class Contents(BaseModel):
-    """`rows` counts them by table. `lost` says which files the site no longer had."""
+    """A summary of a backup. `rows` counts rows by table, and `lost` names skipped files."""
 
     made_at: datetime
     rows: dict[str, int] = {}
@@ -52,11 +52,11 @@ class _End(BaseModel):
 
 
 class Writer:
-    """What it has written is no backup until `finish`."""
+    """Writes a backup. What it has written is not valid until `finish` is called."""
 
     def __init__(self, sink: IO[bytes], start: Start) -> None:
         self._tar = _open_tar(sink, "w|")
-        self._seen = hashlib.sha256()
+        self._hasher = hashlib.sha256()
         self.add_bytes(_START, start.model_dump_json().encode())
 
     def add_bytes(self, name: str, content: bytes) -> None:
@@ -67,7 +67,7 @@ class Writer:
             self._add(name, file, path.stat().st_size, digest or digest_of_file(path))
 
     def finish(self, contents: Contents) -> None:
-        end = _End(sha256=self._seen.hexdigest(), contents=contents)
+        end = _End(sha256=self._hasher.hexdigest(), contents=contents)
         self.add_bytes(_END, end.model_dump_json().encode())
 
     def close(self) -> None:
@@ -79,15 +79,18 @@ class Writer:
         member.pax_headers = {"comment": digest}
         self._tar.addfile(member, content)
         self._tar.members.clear()
-        self._seen.update(f"{digest} {name}\n".encode())
+        self._hasher.update(f"{digest} {name}\n".encode())
 
 
 class Reader:
-    """Copies one member at a time to `spool`, and verifies it. `title` is for the messages."""
+    """Reads a backup, copying one member at a time to `spool` and verifying it.
+
+    `title` names the backup in error messages.
+    """
 
     def __init__(self, source: IO[bytes], title: str, spool: Path) -> None:
         self._title, self._spool = title, spool
-        self._seen = hashlib.sha256()
+        self._hasher = hashlib.sha256()
         self._members = self._unpack(source)
         name, _ = next(self._members, (None, None))
         if name != _START:
@@ -101,7 +104,7 @@ class Reader:
         self.contents = Contents(made_at=self.start.made_at)
 
     def __iter__(self) -> Iterator[tuple[str, Path]]:
-        """Raises unless the backup proves whole. `contents` is then filled in."""
+        """Each member's name and copy. Raises if the backup is incomplete, or sets `contents`."""
         last = _START
         for name, before in self._members:
             if name == _END:
@@ -118,19 +121,19 @@ class Reader:
         return RequestError(f"{self._title} is damaged: {cause}.")
 
     def _unpack(self, source: IO[bytes]) -> Iterator[tuple[str, str]]:
-        """Each sound member's name, with the hash of those before it, as far as there are any."""
+        """Each verified member's name, with the hash of those before it. Stops at a bad header."""
         try:
             with _open_tar(source, "r|") as tar:
                 while (member := tar.next()) and (content := tar.extractfile(member)):
                     tar.members.clear()
                     with self._spool.open("wb") as file:
                         shutil.copyfileobj(content, file)
-                    digest, before = digest_of_file(self._spool), self._seen.hexdigest()
+                    digest, before = digest_of_file(self._spool), self._hasher.hexdigest()
                     if digest != member.pax_headers.get("comment"):
                         if "comment" not in member.pax_headers:
                             return
                         raise self.damaged(f"{member.name} does not match its hash")
-                    self._seen.update(f"{digest} {member.name}\n".encode())
+                    self._hasher.update(f"{digest} {member.name}\n".encode())
                     yield member.name, before
         except (tarfile.TarError, UnicodeError):
             return
@@ -143,5 +146,5 @@ class Reader:
 
 
 def _open_tar(file: IO[bytes], mode: Any) -> Any:
-    """A tar lists all members that have passed, so its users clear `members` as they go."""
+    """Open a tar stream. It remembers every member, so callers clear `members` to bound memory."""
     return tarfile.open(fileobj=file, mode=mode, bufsize=_BUFFER_BYTES)

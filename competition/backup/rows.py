@@ -19,16 +19,19 @@ _FETCH_ROWS = 200
 
 @cache
 def tables_at(revision: str) -> dict[str, sa.Table]:
-    """As the migrations up to `revision` make them, whatever else shares a site's database."""
+    """The tables that the migrations up to `revision` create, by name.
+
+    They are reflected from a new in-memory database, since a site's may hold unrelated tables.
+    """
     schema, engine = sa.MetaData(), sa.create_engine("sqlite://", poolclass=sa.NullPool)
-    sa.event.listen(schema, "column_reflect", _for_any_database)
+    sa.event.listen(schema, "column_reflect", _use_portable_type)
     with engine.begin() as connection:
         upgrade_to(connection, revision)
         schema.reflect(connection, only=lambda name, _: name != "alembic_version")
     return dict(sorted(schema.tables.items()))
 
 
-def _for_any_database(_inspector: object, _table: object, column: dict[str, Any]) -> None:
+def _use_portable_type(_inspector: object, _table: object, column: dict[str, Any]) -> None:
     kind = column["type"].as_generic()
     if isinstance(kind, sa.DateTime):
         kind = UtcDateTime()
@@ -40,12 +43,13 @@ def _for_any_database(_inspector: object, _table: object, column: dict[str, Any]
 
 
 def names_of(connection: sa.Connection, tables: Iterable[sa.Table]) -> str:
+    """The tables' names, quoted and joined for an SQL statement."""
     return ", ".join(map(connection.dialect.identifier_preparer.format_table, tables))
 
 
 @contextmanager
 def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """It sees the records as they were at its first query, and keeps no writer waiting."""
+    """A connection that sees the database as it was at its first query, and blocks no writer."""
     with engine.connect() as connection:
         if engine.name == "sqlite":
             connection.exec_driver_sql("BEGIN")
@@ -55,12 +59,13 @@ def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 def each_row(connection: sa.Connection, query: sa.Select[Any]) -> Iterator[sa.Row[Any]]:
+    """Stream a query's rows, with few in memory at a time."""
     with connection.execute(query.execution_options(yield_per=_FETCH_ROWS)) as rows:
         yield from rows
 
 
 def dump(connection: sa.Connection, table: sa.Table) -> Iterator[tuple[int, bytes]]:
-    """Parts of about a megabyte, each one line, with the number of its rows."""
+    """A table as lines of JSON of about a megabyte, each with the number of its rows."""
     # As text, a JSON null differs from no value.
     columns = [sa.cast(c, sa.Text) if isinstance(c.type, sa.JSON) else c for c in table.columns]
     head = json.dumps({"table": table.name, "columns": table.columns.keys()}).removesuffix("}")
@@ -82,7 +87,7 @@ def dump(connection: sa.Connection, table: sa.Table) -> Iterator[tuple[int, byte
 
 def load(connection: sa.Connection, tables: dict[str, sa.Table], parts: Iterable[bytes]) -> None:
     """Replace all rows of these tables, inside `migrations.altering`."""
-    with _in_any_order(connection):
+    with _defer_foreign_keys(connection):
         for table in tables.values():
             connection.execute(table.delete())  # A migration may have put some in.
         for part in map(json.loads, parts):
@@ -98,7 +103,7 @@ def load(connection: sa.Connection, tables: dict[str, sa.Table], parts: Iterable
             connection.execute(table.insert(), rows)
     if connection.dialect.name == "postgresql":
         for table in tables.values():
-            _continue_numbering(connection, table)
+            _reset_id_sequence(connection, table)
         connection.exec_driver_sql(f"ANALYZE {names_of(connection, tables.values())}")
 
 
@@ -119,8 +124,8 @@ def _reader_for(column: sa.Column[Any]) -> Callable[[Any], object]:
 
 
 @contextmanager
-def _in_any_order(connection: sa.Connection) -> Iterator[None]:
-    """Foreign keys are checked once, at the end. On SQLite `altering` has turned them off."""
+def _defer_foreign_keys(connection: sa.Connection) -> Iterator[None]:
+    """Check foreign keys only at the end of the block. On SQLite they are off already."""
     keys: Iterable[Any] = ()
     if connection.dialect.name == "postgresql":
         keys = connection.exec_driver_sql(
@@ -135,7 +140,7 @@ def _in_any_order(connection: sa.Connection) -> Iterator[None]:
         connection.exec_driver_sql(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition}")
 
 
-def _continue_numbering(connection: sa.Connection, table: sa.Table) -> None:
+def _reset_id_sequence(connection: sa.Connection, table: sa.Table) -> None:
     if (column := table.autoincrement_column) is not None:
         sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
         connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))

@@ -1,8 +1,8 @@
-"""Writes a backup while the site goes on working.
+"""Writes a backup while the site keeps running.
 
-The records are one snapshot. A file is stored before any record names it and is never deleted, so
-the files as they are afterwards include all that the snapshot needs. Only a waiting upload can go
-in between, so those are fetched first.
+The rows come from one snapshot. A file is stored before any row refers to it and is never deleted,
+so the files listed afterwards include all that the snapshot needs. Only a waiting upload can be
+deleted in between, so those are fetched first.
 """
 
 import time
@@ -23,19 +23,22 @@ from competition.infrastructure.settings import NO_SITE, Settings
 from competition.infrastructure.store import DIGEST, FileStore, LostFile
 from competition.tables.base import utc_now
 
-_SNAPSHOTS = 4
+_SNAPSHOT_ATTEMPTS = 4
 _PAUSE_SECONDS = 0.5
-_NAMING_FILES = {"submissions": "digest", "task_versions": "manifest", "task_changes": "tasks"}
+_DIGEST_COLUMNS = {"submissions": "digest", "task_versions": "manifest", "task_changes": "tasks"}
 
-Lose = Callable[[str], None]
+OnLost = Callable[[str], None]
 
 
 def back_up_site(settings: Settings, sink: IO[bytes], *, skip_lost: bool = False) -> Contents:
-    """Changes nothing, not even older tables. A lost file fails it, unless it is skipped."""
+    """Write a backup to `sink`, without changing the site or upgrading its schema.
+
+    A missing or damaged file is an error, unless `skip_lost` is set.
+    """
     settings.require_site()
     contents = Contents(made_at=utc_now())
 
-    def lose(problem: str) -> None:
+    def on_lost(problem: str) -> None:
         if not skip_lost:
             raise RequestError(f"{problem} Check PGDL_STORE_URL, or go on without it: --skip-lost.")
         if problem not in contents.lost:
@@ -52,11 +55,11 @@ def back_up_site(settings: Settings, sink: IO[bytes], *, skip_lost: bool = False
         stack.callback(engine.dispose)
         store = FileStore(settings.store_url)
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="pgdl-")))
-        with _snapshot(engine, store, scratch, lose) as (connection, revision, uploads):
+        with _snapshot(engine, store, scratch, on_lost) as (connection, revision, uploads):
             tables = rows.tables_at(revision)
-            for digest in _named_files(connection, tables):
+            for digest in _referenced_digests(connection, tables):
                 if not store.has(digest):
-                    lose(f"The stored file {digest} is missing.")
+                    on_lost(f"The stored file {digest} is missing.")
             start = Start(revision=revision, made_at=contents.made_at)
             writer = stack.enter_context(closing(Writer(sink, start)))
             contents.rows = {name: _write(connection, t, writer) for name, t in tables.items()}
@@ -66,7 +69,7 @@ def back_up_site(settings: Settings, sink: IO[bytes], *, skip_lost: bool = False
             try:
                 store.fetch(digest, scratch / digest)
             except LostFile as error:
-                lose(str(error))
+                on_lost(str(error))
             else:
                 add(FILES + digest, scratch / digest, digest)
         writer.finish(contents)
@@ -75,12 +78,12 @@ def back_up_site(settings: Settings, sink: IO[bytes], *, skip_lost: bool = False
 
 @contextmanager
 def _snapshot(
-    engine: Engine, store: FileStore, scratch: Path, lose: Lose
+    engine: Engine, store: FileStore, scratch: Path, on_lost: OnLost
 ) -> Iterator[tuple[Connection, str, dict[str, Path]]]:
-    """With its revision, and copies of its uploads. It is taken anew if one of those has gone."""
-    for left in reversed(range(_SNAPSHOTS)):
+    """Yield a snapshot, its revision and copies of its uploads. Retry if an upload is gone."""
+    for left in reversed(range(_SNAPSHOT_ATTEMPTS)):
         with rows.snapshot(engine) as connection:
-            revision = _hold_tables(connection)
+            revision = _lock_schema(connection)
             column = rows.tables_at(revision)["task_changes"].c.upload
             uploads, problems = {}, []
             for key in connection.scalars(select(column).where(column.is_not(None))).all():
@@ -92,14 +95,17 @@ def _snapshot(
                     problems.append(str(error))
             if not (problems and left):
                 for problem in problems:
-                    lose(problem)
+                    on_lost(problem)
                 yield connection, revision, uploads
                 return
         time.sleep(_PAUSE_SECONDS)
 
 
-def _hold_tables(connection: Connection) -> str:
-    """Returns their revision. A table that a migration rewrote meanwhile would look empty."""
+def _lock_schema(connection: Connection) -> str:
+    """Block migrations of the tables, and return their revision.
+
+    A table that a migration rewrote after the snapshot began would look empty.
+    """
     revision = revision_of(connection)
     if revision is None:
         raise RequestError(NO_SITE)
@@ -110,8 +116,9 @@ def _hold_tables(connection: Connection) -> str:
     return revision
 
 
-def _named_files(connection: Connection, tables: dict[str, Table]) -> Iterator[str]:
-    for table, column in _NAMING_FILES.items():
+def _referenced_digests(connection: Connection, tables: dict[str, Table]) -> Iterator[str]:
+    """The digests of the files that rows refer to."""
+    for table, column in _DIGEST_COLUMNS.items():
         for (text,) in rows.each_row(connection, select(cast(tables[table].c[column], Text))):
             yield from DIGEST.findall(text)
 

@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet opens as data, whatever people called their teams."""
+"""Writes CSV in which no cell is run as a formula by a spreadsheet."""
 
 import csv
 import io
@@ -8,14 +8,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """With a byte-order mark, without which Excel misreads UTF-8."""
+    """UTF-8 with a byte-order mark, without which Excel misreads it."""
     text = io.StringIO()
     # Quoted throughout, since some locales also split at a semicolon.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([_inert(cell) for cell in row] for row in (header, *rows))
+    writer.writerows([_escape_formula(cell) for cell in row] for row in (header, *rows))
     return text.getvalue().encode("utf-8-sig")
 
 
-def _inert(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_formula else cell

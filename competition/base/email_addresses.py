@@ -6,6 +6,7 @@ from competition.base.errors import RequestError
 
 
 def clean_email(email: str) -> str:
+    """The address in normal form and lower case. Raises `RequestError` if it is invalid."""
     try:
         return validate_email(email.strip(), check_deliverability=False).normalized.lower()
     except EmailNotValidError as error:
@@ -13,7 +14,10 @@ def clean_email(email: str) -> str:
 
 
 def mailable_email(email: str) -> str:
-    """Mail software decodes `=?...?=`, and routes by `%` and `!`, to reach another address."""
+    """As `clean_email`, but also rejects an address whose mail could reach someone else.
+
+    Mail software decodes `=?...?=`, and routes by `%` and `!`.
+    """
     email = clean_email(email)
     if sign := next((sign for sign in ("=?", "%", "!") if sign in email), None):
         raise RequestError(

@@ -1,10 +1,10 @@
-"""The ways in which the rules say no. Each message is written for the person who asked."""
+"""The errors that reject a request. Each message is written for the person who made it."""
 
 from tasks_data.base.errors import InputError
 
 
 class RequestError(InputError):
-    """The request is wrong in itself."""
+    """The request is invalid. Also the base class of the errors below."""
 
 
 class NotFound(RequestError):
@@ -12,11 +12,11 @@ class NotFound(RequestError):
 
 
 class NotAllowed(RequestError):
-    """This person may not do that, or not now."""
+    """The user may not do this, or not at this time."""
 
 
 class Conflict(RequestError):
-    """The request contradicts what is already recorded."""
+    """The request conflicts with the current state."""
 
 
 class RescoreRequired(Conflict):
@@ -32,4 +32,4 @@ class OverQuota(RequestError):
 
 
 class TooOften(RequestError):
-    """There have been too many attempts lately."""
+    """A rate limit has been reached."""

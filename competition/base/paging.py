@@ -1,4 +1,4 @@
-"""Long lists, a page at a time."""
+"""Pagination of queries and lists."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ U = TypeVar("U")
 
 @dataclass(frozen=True)
 class Paged(Generic[T]):
+    """One page of items. `total` counts the items on all pages."""
+
     items: Sequence[T]
     total: int
     page: int
@@ -28,6 +30,8 @@ class Paged(Generic[T]):
 
 
 class Paging(BaseModel):
+    """The page that a request asks for."""
+
     page: int = Field(default=1, ge=1, le=10**6)
     per_page: int = Field(default=100, ge=1, le=1000)
 

@@ -13,7 +13,11 @@ _FIELDS = ("version", *_SHARED_FIELDS)
 
 @dataclass(frozen=True)
 class Pin:
-    """What is None, or missing from `versions`, is open: any slot matches it."""
+    """The runtime that a phase requires of a slot.
+
+    A field that is None, or a framework that is missing from `versions`, is open: any slot matches
+    it.
+    """
 
     device: Device | None = None
     gpu: str | None = None
@@ -22,20 +26,21 @@ class Pin:
     versions: Mapping[Framework, str] = field(default_factory=dict)
 
     def profile(self, framework: Framework) -> RuntimeProfile:
-        """What it asks of a slot that is to run this framework."""
+        """The profile that a slot needs in order to run this framework."""
         version = self.versions.get(framework)
         return RuntimeProfile(framework, version, self.device, self.gpu, self.threads, self.onednn)
 
     def matches(self, profile: RuntimeProfile) -> bool:
+        """Whether the profile agrees with the pin in every field that both set."""
         return not differences(self.profile(profile.framework), profile)
 
     def covers(self, profile: RuntimeProfile) -> bool:
-        """Whether it states all that the profile does, so no later value can differ from it."""
+        """Whether the pin sets every field that the profile sets, to the same value."""
         pinned = self.profile(profile.framework)
         return all(getattr(profile, name) in (None, getattr(pinned, name)) for name in _FIELDS)
 
     def filled(self, *profiles: RuntimeProfile) -> Self:
-        """With what is open taken from these, which must match it."""
+        """A copy whose open fields are taken from these profiles, which must match the pin."""
         pin = self
         for profile in profiles:
             shared = {n: getattr(profile, n) for n in _SHARED_FIELDS if getattr(pin, n) is None}
@@ -44,20 +49,25 @@ class Pin:
         return pin
 
     def moved_to(self, other: Self) -> Self:
-        """`other`, with the versions that it leaves open kept where all else stays the same."""
+        """The pin after a change to `other`.
+
+        Versions that `other` leaves open are kept, unless the hardware or the settings change.
+        """
         if replace(other, versions=self.versions) != self:
             return other
         return replace(other, versions={**self.versions, **other.versions})
 
     def __str__(self) -> str:
         profiles = [self.profile(framework) for framework in Framework]
-        parts = [_phrase(profiles[0], name) for name in _stated(profiles[0], _SHARED_FIELDS)]
-        parts += [_phrase(profile, "version") for profile in profiles if profile.version]
+        parts = [
+            _describe_field(profiles[0], name) for name in _set_fields(profiles[0], _SHARED_FIELDS)
+        ]
+        parts += [_describe_field(profile, "version") for profile in profiles if profile.version]
         return ", ".join(parts) or "any runtime"
 
 
 def differences(pinned: RuntimeProfile, offered: RuntimeProfile) -> list[str]:
-    """The fields that both state, and in which they disagree."""
+    """The names of the fields that both profiles set, to different values."""
     return [
         name
         for name in _FIELDS
@@ -74,26 +84,26 @@ def serves(slot: Iterable[RuntimeProfile], pinned: RuntimeProfile) -> bool:
 
 
 def describe(profile: RuntimeProfile) -> str:
-    """Such as "PyTorch 2.11, GPU (NVIDIA H100), 1 thread, oneDNN on"."""
-    names = ["version", *_stated(profile, _SHARED_FIELDS)]
-    return ", ".join(_phrase(profile, name) for name in names)
+    """A profile in words, such as "PyTorch 2.11, GPU (NVIDIA H100), 1 thread, oneDNN on"."""
+    names = ["version", *_set_fields(profile, _SHARED_FIELDS)]
+    return ", ".join(_describe_field(profile, name) for name in names)
 
 
 def describe_mismatch(pinned: RuntimeProfile, offered: RuntimeProfile) -> str:
-    """Such as "4 threads instead of 1 thread"."""
+    """The differences in words, such as "4 threads instead of 1 thread"."""
     return "; ".join(
-        f"{_phrase(offered, name)} instead of {_phrase(pinned, name)}"
+        f"{_describe_field(offered, name)} instead of {_describe_field(pinned, name)}"
         for name in differences(pinned, offered)
     )
 
 
-def _stated(profile: RuntimeProfile, names: Iterable[str]) -> list[str]:
-    """The phrase for a GPU's model names the device too."""
+def _set_fields(profile: RuntimeProfile, names: Iterable[str]) -> list[str]:
+    """The fields that are set. `device` is left out beside `gpu`, whose phrase includes it."""
     stated = [name for name in names if getattr(profile, name) is not None]
     return [name for name in stated if not (name == "device" and profile.gpu)]
 
 
-def _phrase(profile: RuntimeProfile, name: str) -> str:
+def _describe_field(profile: RuntimeProfile, name: str) -> str:
     match name:
         case "version":
             return f"{profile.framework.label} {profile.version or ''}".rstrip()

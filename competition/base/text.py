@@ -1,4 +1,4 @@
-"""Words that other people will read: names, reasons and times."""
+"""Validates names and reasons that other people will read, and formats times."""
 
 from datetime import UTC, datetime
 
@@ -9,7 +9,7 @@ MAX_REASON_LENGTH = 500
 
 
 def clean_name(text: str, what: str, max_length: int = MAX_NAME_LENGTH) -> str:
-    """One line of visible text, with its spaces tidied. `what` starts the refusal's sentence."""
+    """Tidy the spaces, and require one line of visible text. `what` starts the error message."""
     name = tidy_name(text)
     if problem := name_problem(name, max_length):
         raise RequestError(f"{what} {problem}")
@@ -17,7 +17,7 @@ def clean_name(text: str, what: str, max_length: int = MAX_NAME_LENGTH) -> str:
 
 
 def name_from(text: str) -> str | None:
-    """A name of text that was not typed as one, such as a file's. None if nothing would show."""
+    """Make a valid name from other text, such as a filename. None if nothing would be visible."""
     start = tidy_name(text)[:MAX_NAME_LENGTH].rstrip()
     name = "".join("\ufffd" if name_problem(f"a{each}") else each for each in start)
     return None if name_problem(name) else name

@@ -1,7 +1,7 @@
 """The Celery app that the site and the workers share.
 
-There is one message, `pgdl.turn`, and it carries nothing: the database says what is due. So a
-message may be lost or doubled.
+There is one message, which tells a slot to look for work. It has no arguments, because the database
+says what is due. So it may be lost or delivered twice.
 """
 
 from ssl import CERT_REQUIRED
@@ -28,7 +28,7 @@ def create_celery(broker_url: str) -> Celery:
         task_default_queue=QUEUE,
         task_ignore_result=True,
         task_publish_retry=False,
-        # It concerns no task of ours, but unless it is set Celery warns at each lost connection.
+        # It affects none of our tasks, but unless it is set Celery warns at each lost connection.
         worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=1,
@@ -39,7 +39,7 @@ def create_celery(broker_url: str) -> Celery:
         # Kombu keeps its engine for the life of the process; a pool would cross a fork.
         app.conf.broker_transport_options = {"poolclass": NullPool}
     elif broker_url.startswith("redis"):
-        # An upload waits for its message, so a silent Redis must not hold it for long.
+        # An upload waits until its message is sent, so an unresponsive Redis must time out soon.
         app.conf.broker_transport_options = dict.fromkeys(
             ("socket_connect_timeout", "socket_timeout"), _REDIS_TIMEOUT_SECONDS
         )
@@ -50,7 +50,7 @@ def create_celery(broker_url: str) -> Celery:
 
 
 def prepare(app: Celery) -> None:
-    """Create the SQL transport's tables and queue, over which first users would race."""
+    """Create the SQL transport's tables and queue, so that its first users do not race to."""
     if app.conf.broker_write_url.startswith(_SQL_PREFIX):
         with app.connection_for_write() as connection:
             channel = connection.default_channel

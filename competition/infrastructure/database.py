@@ -20,9 +20,9 @@ from competition.tables.base import Table, UtcDateTime
 
 SQLITE_TIMEOUT_SECONDS = 20
 IDLE_WRITER_SECONDS = 20
-"""PostgreSQL ends a writer that is silent for this long, so a frozen process keeps no lock."""
+"""PostgreSQL ends a writer that is idle for this long, so a frozen process keeps no lock."""
 
-# A server that has vanished without a word is noticed within a lease, not after TCP's hours.
+# A server that stops responding is noticed before a lease ends. TCP's default takes hours.
 _LIBPQ_TIMEOUTS = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
@@ -47,7 +47,7 @@ def connect(url: str) -> Engine:
         engine = create(
             isolation_level="READ COMMITTED", pool_pre_ping=True, connect_args=_LIBPQ_TIMEOUTS
         )
-        event.listen(engine, "handle_error", _name_lost_connection)
+        event.listen(engine, "handle_error", _translate_disconnect)
         return engine
     engine = create(connect_args={"timeout": SQLITE_TIMEOUT_SECONDS})
     event.listen(engine, "connect", _configure_sqlite)
@@ -55,14 +55,14 @@ def connect(url: str) -> Engine:
 
 
 def for_readers(engine: Engine) -> Engine:
-    """With no transaction, which saves two round trips and keeps the prepared statements."""
+    """An engine without transactions, which saves two round trips and keeps prepared statements."""
     if engine.name == "sqlite":
         return engine
     return engine.execution_options(isolation_level="AUTOCOMMIT")
 
 
 def begin_snapshot(reader: Session) -> None:
-    """It forgets what it has read, and sees the records as they are at its next statement."""
+    """Make the session read one snapshot, taken at its next statement. Loaded rows expire."""
     reader.commit()
     reader.expire_all()
     if reader.get_bind().dialect.name == "sqlite":
@@ -72,7 +72,7 @@ def begin_snapshot(reader: Session) -> None:
 
 
 def close_reader(reader: Session) -> None:
-    """With a commit, because a rollback discards the connection's prepared statements."""
+    """Close with a commit, because a rollback discards the connection's prepared statements."""
     reader.expunge_all()
     with reader, suppress(SQLAlchemyError):  # The connection may have been lost.
         reader.commit()
@@ -83,14 +83,15 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
 
 
-def _name_lost_connection(context: ExceptionContext) -> OperationalError | None:
-    """However the connection was lost, callers need to catch one kind of error."""
+def _translate_disconnect(context: ExceptionContext) -> OperationalError | None:
+    """Turn every lost connection into `OperationalError`, so that callers catch one type."""
     if context.is_disconnect and not context.is_pre_ping:
         return OperationalError(None, None, context.original_exception)
     return None
 
 
 def begin_writing(connection: Connection) -> None:
+    """Start a write transaction: take SQLite's write lock, or set PostgreSQL's idle timeout."""
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")
     else:
@@ -100,29 +101,32 @@ def begin_writing(connection: Connection) -> None:
 
 
 def lock(session: Session, table: type[Row], row_id: int) -> Row:
-    """Read a row afresh, and keep other writers off it until the transaction ends."""
+    """Reload a row, and block other writers of it until the transaction ends."""
     return session.get_one(
         table, row_id, populate_existing=True, with_for_update={"key_share": True}
     )
 
 
 def exclude(session: Session, table: type[Row], row_id: int) -> Row:
-    """As `lock`, but it also waits for, and then keeps off, those who `share` the row."""
+    """As `lock`, but it also waits for, and then blocks, callers of `lock_shared`."""
     return session.get_one(table, row_id, populate_existing=True, with_for_update=True)
 
 
 def share(session: Session, table: type[Table], row_id: int) -> None:
-    """Wait for, and then keep off, only a writer that calls `exclude` on the row."""
+    """Lock a row against `lock_exclusive` only. Other shared locks and `lock` still succeed."""
     session.get_one(table, row_id, with_for_update={"read": True, "key_share": True})
 
 
 def lock_tasks_of_site(session: Session) -> None:
-    """One writer at a time compares the tasks of all competitions. Take it after the row of one."""
+    """Take the site-wide lock for comparing the tasks of all competitions.
+
+    Take it after the lock on a competition's row.
+    """
     if session.get_bind().dialect.name == "postgresql":
         session.execute(select(func.pg_advisory_xact_lock(_TASKS_LOCK)))
 
 
 def database_now(session: Session) -> datetime:
-    """The one clock that all machines share."""
+    """The database's time, which is the one clock that all machines share."""
     connection = session.connection()
     return connection.execute(_NOW[connection.dialect.name]).scalar_one()

@@ -15,7 +15,7 @@ _TIMEOUT_SECONDS = 20
 
 
 class MailError(Exception):
-    """The mail server is out of reach, or refused the message."""
+    """The mail server is unreachable, or rejected the message."""
 
 
 def send_mail(settings: Settings, recipient: str, subject: str, text: str) -> None:
@@ -43,5 +43,5 @@ def _connect(url: AnyUrl) -> smtplib.SMTP:
     if url.scheme == "smtps":
         context = ssl.create_default_context()
         return smtplib.SMTP_SSL(host, url.port or 465, timeout=_TIMEOUT_SECONDS, context=context)
-    usual_port = 25 if url.scheme == "smtp" else 587
-    return smtplib.SMTP(host, url.port or usual_port, timeout=_TIMEOUT_SECONDS)
+    default_port = 25 if url.scheme == "smtp" else 587
+    return smtplib.SMTP(host, url.port or default_port, timeout=_TIMEOUT_SECONDS)

@@ -1,4 +1,4 @@
-"""Tells idle slots that there is work. The only place that sends a message."""
+"""Tells idle slots that there is work. Nothing else sends a message to the broker."""
 
 import structlog
 from celery import Celery
@@ -7,14 +7,14 @@ from sqlalchemy.orm import Session
 
 from competition.infrastructure.broker import QUEUE, TURN
 
-_WANTED = "ring the doorbell"
+_NOTIFY_KEY = "notify_workers"
 
 log = structlog.get_logger()
 
 
 def notify_after_commit(session: Session) -> None:
-    """Ask for one ring once this transaction's work is visible to the workers."""
-    session.info[_WANTED] = True
+    """Have one notification sent after this transaction commits, when workers can see its work."""
+    session.info[_NOTIFY_KEY] = True
 
 
 class WorkNotifier:
@@ -22,14 +22,14 @@ class WorkNotifier:
         self._celery = celery
 
     def notify(self) -> None:
-        """Offer a slot a turn. If the broker is down, idle slots find the work a moment later."""
+        """Wake one idle slot. If the broker is down, slots find the work at their next poll."""
         try:
             with self._celery.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
                 self._celery.send_task(TURN, queue=QUEUE, connection=connection)
         except OperationalError as error:
-            log.warning("the broker took no message", error=str(error))
+            log.warning("could not notify the workers", error=str(error))
 
     def notify_if_requested(self, committed: Session) -> None:
-        if committed.info.get(_WANTED):
+        if committed.info.get(_NOTIFY_KEY):
             self.notify()

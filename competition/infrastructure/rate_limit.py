@@ -24,7 +24,7 @@ class RateLimit:
     period: timedelta = HOUR
 
     def spend(self, platform: Platform, subject: object) -> int:
-        """Count an attempt and return its id, or raise `TooOften`, which counts as none."""
+        """Count an attempt and return its id. Over the limit, raise `TooOften` instead."""
         key = hashlib.sha256(ascii((self.what, subject)).encode()).hexdigest()
         with platform.writing() as session:
             now = database_now(session)
@@ -33,19 +33,20 @@ class RateLimit:
             session.add(attempt)
         # Counted after the commit, so that attempts made at the same moment see each other.
         with platform.reading() as session:
-            in_the_way = session.scalar(
+            blocked_until = session.scalar(
                 select(Attempt.expires_at)
                 .where(Attempt.key == key, Attempt.id < attempt.id)
                 .order_by(Attempt.id.desc())
                 .offset(self.count - 1)
             )
-        if in_the_way is None:
+        if blocked_until is None:
             return attempt.id
         refund(platform, attempt.id)
-        minutes = math.ceil((in_the_way - now) / timedelta(minutes=1))
+        minutes = math.ceil((blocked_until - now) / timedelta(minutes=1))
         raise TooOften(f"There have been too many {self.what}. Try again in {minutes} min.")
 
 
 def refund(platform: Platform, *attempt_ids: int) -> None:
+    """Stop counting these attempts against their limits."""
     with platform.writing() as session:
         session.execute(delete(Attempt).where(Attempt.id.in_(attempt_ids)))

@@ -1,4 +1,4 @@
-"""Where a site keeps its things. Each setting is also a `PGDL_*` variable."""
+"""A site's settings. Each one is also a `PGDL_*` environment variable."""
 
 import re
 from contextlib import suppress
@@ -27,7 +27,7 @@ from ingestion_program.sandboxes.base import SandboxKind
 from ingestion_program.settings import MachineSettings
 
 NO_SITE = "There is no site here. Check PGDL_DATA_DIR and PGDL_DATABASE_URL."
-_ESCAPES = "In a password, write @ as %40, / as %2F, ? as %3F and # as %23."
+_ESCAPING_HINT = "In a password, write @ as %40, / as %2F, ? as %3F and # as %23."
 
 _SmtpUrl = Annotated[
     AnyUrl, UrlConstraints(allowed_schemes=["smtp", "smtp+starttls", "smtps"], host_required=True)
@@ -35,7 +35,7 @@ _SmtpUrl = Annotated[
 
 
 class Settings(MachineSettings):
-    """A URL that is left empty points into the data directory."""
+    """The settings of a site. A URL that is left empty points into the data directory."""
 
     database_url: str = Field(default="", repr=False)
     broker_url: str = Field(default="", repr=False)
@@ -51,28 +51,28 @@ class Settings(MachineSettings):
     uploads_per_hour: PositiveInt = 60
 
     def require_site(self) -> None:
-        """For a command that needs records, and must not make empty ones in the wrong folder."""
+        """Raise if the SQLite file is missing, so that a command creates none in a wrong folder."""
         url = make_url(self.database_url)
         if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
             raise RequestError(f"{NO_SITE} {url.database} does not exist.")
 
     @field_validator("database_url")
     @classmethod
-    def _names_a_database(cls, url: str) -> str:
+    def _validate_database_url(cls, url: str) -> str:
         """Hosting services write both postgres:// and postgresql://, and name no driver."""
         url = re.sub("^postgres(ql)?://", "postgresql+psycopg://", url)
         with suppress(ArgumentError, ValueError):
             if not url or _is_supported(make_url(url)):
                 return url
-        raise ValueError(f"write postgresql://USER:PASSWORD@HOST/DATABASE. {_ESCAPES}")
+        raise ValueError(f"write postgresql://USER:PASSWORD@HOST/DATABASE. {_ESCAPING_HINT}")
 
     @field_validator("broker_url")
     @classmethod
-    def _names_a_broker(cls, url: str) -> str:
+    def _validate_broker_url(cls, url: str) -> str:
         with suppress(KeyError, ValueError):
             if not url or ("://" in url and Connection(url).get_transport_cls()):
                 return url
-        raise ValueError(f"write redis://:PASSWORD@HOST. {_ESCAPES}")
+        raise ValueError(f"write redis://:PASSWORD@HOST. {_ESCAPING_HINT}")
 
     @field_validator("store_url")
     @classmethod
@@ -81,7 +81,7 @@ class Settings(MachineSettings):
 
     @field_validator("smtp_url")
     @classmethod
-    def _can_write_mail(cls, url: AnyUrl | None, info: ValidationInfo) -> AnyUrl | None:
+    def _validate_smtp_url(cls, url: AnyUrl | None, info: ValidationInfo) -> AnyUrl | None:
         if url and not (info.data.get("site_url") and info.data.get("mail_from")):
             raise ValueError("mail also needs PGDL_SITE_URL for its links, and PGDL_MAIL_FROM.")
         return url
@@ -98,5 +98,8 @@ class Settings(MachineSettings):
 
 
 def _is_supported(url: URL) -> bool:
-    """An @ in the host is the rest of a password, which a failed look-up would print."""
+    """Whether it is SQLite or PostgreSQL, with no @ in the host.
+
+    Such a host holds the rest of a password, which a failed look-up would print.
+    """
     return url.get_backend_name() in ("sqlite", "postgresql") and "@" not in (url.host or "")

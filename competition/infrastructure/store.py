@@ -17,30 +17,32 @@ from obstore.exceptions import BaseError, PermissionDeniedError, Unauthenticated
 from obstore.store import LocalStore
 
 from competition.base.errors import RequestError
-from competition.infrastructure.store_url import keys_in, open_objects
+from competition.infrastructure.store_url import credentials_in, open_object_store
 
 DIGEST = re.compile("[0-9a-f]{64}")
 UPLOAD_KEY = re.compile("uploads/[0-9a-f]{32}")
 
 _MAX_PARTS = 10_000  # S3's limit for one file.
-_MIN_PART_BYTES = 8 * 2**20  # A stream, whose size is not known, can so have 78 GB.
+_MIN_PART_BYTES = 8 * 2**20  # This allows 78 GB for a stream of unknown size.
 
 
 class StoreError(Exception):
-    """A stored file is missing, damaged or out of reach. Never a participant's fault."""
+    """A stored file is missing, damaged or unreachable. Never a participant's fault."""
 
 
 class LostFile(StoreError):
-    """The store answers, and the file is missing or damaged."""
+    """The store is reachable, but the file is missing or damaged."""
 
 
 class FileStore:
+    """A site's files. `add_bytes` and `add_file` return the digest by which a file is read."""
+
     def __init__(self, url: str) -> None:
         try:
-            self._objects = open_objects(url)
+            self._objects = open_object_store(url)
         except ValueError as error:
             raise RequestError(f"PGDL_STORE_URL: {error}") from None
-        self._keys = keys_in(url)
+        self._credentials = credentials_in(url)
 
     def add_bytes(self, content: bytes) -> str:
         return self._add(digest_of(content), content, len(content))
@@ -49,28 +51,28 @@ class FileStore:
         return self._add(digest_of_file(path), path, path.stat().st_size)
 
     def restore_file(self, path: Path) -> None:
-        """As `add_file`, but it does not trust a file that is there already."""
+        """As `add_file`, but it overwrites an existing copy, which may be damaged."""
         self._put(_key(digest_of_file(path)), path)
 
     def has(self, digest: str) -> bool:
         return self.size(digest) is not None
 
     def size(self, digest: str) -> int | None:
-        """In bytes, or None if it is missing."""
-        with self._failing("The file store cannot be read"), suppress(FileNotFoundError):
+        """A file's size in bytes, or None if it is missing."""
+        with self._translate_errors("The file store cannot be read"), suppress(FileNotFoundError):
             return self._objects.head(_key(digest))["size"]
         return None
 
     def digests(self) -> Iterator[str]:
-        """Of every file but the waiting uploads, in no order."""
-        with self._failing("The stored files cannot be listed"):
+        """The digests of all files, in no order. Waiting uploads are not included."""
+        with self._translate_errors("The stored files cannot be listed"):
             for batch in self._objects.list():
                 for key in (found["path"] for found in batch):
                     if DIGEST.fullmatch(key[3:]) and key == _key(key[3:]):
                         yield key[3:]
 
     def read(self, digest: str) -> bytes:
-        """The whole of a small file."""
+        """Read a small file into memory."""
         return b"".join(self.stream(digest))
 
     def fetch(self, digest: str, destination: Path) -> None:
@@ -82,15 +84,16 @@ class FileStore:
             partial.replace(destination)
 
     def stream(self, digest: str) -> Iterator[bytes]:
-        """Raises after the last chunk if the file is damaged."""
-        seen = hashlib.sha256()
+        """A file's chunks. Raises `LostFile` after the last one if the file is damaged."""
+        hasher = hashlib.sha256()
         for chunk in self._chunks(_key(digest), digest):
-            seen.update(chunk)
+            hasher.update(chunk)
             yield chunk
-        if seen.hexdigest() != digest:
+        if hasher.hexdigest() != digest:
             raise LostFile(f"The stored file {digest} is damaged.")
 
     def add_upload(self, chunks: Iterable[bytes]) -> str:
+        """Store an upload under a new random key, and return the key."""
         key = f"uploads/{secrets.token_hex(16)}"
         self._put(key, iter(chunks))
         return key
@@ -104,7 +107,10 @@ class FileStore:
             file.writelines(self._chunks(key, key))
 
     def delete_upload(self, key: str) -> None:
-        with self._failing(f"The stored file {key} cannot be deleted"), suppress(FileNotFoundError):
+        with (
+            self._translate_errors(f"The stored file {key} cannot be deleted"),
+            suppress(FileNotFoundError),
+        ):
             self._objects.delete(key)
 
     def _add(self, digest: str, content: bytes | Path, size: int) -> str:
@@ -113,34 +119,37 @@ class FileStore:
         return digest
 
     def _put(self, key: str, content: bytes | Path | Iterator[bytes]) -> None:
-        with self._failing("A file cannot be stored"):
+        with self._translate_errors("A file cannot be stored"):
             size = content.stat().st_size if isinstance(content, Path) else 0
             part_bytes = max(_MIN_PART_BYTES, math.ceil(size / _MAX_PARTS))
             self._objects.put(key, content, chunk_size=part_bytes, max_concurrency=2)
             if isinstance(self._objects, LocalStore) and (root := self._objects.prefix):
-                # A record is about to name the file, and must not outlast it in a power cut.
+                # A row is about to refer to the file, so the file must survive a power cut.
                 for path in (root / key, (root / key).parent):
-                    _flush(path)
+                    _fsync(path)
 
     def _chunks(self, key: str, name: str) -> Iterator[bytes]:
         failure = f"The stored file {name} cannot be read"
-        with self._failing(failure):
+        with self._translate_errors(failure):
             try:
                 yield from map(bytes, self._objects.get(key).stream())
             except FileNotFoundError:
                 raise LostFile(f"{failure}: it is missing.") from None
 
     @contextmanager
-    def _failing(self, failure: str) -> Iterator[None]:
-        """The library's error is not chained, because a server's answer may quote our keys."""
+    def _translate_errors(self, failure: str) -> Iterator[None]:
+        """Turn the library's errors into a `StoreError` that starts with `failure`.
+
+        The original is not chained, because a server's response may quote our credentials.
+        """
         try:
             yield
         except (PermissionDeniedError, UnauthenticatedError):
             raise StoreError(f"{failure}: access is denied. Check the store's keys.") from None
         except (BaseError, OSError) as error:
             reason = " ".join(str(error).partition("Debug source:")[0].split())
-            for key in self._keys:
-                reason = reason.replace(key, "***")
+            for credential in self._credentials:
+                reason = reason.replace(credential, "***")
             raise StoreError(f"{failure}: {reason.partition('<?xml')[0]}") from None
 
 
@@ -157,7 +166,7 @@ def _key(digest: str) -> str:
     return f"{digest[:2]}/{digest}"
 
 
-def _flush(path: Path) -> None:
+def _fsync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,4 +1,4 @@
-"""What a process checks before it works for a site that may be on another host."""
+"""Checks that a process on another host uses the same file store as its site."""
 
 from sqlalchemy import select
 
@@ -9,7 +9,10 @@ from competition.tables import TaskVersion
 
 
 def require_shared_store(platform: Platform) -> None:
-    """A worker with a folder that is not mounted, or the wrong bucket, would fail every model."""
+    """Raise unless the store is writable and has the site's tasks.
+
+    A worker with a folder that is not mounted, or the wrong bucket, would fail every model.
+    """
     with platform.reading() as session:
         newest = select(TaskVersion.manifest).order_by(TaskVersion.id.desc()).limit(10)
         digests = [manifest["reference"] for manifest in session.scalars(newest)]

@@ -1,4 +1,4 @@
-"""What an organizer decides about a competition, checked before anything is saved."""
+"""The settings that organizers give for a competition, validated before anything is saved."""
 
 import re
 from collections import Counter
@@ -42,20 +42,20 @@ DEFAULT_PER_DAY = 5
 DEFAULT_IF_SEALED = 3
 
 
-def _slug(text: str) -> str:
+def _parse_slug(text: str) -> str:
     if not re.fullmatch(SLUG_PATTERN, text):
         raise ValueError("Write up to 50 of a-z, 0-9, - and _, starting with a letter or a digit.")
     return text
 
 
-def _title(text: str) -> str:
+def _parse_title(text: str) -> str:
     try:
         return clean_name(text, "A title", MAX_TITLE_LENGTH)
-    except RequestError as refusal:
-        raise ValueError(str(refusal)) from None
+    except RequestError as error:
+        raise ValueError(str(error)) from None
 
 
-def _time(value: object, parse: ValidatorFunctionWrapHandler) -> object:
+def _parse_time(value: object, parse: ValidatorFunctionWrapHandler) -> object:
     # Pydantic would read the year 2027 as that many seconds after 1970.
     if re.match(r"\d{4}-", str(value)):
         with suppress(ValidationError):
@@ -63,19 +63,19 @@ def _time(value: object, parse: ValidatorFunctionWrapHandler) -> object:
     raise ValueError("Write a time with its zone: 2027-01-10T00:00:00Z or 2027-01-10T09:00+02:00.")
 
 
-def _in_utc(instant: datetime) -> datetime:
+def _to_utc(instant: datetime) -> datetime:
     if not 1970 <= instant.year < 3000:
         raise ValueError("The year must lie between 1970 and 2999.")
     return instant.astimezone(UTC)
 
 
-def _not_a_boolean(value: object) -> object:
+def _reject_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("Write a number.")
     return value
 
 
-def _quota(value: object, parse: ValidatorFunctionWrapHandler) -> object:
+def _parse_quota(value: object, parse: ValidatorFunctionWrapHandler) -> object:
     if isinstance(value, str) and value.lower() == UNLIMITED:
         return None
     try:
@@ -84,28 +84,28 @@ def _quota(value: object, parse: ValidatorFunctionWrapHandler) -> object:
         raise ValueError(f"Write a whole number from 1 to 1000000000, or {UNLIMITED}.") from None
 
 
-def _domain(text: str) -> str:
+def _parse_domain(text: str) -> str:
     domain = text.strip().removeprefix("@").lower()
     if not re.fullmatch(r"([\w-]{1,63}\.){0,8}[\w-]{1,63}", domain):
         raise ValueError("Write a domain such as example.org.")
     return domain
 
 
-def _frameworks(named: list[Framework]) -> list[Framework]:
+def _parse_frameworks(named: list[Framework]) -> list[Framework]:
     if not named:
         raise ValueError(f"Name at least one of {', '.join(Framework)}.")
     return [framework for framework in Framework if framework in named]
 
 
-def _gpu_model(text: str) -> str:
+def _parse_gpu_model(text: str) -> str:
     model = text.strip()
     if not (0 < len(model) <= MAX_TITLE_LENGTH and model.isprintable()):
         raise ValueError("Write the model as a worker reports it, such as NVIDIA H100 80GB HBM3.")
     return model
 
 
-def _task_name(text: str) -> str:
-    """It also names the folder of a released task."""
+def _parse_task_name(text: str) -> str:
+    """Validate a task's shown name, which is also the folder's name once it is released."""
     name = text.strip()
     if not re.fullmatch(r"\w([\w .-]{0,48}\w)?", name):
         raise ValueError(
@@ -114,24 +114,24 @@ def _task_name(text: str) -> str:
     return name
 
 
-def _minor_version(text: str) -> str:
+def _parse_minor_version(text: str) -> str:
     if not re.fullmatch(r"[0-9]{1,4}\.[0-9]{1,4}", text):
         raise ValueError("Write a minor version, such as 2.21.")
     return text
 
 
-_NUMBER = BeforeValidator(_not_a_boolean)
+_NUMBER = BeforeValidator(_reject_boolean)
 
-Instant = Annotated[AwareDatetime, WrapValidator(_time), AfterValidator(_in_utc)]
+Instant = Annotated[AwareDatetime, WrapValidator(_parse_time), AfterValidator(_to_utc)]
 Slug = Annotated[
-    str, AfterValidator(_slug), Field(json_schema_extra={"pattern": f"^{SLUG_PATTERN}$"})
+    str, AfterValidator(_parse_slug), Field(json_schema_extra={"pattern": f"^{SLUG_PATTERN}$"})
 ]
-Title = Annotated[str, AfterValidator(_title)]
-TaskName = Annotated[str, AfterValidator(_task_name)]
+Title = Annotated[str, AfterValidator(_parse_title)]
+TaskName = Annotated[str, AfterValidator(_parse_task_name)]
 Count = Annotated[int, Field(ge=1, le=10**9), _NUMBER]
 QuotaLimit = Annotated[
     Count | None,
-    WrapValidator(_quota, json_schema_input_type=Count | Literal["unlimited"] | None),
+    WrapValidator(_parse_quota, json_schema_input_type=Count | Literal["unlimited"] | None),
     PlainSerializer(lambda limit: limit or UNLIMITED, return_type=int | str, when_used="json"),
 ]
 Markdown = Annotated[
@@ -141,17 +141,21 @@ Markdown = Annotated[
 ]
 
 Tasks = dict[str, Manifest | None]
-"""By name. `None` keeps a task's content as it is, so a new one is being prepared."""
+"""Manifests by task name. `None` keeps a task's content, or leaves a new task without any."""
 
 
 class StrictModel(BaseModel):
+    """Rejects unknown keys, and accepts a number where text is expected."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
 class CompetitionSettings(StrictModel):
+    """A competition's own settings, without its phases, pages and tasks."""
+
     title: Title
     registration: Registration = Registration.OPEN
-    email_domains: list[Annotated[str, AfterValidator(_domain)]] = Field(
+    email_domains: list[Annotated[str, AfterValidator(_parse_domain)]] = Field(
         default=[], validate_default=True
     )
     max_team_size: Count = 5
@@ -159,7 +163,7 @@ class CompetitionSettings(StrictModel):
 
     @field_validator("email_domains")
     @classmethod
-    def _go_with_registration(cls, domains: list[str], info: ValidationInfo) -> list[str]:
+    def _require_domain_registration(cls, domains: list[str], info: ValidationInfo) -> list[str]:
         if bool(domains) != (info.data.get("registration") is Registration.DOMAINS):
             raise ValueError("List domains if, and only if, registration is limited to domains.")
         return domains
@@ -169,11 +173,12 @@ class CompetitionSettings(StrictModel):
         return cls.model_validate(competition, from_attributes=True)
 
     def columns(self) -> dict[str, object]:
+        """The values for the competition's row, by column."""
         return self.model_dump(include=set(CompetitionSettings.model_fields))
 
 
 class PhaseSettings(StrictModel):
-    """A quota that is left out stays as it is.
+    """A phase's settings, without its tasks. A quota that is left out stays as it is.
 
     In a new phase it is 5 a day, and 3 in all if the phase is sealed.
     """
@@ -193,7 +198,7 @@ class PhaseSettings(StrictModel):
     takes_uploads: bool = True
     results: Results = Results.LIVE
     frameworks: Annotated[
-        list[Framework], AfterValidator(_frameworks), Field(json_schema_extra={"minItems": 1})
+        list[Framework], AfterValidator(_parse_frameworks), Field(json_schema_extra={"minItems": 1})
     ] = list(Framework)
     device: Device | None = None
     allow_shared_tasks: bool = False
@@ -201,7 +206,9 @@ class PhaseSettings(StrictModel):
 
     @field_validator("closes")
     @classmethod
-    def _after_opening(cls, closes: datetime | None, info: ValidationInfo) -> datetime | None:
+    def _require_after_opening(
+        cls, closes: datetime | None, info: ValidationInfo
+    ) -> datetime | None:
         if closes and "opens" in info.data and closes <= info.data["opens"]:
             raise ValueError("A phase must close after it opens.")
         return closes
@@ -211,7 +218,7 @@ class PhaseSettings(StrictModel):
         return cls(**{key: getattr(phase, _column(key)) for key in PhaseSettings.model_fields})
 
     def columns(self) -> dict[str, object]:
-        """Without the quotas that are left out."""
+        """The values for the phase's row, by column, without the quotas that are left out."""
         keys = [
             k for k in PhaseSettings.model_fields if k not in QUOTAS or k in self.model_fields_set
         ]
@@ -219,6 +226,7 @@ class PhaseSettings(StrictModel):
         return columns | {"frameworks": tuple(self.frameworks)}
 
     def columns_of_new_phase(self) -> dict[str, object]:
+        """As `columns`, with the default for each quota that is left out."""
         in_all = DEFAULT_IF_SEALED if self.results is Results.SEALED else None
         defaults = {"max_submissions": in_all, "max_submissions_per_day": DEFAULT_PER_DAY}
         return defaults | self.columns()
@@ -229,19 +237,21 @@ def _column(key: str) -> str:
 
 
 class RuntimeSettings(StrictModel):
-    """A pin. What is left out is open, and the next scored run sets it."""
+    """A pin as an organizer gives it. What is left out is open until a scored run sets it."""
 
     model_config = ConfigDict(coerce_numbers_to_str=False)  # As a number, 2.10 would be 2.1.
 
     device: Device | None = None
-    gpu: Annotated[str, AfterValidator(_gpu_model)] | None = None
+    gpu: Annotated[str, AfterValidator(_parse_gpu_model)] | None = None
     threads: Count | None = None
     onednn: bool | None = None
-    versions: dict[Framework, Annotated[str, AfterValidator(_minor_version)]] = Field(default={})
+    versions: dict[Framework, Annotated[str, AfterValidator(_parse_minor_version)]] = Field(
+        default={}
+    )
 
     @field_validator("gpu")
     @classmethod
-    def _goes_with_device(cls, gpu: str | None, info: ValidationInfo) -> str | None:
+    def _require_gpu_device(cls, gpu: str | None, info: ValidationInfo) -> str | None:
         if gpu and info.data.get("device") is not Device.GPU:
             raise ValueError("Name a GPU's model only where the device is gpu.")
         return gpu
@@ -291,14 +301,20 @@ def distinct_slugs(phases: Phases) -> Phases:
 
 
 class PhaseSpec(PhaseSettings):
-    """`task_names` maps folders' names to those shown. A task that it leaves out keeps its own."""
+    """A phase with its tasks.
+
+    `task_names` maps folder names to shown names. A task that it leaves out keeps its shown name.
+    """
 
     tasks: Tasks
     task_names: dict[str, TaskName] = Field(default={})
 
 
 class CompetitionSpec(CompetitionSettings):
-    """`pages` maps each title to its Markdown. `draft` counts only until it is published."""
+    """A whole competition, as its file describes it.
+
+    `pages` maps each title to its Markdown. `draft` is ignored once the competition is published.
+    """
 
     slug: Slug
     draft: bool = False

@@ -13,6 +13,8 @@ from tasks_data.storage import layout
 
 
 class ModelDigests(BaseModel):
+    """The digests of one model's files."""
+
     model_config = ConfigDict(frozen=True)
 
     config: str
@@ -21,11 +23,10 @@ class ModelDigests(BaseModel):
 
 
 class Manifest(BaseModel):
-    """Shards are in the order in which they are read.
+    """The digests of a task's files. Shards are in the order in which they are read.
 
-    One that `is_rebuildable` records `secret: false` in its reference data.
-    `torch_obstacles` is None until the configs are examined. It follows from the files, so it is
-    no part of the content.
+    `is_rebuildable` means that its reference data says `secret: false`. `torch_obstacles` is None
+    until the configs are examined. It is derived from the files, so comparisons ignore it.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -41,7 +42,7 @@ class Manifest(BaseModel):
         return isinstance(other, Manifest) and self.content() == other.content()
 
     def content(self) -> dict[str, Any]:
-        """As JSON."""
+        """The fields that identify the task's content, as JSON values."""
         return self.model_dump(mode="json", exclude={"torch_obstacles"})
 
     def unchanged_models(self, earlier: "Manifest") -> set[str]:
@@ -59,7 +60,7 @@ def store_task(store: FileStore, task: layout.Task, *, scored: bool) -> Manifest
 
 
 def copy_task(store: FileStore, task: layout.Task) -> Manifest:
-    """For a task in which `task_problems` found none."""
+    """Copy a task's files into the store. It must have passed `task_problems`."""
     assert task.reference, "a missing reference is a problem"
     return Manifest(
         train_shards=tuple(map(store.add_file, task.train_shards)),

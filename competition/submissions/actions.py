@@ -20,6 +20,7 @@ from ingestion_program.contract.verdicts import Verdict
 
 
 def download(platform: Platform, user: User, submission_id: int) -> Download:
+    """A submission's zip. An organizer's download is logged."""
     with platform.reading() as session:
         submission, visibility = open_submission(session, user, submission_id)
         competition = submission.phase.competition
@@ -40,7 +41,10 @@ def rename(platform: Platform, user: User, submission_id: int, name: str) -> Non
 
 
 def cancel(platform: Platform, user: User, submission_id: int) -> None:
-    """Its slots see within a second that their leases are gone. Organizers may stop a re-run."""
+    """Cancel a submission's unfinished evaluation. Only organizers may cancel a re-run.
+
+    Its slots notice within a second that their leases are gone.
+    """
     with platform.writing() as session:
         submission, visibility = open_submission(session, user, submission_id)
         share(session, Competition, submission.phase.competition_id)
@@ -64,14 +68,17 @@ def pick(platform: Platform, user: User, submission_id: int, *, is_picked: bool)
         share(session, Competition, submission.phase.competition_id)
         team = lock(session, Team, submission.team_id)
         if is_picked != submission.is_picked:
-            _require_uncarried(session, team, submission.phase)
+            _require_not_carried(session, team, submission.phase)
         if is_picked and not submission.is_picked:
             _require_pickable(session, submission)
         submission.is_picked = is_picked
 
 
-def _require_uncarried(session: Session, team: Team, phase: Phase) -> None:
-    """Or else a team could choose by the next phase's scores, and have the choice carried."""
+def _require_not_carried(session: Session, team: Team, phase: Phase) -> None:
+    """Raise if the team's uploads have closed and its entries have been carried.
+
+    Otherwise it could pick by the next phase's scores, and have that pick carried.
+    """
     successor, now = phase.successor, database_now(session)
     closes_at = quota_of(session, team, phase, now).closes_at
     may_upload = (

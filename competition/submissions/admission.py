@@ -1,4 +1,4 @@
-"""The one door by which teams' uploads come in."""
+"""Checks a team's upload and queues it. Pages and the API both call `admit`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,9 +37,9 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Upload:
-    """Without a `name`, the submission is called after its file.
+    """An uploaded file. Without a `name`, the submission is named after the file.
 
-    `framework` chooses for files that state none.
+    `framework` is used for files that state none.
     """
 
     content: IO[bytes]
@@ -50,9 +50,10 @@ class Upload:
 
 @dataclass(frozen=True)
 class Admission:
-    """Files that the team has sent before, for the same framework, are not new.
+    """The result of `admit`.
 
-    They point to that submission.
+    For files that the team has sent before, for the same framework, `is_new` is false and
+    `submission_id` is that of the earlier submission.
     """
 
     submission_id: int
@@ -86,8 +87,8 @@ def admit(
             framework = assign_framework(session, phase, stated, upload.framework)
             if earlier := find_duplicate(session, team.id, phase, digest_of(archive), framework):
                 return Admission(earlier, is_new=False)
-            if refusal := _quota_obstacle(phase, quota_of(session, team, phase, now)):
-                raise refusal
+            if error := _quota_error(phase, quota_of(session, team, phase, now)):
+                raise error
             submission = Submission(
                 phase=phase,
                 team=team,
@@ -102,18 +103,16 @@ def admit(
             kind = Kind.TRIAL if trial_task(phase, framework) else Kind.SCORED
             enqueue(session, submission, kind)
             if phase.is_published:
-                _revise_for(session, submission, team)
+                _request_revision(session, submission, team)
         log.info("submission admitted", submission=submission.id, team=team.id, phase=phase.id)
         return Admission(submission.id, is_new=True)
 
     return _retry_while_busy(record)
 
 
-def obstacle(team: Team, phase: Phase, quota: Quota, now: datetime) -> RequestError | None:
-    """Why a team with this quota cannot upload anything new to the phase now."""
-    return _door_obstacle(team, phase, quota, now, phase.is_finished) or _quota_obstacle(
-        phase, quota
-    )
+def upload_error(team: Team, phase: Phase, quota: Quota, now: datetime) -> RequestError | None:
+    """The error that a new upload by this team would get now, if any."""
+    return _closed_error(team, phase, quota, now, phase.is_finished) or _quota_error(phase, quota)
 
 
 def find_duplicate(
@@ -133,12 +132,14 @@ def find_duplicate(
 
 
 def enqueue(session: Session, submission: Submission, kind: Kind) -> None:
+    """Save a new submission, and create and schedule its first evaluation."""
     session.add(submission)
     session.flush()
     schedule_if_ready(session, open_evaluation(session, submission, kind))
 
 
-def _revise_for(session: Session, submission: Submission, team: Team) -> None:
+def _request_revision(session: Session, submission: Submission, team: Team) -> None:
+    """Request a revision of the published ranking, for an upload that had arrived in time."""
     phase = lock(session, Phase, submission.phase_id)
     revise_after_runs(
         phase,
@@ -151,7 +152,7 @@ def _revise_for(session: Session, submission: Submission, team: Team) -> None:
 
 
 def _retry_while_busy(write: Callable[[], T]) -> T:
-    """PostgreSQL waits for a lock until it has it. SQLite gives up after a while."""
+    """Retry a write whenever SQLite's lock times out. PostgreSQL waits for locks by itself."""
     while True:
         try:
             return write()
@@ -167,12 +168,12 @@ def _require_open(
     phase = visible_phase(session, user, slug, phase_slug)
     team = require_team(session, user, phase.competition)
     was_over = phase.is_finished and (published_at(session, phase) or now) <= now
-    if refusal := _door_obstacle(team, phase, quota_of(session, team, phase, now), now, was_over):
-        raise refusal
+    if error := _closed_error(team, phase, quota_of(session, team, phase, now), now, was_over):
+        raise error
     return phase, team
 
 
-def _door_obstacle(
+def _closed_error(
     team: Team, phase: Phase, quota: Quota, now: datetime, is_over: bool
 ) -> RequestError | None:
     if team.disqualified:
@@ -190,7 +191,7 @@ def _door_obstacle(
     return None
 
 
-def _quota_obstacle(phase: Phase, quota: Quota) -> RequestError | None:
+def _quota_error(phase: Phase, quota: Quota) -> RequestError | None:
     if quota.left == 0:
         return OverQuota(
             f"Your team has no submission left in {phase.title}: "

@@ -1,4 +1,4 @@
-"""Where a person stands in a competition."""
+"""A user's team in a competition, and whether it can upload to a phase."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from competition.access.roles import require_team, visible_phase
 from competition.queue.heartbeats import live_fleet
 from competition.queue.waiting import team_waiting_reason
-from competition.submissions.admission import obstacle
+from competition.submissions.admission import upload_error
 from competition.tables import User
 from competition.teams.membership import own_membership
 from competition.teams.quota import Quota, quota_of
@@ -17,7 +17,7 @@ from tasks_data.runtime.frameworks import Framework
 
 @dataclass(frozen=True)
 class OwnTeam:
-    """Until they are approved, a person learns only the team's name."""
+    """A team as its member sees it. Until they are approved, they see only its name."""
 
     id: int
     name: str
@@ -29,9 +29,10 @@ class OwnTeam:
 
 @dataclass(frozen=True)
 class Eligibility(Quota):
-    """`obstacle` says why the team cannot upload anything new now, if it cannot.
+    """A team's quota in a phase, and whether it can upload.
 
-    `waiting_reason` names a submission of its own that none of the running workers can take.
+    `obstacle` says why it cannot upload anything new now, if it cannot. `waiting_reason` names a
+    submission of its own that none of the running workers can take.
     """
 
     team: str
@@ -59,11 +60,11 @@ def eligibility_in(
     phase = visible_phase(session, user, slug, phase_slug)
     team = require_team(session, user, phase.competition)
     quota = quota_of(session, team, phase, now)
-    refusal, fleet = obstacle(team, phase, quota, now), live_fleet(session)
+    error, fleet = upload_error(team, phase, quota, now), live_fleet(session)
     return Eligibility(
         **vars(quota),
         team=team.name,
-        obstacle=str(refusal) if refusal else None,
+        obstacle=str(error) if error else None,
         worker_is_alive=fleet.slots > 0,
         accepted_frameworks=phase.accepted_frameworks,
         waiting_reason=team_waiting_reason(session, fleet, phase, team.id),

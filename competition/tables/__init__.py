@@ -1,4 +1,4 @@
-"""The records. A table holds facts; the rules that change them live beside this package."""
+"""The database's tables. The rules that change their rows are in the other packages."""
 
 from competition.tables.accounts import ApiToken, Attempt, User
 from competition.tables.base import Table

@@ -1,4 +1,4 @@
-"""People, the tokens by which their programs act for them, and what they tried lately."""
+"""Users, their API tokens, and the attempts that rate limits count."""
 
 import secrets
 from datetime import datetime
@@ -10,10 +10,11 @@ from competition.tables.base import Table, utc_now
 
 
 class User(Table):
-    """`password` (a hash), `active` and `fs_uniquifier` have the names Flask-Security asks for.
+    """An account.
 
-    `is_confirmed` says that the address is theirs, by a mailed link or an administrator's word.
-    One who `is_invited` has opened the secret sign-up link, which says nothing of the address.
+    `password` (a hash), `active` and `fs_uniquifier` have the names that Flask-Security requires.
+    `is_confirmed` means that a mailed link or an administrator has verified the address.
+    `is_invited` means that the user opened the secret sign-up link, which verifies no address.
     """
 
     __tablename__ = "users"
@@ -30,6 +31,8 @@ class User(Table):
 
 
 class ApiToken(Table):
+    """An API token. `digest` is its SHA-256."""
+
     __tablename__ = "api_tokens"
 
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
@@ -41,7 +44,7 @@ class ApiToken(Table):
 
 
 class Attempt(Table):
-    """Counts against the rate limit that `key` names, until it expires."""
+    """One attempt, which counts against the rate limit that `key` names until it expires."""
 
     __tablename__ = "attempts"
 

@@ -12,7 +12,7 @@ from tasks_data.runtime.frameworks import Framework
 
 
 class UtcDateTime(TypeDecorator[datetime]):
-    """An instant. SQLite keeps no zone, so it is always given UTC."""
+    """A datetime with a time zone. It is stored in UTC, because SQLite stores no zone."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -27,7 +27,10 @@ class UtcDateTime(TypeDecorator[datetime]):
 
 
 class AnyText(TypeDecorator[str]):
-    """Text from outside. PostgreSQL refuses a NUL, and both databases a lone surrogate."""
+    """Untrusted text, with the characters that a database would reject replaced.
+
+    PostgreSQL rejects a NUL, and both databases reject a lone surrogate.
+    """
 
     impl = Text
     cache_ok = True
@@ -37,7 +40,7 @@ class AnyText(TypeDecorator[str]):
 
 
 class FrameworkList(TypeDecorator[tuple[Framework, ...]]):
-    """As text in a fixed order, by which both databases can group."""
+    """Frameworks as comma-separated text in a fixed order, so both databases can group by it."""
 
     impl = Text
     cache_ok = True
@@ -50,6 +53,8 @@ class FrameworkList(TypeDecorator[tuple[Framework, ...]]):
 
 
 class Table(DeclarativeBase):
+    """The base class of all tables. Each has an integer `id`."""
+
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",

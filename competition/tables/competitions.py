@@ -17,21 +17,25 @@ if TYPE_CHECKING:
 
 
 class Results(StrEnum):
+    """What participants see of a phase's scores before they are published."""
+
     LIVE = "live"
     SEALED = "sealed"
     LADDER = "ladder"
 
 
 class Registration(StrEnum):
+    """Who may join: anyone, addresses at listed domains, or those whom organizers approve."""
+
     OPEN = "open"
     DOMAINS = "domains"
     APPROVAL = "approval"
 
 
 class Competition(Table):
-    """`rules` is Markdown, which a person accepts on joining unless it is empty.
+    """A competition. `rules` is Markdown, which a person accepts on joining unless it is empty.
 
-    `applied` tells what its file said when it was last applied: see `organizing.edits`.
+    `applied` records what its file said when it was last applied: see `organizing.edits`.
     """
 
     __tablename__ = "competitions"
@@ -60,7 +64,7 @@ class Competition(Table):
 
     @property
     def accepted_frameworks(self) -> list[Framework]:
-        """Those that any phase takes, or all while it has no phase."""
+        """The frameworks that any phase accepts, or all of them if there is no phase."""
         accepted = {each for phase in self.phases for each in phase.accepted_frameworks}
         return [each for each in Framework if each in accepted or not self.phases]
 
@@ -75,7 +79,7 @@ class Page(Table):
 
 
 class Phase(Table):
-    """Takes uploads from `opens_at` up to, but not at, `closes_at`.
+    """A stage of a competition. It takes uploads from `opens_at` up to, but not at, `closes_at`.
 
     `device` is the organizers' choice, if there is one. The pin in `runtime` always agrees with it.
     `revision_reason` is set while a change to its published ranking waits for runs to end.
@@ -123,12 +127,12 @@ class Phase(Table):
 
     @property
     def unscorable_tasks(self) -> list["Task"]:
-        """Those that an earlier release stored with reference data that cannot be right."""
+        """The tasks that an earlier release stored with invalid reference data."""
         return [task for task in self.scored_tasks if task.reference_problems]
 
     @property
     def accepted_frameworks(self) -> list[Framework]:
-        """Those of its `frameworks` that none of its tasks rules out."""
+        """The phase's `frameworks` on which all of its tasks can run."""
         tasks = self.scored_tasks
         return [each for each in self.frameworks if all(task.may_run_on(each) for task in tasks)]
 
@@ -151,7 +155,7 @@ class Phase(Table):
 
     @property
     def is_finished(self) -> bool:
-        """Nothing more can enter it, whatever its times say."""
+        """Whether it is published or released, which ends uploads whatever its times say."""
         return self.is_published or self.is_released
 
     @property
@@ -170,6 +174,6 @@ class Phase(Table):
         return self.closes_at is not None and self.closes_at <= now
 
     def is_open(self, now: datetime) -> bool:
-        """For the uploads of a team that has no deadline of its own."""
+        """Whether it takes uploads now from a team that has no deadline of its own."""
         is_in_window = self.has_opened(now) and not self.has_closed(now)
         return self.takes_uploads and is_in_window and not self.is_finished

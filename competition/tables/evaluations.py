@@ -1,4 +1,4 @@
-"""One run of a submission: an evaluation has a row for each task, and that one for each model."""
+"""Evaluations of submissions, each with a run for every task and for every model of that task."""
 
 from datetime import datetime
 from enum import IntEnum, StrEnum
@@ -17,12 +17,14 @@ _IS_OUTDATED = text("outdated_at IS NOT NULL")
 
 
 class Kind(StrEnum):
+    """A trial checks a submission on a public task. A scored evaluation runs the hidden tasks."""
+
     TRIAL = "trial"
     SCORED = "scored"
 
 
 class Priority(IntEnum):
-    """The lowest runs first."""
+    """An evaluation's priority in the queue. The lowest runs first."""
 
     TRIAL = 0
     ENTRY = 1
@@ -49,22 +51,21 @@ class RunState(StrEnum):
 
 
 class Evaluation(Table):
-    """Exactly one of a submission's evaluations is official, and speaks for it.
+    """One run of a submission. Exactly one of them is official, and gives the submission's result.
 
-    It takes over the values of its `source` wherever the model and the training set are the same.
-    `slot_seconds` is how long its models held slots, leaving out our faults and hand-backs, and
-    `advanced_at` is when it entered the queue or last gained a result. One that
-    `is_unsupported` was cancelled because a task cannot be built in its submission's framework.
-    Where its `runtime_differs`, it ran on another runtime than its phase is now pinned to.
+    It reuses the values of its `source` wherever the model and the training set are the same.
+    `slot_seconds` is how long its models held slots, leaving out platform faults and returned
+    leases. `advanced_at` is when it entered the queue or last gained a result. `is_unsupported`
+    means that it was cancelled because a task cannot be built in its submission's framework, and
+    `is_withdrawn` that it was cancelled because a later carry did not choose its submission.
+    `is_published` means that it is its submission's result in the latest published ranking.
+    `runtime_differs` means that it ran on another runtime than its phase is now pinned to.
 
-    An official score from other versions of the tasks than the phase has now has an `outdated_at`,
-    which is the same only for scores from the same versions. So has one against reference data that
-    cannot be right. One that `is_published` speaks for its submission in the latest published
-    ranking. One that `is_withdrawn` was cancelled because a later carry did not choose its
-    submission.
+    An official score has an `outdated_at` if it is from other versions of the tasks than the phase
+    has now, or from invalid reference data. Only scores from the same versions have the same time.
 
-    An official one without a score has an `outdated_at`, or its `runtime_differs`, while its cause
-    is gone and a new run has yet to replace it.
+    On an official evaluation without a score, `outdated_at` or `runtime_differs` means that the
+    cause of its failure is gone, and that a new run has yet to replace it.
     """
 
     __tablename__ = "evaluations"
@@ -129,7 +130,10 @@ class Evaluation(Table):
 
     @property
     def is_owed_a_run(self) -> bool:
-        """For an official one: it has no score, and its verdict does not stand."""
+        """Whether this official evaluation must run again: it failed, but not by its own fault.
+
+        That is a platform fault, or a failure whose cause is gone.
+        """
         is_marked = self.outdated_at is not None or self.runtime_differs
         return self.verdict is Verdict.PLATFORM_FAULT or (is_marked and self.score is None)
 
@@ -156,7 +160,7 @@ class TaskRun(Table):
 
 
 class ModelRun(Table):
-    """One model's lease while it runs, and then its outcome. `faults` counts ours alone."""
+    """One model's lease while it runs, and then its outcome. `faults` counts platform faults."""
 
     __tablename__ = "model_runs"
     __table_args__ = (

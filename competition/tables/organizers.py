@@ -1,4 +1,4 @@
-"""Who runs a competition, what they announced, and what they did."""
+"""A competition's organizers, announcements and audit log."""
 
 from datetime import datetime
 
@@ -29,7 +29,7 @@ class Announcement(Table):
 
 
 class AuditEntry(Table):
-    """Never changes. It names things in words, so that it outlives them."""
+    """A line of the audit log. It never changes, and is text so that it outlasts what it names."""
 
     __tablename__ = "audit_entries"
 

@@ -10,11 +10,12 @@ from competition.tables.base import AnyText, Table, utc_now
 
 
 class PublishedRanking(Table):
-    """Never changes, except that the sweep adds its `statistics`, a `BoardStatistics`.
+    """One revision of a phase's published ranking. The first has the `number` 1.
 
-    `versions` are those of its tasks. The other lists are of evaluations: `entries` has each team's
-    best and every baseline, best first, and `records` those that led for a time. `outdated` and
-    `runtime_differs` have those that carried these marks. The first ranking has the `number` 1.
+    It never changes, except that the sweep adds `statistics`, a `BoardStatistics`. `versions` has
+    the ids of its tasks' versions. The other lists have ids of evaluations: `entries` has each
+    team's best and every baseline, best first, and `records` those that held the best score for a
+    time. `outdated` and `runtime_differs` have those that were so marked when it was published.
     """
 
     __tablename__ = "published_rankings"

@@ -15,7 +15,7 @@ _parse_pin = lru_cache(maxsize=1024)(TypeAdapter(Pin).validate_json)
 
 
 class PinText(TypeDecorator[Pin]):
-    """As JSON in text. Slots read every phase's all the time, so each is parsed once."""
+    """A `Pin` as JSON text. Slots read every phase's pin often, so parsing is cached."""
 
     impl = Text
     cache_ok = True
@@ -28,11 +28,11 @@ class PinText(TypeDecorator[Pin]):
 
 
 class PhaseRuntime(Table):
-    """Each phase has one. Only slots that match its `pin` take the phase's work.
+    """A phase's runtime. Only slots that match its `pin` take the phase's work.
 
-    `settled` is the part of the pin that a score rests on, or that an organizer chose. Claims set
-    the rest, which lasts while an evaluation depends on it. It `is_chosen` if an organizer set it
-    as a whole, which a competition file cannot.
+    `settled` is the part of the pin that a score depends on, or that an organizer chose. Claims set
+    the rest, which lasts while an evaluation depends on it. `is_chosen` means that an organizer set
+    the whole pin, which a competition file cannot do.
     """
 
     __tablename__ = "phase_runtimes"

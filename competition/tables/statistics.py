@@ -9,9 +9,10 @@ from competition.tables.base import Table
 
 
 class TaskFitness(Table):
-    """`report` is a `scoring_program.fitness.Fitness`, and `shuffled` the scores of chance.
+    """The fitness report and chance level of a task's version.
 
-    Where the metric is undefined there is no chance level.
+    `report` is a `scoring_program.fitness.Fitness`, and `shuffled` has the scores of shuffled
+    values. `chance_95` is null where the metric is undefined.
     """
 
     __tablename__ = "task_fitness"
@@ -25,9 +26,9 @@ class TaskFitness(Table):
 
 
 class Board(Table):
-    """What takes all of a phase's entries to work out. Scores and ranks are never read from it.
+    """Statistics over all of a phase's entries. Scores and ranks are never read from it.
 
-    `fingerprint` names the records from which it was made. `by_best` and `by_step` are each a
+    `fingerprint` identifies the rows from which it was computed. `by_best` and `by_step` are each a
     `BoardStatistics`: of the best entries, and of the Ladder's steps.
     """
 

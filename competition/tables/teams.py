@@ -1,4 +1,4 @@
-"""Teams, who is in them, and what sets their quota apart from the phase's."""
+"""Teams, their members, and adjustments to a team's quota."""
 
 import secrets
 from datetime import datetime
@@ -16,10 +16,11 @@ def new_invitation() -> str:
 
 
 class Team(Table):
-    """`name_key` keeps out lookalike names, and is null once a team is left without a trace.
+    """A team in one competition.
 
-    `served_at` is when a slot last took up its work, and `was_tried_last` whether that was a trial.
-    `disqualified` holds the organizers' reason.
+    `name_key` keeps out lookalike names. It is null once the last member has left a team that never
+    submitted. `served_at` is when a slot last took up its work, and `was_tried_last` whether that
+    was a trial. `disqualified` holds the organizers' reason.
     """
 
     __tablename__ = "teams"
@@ -50,9 +51,10 @@ class Team(Table):
 
 
 class Membership(Table):
-    """`joined_at` is also when they accepted the rules. The row outlives their leaving.
+    """A user's time in a team. The row is kept after they leave.
 
-    They are an author of what the team uploaded between `approved_at` and `left_at`.
+    `joined_at` is also when they accepted the rules. They are an author of what the team uploaded
+    between `approved_at` and `left_at`.
     """
 
     __tablename__ = "memberships"
@@ -90,7 +92,7 @@ class InheritedCharge(Table):
 
 
 class Grant(Table):
-    """What organizers allow one team beyond a phase's terms."""
+    """Extra submissions or a later deadline that organizers give one team in a phase."""
 
     __tablename__ = "grants"
     __table_args__ = (UniqueConstraint("team_id", "phase_id"),)

@@ -1,4 +1,4 @@
-"""The workers that have reported in, and the GPUs that they hold."""
+"""The workers that have sent a heartbeat, and the GPUs that they hold."""
 
 from datetime import datetime, timedelta
 
@@ -13,10 +13,11 @@ HEARTBEAT_TIMEOUT = timedelta(seconds=30)
 
 
 class Worker(Table):
-    """`unhealthy_reason` says why it takes no work. One that `has_left` did so because of it.
+    """A worker, as of its last heartbeat.
 
-    `slots`, `frameworks` and `gpus` sum up `slot_reports`, which is JSON in text, so that both
-    databases can group by it.
+    `unhealthy_reason` says why it takes no work, and `has_left` that it exited for that reason.
+    `slots`, `frameworks` and `gpus` summarize `slot_reports`, which is JSON in a text column so
+    that both databases can group by it.
     """
 
     __tablename__ = "workers"
@@ -43,7 +44,7 @@ class Worker(Table):
 
 
 class GpuClaim(Table):
-    """A worker's hold on a card. It comes before the worker's first report, so has no key to it."""
+    """A worker's claim on a GPU. It precedes the first heartbeat, so `worker` is no foreign key."""
 
     __tablename__ = "gpu_claims"
 

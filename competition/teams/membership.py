@@ -22,15 +22,16 @@ def create_team(
     """Join a competition as the first member of a new team."""
     name = clean_name(name, "A team's name")
     with platform.writing() as session:
-        competition = _hold(session, user, slug)
-        is_approved = _register(session, user, competition, accepts_rules)
+        competition = _lock_competition(session, user, slug)
+        is_approved = _check_registration(session, user, competition, accepts_rules)
         identity = {"competition_id": competition.id, "name_key": name_key(name)}
-        if namesake := session.scalar(select(Team).filter_by(**identity)):
-            raise Conflict(f"There is already a team named {namesake.name}.")
+        if existing := session.scalar(select(Team).filter_by(**identity)):
+            raise Conflict(f"There is already a team named {existing.name}.")
         _add_member(session, Team(name=name, **identity), user, is_approved)
 
 
 def invited_team(session: Session, viewer: User | None, invitation: str) -> Team:
+    """The team that an invitation is for. Raises `NotFound` if it is not valid."""
     team = session.scalar(select(Team).filter_by(invitation=invitation))
     if team is None or not is_visible(session, viewer, team.competition):
         raise NotFound("This invitation is no longer valid. Ask the team for its current link.")
@@ -38,12 +39,14 @@ def invited_team(session: Session, viewer: User | None, invitation: str) -> Team
 
 
 def join_team(platform: Platform, user: User, invitation: str, *, accepts_rules: bool) -> str:
-    """Returns the competition's slug."""
+    """Join the team that an invitation is for, and return the competition's slug."""
     with platform.writing() as session:
-        competition = _hold(session, user, invited_team(session, user, invitation).competition.slug)
+        competition = _lock_competition(
+            session, user, invited_team(session, user, invitation).competition.slug
+        )
         team = invited_team(session, user, invitation)
-        is_approved = _register(session, user, competition, accepts_rules)
-        _require_good_standing(team)
+        is_approved = _check_registration(session, user, competition, accepts_rules)
+        _require_not_disqualified(team)
         if len(team.members) >= competition.max_team_size:
             raise Conflict(f"{team.name} is full: the limit is {competition.max_team_size}.")
         _add_member(session, team, user, is_approved)
@@ -51,17 +54,23 @@ def join_team(platform: Platform, user: User, invitation: str, *, accepts_rules:
 
 
 def leave_team(platform: Platform, user: User, slug: str) -> None:
-    """The team keeps its submissions, with their authors. They count against the next team too."""
+    """Leave the user's team. It keeps its submissions, with their authors.
+
+    They also count against the quota of the user's next team.
+    """
     with platform.writing() as session:
-        membership = own_membership(session, user, _hold(session, user, slug).slug)
-        _require_good_standing(membership.team)
+        membership = own_membership(session, user, _lock_competition(session, user, slug).slug)
+        _require_not_disqualified(membership.team)
         if membership.is_approved:
-            _require_off_the_ladder(session, membership.team)
+            _require_no_ladder_submissions(session, membership.team)
         end_membership(session, membership)
 
 
-def _require_off_the_ladder(session: Session, team: Team) -> None:
-    """A new team's first score always shows, so leaving would reveal any that is withheld."""
+def _require_no_ladder_submissions(session: Session, team: Team) -> None:
+    """Raise if the team has submissions on an unpublished Ladder.
+
+    A new team's first score always shows, so leaving could reveal a score that is withheld.
+    """
     for phase in team.competition.phases:
         uploads = select(Submission.id).filter_by(phase_id=phase.id, team_id=team.id)
         if phase.is_on_ladder and session.scalar(uploads.limit(1)):
@@ -72,8 +81,11 @@ def _require_off_the_ladder(session: Session, team: Team) -> None:
 
 
 def renew_invitation(platform: Platform, user: User, slug: str) -> None:
+    """Replace the team's invitation, so that the old link stops working."""
     with platform.writing() as session:
-        require_team(session, user, _hold(session, user, slug)).invitation = new_invitation()
+        require_team(
+            session, user, _lock_competition(session, user, slug)
+        ).invitation = new_invitation()
 
 
 def own_membership(session: Session, user: User, slug: str) -> Membership:
@@ -85,7 +97,10 @@ def own_membership(session: Session, user: User, slug: str) -> Membership:
 
 
 def end_membership(session: Session, membership: Membership) -> None:
-    """Whoever goes knows the invitation, so it changes. An unused team gives up its name."""
+    """Remove a member, and replace the invitation, which they know.
+
+    A team that is left empty and has never submitted frees its name.
+    """
     team = membership.team
     has_submitted = session.scalar(select(exists().where(Submission.team_id == team.id)))
     if team.members == [membership] and not has_submitted:
@@ -99,13 +114,15 @@ def approve_membership(session: Session, membership: Membership) -> None:
     inherit_charges(session, membership)
 
 
-def _hold(session: Session, user: User, slug: str) -> Competition:
-    """Keeps out admissions too, so that nobody uploads for a team while leaving it."""
+def _lock_competition(session: Session, user: User, slug: str) -> Competition:
+    """Lock the competition's row. This blocks admission, so nobody uploads while leaving a team."""
     return exclude(session, Competition, visible_competition(session, user, slug).id)
 
 
-def _register(session: Session, user: User, competition: Competition, accepts_rules: bool) -> bool:
-    """Refuses whoever may not join, and says whether the others are in without an approval."""
+def _check_registration(
+    session: Session, user: User, competition: Competition, accepts_rules: bool
+) -> bool:
+    """Raise if the user may not join, and return whether they are approved at once."""
     if own := membership_of(session, user, competition):
         raise Conflict(f"You are already in the team {own.team.name}.")
     if competition.rules and not accepts_rules:
@@ -127,6 +144,6 @@ def _add_member(session: Session, team: Team, user: User, is_approved: bool) -> 
         approve_membership(session, membership)
 
 
-def _require_good_standing(team: Team) -> None:
+def _require_not_disqualified(team: Team) -> None:
     if team.disqualified:
         raise NotAllowed(f"{team.name} is disqualified, so its members stay as they are.")

@@ -30,15 +30,18 @@ IS_TEAMS_TIME = (
     .where(_SIBLING.is_unsupported | _SIBLING.is_withdrawn)
     .correlate(Evaluation)
 )
-"""These cost a team no slot hours: re-runs, our faults, runs that a change of runtime cut short,
-and submissions that a task came to rule out or that a later carry withdrew."""
+"""The condition that an evaluation counts against a team's slot hours.
+
+These do not: re-runs, platform faults, runs that a change of runtime cut short, and submissions
+that were cancelled as unsupported by a task or withdrawn by a later carry.
+"""
 
 
 @dataclass(frozen=True)
 class Quota:
-    """`None` is no limit. `closes_at` is the team's own deadline.
+    """What a team has left in a phase. `None` is no limit, and `closes_at` is its own deadline.
 
-    Its slot hours are not given exactly, as the time of a sealed run is a secret.
+    It does not say how many slot hours are left, because the duration of a sealed run is secret.
     """
 
     left: int | None
@@ -49,7 +52,10 @@ class Quota:
 
 
 def quota_of(session: Session, team: Team, phase: Phase, now: datetime) -> Quota:
-    """A granted submission raises the total by one, and may exceed the limit of any one day."""
+    """A team's quota in a phase at the time `now`.
+
+    A granted submission raises the total by one, and may exceed the limit of any one day.
+    """
     grant = session.scalar(select(Grant).filter_by(team_id=team.id, phase_id=phase.id))
     extra = grant.extra_submissions if grant else 0
     charged = select(Submission.submitted_at).where(
@@ -76,7 +82,7 @@ def quota_of(session: Session, team: Team, phase: Phase, now: datetime) -> Quota
 
 
 def describe_limits(phase: Phase) -> str:
-    """Such as "3 in all and 5 a day"."""
+    """A phase's quotas in words, such as "3 in all and 5 a day"."""
     limits = {"in all": phase.max_submissions, "a day": phase.max_submissions_per_day}
     return " and ".join(f"{n} {span}" for span, n in limits.items() if n) or "unlimited"
 
@@ -93,7 +99,7 @@ def slot_hours_left(session: Session, team_id: int, phase: Phase) -> float | Non
 
 
 def inherit_charges(session: Session, newcomer: Membership) -> None:
-    """What counted against a person's earlier teams, while they were there, follows them."""
+    """Charge a member's new team for what counted against their earlier teams before they left."""
     earlier = select(Membership).where(
         Membership.competition_id == newcomer.competition_id,
         Membership.user_id == newcomer.user_id,
@@ -101,17 +107,18 @@ def inherit_charges(session: Session, newcomer: Membership) -> None:
         Membership.is_approved,
     )
     for former in session.scalars(earlier).all():
-        brought = select(Submission.id).where(
+        inherited = select(Submission.id).where(
             _counts_for(former.team_id),
             Submission.submitted_at <= former.left_at,
             ~_counts_for(newcomer.team_id),
         )
         session.add_all(
             InheritedCharge(team_id=newcomer.team_id, submission_id=submission_id)
-            for submission_id in session.scalars(brought).all()
+            for submission_id in session.scalars(inherited).all()
         )
 
 
 def _counts_for(team_id: int) -> ColumnElement[bool]:
+    """The condition that a submission counts against this team: its own, or an inherited one."""
     inherited = select(InheritedCharge.submission_id).filter_by(team_id=team_id)
     return (Submission.team_id == team_id) | Submission.id.in_(inherited)

@@ -1,4 +1,4 @@
-"""The history of the tables, and the check that a database and this release agree."""
+"""Runs the schema migrations, and checks that a database's schema matches this release."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,16 +30,17 @@ def alembic_config(connection: Connection) -> Config:
 
 @cache
 def revisions() -> tuple[str, ...]:
-    """All that this release knows, the oldest first."""
+    """The schema revisions that this release knows, the oldest first."""
     return tuple(script.revision for script in ScriptDirectory(_FOLDER).walk_revisions())[::-1]
 
 
 def revision_of(connection: Connection) -> str | None:
-    """None for a database that has no tables yet."""
+    """The database's schema revision, or None if it has no tables yet."""
     return MigrationContext.configure(connection).get_current_revision()
 
 
 def require_known(revision: str, holder: str = "The database") -> None:
+    """Raise if the revision is from a newer release. `holder` starts the error message."""
     if revision not in revisions():
         raise SchemaMismatch(
             f"{holder} is from a newer release: it has schema {revision}, and this release "
@@ -48,6 +49,7 @@ def require_known(revision: str, holder: str = "The database") -> None:
 
 
 def require_current(connection: Connection) -> None:
+    """Raise unless the database has this release's latest revision."""
     revision = revision_of(connection)
     if revision != revisions()[-1]:
         if revision:
@@ -74,7 +76,7 @@ def upgrade_to(connection: Connection, revision: str) -> None:
 
 @contextmanager
 def altering(engine: Engine) -> Iterator[Connection]:
-    """One transaction in which tables may change. One at a time runs, on all hosts together."""
+    """A transaction that may change the schema. Only one runs at a time, across all hosts."""
     with engine.connect() as connection:
         connection.detach()  # Its settings must not return to the pool.
         if connection.dialect.name == "sqlite":

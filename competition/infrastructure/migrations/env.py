@@ -9,7 +9,7 @@ from competition.tables import Table
 
 
 def _render_plain_type(_kind: str, item: object, _context: object) -> str | Literal[False]:
-    """A migration must outlive the classes of its day, so it names only SQLAlchemy's types."""
+    """Write only SQLAlchemy's own types into a migration, since ours may change later."""
     if isinstance(item, TypeDecorator):
         return f"sa.{item.impl!r}"
     if isinstance(item, Enum):

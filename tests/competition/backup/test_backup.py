@@ -41,7 +41,7 @@ def restore(settings, backup):
     return restore_site(settings, io.BytesIO(backup), "site.tar")
 
 
-def everything(settings):
+def rows_and_files(settings):
     """Each table's rows, and the files. Their `repr` tells 1 from True and 0.0 from -0.0."""
     with open_platform(settings) as platform, platform.engine.connect() as connection:
         return {
@@ -66,7 +66,7 @@ def test_all_comes_back_through_postgresql_and_s3(new_site, task_files):
             session.execute(update(ModelRun).filter_by(id=1).values(runtime=JSON.NULL))
     restore(grown, back_up(first))
     contents = restore(last, back_up(grown))
-    assert everything(first) == everything(grown) == everything(last)
+    assert rows_and_files(first) == rows_and_files(grown) == rows_and_files(last)
     with open_platform(grown) as platform:
         assert foreign_keys(platform.engine) == sum(
             len(table.foreign_key_constraints) for table in Table.metadata.tables.values()
@@ -122,21 +122,21 @@ def test_an_upload_that_goes_just_after_the_snapshot_brings_a_new_one(
     monkeypatch.setattr(FileStore, "fetch_upload", too_late)
     with open_platform(first_release) as platform:
         restore(copy := new_site(), back_up(first_release))
-    assert everything(copy) == everything(first_release)
+    assert rows_and_files(copy) == rows_and_files(first_release)
 
 
-@pytest.mark.parametrize("harm", ["missing", "damaged"])
-def test_a_lost_file_fails_a_backup_unless_it_is_skipped(first_release, harm):
+@pytest.mark.parametrize("damage", ["missing", "damaged"])
+def test_a_lost_file_fails_a_backup_unless_it_is_skipped(first_release, damage):
     with open_platform(first_release) as platform, platform.reading() as session:
         digest = session.get(Submission, 2).digest
     (path,) = first_release.data_dir.rglob(digest)
-    path.unlink() if harm == "missing" else path.write_bytes(b"rot")
-    with pytest.raises(RequestError, match=f"{digest} is {harm}.*--skip-lost"):
+    path.unlink() if damage == "missing" else path.write_bytes(b"rot")
+    with pytest.raises(RequestError, match=f"{digest} is {damage}.*--skip-lost"):
         back_up(first_release, sink := io.BytesIO())
     with pytest.raises(RequestError, match=r"cut short|not a backup"):
         check_backup(io.BytesIO(sink.getvalue()), "site.tar")
     partial = back_up(first_release, skip_lost=True)
-    assert check_backup(io.BytesIO(partial), "").lost == [f"The stored file {digest} is {harm}."]
+    assert check_backup(io.BytesIO(partial), "").lost == [f"The stored file {digest} is {damage}."]
 
 
 @pytest.mark.parametrize("database", ["sqlite", variant("postgresql")])
@@ -164,7 +164,7 @@ def test_a_site_with_an_account_is_never_overwritten(new_site, backup, database,
             site.user("early")
         with pytest.raises(Conflict, match="only into an empty one"):
             restore_site(settings, Source(backup), "site.tar")
-    left = everything(settings)
+    left = rows_and_files(settings)
     assert (len(left["users"]), left["submissions"]) == (1, [])
     assert bool(left["files"]) == (when == "meanwhile")
 
@@ -184,9 +184,9 @@ def test_a_restore_that_fails_at_any_step_can_be_repeated(new_site, backup, data
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("competition.backup.restoring.upgrade_to", fail)
         restore(settings, backup)
-    assert everything(settings)["users"] == []
+    assert rows_and_files(settings)["users"] == []
     contents = restore(settings, backup)
-    restored = everything(settings)  # It verifies each file, but the upload.
+    restored = rows_and_files(settings)  # It verifies each file, but the upload.
     assert (len(restored["users"]), len(restored["files"])) == (5, contents.files - 1)
 
 
@@ -232,7 +232,7 @@ def test_passwords_work_under_a_new_secret_key_and_sessions_only_under_the_old(
 
 @pytest.mark.slow
 def test_memory_does_not_grow_with_the_site(new_site, backup, tmp_path):
-    """It has 24 MB of records, and a file of 40 MB."""
+    """It has 24 MB of rows, and a file of 40 MB."""
     restore(large := new_site("postgresql"), backup)
     entry = {"competition_id": 1, "actor": "", "action": "x" * 12_000, "created_at": NOON}
     with open_platform(large) as platform, platform.writing() as session:

@@ -13,10 +13,10 @@ each_release = pytest.mark.parametrize(
 )
 
 
-def require_whole(settings, recorded, tmp_path):
+def assert_intact(settings, recorded, tmp_path):
     with open_platform(settings) as platform:
         site, at_first = Site(platform, {}), recorded["at_first"]
-        assert released.as_far_as(at_first, released.describe(site)) == at_first
+        assert released.only_recorded_keys(at_first, released.describe(site)) == at_first
         assert has_password(site.read(find_user, released.ORGANIZER), released.PASSWORD)
         for submission in at_first["submissions"]:
             assert platform.store.read(submission["digest"]).startswith(b"PK")
@@ -25,27 +25,27 @@ def require_whole(settings, recorded, tmp_path):
 
         released.finish(site)
         at_last = recorded["at_last"]
-        assert released.as_far_as(at_last, released.leaderboards(site)) == at_last
+        assert released.only_recorded_keys(at_last, released.leaderboards(site)) == at_last
         assert site.upload(site.member("E")) == len(at_first["submissions"]) + 1
 
 
 @each_release
 def test_it_opens_and_its_unfinished_work_gets_the_recorded_scores(archive, tmp_path):
-    require_whole(*released.unpack(archive, tmp_path), tmp_path)
+    assert_intact(*released.unpack(archive, tmp_path), tmp_path)
 
 
 @pytest.mark.slow
 @each_release
 def test_its_backup_restores_into_this_release_on_postgresql(archive, tmp_path, new_site):
     old, recorded = released.unpack(archive, tmp_path)
-    records, backup = old.data_dir / "records.sqlite", tmp_path / "backup.tar"
+    database, backup = old.data_dir / "records.sqlite", tmp_path / "backup.tar"
     if not backup.exists():  # The first release made none, so this one makes it, without upgrading.
-        before = records.read_bytes()
+        before = database.read_bytes()
         with backup.open("wb") as file:
             back_up_site(old, file)
-        assert records.read_bytes() == before
+        assert database.read_bytes() == before
     new = new_site("postgresql")
     open_platform(new).close()  # As `docker compose up` leaves it.
     with backup.open("rb") as file:
         restore_site(new, file, "backup.tar")
-    require_whole(new, recorded, tmp_path)
+    assert_intact(new, recorded, tmp_path)

@@ -31,23 +31,23 @@ def old(tmp_path):
     """A released data directory. Its task_b has an obstacle, and so has a change to phase-1."""
     settings, _ = released.unpack(released.FOLDER / "0003-26afcc5.tar.xz", tmp_path)
     store = FileStore(settings.store_url)
-    with closing(sqlite3.connect(settings.data_dir / "records.sqlite")) as records, records:
-        version_id, text = records.execute(
+    with closing(sqlite3.connect(settings.data_dir / "records.sqlite")) as database, database:
+        version_id, text = database.execute(
             "SELECT task_versions.id, manifest FROM task_versions "
             "JOIN tasks ON tasks.id = task_id WHERE name = 'task_b'"
         ).fetchone()
         manifest = json.loads(text)
         model = manifest["models"]["model_2"]
         model["config"] = store.add_bytes(with_obstacle(store.read(model["config"])).encode())
-        records.execute(
+        database.execute(
             "UPDATE task_versions SET manifest = ? WHERE id = ?", (json.dumps(manifest), version_id)
         )
-        records.execute(
+        database.execute(
             "UPDATE task_changes SET phase_id = 1, state = 'ready', upload = NULL, tasks = ?",
             (json.dumps({"task_c": manifest}),),
         )
-        records.execute("UPDATE phases SET results = 'ladder'")  # Both will have that task.
-        records.execute(
+        database.execute("UPDATE phases SET results = 'ladder'")  # Both will have that task.
+        database.execute(
             "INSERT INTO workers (name, sandbox, slots, seen_at) VALUES ('w', 'none', 1, date())"
         )
     return settings, model["config"]
@@ -63,7 +63,7 @@ def effects(site):
         return " ".join(preview_change(session, site.platform.store, change).effects)
 
 
-def require_examined(platform):
+def assert_examined(platform):
     site, both = Site(platform, {}), list(Framework)
     assert frameworks(site) == {"public": both, "task_a": both, "task_b": ["tensorflow"]}
     assert OBSTACLE in effects(site)
@@ -77,7 +77,7 @@ def require_examined(platform):
 
 def test_when_the_site_opens(old):
     with open_platform(old[0]) as platform:
-        require_examined(platform)
+        assert_examined(platform)
 
 
 @pytest.mark.parametrize("database", [variant("sqlite"), variant("postgresql")])
@@ -86,7 +86,7 @@ def test_when_a_backup_is_restored_into_a_running_site(old, new_site, database):
     back_up_site(old[0], backup)
     with open_platform(new) as platform:
         restore_site(new, io.BytesIO(backup.getvalue()), "backup.tar")
-        require_examined(platform)
+        assert_examined(platform)
 
 
 def test_one_that_cannot_be_read_takes_no_pytorch_until_it_can(old):

@@ -22,20 +22,20 @@ def take_messages(platform):
         return [message.headers["task"] for message in iter(take, None)]
 
 
-def test_an_upload_offers_a_turn(site):
+def test_an_upload_notifies_the_workers(site):
     site.organize()
     site.upload(site.member("A"))
     assert take_messages(site.platform) == [TURN]
 
 
-def test_a_transaction_that_fails_rings_nothing(platform):
+def test_a_transaction_that_fails_notifies_nobody(platform):
     with pytest.raises(ZeroDivisionError), platform.writing() as session:
         notify_after_commit(session)
         raise ZeroDivisionError
     assert take_messages(platform) == []
 
 
-def test_a_model_that_is_handed_back_offers_a_turn(site):
+def test_a_model_that_is_handed_back_notifies_the_workers(site):
     site.organize()
     site.upload(site.member("A"))
     take_messages(site.platform)
@@ -54,9 +54,9 @@ def test_the_sweep_prunes_delivered_messages_and_keeps_the_rest(platform, settin
 
 
 def test_an_upload_survives_a_broker_that_is_down(tmp_path, task_files):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        url = f"amqp://127.0.0.1:{deaf.getsockname()[1]}"
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        url = f"amqp://127.0.0.1:{not_listening.getsockname()[1]}"
         with open_platform(Settings(data_dir=tmp_path, broker_url=url)) as platform:
             site = Site(platform, task_files)
             site.organize()

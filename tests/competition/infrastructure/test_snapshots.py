@@ -1,4 +1,4 @@
-"""An answer is made from the records of one moment."""
+"""A response is made from one snapshot of the database."""
 
 import pytest
 from sqlalchemy import event
@@ -9,7 +9,7 @@ from web.app import create_app
 
 
 @pytest.mark.parametrize("method", ["GET", "PUT"])
-def test_a_result_that_arrives_during_an_answer_is_in_it_whole_or_not_at_all(site, method):
+def test_a_result_that_arrives_during_a_request_is_in_it_whole_or_not_at_all(site, method):
     site.organize(public=["public"])
     user = site.member("A")
     path, claims = f"/api/v1/submissions/{site.upload(user)}", [site.claim()]
@@ -29,7 +29,7 @@ def test_a_result_that_arrives_during_an_answer_is_in_it_whole_or_not_at_all(sit
         during = (
             client.get(path) if method == "GET" else client.put(f"{path}/name", json={"name": "N"})
         )
-        answers = [
+        results = [
             (each.json["verdict"], each.json["uses_quota"]) for each in (during, client.get(path))
         ]
-    assert answers == [(None, True), ("exception", False)]
+    assert results == [(None, True), ("exception", False)]

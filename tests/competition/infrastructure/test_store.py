@@ -7,7 +7,7 @@ import pytest
 
 from competition.base.errors import RequestError
 from competition.infrastructure.store import FileStore, LostFile, StoreError
-from competition.infrastructure.store_url import open_objects
+from competition.infrastructure.store_url import open_object_store
 from competition.tasks.changes import MAX_ARCHIVE_BYTES
 from tests.support.servers import free_port
 
@@ -27,7 +27,7 @@ def store(url):
 
 
 def overwrite(url, digest, content):
-    open_objects(url).put(f"{digest[:2]}/{digest}", content)
+    open_object_store(url).put(f"{digest[:2]}/{digest}", content)
 
 
 def test_a_file_of_many_chunks_comes_back_under_its_hash(store, tmp_path):
@@ -76,7 +76,7 @@ def test_an_upload_of_many_parts_is_kept_until_it_is_deleted(store, tmp_path):
 def test_the_largest_archive_fits_into_the_parts_that_s3_takes(s3_server):
     url, size = s3_server.url_of("parts"), 48 * 2**20
     key = FileStore(url).add_upload(bytes(2**20) for _ in range(48))
-    parts = int(open_objects(url).head(key)["e_tag"].strip('"').rpartition("-")[2])
+    parts = int(open_object_store(url).head(key)["e_tag"].strip('"').rpartition("-")[2])
     assert 1 < parts <= 10_000 * size / MAX_ARCHIVE_BYTES
 
 
@@ -92,18 +92,18 @@ def test_an_upload_that_breaks_off_keeps_its_own_error_and_leaves_nothing(store,
 
     with pytest.raises(RequestError, match="too large"):
         store.add_upload(chunks())
-    assert open_objects(url).list().collect() == []
+    assert open_object_store(url).list().collect() == []
 
 
 def test_the_listing_has_every_file_and_nothing_else(store, url):
     digests = {store.add_bytes(b"%d" % number) for number in range(60)}
     store.add_upload([b"waiting"])
-    open_objects(url).put("notes.txt", b"someone else's")
+    open_object_store(url).put("notes.txt", b"someone else's")
     assert sorted(store.digests()) == sorted(digests)
 
 
 def failures_of(store):
-    """What each kind of request raises, as a log would print it."""
+    """The error of each kind of request: its message, and the traceback that a log would print."""
     for attempt in (
         lambda: store.add_bytes(b"x"),
         lambda: store.read("0" * 64),
@@ -114,23 +114,28 @@ def failures_of(store):
         with pytest.raises(StoreError) as caught:
             attempt()
         assert not isinstance(caught.value, LostFile)
-        yield "".join(traceback.format_exception(caught.value))
+        yield str(caught.value), "".join(traceback.format_exception(caught.value))
 
 
 @pytest.mark.slow
 def test_wrong_keys_are_a_fault_of_the_store_and_are_not_printed(s3_server):
     wrong = secrets.token_hex(8)
-    for text in failures_of(FileStore(s3_server.url.replace(s3_server.password, wrong))):
-        assert "access is denied" in text or "403" in text
-        assert wrong not in text
+    store = FileStore(s3_server.url_of(wrong).replace(s3_server.password, wrong))
+    for message, logged in failures_of(store):
+        is_listing = message.startswith("The stored files cannot be listed")
+        assert ("status code: 403 Forbidden" if is_listing else "access is denied") in message
+        assert wrong not in logged
 
 
 def test_a_server_that_is_down_is_a_fault_of_the_store(monkeypatch):
     monkeypatch.setattr("competition.infrastructure.store_url._RETRIES", {"max_retries": 0})
     secret, endpoint = secrets.token_hex(8), f"http://127.0.0.1:{free_port()}"
-    for text in failures_of(FileStore(f"s3://key:{secret}@pgdl?endpoint={endpoint}")):
-        assert endpoint in text
-        assert secret not in text
+    # The secret is also the prefix, so that the library's own message quotes it.
+    store = FileStore(f"s3://key:{secret}@pgdl/{secret}?endpoint={endpoint}")
+    for message, logged in failures_of(store):
+        assert endpoint in message
+        assert "***" in message
+        assert secret not in logged
 
 
 @pytest.mark.slow

@@ -95,7 +95,7 @@ def _facts(framework: str, record: str | None) -> _Facts:
 
 
 def _filled(pin: dict[str, Any], values: list[_Values]) -> dict[str, Any]:
-    """From the most used hardware and settings, and then the most used versions on those."""
+    """Fill a pin from the most used hardware and settings, then the most used versions on those."""
 
     def shared(facts: _Facts) -> _Facts:
         return tuple(fact for fact in facts if fact[0] in _SHARED)

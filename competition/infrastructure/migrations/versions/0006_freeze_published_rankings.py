@@ -110,7 +110,7 @@ def _alter_tables() -> sa.Table:
 
 
 def _mark_outdated(phase_id: int, current: list[int], now: datetime) -> set[int]:
-    """Each set of versions gets a time of its own, in the order in which they were used."""
+    """Mark scores from older task versions, with one time for each set of versions, in order."""
     versions, groups = defaultdict(list), defaultdict(list)
     for evaluation_id, version_id in op.get_bind().execute(_SCORED_VERSIONS, {"phase": phase_id}):
         versions[evaluation_id].append(version_id)
@@ -123,7 +123,7 @@ def _mark_outdated(phase_id: int, current: list[int], now: datetime) -> set[int]
 
 
 def _freeze(phase_id: int, outdated: set[int]) -> dict[str, list[int]]:
-    """As the earlier release showed it, which ranked outdated scores too."""
+    """A phase's ranking as the earlier release showed it, which included outdated scores."""
     scores = op.get_bind().execute(_BEST_FIRST, {"phase": phase_id}).all()
     published = [score for score in scores if score.counts or score.id not in outdated]
     _update([score.id for score in published], is_published=True)
