@@ -56,7 +56,8 @@ def test_a_refused_file_costs_nothing_and_leaves_nothing(site, settings):
     with pytest.raises(SubmissionError, match="line 1"):
         site.upload(user, content=b"def complexity(:")
     assert set(settings.data_dir.glob("files/*/*")) == before
-    assert site.upload(user)
+    site.upload(user)
+    assert len(set(settings.data_dir.glob("files/*/*")) - before) == 1
 
 
 def test_twenty_simultaneous_uploads_take_the_last_submission_once(site):
@@ -124,9 +125,9 @@ def test_an_upload_outwaits_a_busy_database(site, settings, monkeypatch, step):
             return super().read(size)
 
     monkeypatch.setattr("competition.infrastructure.database.SQLITE_TIMEOUT_SECONDS", 0.01)
-    with open_platform(settings) as impatient, ThreadPoolExecutor() as pool, capture_logs() as logs:
+    with open_platform(settings) as platform, ThreadPoolExecutor() as pool, capture_logs() as logs:
         upload = Upload(Content(MEASURE), "complexity.py")
-        send = partial(pool.submit, admit, impatient, user, "pgdl", "phase-1", upload, NOON)
+        send = partial(pool.submit, admit, platform, user, "pgdl", "phase-1", upload, NOON)
         if step == "the record":
             sent = send()
             reading.wait()

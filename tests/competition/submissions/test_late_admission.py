@@ -11,7 +11,7 @@ from tests.support.site import CLOSES
 PERFECT, POOR = 0, 5
 
 
-def order(site, **which):
+def ranked_teams(site, **which):
     settle(site)
     return [row.team for row in site.leaderboard(**which).ranked]
 
@@ -21,10 +21,13 @@ def test_it_revises_a_published_ranking(site):
     enter(site, site.member("A"), POOR)
     site.act(phases.release_tasks, "phase-1", CLOSES)
     user = site.member("B")
-    with pytest.raises(NotAllowed):
+    with pytest.raises(NotAllowed, match="closed on"):
         site.upload(user, utc_now())
     enter(site, user, PERFECT)
-    assert (order(site), order(site, revision=1)) == (["Team B", "Team A"], ["Team A"])
+    assert (ranked_teams(site), ranked_teams(site, revision=1)) == (
+        ["Team B", "Team A"],
+        ["Team A"],
+    )
     assert "Team B had arrived in time" in site.leaderboard().revisions[1].reason
 
 
@@ -43,5 +46,5 @@ def test_it_is_carried_before_or_after_the_final_is_published(site, is_published
     site.act(carrying.carry, "phase-1", CLOSES)
     finish_run(site, late + 1, PERFECT)
     site.act(phases.publish_results, "phase-2", CLOSES)
-    assert order(site, phase="phase-2") == ["Team B", "Team A"]
+    assert ranked_teams(site, phase="phase-2") == ["Team B", "Team A"]
     assert site.leaderboard(phase="phase-2").revision == 1 + is_published
