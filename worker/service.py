@@ -13,11 +13,11 @@ import structlog
 from celery.worker import state
 from sqlalchemy.exc import OperationalError
 
-from competition.infrastructure.broker import QUEUE, TURN
+from competition.infrastructure.broker import DISPATCH_TASK, QUEUE
 from competition.infrastructure.migrations import SchemaMismatch
 from competition.infrastructure.store_check import require_shared_store
-from competition.queue import most_due
-from competition.queue.checks import check_is_due
+from competition.queue import next_task_run
+from competition.queue.checks import is_check_due
 from competition.upgrade.opening import open_platform
 from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.sandboxes.select import Launchers
@@ -78,7 +78,7 @@ class _Worker:
     def run(self) -> None:
         context = self._context
         celery = context.platform.celery
-        celery.task(name=TURN, shared=False)(self._turn)
+        celery.task(name=DISPATCH_TASK, shared=False)(self._turn)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
                 signal.signal(number, lambda *_: self._stop())
@@ -118,7 +118,8 @@ class _Worker:
                     slot.check_gpu()
                     offers.add(slot.offered_profiles)
         has_work = self._context.accepts_work() and any(
-            most_due(platform, profiles) or check_is_due(platform, [p.framework for p in profiles])
+            next_task_run(platform, profiles)
+            or is_check_due(platform, [p.framework for p in profiles])
             for profiles in offers - {()}
         )
         if has_work or any(slot.is_due_for_test for slot in self._slots):

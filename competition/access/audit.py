@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from competition.access.roles import organized_competition
 from competition.base.paging import Paged, Paging
 from competition.base.text import format_utc
-from competition.infrastructure.database import exclude
+from competition.infrastructure.database import lock_exclusive
 from competition.infrastructure.platform import Platform
 from competition.tables import AuditEntry, Competition, Table, User
 
@@ -52,7 +52,9 @@ def audited_transaction(platform: Platform, actor: User, slug: str) -> Iterator[
     """
     with platform.writing() as session:
         competition = organized_competition(session, actor, slug)
-        yield AuditedTransaction(session, actor, exclude(session, Competition, competition.id))
+        yield AuditedTransaction(
+            session, actor, lock_exclusive(session, Competition, competition.id)
+        )
 
 
 def record_download(platform: Platform, actor: User, competition: Competition, action: str) -> None:

@@ -47,7 +47,7 @@ class Visibility:
     def is_own(self, team_id: int | None) -> bool:
         return team_id is not None and team_id == self.team_id
 
-    def may_open(self, team_id: int | None) -> bool:
+    def can_open(self, team_id: int | None) -> bool:
         """Whether the viewer may know of that team's submissions."""
         return self.is_own(team_id) or self.sees_everything
 
@@ -116,6 +116,6 @@ def open_submission(
     submission = session.get(Submission, submission_id)
     if submission and is_visible(session, viewer, submission.phase.competition):
         visibility = visibility_of(session, viewer, submission.phase, as_participant=as_participant)
-        if visibility.may_open(submission.team_id):
+        if visibility.can_open(submission.team_id):
             return submission, visibility
     raise NotFound(f"Your team has no submission {submission_id}.")

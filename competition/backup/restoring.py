@@ -17,7 +17,12 @@ from competition.backup import rows
 from competition.backup.archive import FILES, RECORDS, Contents, Reader
 from competition.base.errors import Conflict
 from competition.infrastructure import database
-from competition.infrastructure.migrations import altering, require_known, revision_of, upgrade_to
+from competition.infrastructure.migrations import (
+    require_known,
+    revision_of,
+    schema_transaction,
+    upgrade_to,
+)
 from competition.infrastructure.private_folders import make_private
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store import UPLOAD_KEY, FileStore
@@ -87,7 +92,7 @@ def _restore_database(engine: Engine, revision: str, parts: IO[bytes]) -> None:
     for left in reversed(range(_ATTEMPTS)):
         parts.seek(0)
         try:
-            with altering(engine) as connection:
+            with schema_transaction(engine) as connection:
                 _drop_empty_tables(connection)
                 upgrade_to(connection, revision)
                 rows.load(connection, tables, parts)

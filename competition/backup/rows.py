@@ -86,7 +86,7 @@ def dump(connection: sa.Connection, table: sa.Table) -> Iterator[tuple[int, byte
 
 
 def load(connection: sa.Connection, tables: dict[str, sa.Table], parts: Iterable[bytes]) -> None:
-    """Replace all rows of these tables, inside `migrations.altering`."""
+    """Replace all rows of these tables, inside `migrations.schema_transaction`."""
     with _defer_foreign_keys(connection):
         for table in tables.values():
             connection.execute(table.delete())  # A migration may have put some in.

@@ -16,7 +16,7 @@ def clean_name(text: str, what: str, max_length: int = MAX_NAME_LENGTH) -> str:
     return name
 
 
-def name_from(text: str) -> str | None:
+def derive_name(text: str) -> str | None:
     """Make a valid name from other text, such as a filename. None if nothing would be visible."""
     start = tidy_name(text)[:MAX_NAME_LENGTH].rstrip()
     name = "".join("\ufffd" if name_problem(f"a{each}") else each for each in start)

@@ -10,7 +10,7 @@ from celery import Celery
 from kombu.transport import sqlalchemy as sql_transport
 from sqlalchemy import NullPool, create_engine, text
 
-TURN = "pgdl.turn"
+DISPATCH_TASK = "pgdl.turn"
 QUEUE = "pgdl"
 
 _SQL_PREFIX = "sqla+"

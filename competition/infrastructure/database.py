@@ -107,17 +107,17 @@ def lock(session: Session, table: type[Row], row_id: int) -> Row:
     )
 
 
-def exclude(session: Session, table: type[Row], row_id: int) -> Row:
+def lock_exclusive(session: Session, table: type[Row], row_id: int) -> Row:
     """As `lock`, but it also waits for, and then blocks, callers of `lock_shared`."""
     return session.get_one(table, row_id, populate_existing=True, with_for_update=True)
 
 
-def share(session: Session, table: type[Table], row_id: int) -> None:
+def lock_shared(session: Session, table: type[Table], row_id: int) -> None:
     """Lock a row against `lock_exclusive` only. Other shared locks and `lock` still succeed."""
     session.get_one(table, row_id, with_for_update={"read": True, "key_share": True})
 
 
-def lock_tasks_of_site(session: Session) -> None:
+def lock_all_tasks(session: Session) -> None:
     """Take the site-wide lock for comparing the tasks of all competitions.
 
     Take it after the lock on a competition's row.

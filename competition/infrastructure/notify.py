@@ -5,7 +5,7 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 from sqlalchemy.orm import Session
 
-from competition.infrastructure.broker import QUEUE, TURN
+from competition.infrastructure.broker import DISPATCH_TASK, QUEUE
 
 _NOTIFY_KEY = "notify_workers"
 
@@ -26,7 +26,7 @@ class WorkNotifier:
         try:
             with self._celery.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
-                self._celery.send_task(TURN, queue=QUEUE, connection=connection)
+                self._celery.send_task(DISPATCH_TASK, queue=QUEUE, connection=connection)
         except OperationalError as error:
             log.warning("could not notify the workers", error=str(error))
 

@@ -42,7 +42,7 @@ class Platform:
             on_failure.callback(self.close)
             self.store = FileStore(settings.store_url)
             self.secret_key = _load_secret_key(settings)
-            with naming_a_failed_database():
+            with explain_database_errors():
                 migrate(self.engine, upgrade=upgrade or self.engine.name == "sqlite")
             broker.prepare(self.celery)
             on_failure.pop_all()
@@ -71,7 +71,7 @@ class Platform:
 
 
 @contextmanager
-def naming_a_failed_database() -> Iterator[None]:
+def explain_database_errors() -> Iterator[None]:
     """Turn a database error into a `RequestError`, so that a command prints only its cause."""
     try:
         yield

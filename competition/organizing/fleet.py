@@ -28,7 +28,7 @@ from competition.tables import (
     User,
     Worker,
 )
-from competition.teams.quota import IS_TEAMS_TIME
+from competition.teams.quota import USES_SLOT_HOURS
 from tasks_data.runtime.frameworks import Framework
 
 
@@ -170,7 +170,7 @@ def _usage(session: Session, competition: Competition) -> list[Usage]:
         .select_from(Evaluation)
         .join(Submission)
         .join(Phase)
-        .outerjoin(Team, (Team.id == Submission.team_id) & IS_TEAMS_TIME)
+        .outerjoin(Team, (Team.id == Submission.team_id) & USES_SLOT_HOURS)
         .where(Phase.competition_id == competition.id, Evaluation.slot_seconds > 0)
         .group_by(Phase.id, Team.id)
         .order_by(Phase.position, seconds.desc())

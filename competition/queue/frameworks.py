@@ -56,7 +56,7 @@ def tasks_rule_out(phase: Phase, framework: Framework) -> bool:
 
 def trial_task(phase: Phase, framework: Framework) -> Task | None:
     """The first public task that runs on the framework, or may once it has been prepared."""
-    return next((t for t in phase.competition.public_tasks if t.may_run_on(framework)), None)
+    return next((t for t in phase.competition.public_tasks if t.can_run_on(framework)), None)
 
 
 def obstacles_of(tasks: Iterable[Task]) -> Obstacles:

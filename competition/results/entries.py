@@ -53,7 +53,7 @@ class Entry:
     evaluation_id: int = 0
 
     @property
-    def is_set_aside(self) -> bool:
+    def is_listed_last(self) -> bool:
         """Its score is compared with no other, so it is listed after the rest."""
         return self.is_outdated and not self.rank
 
@@ -75,7 +75,7 @@ def make_entry(
     """From a row of `competition.statistics.ranking`, without its task scores and uploads."""
     evaluation_id, exact, error, submission_id, team_id, name, submitted_at, framework = row
     best_rank, worst_rank, ties_leader = rank_range or (None, None, None)
-    score, may_open = visibility.score(exact), visibility.may_open(team_id)
+    score, can_open = visibility.score(exact), visibility.can_open(team_id)
     return Entry(
         rank=rank,
         team=name,
@@ -83,9 +83,9 @@ def make_entry(
         tasks={},
         submitted_at=submitted_at,
         is_own=visibility.is_own(team_id),
-        submission_id=submission_id if may_open else None,
+        submission_id=submission_id if can_open else None,
         framework=framework,
-        team_id=team_id if may_open else None,
+        team_id=team_id if can_open else None,
         standard_error=visibility.score(error),
         within_chance=None if is_outdated else within_chance(score, chance_95),
         best_rank=best_rank,

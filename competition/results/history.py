@@ -46,7 +46,7 @@ def team_history(
     if (
         team is None
         or team.competition_id != phase.competition_id
-        or not visibility.may_open(team_id)
+        or not visibility.can_open(team_id)
     ):
         raise NotFound(f"Your team is not team {team_id}.")
     with_runs = selectinload(Submission.evaluations).selectinload(Evaluation.task_runs)

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from competition.base.errors import NotFound
 from competition.base.text import clean_reason
-from competition.infrastructure.database import exclude
+from competition.infrastructure.database import lock_exclusive
 from competition.infrastructure.platform import Platform
 from competition.statistics.outdated import NEEDS_RERUN, blocking_submissions, count_unfinished
 from competition.statistics.ranking import (
@@ -22,7 +22,7 @@ from competition.statistics.ranking import (
     current_versions,
     first_of_each,
     leaders,
-    published_contenders,
+    published_submissions,
 )
 from competition.tables import Competition, Evaluation, Phase, PublishedRanking, Submission, TaskRun
 
@@ -72,11 +72,11 @@ def publish_scores(session: Session, phase: Phase, reason: str) -> None:
     of_baselines = Evaluation.submission_id.in_(of_phase.filter_by(team_id=None))
     is_score = Evaluation.is_official & Evaluation.score.is_not(None)
     in_phase = Evaluation.submission_id.in_(of_phase)
-    stands = is_score & (~NEEDS_RERUN | of_baselines)
+    is_valid = is_score & (~NEEDS_RERUN | of_baselines)
     session.execute(
         update(Evaluation)
-        .where(in_phase, Evaluation.is_published != stands)
-        .values(is_published=stands),
+        .where(in_phase, Evaluation.is_published != is_valid)
+        .values(is_published=is_valid),
         execution_options={"synchronize_session": False},
     )
     published = select(Evaluation.id).where(in_phase, Evaluation.is_published)
@@ -106,17 +106,21 @@ def revise_after_runs(phase: Phase, reason: str) -> None:
 def publish_due_revisions(platform: Platform) -> None:
     with platform.reading() as session:
         waiting = session.scalars(select(Phase).where(Phase.revision_reason.is_not(None))).all()
-        due = [(each.competition_id, each.id) for each in waiting if _is_settled(session, each)]
+        due = [
+            (each.competition_id, each.id)
+            for each in waiting
+            if _is_ready_to_publish(session, each)
+        ]
     for competition_id, phase_id in due:
         with platform.writing() as session:
-            exclude(session, Competition, competition_id)
+            lock_exclusive(session, Competition, competition_id)
             phase = session.get(Phase, phase_id)
-            if phase and phase.revision_reason and _is_settled(session, phase):
+            if phase and phase.revision_reason and _is_ready_to_publish(session, phase):
                 publish_scores(session, phase, phase.revision_reason)
                 phase.revision_reason = None
 
 
-def _is_settled(session: Session, phase: Phase) -> bool:
+def _is_ready_to_publish(session: Session, phase: Phase) -> bool:
     return not (
         phase.unscorable_tasks
         or count_unfinished(session, phase)
@@ -134,7 +138,7 @@ def _add_ranking(
 ) -> None:
     """Unless it would be the same as the last."""
     best_first = session.execute(
-        published_contenders(phase).with_only_columns(
+        published_submissions(phase).with_only_columns(
             Evaluation.id, Submission.team_id, Submission.submitted_at, maintain_column_froms=True
         )
     ).all()

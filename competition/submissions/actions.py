@@ -8,7 +8,7 @@ from competition.access.visibility import Visibility, open_submission
 from competition.base.download import Download
 from competition.base.errors import Conflict, NotAllowed
 from competition.base.text import clean_name
-from competition.infrastructure.database import database_now, lock, share
+from competition.infrastructure.database import database_now, lock, lock_shared
 from competition.infrastructure.platform import Platform
 from competition.queue.frameworks import require_accepted
 from competition.queue.scheduling import schedule_ready
@@ -47,7 +47,7 @@ def cancel(platform: Platform, user: User, submission_id: int) -> None:
     """
     with platform.writing() as session:
         submission, visibility = open_submission(session, user, submission_id)
-        share(session, Competition, submission.phase.competition_id)
+        lock_shared(session, Competition, submission.phase.competition_id)
         evaluation = unfinished_evaluation(session, submission)
         if evaluation is None or not (evaluation.is_official or visibility.sees_everything):
             raise Conflict(f"Submission {submission_id} has already finished.")
@@ -65,7 +65,7 @@ def pick(platform: Platform, user: User, submission_id: int, *, is_picked: bool)
         submission, visibility = open_submission(session, user, submission_id)
         if submission.team_id is None or not visibility.is_own(submission.team_id):
             raise NotAllowed("Only its team may pick a submission.")
-        share(session, Competition, submission.phase.competition_id)
+        lock_shared(session, Competition, submission.phase.competition_id)
         team = lock(session, Team, submission.team_id)
         if is_picked != submission.is_picked:
             _require_not_carried(session, team, submission.phase)

@@ -15,8 +15,8 @@ from competition.access.audit import AuditedTransaction
 from competition.access.roles import OPERATOR, require_team, visible_phase
 from competition.accounts.trust import require_trusted
 from competition.base.errors import NotAllowed, OverQuota, RequestError
-from competition.base.text import clean_name, format_utc, name_from
-from competition.infrastructure.database import lock, share
+from competition.base.text import clean_name, derive_name, format_utc
+from competition.infrastructure.database import lock, lock_shared
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.rate_limit import RateLimit
 from competition.infrastructure.store import digest_of
@@ -73,7 +73,7 @@ def admit(
     require_trusted(platform, user)
     limit = RateLimit("uploads by your team", platform.settings.uploads_per_hour)
     _retry_while_busy(lambda: limit.spend(platform, team.id))
-    name = name_from(PureWindowsPath(upload.filename).name) or "Unnamed"
+    name = derive_name(PureWindowsPath(upload.filename).name) or "Unnamed"
     if upload.name.strip():
         name = clean_name(upload.name, "A submission's name")
     files = read_upload(upload.content, upload.filename)
@@ -81,7 +81,7 @@ def admit(
 
     def record() -> Admission:
         with platform.writing() as session:
-            share(session, Competition, competition.id)
+            lock_shared(session, Competition, competition.id)
             lock(session, Team, require_team(session, user, competition).id)
             phase, team = _require_open(session, user, slug, phase_slug, now)
             framework = assign_framework(session, phase, stated, upload.framework)

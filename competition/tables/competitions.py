@@ -134,7 +134,7 @@ class Phase(Table):
     def accepted_frameworks(self) -> list[Framework]:
         """The phase's `frameworks` on which all of its tasks can run."""
         tasks = self.scored_tasks
-        return [each for each in self.frameworks if all(task.may_run_on(each) for task in tasks)]
+        return [each for each in self.frameworks if all(task.can_run_on(each) for task in tasks)]
 
     @property
     def is_sealed(self) -> bool:

@@ -42,7 +42,7 @@ class Task(Table):
     def reference_problems(self) -> list[str]:
         return (self.version.reference_problems if self.version else None) or []
 
-    def may_run_on(self, framework: Framework) -> bool:
+    def can_run_on(self, framework: Framework) -> bool:
         """Whether it supports the framework. One that is being prepared rules out none yet."""
         return self.version is None or framework in self.version.frameworks
 

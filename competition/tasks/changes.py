@@ -12,7 +12,7 @@ from competition.access.roles import OPERATOR, organized_competition, require_ad
 from competition.base.errors import Conflict, NotFound, RequestError
 from competition.base.paging import Paged, Paging
 from competition.base.text import clean_name
-from competition.infrastructure.database import exclude
+from competition.infrastructure.database import lock_exclusive
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.checks import Check, close_change, is_held
@@ -20,7 +20,7 @@ from competition.queue.frameworks import Obstacles, conflicts_with, require_no_c
 from competition.specs.competition import ShownName
 from competition.specs.manifest import Manifest
 from competition.tables import ChangeState, Competition, Phase, Task, TaskChange, User
-from competition.tasks.exposure import exposure_conflicts, refusing_exposure
+from competition.tasks.exposure import exposure_conflicts, forbid_new_exposure
 from competition.tasks.naming import name_conflicts, require_distinct_names, set_shown_names
 from competition.tasks.versions import (
     Revision,
@@ -52,7 +52,7 @@ def propose_archive(
 ) -> int:
     """Stream a zip of tasks into the store, for a worker to check. No phase makes them public."""
     with platform.reading() as session:
-        _place(organized_competition(session, actor, slug), phase_slug)
+        _phase_or_none(organized_competition(session, actor, slug), phase_slug)
     title = clean_name(PureWindowsPath(filename).name, "The archive's name", _MAX_FILENAME_LENGTH)
     upload = platform.store.add_upload(chunks)
     return _queue(platform, actor, slug, phase_slug, TaskChange(title=title, upload=upload))
@@ -114,7 +114,7 @@ def name_task(platform: Platform, actor: User, slug: str, task_id: int, shown: S
         )
 
 
-def settle_check(
+def record_check_result(
     platform: Platform, check: Check, tasks: Mapping[str, Manifest], problems: list[str]
 ) -> None:
     """Record what a worker found. Sound tasks that move no score are put to use at once."""
@@ -123,7 +123,7 @@ def settle_check(
         if competition_id is None:
             return
         transaction = AuditedTransaction(
-            session, OPERATOR, exclude(session, Competition, competition_id)
+            session, OPERATOR, lock_exclusive(session, Competition, competition_id)
         )
         change = session.scalar(select(TaskChange).where(is_held(check)).with_for_update())
         if change is None:
@@ -156,7 +156,7 @@ def confirm_change(
         if change.state is not ChangeState.READY:
             raise Conflict(f"This change cannot be applied: its state is {change.state}.")
         _require_examined(revision_of(change))
-        with refusing_exposure(transaction.session, transaction.competition):
+        with forbid_new_exposure(transaction.session, transaction.competition):
             revise(transaction, change.phase, revision_of(change), reason)
         if change.phase:
             require_no_conflict(change.phase)
@@ -219,7 +219,7 @@ def _as_json(revision: Revision) -> dict[str, object]:
     return {name: files and files.model_dump(mode="json") for name, files in revision.items()}
 
 
-def _place(competition: Competition, phase_slug: str | None) -> Phase | None:
+def _phase_or_none(competition: Competition, phase_slug: str | None) -> Phase | None:
     return phase_of(competition, phase_slug) if phase_slug else None
 
 
@@ -227,7 +227,7 @@ def _queue(
     platform: Platform, actor: User, slug: str, phase_slug: str | None, change: TaskChange
 ) -> int:
     with audited_transaction(platform, actor, slug) as transaction:
-        change.phase = _place(transaction.competition, phase_slug)
+        change.phase = _phase_or_none(transaction.competition, phase_slug)
         change.competition, change.state = transaction.competition, ChangeState.WAITING
         transaction.session.add(change)
         transaction.record(f"Sent {change.title} to be checked.")

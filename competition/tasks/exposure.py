@@ -14,7 +14,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from competition.base.errors import Conflict
-from competition.infrastructure.database import lock_tasks_of_site
+from competition.infrastructure.database import lock_all_tasks
 from competition.specs.manifest import Manifest
 from competition.tables import Competition, Phase, Task, TaskVersion
 
@@ -130,11 +130,11 @@ class DownloadLimits:
 
 
 @contextmanager
-def refusing_exposure(session: Session, competition: Competition) -> Iterator[None]:
+def forbid_new_exposure(session: Session, competition: Competition) -> Iterator[None]:
     """Around any change to a competition's tasks or phases."""
     before = _problems(_placements(session))
     yield
-    lock_tasks_of_site(session)
+    lock_all_tasks(session)
     if added := _added(before, _problems(_placements(session)), competition):
         raise Conflict("\n".join(added))
 
@@ -143,7 +143,7 @@ def exposure_conflicts(
     session: Session, competition: Competition, phase: Phase | None, tasks: Mapping[str, Manifest]
 ) -> list[str]:
     """Why these tasks cannot be put into the phase, or with no phase be made public."""
-    lock_tasks_of_site(session)
+    lock_all_tasks(session)
     before = _placements(session)
     new = [_Placement(competition.id, phase, name, content) for name, content in tasks.items()]
     replaced = {each.place for each in new}
@@ -151,7 +151,7 @@ def exposure_conflicts(
     return _added(_problems(before), _problems(kept + new), competition)
 
 
-def standing_problems(session: Session, competition: Competition) -> list[str]:
+def existing_exposures(session: Session, competition: Competition) -> list[str]:
     """Those that an earlier release let in."""
     return _added([], _problems(_placements(session)), competition)
 

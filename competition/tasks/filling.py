@@ -3,13 +3,13 @@
 from sqlalchemy.orm import Session
 
 from competition.access.lookup import find_competition
-from competition.infrastructure.database import exclude
+from competition.infrastructure.database import lock_exclusive
 from competition.infrastructure.platform import Platform
 from competition.queue.scheduling import schedule_ready
 from competition.specs.manifest import store_task
 from competition.tables import Competition, Task
-from competition.tasks.exposure import refusing_exposure
-from competition.tasks.versions import follow_tasks, set_content
+from competition.tasks.exposure import forbid_new_exposure
+from competition.tasks.versions import apply_task_change, set_content
 from tasks_data.storage import layout
 
 
@@ -27,14 +27,14 @@ def fill_task(platform: Platform, competition_slug: str, content: layout.Task) -
         return
     manifest = store_task(platform.store, content, scored=any(task.phase_id for task in tasks))
     with platform.writing() as session:
-        competition = exclude(session, Competition, tasks[0].competition_id)
+        competition = lock_exclusive(session, Competition, tasks[0].competition_id)
         tasks = [task for task in _empty(session, competition_slug) if task.name == content.name]
-        with refusing_exposure(session, competition):
+        with forbid_new_exposure(session, competition):
             for task in tasks:
                 set_content(task, manifest)
         for phase in competition.phases:
             if any(task.phase_id == phase.id for task in tasks):
-                follow_tasks(session, phase)
+                apply_task_change(session, phase)
     schedule_ready(platform)
 
 

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from competition.access.roles import is_visible, membership_of, require_team, visible_competition
 from competition.base.errors import Conflict, NotAllowed, NotFound, RequestError
 from competition.base.text import clean_name
-from competition.infrastructure.database import database_now, exclude
+from competition.infrastructure.database import database_now, lock_exclusive
 from competition.infrastructure.platform import Platform
 from competition.tables import Competition, Membership, Registration, Submission, Team, User
 from competition.tables.base import utc_now
@@ -116,7 +116,7 @@ def approve_membership(session: Session, membership: Membership) -> None:
 
 def _lock_competition(session: Session, user: User, slug: str) -> Competition:
     """Lock the competition's row. This blocks admission, so nobody uploads while leaving a team."""
-    return exclude(session, Competition, visible_competition(session, user, slug).id)
+    return lock_exclusive(session, Competition, visible_competition(session, user, slug).id)
 
 
 def _check_registration(

@@ -21,7 +21,7 @@ from competition.tables import (
 from ingestion_program.contract.verdicts import Verdict
 
 _SIBLING = aliased(Evaluation)
-IS_TEAMS_TIME = (
+USES_SLOT_HOURS = (
     (Evaluation.priority != Priority.BACKGROUND)
     & Evaluation.verdict.is_distinct_from(Verdict.PLATFORM_FAULT)
     & ~(Evaluation.runtime_differs & Evaluation.verdict.is_not_distinct_from(Verdict.CANCELLED))
@@ -93,7 +93,7 @@ def slot_hours_left(session: Session, team_id: int, phase: Phase) -> float | Non
     seconds = session.scalar(
         select(func.sum(Evaluation.slot_seconds))
         .join(Submission)
-        .where(Submission.phase_id == phase.id, _counts_for(team_id), IS_TEAMS_TIME)
+        .where(Submission.phase_id == phase.id, _counts_for(team_id), USES_SLOT_HOURS)
     )
     return max(phase.max_slot_hours - (seconds or 0) / 3600, 0)
 

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from competition.infrastructure.platform import Platform, naming_a_failed_database
+from competition.infrastructure.platform import Platform, explain_database_errors
 from competition.infrastructure.settings import Settings
 from competition.upgrade.stored_data import upgrade_stored_data
 
@@ -11,7 +11,7 @@ def open_platform(settings: Settings, *, upgrade: bool = True) -> Platform:
     """Migrate the tables, as `Platform` does with `upgrade`, and then upgrade the stored data."""
     with ExitStack() as on_failure:
         platform = on_failure.enter_context(Platform(settings, upgrade=upgrade))
-        with naming_a_failed_database():
+        with explain_database_errors():
             upgrade_stored_data(platform.engine, platform.store)
         on_failure.pop_all()
     return platform

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Engine, Update, func, select, update
 from sqlalchemy.orm import Session
 
-from competition.infrastructure.database import begin_writing, exclude, lock
+from competition.infrastructure.database import begin_writing, lock, lock_exclusive
 from competition.infrastructure.store import FileStore
 from competition.specs.manifest import Manifest
 from competition.statistics.outdated import mark_outdated
@@ -65,7 +65,9 @@ def _check_reference(engine: Engine, store: FileStore, version_id: int, manifest
     problems = _reference_problems(store, manifest)
     with Session(engine) as session, session.begin():
         begin_writing(session.connection())
-        exclude(session, Competition, session.get_one(TaskVersion, version_id).task.competition_id)
+        lock_exclusive(
+            session, Competition, session.get_one(TaskVersion, version_id).task.competition_id
+        )
         session.expire_all()
         version = lock(session, TaskVersion, version_id)
         if version.reference_problems is not None:  # Another process has done it.

@@ -102,11 +102,11 @@ def _make_private(sink: IO[bytes]) -> None:
 
 @contextmanager
 def _naming_failures() -> Iterator[None]:
-    from competition.infrastructure.platform import naming_a_failed_database
+    from competition.infrastructure.platform import explain_database_errors
     from competition.infrastructure.store import StoreError
 
     try:
-        with naming_a_failed_database():
+        with explain_database_errors():
             yield
     except StoreError as error:
         raise InputError(str(error)) from None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from competition.infrastructure.migrations import altering, migrate
+from competition.infrastructure.migrations import migrate, schema_transaction
 from competition.infrastructure.settings import Settings
 from competition.upgrade.opening import open_platform
 from tests.support.site import Site
@@ -56,7 +56,7 @@ def upgrade_from(site, revision, *changes):
     """`changes` are statements that make the older rows say what a test needs."""
     steps = [step for target, steps in _BACK_TO.items() if target >= revision for step in steps]
     version = f"UPDATE alembic_version SET version_num = '{revision}'"
-    with altering(site.platform.engine) as connection:
+    with schema_transaction(site.platform.engine) as connection:
         for statement in (*steps, *changes, version):
             connection.exec_driver_sql(statement)
     migrate(site.platform.engine)

@@ -63,7 +63,7 @@ def require_current(connection: Connection) -> None:
 
 def migrate(engine: Engine, *, upgrade: bool = True) -> None:
     """Create the tables, or `upgrade` older ones, while any other process that tries waits."""
-    with altering(engine) as connection:
+    with schema_transaction(engine) as connection:
         revision = revision_of(connection)
         if revision is None or (upgrade and revision in revisions()[:-1]):
             upgrade_to(connection, "head")
@@ -75,7 +75,7 @@ def upgrade_to(connection: Connection, revision: str) -> None:
 
 
 @contextmanager
-def altering(engine: Engine) -> Iterator[Connection]:
+def schema_transaction(engine: Engine) -> Iterator[Connection]:
     """A transaction that may change the schema. Only one runs at a time, across all hosts."""
     with engine.connect() as connection:
         connection.detach()  # Its settings must not return to the pool.

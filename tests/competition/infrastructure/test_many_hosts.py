@@ -9,10 +9,10 @@ from competition.base.errors import RequestError
 from competition.infrastructure import database
 from competition.infrastructure.migrations import (
     SchemaMismatch,
-    altering,
     migrate,
     revision_of,
     revisions,
+    schema_transaction,
     upgrade_to,
 )
 from competition.infrastructure.platform import Platform
@@ -35,7 +35,7 @@ def test_a_host_waits_for_the_one_that_is_making_the_tables(postgresql_server, t
     engine = database.connect(settings.database_url)
     waiting = text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
     with ThreadPoolExecutor() as other_host:
-        with altering(engine) as connection:
+        with schema_transaction(engine) as connection:
             opening = other_host.submit(Platform, settings, upgrade=False)
             eventually(lambda: connection.scalar(waiting))
             upgrade_to(connection, "head")
@@ -68,7 +68,7 @@ def test_a_newer_schema_is_refused(platform, settings):
 def test_a_newer_worker_leaves_a_shared_schema_to_the_site(postgresql_server, tmp_path):
     settings = Settings(data_dir=tmp_path, database_url=postgresql_server.create_database())
     engine = database.connect(settings.database_url)
-    with altering(engine) as connection:
+    with schema_transaction(engine) as connection:
         upgrade_to(connection, "0001")
     with pytest.raises(SchemaMismatch, match=r"older release: it has schema 0001.*admin migrate"):
         open_platform(settings, upgrade=False)

@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from competition import queue
-from competition.infrastructure.broker import QUEUE, TURN, create_celery
+from competition.infrastructure.broker import DISPATCH_TASK, QUEUE, create_celery
 from competition.infrastructure.notify import WorkNotifier, notify_after_commit
 from competition.infrastructure.settings import Settings
 from competition.upgrade.opening import open_platform
@@ -25,7 +25,7 @@ def take_messages(platform):
 def test_an_upload_notifies_the_workers(site):
     site.organize()
     site.upload(site.member("A"))
-    assert take_messages(site.platform) == [TURN]
+    assert take_messages(site.platform) == [DISPATCH_TASK]
 
 
 def test_a_transaction_that_fails_notifies_nobody(platform):
@@ -40,7 +40,7 @@ def test_a_model_that_is_handed_back_notifies_the_workers(site):
     site.upload(site.member("A"))
     take_messages(site.platform)
     queue.hand_back(site.platform, site.claim())
-    assert take_messages(site.platform) == [TURN]
+    assert take_messages(site.platform) == [DISPATCH_TASK]
 
 
 @only_on("sqlite")
