@@ -12,8 +12,6 @@ __all__ = ["postgresql_server", "redis_server", "s3_server"]
 
 collect_ignore = ["compose", "gpu", "install"]  # Each has a target of its own in the Makefile.
 
-NO_DATA = "lacks the 2020 data"
-
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -30,12 +28,21 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    """With TEST_REQUIRE_PROGRAMS set a skip fails, unless its reason has TEST_MAY_SKIP in it."""
-    report = yield
+def pytest_runtest_makereport():
+    return _fail_forbidden_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    """A file that skips as a whole does so while it is collected."""
+    return _fail_forbidden_skip((yield))
+
+
+def _fail_forbidden_skip(report):
+    """With TEST_REQUIRE_PROGRAMS set, a skip fails unless its reason has a TEST_MAY_SKIP word."""
     if report.skipped and os.environ.get("TEST_REQUIRE_PROGRAMS"):
         reason = report.longrepr[2]
-        if not any(word in reason for word in (NO_DATA, *os.getenv("TEST_MAY_SKIP", "").split())):
+        if not any(word in reason for word in os.getenv("TEST_MAY_SKIP", "").split()):
             report.outcome, report.longrepr = "failed", f"This may not be skipped: {reason}"
     return report
 
@@ -44,6 +51,10 @@ def pytest_runtest_makereport(item):
 def shared(pytestconfig):
     """The folder beside the checkout with data of the 2020 competition."""
     folder = pytestconfig.rootpath.parent / "shared"
-    if not all((folder / name).is_dir() for name in ("published", "sample_2020")):
-        pytest.skip(f"{folder} {NO_DATA}, whose licences keep it out of the project.")
+    expected = [folder / "published", folder / "sample_2020"]
+    if missing := [str(path) for path in expected if not path.is_dir()]:
+        pytest.skip(
+            f"The 2020 data is missing. Put it in {' and '.join(missing)}, beside the checkout: "
+            "its licences keep it out of the repository."
+        )
     return folder
