@@ -1,12 +1,12 @@
 """The example public task, trained on first use and then kept in the user's cache."""
 
-import fcntl
 import hashlib
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from tasks_data.base.errors import InputError, exit_on_bad_input
@@ -18,11 +18,11 @@ from tasks_data.training.recipe import RECIPES, Recipe, read_recipe
 
 
 def example_task() -> Path:
+    """Returns the task's folder. One process trains it, and any others wait."""
     version = hashlib.sha256(_recipe().model_dump_json().encode()).hexdigest()[:12]
     folder = user_cache_path("pgdl") / f"example-{version}"
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(folder / "lock"):
         if not (folder / "complete").exists():
             _require_tensorflow()
             # In a program of its own, because each trainer would run the caller's script again.

@@ -30,6 +30,15 @@ for name in measure_names():
     measure.complexity(task.models["model_0"], task.dataset)
 print(*{"tensorflow", "torch"} & set(sys.modules))
 """
+IMPORT_BLOCKS_AND_MEASURES = """
+import importlib, pkgutil, sys
+from starting_kit import blocks, measures
+
+for package in (blocks, measures):
+    for module in pkgutil.iter_modules(package.__path__, package.__name__ + "."):
+        importlib.import_module(module.name)
+print(*{"filelock", "numpy", "platformdirs"} & set(sys.modules))
+"""
 
 
 @pytest.fixture
@@ -118,6 +127,11 @@ def test_new_writes_the_file_without_pytorch_and_names_the_command(tmp_path, uni
     uninstall("torch")
     source, advice = new(tmp_path, "--framework", "torch")
     assert framework_of(source) is Framework.TORCH and "make setup-torch" in advice
+
+
+def test_what_a_sandbox_imports_of_the_kit_loads_no_library_that_sandboxes_lack():
+    result = pgdl("-c", IMPORT_BLOCKS_AND_MEASURES, program=[sys.executable])
+    assert result.stdout == "numpy\n", result.stderr
 
 
 @pytest.mark.slow
