@@ -26,7 +26,8 @@ def scatter(values):
 @example([1, 1 + 1e-6])
 def test_any_finite_values_are_drawn_inside_the_plot_under_distinct_labels(values):
     chart = scatter(values)
-    assert all(0 <= float(place) <= 100 for place in re.findall(r'="([^"]*)%"', chart))
+    places = re.findall(r'="([^"]*)%"', chart)
+    assert places and all(0 <= float(place) <= 100 for place in places)
     assert len(ElementTree.fromstring(chart).findall(".//path")) == len(values)
     labels = [label for _, label in Scale(values).ticks()]
     assert 0 < len(labels) == len(set(labels)) <= 6

@@ -39,15 +39,19 @@ def test_values_depend_on_neither_sandbox_nor_jobs_and_score_the_same_later(
     archive, values = unsandboxed
     options = ("--sandbox", kind, "--jobs", 1, "--out", tmp_path, "--json")
     result = pgdl("run", SAMPLE, archive, *options, PGDL_SANDBOX_IMAGE=IMAGE)
-    boxed = json.loads(result.stdout)
-    assert (result.returncode, boxed["verdict"], boxed["runtime"]["sandbox"]) == (0, "ok", kind)
-    assert boxed["tasks"]["task_a"]["values"] == values
+    sandboxed = json.loads(result.stdout)
+    assert (result.returncode, sandboxed["verdict"], sandboxed["runtime"]["sandbox"]) == (
+        0,
+        "ok",
+        kind,
+    )
+    assert sandboxed["tasks"]["task_a"]["values"] == values
     assert len(set(values.values())) == 8
     scored = json.loads(pgdl("score", archive, tmp_path, "--json").stdout)
-    del boxed["tasks"]["task_a"]["seconds"]
-    assert scored.items() <= boxed.items()
+    del sandboxed["tasks"]["task_a"]["seconds"]
+    assert "score" in scored and scored.items() <= sandboxed.items()
     assert "<svg" in (tmp_path / "report.html").read_text()
-    assert f"{boxed['score']:.2f}" in pgdl("score", archive, tmp_path).stdout
+    assert f"{sandboxed['score']:.2f}" in pgdl("score", archive, tmp_path).stdout
 
 
 def test_an_overrun_exits_with_1_and_prints_stay_text(tasks, tmp_path):
@@ -95,7 +99,7 @@ def test_being_stopped_leaves_no_process_and_no_file(tasks, tmp_path):
     with running("run", slow, tasks, "--jobs", 1, TMPDIR=scratch) as command:
         eventually(flag.exists)
         started = command.descendants()
-        assert list(scratch.iterdir())
+        assert started and list(scratch.iterdir())
     assert not list(scratch.iterdir())
     eventually(lambda: are_gone(started), 10)
 

@@ -118,6 +118,7 @@ def test_every_layers_input_and_the_gradient_by_it_are_those_of_keras(both, exam
 def test_weights_and_the_gradients_by_them_are_laid_out_as_in_keras(both, examples):
     (theirs, _), (ours, _) = both
     for listed in (weights.weights, weights.trainable_weights, weights.kernels):
+        assert listed(ours)
         np.testing.assert_equal(*([w.numpy() for w in listed(m)] for m in (ours, theirs)))
     np.testing.assert_equal(weights.initial_weights(ours), theirs.initial_weights)
     assert_all_close(loss_gradients(ours, examples), loss_gradients(theirs, examples))

@@ -96,6 +96,7 @@ def test_the_values_agree_and_the_pytorch_model_stays_as_it_was(name, both):
 @pytest.mark.parametrize("name", ["davies_bouldin", "label_mixup", "k_variance_margin"])
 def test_the_argument_layer_names_the_same_place(name, both):
     expected = run(name, both.tensorflow, layer=1)
+    assert expected != 0
     assert run(name, both.torch, layer=1) == pytest.approx(expected, rel=1e-3, abs=0)
 
 

@@ -17,8 +17,10 @@ from tests.starting_kit import networks
 from tests.starting_kit.networks import blobs, convolutional, dataset_of
 
 NEED_IMAGES = {"augment_margin", "augmentation_robustness"}
+USE_NO_DATA = {"distance_from_init", "parameter_count", "path_norm", "vc_dimension", "weight_norm"}
 FEWER = {"groups": 2, "graphs": 2, "batches": 2, "bisections": 2, "points": 16, "directions": 3}
 every_measure = pytest.mark.parametrize("name", measure_names())
+measures_that_use_data = pytest.mark.parametrize("name", sorted(set(measure_names()) - USE_NO_DATA))
 
 
 def run(name, model, dataset, **options):
@@ -36,7 +38,7 @@ def images(channels, classes, count, family=convolutional):
     return family(shape, classes), dataset_of(*blobs(count, shape, classes))
 
 
-def dead():
+def zero_weights():
     model, dataset = images(1, 3, 12)
     model.set_weights([np.zeros_like(w) for w in model.get_weights()])
     return model, dataset
@@ -56,7 +58,7 @@ CASES = {
     "grey, 2 classes": lambda: images(1, 2, 12),
     "4 channels, 102 classes of one or two": lambda: images(4, 102, 110),
     "skip connections": lambda: images(3, 3, 12, networks.resnet),
-    "every weight 0": dead,
+    "every weight 0": zero_weights,
     "vectors, one layer": vectors,
     "text": tokens,
 }
@@ -65,11 +67,6 @@ CASES = {
 @pytest.fixture(scope="module", params=CASES)
 def case(request):
     return CASES[request.param]()
-
-
-@pytest.fixture(scope="module")
-def colour():
-    return images(3, 3, 15)
 
 
 @every_measure
@@ -90,15 +87,48 @@ def test_it_gives_a_number_and_leaves_the_model_as_it_was(name, case):
     np.testing.assert_equal(model.get_weights(), before)
 
 
-@every_measure
-def test_its_value_does_not_depend_on_the_size_of_batches(name, colour, monkeypatch):
-    options = {"penalties": Penalties(flip=6, sobel=3)}  # Random ones draw batch by batch.
-    whole = run(name, *colour, **options)
+@pytest.mark.parametrize("name", sorted(USE_NO_DATA))
+def test_a_measure_of_the_weights_alone_needs_no_dataset(name):
+    assert run(name, convolutional([6, 5, 3], 3), None) > 0
+
+
+@measures_that_use_data
+def test_its_value_does_not_depend_on_the_size_of_batches(name, monkeypatch):
+    sizes = []
+
+    def record_size(inputs):
+        sizes.append(inputs.shape[0])
+        return inputs
+
+    model = networks.sequential(
+        [6, 5, 3],
+        ("Activation", {"activation": "linear"}),
+        ("Conv2D", {"filters": 4, "kernel_size": 3, "activation": "relu"}),
+        ("Flatten", {}),
+        ("Dense", {"units": 3}),
+    )
+    model.layers[0].activation = record_size
+    dataset = dataset_of(networks.normal(15, 6, 5, 3), np.arange(15) % 3)
+    options = {
+        "penalties": Penalties(flip=6, sobel=3),  # Random augmentations are drawn batch by batch.
+        "batch_size": 8,  # optimization_variance never splits the batch of a training step.
+        # These keep sharpness, spectrum and spectral_norm_margin sensitive to the model's outputs.
+        "bisections": 10,
+        "h": 4.0,
+        "percentile": 90,
+    }
+
+    def value_and_largest_batch():
+        sizes.clear()
+        return run(name, model, dataset, **options), max(sizes)
+
+    whole, largest = value_and_largest_batch()
+    assert whole != 0 and largest > 11
     monkeypatch.setattr(passes, "MAX_BATCH_SIZE", 11)
-    assert run(name, *colour, **options) == pytest.approx(whole, rel=1e-3)
+    assert value_and_largest_batch() == (pytest.approx(whole, rel=1e-3, abs=0), 11)
 
 
-@every_measure
+@measures_that_use_data
 def test_it_reads_no_more_of_a_larger_training_set(name):
     model = networks.dense(networks.normal(4, 2), shape=[2, 2, 1])
     reads = tf.Variable(0)
@@ -109,4 +139,4 @@ def test_it_reads_no_more_of_a_larger_training_set(name):
 
     few = {"samples": 20, "vertices": 20, "per_class": 10, "group_size": 20, "batch_size": 20}
     run(name, model, tf.data.Dataset.range(100_000).map(example), **few)
-    assert reads.numpy() <= 1400  # dbi_mixup takes the most: ten groups of 120 and ten of 20
+    assert 0 < reads.numpy() <= 1400  # dbi_mixup takes the most: ten groups of 120 and ten of 20
