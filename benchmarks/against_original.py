@@ -45,7 +45,9 @@ class Timing(NamedTuple):
 
 
 @dataclass
-class Race:
+class Timer:
+    """Times a submission under the 2020 ingestion program and under ours."""
+
     original: Path
     launchers: Launchers
 
@@ -64,7 +66,7 @@ class Race:
             )
             if run.returncode:
                 raise click.ClickException(f"The original failed on {submission}:\n{run.stderr}")
-            return _typical([Timing(*run) for run in json.loads(out.read_text())])
+            return _median_timing([Timing(*run) for run in json.loads(out.read_text())])
 
     def ours(self, submission: Path, folder: Path) -> Timing:
         code, runtime = read_submission(submission), self.launchers.settings.runtime
@@ -82,7 +84,7 @@ class Race:
                     raise click.ClickException(f"We failed on {submission}:\n{outcome.error}")
                 seconds = time.perf_counter() - start
                 runs.append(Timing(seconds, outcome.value, outcome.peak_memory_bytes / MB))
-        return _typical(runs)
+        return _median_timing(runs)
 
     def both(self, submission: Path, task: Path) -> tuple[Timing, Timing]:
         return self.theirs(submission, task), self.ours(submission, task)
@@ -94,7 +96,8 @@ class Race:
             yield framework, theirs, self.ours(SUBMISSIONS / framework / name, task)
 
 
-def _typical(runs: list[Timing]) -> Timing:
+def _median_timing(runs: list[Timing]) -> Timing:
+    """The median of each field, over the runs after the first."""
     return Timing(*map(median, zip(*runs[1:], strict=True)))
 
 
@@ -107,16 +110,16 @@ def _row(name: str, theirs: float, ours: float) -> float:
 @click.argument("original", type=PATH)
 @click.pass_context
 def main(context: click.Context, original: Path) -> None:
-    context.obj = Race(original, Launchers(SandboxSettings.load(), f"benchmark-{os.getpid()}"))
+    context.obj = Timer(original, Launchers(SandboxSettings.load(), f"benchmark-{os.getpid()}"))
 
 
 @main.command()
 @click.argument("reference", type=PATH)
 @click.argument("predictions", type=PATH)
 @click.pass_obj
-def scoring(race: Race, reference: Path, predictions: Path) -> None:
+def scoring(timer: Timer, reference: Path, predictions: Path) -> None:
     """From a task's reference folder and its .predict file to its score."""
-    sys.path.insert(0, str(race.original / "scoring_program"))
+    sys.path.insert(0, str(timer.original / "scoring_program"))
     metric = importlib.import_module("mutual_information").conditional_mutual_information
 
     def theirs() -> float:
@@ -134,22 +137,22 @@ def scoring(race: Race, reference: Path, predictions: Path) -> None:
 @main.command()
 @click.argument("task", type=PATH)
 @click.pass_obj
-def trivial(race: Race, task: Path) -> None:
+def trivial(timer: Timer, task: Path) -> None:
     """What a model costs when the measure costs nothing."""
-    for framework, theirs, ours in race.each_framework("trivial.py", task):
+    for framework, theirs, ours in timer.each_framework("trivial.py", task):
         _row(f"a trivial measure, {framework.label}", theirs.seconds, ours.seconds)
 
 
 @main.command()
 @click.argument("task", type=PATH)
 @click.pass_obj
-def one_pass(race: Race, task: Path) -> None:
+def one_pass(timer: Timer, task: Path) -> None:
     """One pass over the training set, and the memory that it takes."""
     with open_tasks(task) as (files,), decoded(files.train_shards) as dataset:
         click.echo(f"the set is {(dataset / INPUTS_FILE).stat().st_size / MB:.0f} MB")
-    for framework, theirs, ours in race.each_framework("one_pass.py", task):
+    for framework, theirs, ours in timer.each_framework("one_pass.py", task):
         _row(f"one pass, {framework.label}", theirs.value, ours.value)
-        extra = ours.peak_mb - race.ours(SUBMISSIONS / framework / "trivial.py", task).peak_mb
+        extra = ours.peak_mb - timer.ours(SUBMISSIONS / framework / "trivial.py", task).peak_mb
         click.echo(f"we peak at {ours.peak_mb:.0f} MB, {extra:.0f} for the pass")
 
 
@@ -157,12 +160,12 @@ def one_pass(race: Race, task: Path) -> None:
 @click.option("--entry", "entries", multiple=True, type=PATH, help="A 2020 entry; repeat it.")
 @click.argument("task", type=PATH)
 @click.pass_obj
-def measures(race: Race, entries: tuple[Path, ...], task: Path) -> None:
+def measures(timer: Timer, entries: tuple[Path, ...], task: Path) -> None:
     """Seconds a model for these entries and a mean margin over the whole set."""
     ratios = [
-        _row(entry.stem, *(side.seconds for side in race.both(entry, task))) for entry in entries
+        _row(entry.stem, *(side.seconds for side in timer.both(entry, task))) for entry in entries
     ]
-    for framework, theirs, ours in race.each_framework("mean_margin.py", task):
+    for framework, theirs, ours in timer.each_framework("mean_margin.py", task):
         ratio = _row(f"a mean margin, {framework.label}", theirs.seconds, ours.seconds)
         click.echo(f"the values differ by {abs(ours.value / theirs.value - 1):.0e} of their size")
         if framework is Framework.TENSORFLOW:

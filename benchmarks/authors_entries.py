@@ -49,7 +49,7 @@ def reseeded(entry: SubmissionFiles) -> SubmissionFiles:
     )
 
 
-def take_turns(submissions: list[SubmissionFiles], task: Task) -> list[list[Outcome]]:
+def run_interleaved(submissions: list[SubmissionFiles], task: Task) -> list[list[Outcome]]:
     """For each submission, its outcome on each model."""
     outcomes: list[list[Outcome]] = [[] for _ in submissions]
     with decoded(task.train_shards) as dataset, ExitStack() as stack:
@@ -71,10 +71,10 @@ def correlation(a: list[Outcome], b: list[Outcome]) -> float:
 
 def compare(measure: SubmissionFiles, entry: SubmissionFiles, task: Task) -> tuple[str, float]:
     """The table's cells, and the ratio of the times."""
-    ours, theirs = take_turns([measure, entry], task)
+    ours, theirs = run_interleaved([measure, entry], task)
     agreement, with_itself = correlation(ours, theirs), ""
     if abs(agreement) < GOOD_AGREEMENT:
-        with_itself = f"{correlation(theirs, *take_turns([reseeded(entry)], task)):.2f}"
+        with_itself = f"{correlation(theirs, *run_interleaved([reseeded(entry)], task)):.2f}"
     a, b = (fmean(o.seconds for o in outcomes) for outcomes in (ours, theirs))
     return f"{agreement:.2f} | {with_itself} | {a:.2f} | {b:.2f} | {a / b:.3f}", a / b
 

@@ -68,12 +68,12 @@ WEEKS = 12
 
 
 def fill(platform: Platform, teams: int, submissions: int, *, with_values: bool = True) -> None:
-    """`submissions` go to the first phase, and one from each team to the second."""
+    """Simulates a competition: `submissions` in the first phase, and one a team in the second."""
     rng = np.random.default_rng(0)
     opens = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(weeks=WEEKS)
-    save_competition(platform, _plan(platform, opens, rng))
-    talent = 0.5 + rng.gamma(2.5, 0.55, teams)
-    extra = rng.choice(teams, submissions - teams, p=talent**-2 / (talent**-2).sum())
+    save_competition(platform, _competition_spec(platform, opens, rng))
+    team_noise = 0.5 + rng.gamma(2.5, 0.55, teams)
+    extra = rng.choice(teams, submissions - teams, p=team_noise**-2 / (team_noise**-2).sum())
     authors = rng.permutation([*range(teams), *extra])
     with platform.writing() as session:
         first, second = (visible_phase(session, OPERATOR, SLUG, slug) for slug in GRIDS)
@@ -84,12 +84,16 @@ def fill(platform: Platform, teams: int, submissions: int, *, with_values: bool 
         session.add_all(rows)
         early, late = (_Scorer(platform, session, p, rng, with_values) for p in (first, second))
         for scorer, (name, noise) in product((early, late), BASELINES.items()):
-            scorer.enter(None, name, noise, scorer.phase.opens_at)
+            scorer.add_submission(None, name, noise, scorer.phase.opens_at)
         for share, author in zip(np.sort(rng.random(submissions)), authors, strict=True):
-            noise = talent[author] * (1.7 - 0.7 * share) * rng.uniform(1, 1.3)
-            early.enter(rows[author], "measure", noise, opens + share * timedelta(weeks=WEEKS))
-        for team, noise in zip(rows, talent * rng.uniform(0.95, 1.6, teams), strict=True):
-            late.enter(team, "final", noise, second.opens_at + rng.random() * timedelta(days=1))
+            noise = team_noise[author] * (1.7 - 0.7 * share) * rng.uniform(1, 1.3)
+            early.add_submission(
+                rows[author], "measure", noise, opens + share * timedelta(weeks=WEEKS)
+            )
+        for team, noise in zip(rows, team_noise * rng.uniform(0.95, 1.6, teams), strict=True):
+            late.add_submission(
+                team, "final", noise, second.opens_at + rng.random() * timedelta(days=1)
+            )
     for _ in range(sum(map(len, GRIDS.values()))):
         refresh_statistics(platform)
 
@@ -100,7 +104,9 @@ def _team_names(count: int, rng: np.random.Generator) -> list[str]:
     return [f"{names[index]} {lap + 1}" if lap else str(names[index]) for lap, index in laps]
 
 
-def _plan(platform: Platform, opens: datetime, rng: np.random.Generator) -> CompetitionSpec:
+def _competition_spec(
+    platform: Platform, opens: datetime, rng: np.random.Generator
+) -> CompetitionSpec:
     shard = platform.settings.data_dir / "simulated.tfrecord"
     write_shard(shard, np.zeros((5000, 1)), np.zeros(5000))
     stored = platform.store.add_file(shard)
@@ -157,6 +163,8 @@ def _task(
 
 
 class _Scorer:
+    """Adds scored submissions to one phase."""
+
     def __init__(
         self,
         platform: Platform,
@@ -171,7 +179,7 @@ class _Scorer:
         self._digest = platform.store.add_bytes(b"")
         self._known: dict[float, Any] = {}
 
-    def enter(self, team: Team | None, name: str, noise: float, now: datetime) -> None:
+    def add_submission(self, team: Team | None, name: str, noise: float, now: datetime) -> None:
         # Without values, measures that are nearly as good share one, which saves minutes.
         key = noise if self._with_values else round(math.log(noise), 2)
         if key not in self._known:

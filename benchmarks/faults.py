@@ -2,7 +2,7 @@
 
 python -m benchmarks.faults [--seed 1] [--rounds 2]
 
-Needs PostgreSQL, Redis, bubblewrap, and root for the small disks. It fails on a broken promise.
+Needs PostgreSQL, Redis, bubblewrap, and root for the small disks. It fails if an invariant breaks.
 """
 
 from pathlib import Path

@@ -39,7 +39,7 @@ TOLERANCE = 1e-3
 
 @dataclass
 class Comparison:
-    """Of one measure. `values` has a row of TensorFlow, PyTorch and TensorFlow again a model."""
+    """One measure's results. By task, `values` has (TensorFlow, PyTorch, TensorFlow again) rows."""
 
     values: dict[str, list[tuple[float, float, float]]] = field(
         default_factory=lambda: defaultdict(list)
@@ -51,7 +51,9 @@ class Comparison:
         first, second, _ = np.concatenate(tasks, axis=1)
         differences = list(map(difference, first, second))
         agreeing = sum(one <= TOLERANCE for one in differences)
-        across, itself = (min(order(task[0], task[other]) for task in tasks) for other in (1, 2))
+        across, itself = (
+            min(rank_agreement(task[0], task[other]) for task in tasks) for other in (1, 2)
+        )
         return (
             f"{agreeing} of {len(first)} | {max(differences):.0e} | {across:.3f} | {itself:.3f} | "
             + " | ".join(f"{seconds / len(first):.3f}" for seconds in self.seconds)
@@ -62,7 +64,7 @@ def difference(a: float, b: float) -> float:
     return 0.0 if a == b else abs(a - b) / max(abs(a), abs(b))
 
 
-def order(a: np.ndarray, b: np.ndarray) -> float:
+def rank_agreement(a: np.ndarray, b: np.ndarray) -> float:
     return 1.0 if np.array_equal(a, b) else float(kendalltau(a, b).statistic)
 
 

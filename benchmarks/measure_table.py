@@ -29,7 +29,7 @@ from scipy.stats import kendalltau
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
-from ingestion_program.inside.child import SEED
+from ingestion_program.inside.repeatable import SEED
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.supervisor import Supervisor
 from scoring_program.analysis import analyse_submission

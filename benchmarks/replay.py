@@ -23,7 +23,7 @@ from competition.infrastructure.migrations import require_current
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.settings import Settings
 from competition.queue import heartbeats
-from competition.queue.checks import check_is_due
+from competition.queue.checks import is_check_due
 from competition.tables import Evaluation, ModelRun, RunState
 from competition.upgrade.opening import open_platform
 from ingestion_program.contract.verdicts import Outcome, Verdict
@@ -53,13 +53,15 @@ class Slot:
 
 
 class Worker:
+    """Makes the database calls of a busy worker, without running any model."""
+
     def __init__(self, platform: Platform, name: str) -> None:
         self.platform, self.name = platform, name
         self.slots = [Slot() for _ in range(SLOTS_OF_A_WORKER)]
         self._seconds = 0
 
     def pass_one_models_time(self) -> bool:
-        """Returns whether it has work."""
+        """Makes the calls that fall within one model's run. Returns whether any slot has work."""
         platform = self.platform
         for _ in range(MODEL_SECONDS // RENEW_SECONDS):
             queue.renew_many(platform, [slot.claim for slot in self.slots if slot.claim])
@@ -84,8 +86,8 @@ class Worker:
                 slot.claim = queue.claim_model(platform, before.task_run_id, self.name, PROFILES)
         while (
             not slot.claim
-            and not check_is_due(platform)
-            and (due := queue.most_due(platform, PROFILES))
+            and not is_check_due(platform)
+            and (due := queue.next_task_run(platform, PROFILES))
         ):
             slot.claim = queue.claim_model(platform, due, self.name, PROFILES)
 

@@ -52,8 +52,8 @@ def set_up(data_dir: Path, tasks: Path) -> str:
             max_submissions_per_day=UNLIMITED,
         )
         public = {task.name: store_task(platform.store, task, scored=False)}
-        plan = CompetitionSpec(slug=PLACE[0], title="Timing", public_tasks=public, phases=[phase])
-        save_competition(platform, plan)
+        spec = CompetitionSpec(slug=PLACE[0], title="Timing", public_tasks=public, phases=[phase])
+        save_competition(platform, spec)
         user = create_user(platform, "participant@example.org", "Participant", "never used")
         return issue_token(platform, user.email, "benchmark")
 
@@ -92,14 +92,14 @@ def one_round(
     wait_until(lambda: not worker.children())
 
     endless = upload("open('/proc/self/comm', 'w').write('endless'); time.sleep(250)")
-    wait_until(lambda: "endless" in names_below(worker))
+    wait_until(lambda: "endless" in descendant_names(worker))
     started = time.monotonic()
     client.cancel(endless)
     wait_until(lambda: not worker.children())
     return trial_seconds, time.monotonic() - started
 
 
-def names_below(process: psutil.Process) -> list[str]:
+def descendant_names(process: psutil.Process) -> list[str]:
     try:
         return [child.name() for child in process.children(recursive=True)]
     except psutil.NoSuchProcess:

@@ -35,7 +35,7 @@ PAGE = "/competitions/pgdl/phases/phase-1/leaderboard"
 
 
 class Reply(NamedTuple):
-    """`sent_at` is when the client had written the request's last byte."""
+    """A timed response. `sent_at` is when the client had written the request's last byte."""
 
     response: httpx.Response
     seconds: float
@@ -59,7 +59,7 @@ def entry(number: int, kilobytes: int) -> bytes:
 def rush(
     cluster: Cluster, entries: list[bytes], closes_at: float
 ) -> tuple[list[list[Reply]], list[Reply]]:
-    """Each team's answers, and the readers'."""
+    """Sends the uploads while readers load the page. Returns each team's replies, and theirs."""
     over = threading.Event()
     moments = [closes_at - random.uniform(LAST_START_SECONDS, SECONDS) for _ in range(TEAMS)]
     http = httpx.Client(

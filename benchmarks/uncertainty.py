@@ -33,10 +33,12 @@ Values = Sequence[np.ndarray]
 
 
 def draw(task: Reference, rng: np.random.Generator) -> Reference:
+    """The task with fresh noise on its gaps, as if its models were trained again."""
     return replace(task, gaps=tuple(task.gaps + rng.normal(0, 0.5, len(task.gaps))))
 
 
 def measure(tasks: Tasks, noise: float, rng: np.random.Generator) -> list[np.ndarray]:
+    """A simulated measure's values on each task: the gaps plus noise."""
     return [task.gaps + rng.normal(0, noise, len(task.gaps)) for task in tasks]
 
 
@@ -76,15 +78,15 @@ def coverage(draws: int) -> None:
             for _ in range(draws):
                 tasks = [draw(task, rng) for task in fixed]
                 values = measure(tasks, noise, rng)
-                cousin = [each + rng.normal(0, noise / 2, len(each)) for each in values]
-                one, other = estimate(tasks, values), estimate(tasks, cousin)
+                similar = [each + rng.normal(0, noise / 2, len(each)) for each in values]
+                one, other = estimate(tasks, values), estimate(tasks, similar)
                 paired = difference_errors([one, other])[0, 1]
                 rows.append((one.score, one.standard_error, one.score - other.score, paired))
             scores, errors, differences, paired_errors = np.transpose(rows)
             click.echo(
                 f"{'+'.join(map(str, sizes)):<7}{noise:7}{scores.mean():7.1f}{scores.std():8.2f}"
-                f"{errors.mean():8.2f}{_holds(scores, errors):7.1%}"
-                f"{_holds(differences, paired_errors):12.1%}"
+                f"{errors.mean():8.2f}{_coverage(scores, errors):7.1%}"
+                f"{_coverage(differences, paired_errors):12.1%}"
             )
 
 
@@ -104,7 +106,8 @@ def bootstrap(draws: int) -> None:
     )
 
 
-def _holds(figures: np.ndarray, errors: np.ndarray) -> float:
+def _coverage(figures: np.ndarray, errors: np.ndarray) -> float:
+    """The share of the 95% intervals that contain the mean."""
     return float(np.mean(np.abs(figures - figures.mean()) <= Z_95 * errors))
 
 
@@ -136,7 +139,7 @@ def ladder(teams: int, uploads: int) -> None:
     click.echo("stride  feedback  shown gain  best upload's gain  kept")
     for stride in (0.05, 0.3):
         for name, is_on_ladder in (("live", False), ("ladder", True)):
-            gains = [_climb(seed, uploads, stride, is_on_ladder) for seed in range(teams)]
+            gains = [_overfit(seed, uploads, stride, is_on_ladder) for seed in range(teams)]
             (shown, best, kept), errors = np.mean(gains, 0), np.std(gains, 0) / np.sqrt(teams - 1)
             click.echo(
                 f"{stride:<8}{name:<8}{shown:6.1f} ± {errors[0]:.1f}"
@@ -144,8 +147,13 @@ def ladder(teams: int, uploads: int) -> None:
             )
 
 
-def _climb(seed: int, uploads: int, stride: float, is_on_ladder: bool) -> tuple[float, float, int]:
-    """The noise stands for a hash of each model's weights, so none of the gain is real."""
+def _overfit(
+    seed: int, uploads: int, stride: float, is_on_ladder: bool
+) -> tuple[float, float, int]:
+    """Simulates one team. Returns its shown gain, its best upload's gain and the uploads kept.
+
+    The noise stands for a hash of each model's weights, so none of the gain is real.
+    """
     rng = np.random.default_rng(seed)
     tasks = [draw(simulated_task(GRIDS[size], rng, noise=0), rng) for size in (54, 96)]
     values = measure(tasks, 1.5, rng)

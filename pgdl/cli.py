@@ -20,6 +20,8 @@ _REMOTE = (cancel, join, leaderboard, login, status, submit)
 
 
 class _Commands(click.Group):
+    """Turns bad input in any subcommand into a message and exit code 2."""
+
     def invoke(self, ctx: click.Context) -> Any:
         with exit_on_bad_input():
             return super().invoke(ctx)

@@ -1,4 +1,4 @@
-"""Where the logs of a command go: lines for people on a terminal, and JSON anywhere else."""
+"""Sets up a command's logging: readable lines on a terminal, and JSON anywhere else."""
 
 import logging
 import re
@@ -11,7 +11,7 @@ _URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)[^\s/]*@")
 
 
 def log_to_standard_error(level: str = "info") -> None:
-    """The libraries' warnings and errors take the same form."""
+    """Sends our log events, and libraries' warnings and errors, to standard error in one format."""
     describe: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,

@@ -14,7 +14,10 @@ from tasks_data.runtime.environment import Runtime
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`values` is by model. `analysis` and `score` are None for a task with no reference data."""
+    """The result of `evaluate`.
+
+    `values` is by model. `analysis` and `score` are None for a task with no reference data.
+    """
 
     values: dict[str, float]
     analysis: Analysis | None
@@ -27,9 +30,9 @@ class Evaluation:
 def evaluate(
     complexity: Callable[..., object], task: LoadedTask, program_dir: str | Path = "."
 ) -> Evaluation:
-    """Calls it on a fresh copy of each model, with the runner's seeds and settings.
+    """Calls `complexity` on a fresh copy of each model, with the runner's seeds and settings.
 
-    It runs in this process, so a debugger works and an exception is raised as it is.
+    It runs in this process, so a debugger works and exceptions reach the caller.
     """
     backend, runtime, folder = BACKENDS[task.framework], Runtime(), Path(program_dir).resolve()
     backend.preload(folder, runtime)

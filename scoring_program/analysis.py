@@ -1,4 +1,4 @@
-"""A submission's scores with all that says how far to trust them."""
+"""A submission's scores, with their standard errors, chance levels and diagnostics."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -16,10 +16,11 @@ from tasks_data.reference import Reference
 
 
 @dataclass(frozen=True)
-class Figure:
-    """From 0 to 100. `chance_95` is what one shuffle of the values in twenty exceeds.
+class ScoreStatistics:
+    """A score from 0 to 100, with the statistics that qualify it.
 
-    `negated_score` is what minus the values would score.
+    `chance_95` is the score that randomly shuffled values exceed one time in twenty.
+    `negated_score` is what the negated values would score.
     """
 
     score: float
@@ -46,7 +47,9 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class TaskAnalysis(Figure):
+class TaskAnalysis(ScoreStatistics):
+    """The score on one task, with its diagnostics."""
+
     diagnostics: Diagnostics
 
     def to_json(self) -> dict[str, Any]:
@@ -54,8 +57,8 @@ class TaskAnalysis(Figure):
 
 
 @dataclass(frozen=True)
-class Analysis(Figure):
-    """Of the average. `estimate` compares it with another submission's."""
+class Analysis(ScoreStatistics):
+    """The average score over the tasks. `estimate` is for comparing it with other submissions."""
 
     tasks: dict[str, TaskAnalysis]
     estimate: Estimate
@@ -71,7 +74,10 @@ class Analysis(Figure):
 def analyse_submission(
     references: Mapping[str, Reference], predictions: Mapping[str, Mapping[str, float]]
 ) -> Analysis:
-    """Every model needs a value."""
+    """Scores values, given by task and model, and computes their statistics.
+
+    Every model needs a value.
+    """
     scores = score_submission(references, predictions)
     tasks, influences, shuffled = {}, {}, {}
     for name, reference in references.items():

@@ -1,4 +1,4 @@
-"""The metric of `metric.py` for a thousand measures at once, as shuffles need it."""
+"""The metric of `metric.py` for many measures at once: a chance level takes 1,000 shuffles."""
 
 from itertools import groupby
 
@@ -11,7 +11,7 @@ _BYTE = 255
 
 
 def score_batch(reference: Reference, ranks: np.ndarray) -> np.ndarray:
-    """The task's score, from 0 to 100, for each row of whole numbers that order the models."""
+    """The task's score, from 0 to 100, for each row of `ranks`: one integer rank a model."""
     by_gap = np.argsort(reference.gaps)
     gaps = np.take(reference.gaps, by_gap)
     columns = np.ascontiguousarray(ranks.T[by_gap], np.min_scalar_type(len(gaps)))
@@ -21,9 +21,10 @@ def score_batch(reference: Reference, ranks: np.ndarray) -> np.ndarray:
 
 
 def _score_set(groups: np.ndarray, smaller: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Models are in the order of their gaps, and the first `smaller[a]` have a smaller one than a.
+    """Each measure's score given one pair of hyperparameters.
 
-    `ranks` is (models, measures). Memory stays at that size, as a row of cells is done at a time.
+    Models are sorted by gap, and the first `smaller[a]` have a smaller gap than model a. `ranks` is
+    (models, measures). Memory stays at that size, as one row of cells is done at a time.
     """
     members = sorted((np.flatnonzero(groups == g) for g in range(groups.max() + 1)), key=len)
     blocks = [np.array(list(alike)) for _, alike in groupby(members, key=len)]
@@ -49,7 +50,7 @@ def _score_set(groups: np.ndarray, smaller: np.ndarray, ranks: np.ndarray) -> np
 
 
 def _tally_wins(firsts: np.ndarray, smaller: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """For each model, how many of these have a greater value: with a greater gap, and without."""
+    """For each model, how many of `firsts` have a greater value, with and without a greater gap."""
     tallies = np.zeros((2, *ranks.shape), np.uint8)
     for model, split in zip(firsts, smaller[firsts], strict=True):
         wins = (ranks[model] > ranks).view(np.uint8)

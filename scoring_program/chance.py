@@ -1,4 +1,4 @@
-"""What a measure scores by luck: its values, dealt to the models at random."""
+"""Chance levels: what a measure scores when its values are shuffled among the models."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -31,7 +31,10 @@ class Chance:
 
 
 def is_within_chance(score: float, chance_95: float) -> bool:
-    """A small grid has few possible scores, so one may equal the level but for rounding."""
+    """Whether a score is no better than chance.
+
+    A small grid has few possible scores, so one may equal the level but for rounding.
+    """
     return score <= chance_95 + 1e-9
 
 
@@ -41,23 +44,30 @@ def shuffled_scores(
     shuffles: int = SHUFFLES,
     seed: int = SEED,
 ) -> np.ndarray:
-    """From 0 to 100. Of the values only their ties matter; by default there are none."""
+    """The scores, from 0 to 100, of random shuffles of the values.
+
+    Only the ties among `values` matter; by default there are none.
+    """
     require_defined(reference)
     ranks = np.arange(len(reference.models))
     if values is not None:
         ranks = np.sort(np.unique(values, return_inverse=True)[1])
-    dealt = np.random.default_rng(seed).permuted(np.tile(ranks, (shuffles, 1)), axis=1)
-    return score_batch(reference, dealt)
+    shuffled_ranks = np.random.default_rng(seed).permuted(np.tile(ranks, (shuffles, 1)), axis=1)
+    return score_batch(reference, shuffled_ranks)
 
 
 def chance_of_average(shuffled: Mapping[str, np.ndarray]) -> Chance:
-    """From each task's shuffled scores. All tasks use one seed, so they are paired off afresh."""
+    """The chance level of the average, from each task's shuffled scores.
+
+    All tasks are shuffled with one seed, so their scores are permuted again to make them
+    independent.
+    """
     rng = np.random.default_rng(SEED)
     return Chance.of(np.mean([rng.permutation(shuffled[task]) for task in sorted(shuffled)], 0))
 
 
 def grid_chance(sizes: Sequence[int]) -> Chance:
-    """Before any model is trained, for a full grid whose axes have so many values each.
+    """The chance level of a full grid with axes of these sizes, before any model is trained.
 
     The gaps are simulated: an effect of each hyperparameter, and noise.
     """
@@ -69,7 +79,10 @@ def grid_chance(sizes: Sequence[int]) -> Chance:
 
 
 def simulated_task(sizes: Sequence[int], rng: np.random.Generator, noise: float = 1) -> Reference:
-    """The hyperparameters' effects on the gap have a variance of about 1 together."""
+    """A full grid with random gaps: an effect of each hyperparameter, plus Gaussian noise.
+
+    The hyperparameters' effects on the gap have a variance of about 1 together.
+    """
     levels = np.array(list(product(*map(range, sizes)))).T
     gaps = rng.normal(scale=noise, size=math.prod(sizes))
     axes = {}

@@ -34,7 +34,11 @@ class Estimate:
 
 @dataclass(frozen=True)
 class RankRange:
-    """`best` counts those that are ahead beyond doubt, and `worst` those that are so behind."""
+    """The ranks that a score could have, given its error.
+
+    `best` counts only the scores that are significantly higher as ahead of it, and `worst` all that
+    are not significantly lower.
+    """
 
     best: int
     worst: int
@@ -42,7 +46,7 @@ class RankRange:
 
 
 @dataclass(frozen=True)
-class Standing:
+class RankSummary:
     """A range of ranks, and the distance to the best score with that difference's error."""
 
     best_rank: int
@@ -52,22 +56,23 @@ class Standing:
     behind_leader_error: float
 
 
-def standings(estimates: Mapping[str, Estimate]) -> dict[str, Standing]:
+def summarize_ranks(estimates: Mapping[str, Estimate]) -> dict[str, RankSummary]:
+    """For each name, its range of ranks and its distance to the best score."""
     if not estimates:
         return {}
-    field = list(estimates.values())
-    scores = [estimate.score for estimate in field]
-    errors = difference_errors(field)[np.argmax(scores)].tolist()
+    in_order = list(estimates.values())
+    scores = [estimate.score for estimate in in_order]
+    errors = difference_errors(in_order)[np.argmax(scores)].tolist()
     return {
-        name: Standing(ranks.best, ranks.worst, ranks.ties_leader, max(scores) - score, error)
+        name: RankSummary(ranks.best, ranks.worst, ranks.ties_leader, max(scores) - score, error)
         for name, score, ranks, error in zip(
-            estimates, scores, rank_ranges(field), errors, strict=True
+            estimates, scores, rank_ranges(in_order), errors, strict=True
         )
     }
 
 
 def rank_ranges(estimates: Sequence[Estimate]) -> list[RankRange]:
-    """In the order given. Each two are compared at the 95% level."""
+    """Each estimate's range of ranks, in the order given. Pairs are compared at the 95% level."""
     if not estimates:
         return []
     scores = np.array([estimate.score for estimate in estimates])
@@ -78,7 +83,7 @@ def rank_ranges(estimates: Sequence[Estimate]) -> list[RankRange]:
 
 
 def difference_errors(estimates: Sequence[Estimate]) -> np.ndarray:
-    """The standard error of the difference between each two."""
+    """The matrix of the standard errors of the differences between estimates."""
     widths: dict[Hashable, int] = {
         task: len(vector) for each in estimates for task, vector in each.influence.items()
     }

@@ -1,4 +1,4 @@
-"""One task, model by model, for those who may see its answers."""
+"""A task's results model by model. They reveal its reference data."""
 
 import json
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from tasks_data.reference import Reference
 
 @dataclass(frozen=True)
 class ModelDetail:
-    """`gap` is in points of accuracy."""
+    """A measure's value on one model, beside the model's gap in points of accuracy."""
 
     model: str
     value: float
@@ -22,9 +22,10 @@ class ModelDetail:
 
 @dataclass(frozen=True)
 class TaskDetail:
-    """`hyperparameters` lists each one's values, as the models spell them.
+    """A measure's score and diagnostics on one task, with every model's value.
 
-    `problems` name the accuracies that cannot be right, and so make a stored score wrong.
+    `hyperparameters` lists each one's possible values, as the same text that `models` use.
+    `problems` name the accuracies that are impossible, and so make a stored score wrong.
     """
 
     task: str
@@ -46,6 +47,7 @@ class TaskDetail:
 
 
 def hyperparameters_of(reference: Reference) -> dict[str, list[str]]:
+    """Each hyperparameter's possible values, as text."""
     return {
         name: [value if isinstance(value, str) else json.dumps(value) for value in axis.values]
         for name, axis in reference.axes.items()
@@ -55,14 +57,16 @@ def hyperparameters_of(reference: Reference) -> dict[str, list[str]]:
 def model_details(
     reference: Reference, values: Mapping[str, float], seconds: Mapping[str, float | None]
 ) -> list[ModelDetail]:
-    spelt = hyperparameters_of(reference)
+    as_text = hyperparameters_of(reference)
     return [
         ModelDetail(
             model=model,
             value=values[model],
             gap=100 * reference.gaps[index],
             seconds=seconds.get(model),
-            hyperparameters={n: spelt[n][axis.levels[index]] for n, axis in reference.axes.items()},
+            hyperparameters={
+                n: as_text[n][axis.levels[index]] for n, axis in reference.axes.items()
+            },
         )
         for index, model in enumerate(reference.models)
     ]

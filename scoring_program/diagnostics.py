@@ -24,11 +24,12 @@ class PairScore:
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """`kendall_tau` is None for a constant measure. `is_reversed`: it is below 0 beyond chance.
+    """Rank correlations, conditional scores and ties of one measure on one task.
 
-    A `granulated_tau` is None where no two models differ in that hyperparameter alone.
-    `weakest_pair` sets the task's score. `negated_score` is what minus the values would score,
-    from 0 to 100.
+    `kendall_tau` is None for a constant measure, and `is_reversed` says that it is significantly
+    below 0. A `granulated_tau` is None where no two models differ in that hyperparameter alone.
+    `weakest_pair` has the lowest score, which is the task's. `negated_score` is what the negated
+    values would score, from 0 to 100.
     """
 
     kendall_tau: float | None
@@ -47,11 +48,12 @@ class Diagnostics:
 
 
 def is_better_negated(score: float, negated_score: float) -> bool:
-    """To the two decimals that are shown."""
+    """Whether negating the measure raises its score, to the two decimals that are shown."""
     return round(negated_score, 2) > round(score, 2)
 
 
 def diagnose(reference: Reference, values: Sequence[float]) -> Diagnostics:
+    """Computes the diagnostics of values that are in the order of `reference.models`."""
     scores = conditional_scores(reference, values)
     negated = conditional_scores(reference, [-value for value in values])
     gap_signs, value_signs = _signs(reference.gaps), _signs(values)
@@ -80,6 +82,6 @@ def _granulated(reference: Reference, agreement: np.ndarray) -> dict[str, float 
 
 
 def _signs(numbers: Sequence[float]) -> np.ndarray:
-    """By comparison, since a difference of two large values overflows."""
+    """The sign of each pairwise difference, found by comparison since subtraction can overflow."""
     greater = np.greater.outer(numbers, numbers).astype(np.int8)
     return greater - greater.T

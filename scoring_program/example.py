@@ -15,7 +15,7 @@ _MEASURE = (5.0, 3.0, 4.0, 1.0, 7.0, 6.0, 8.0, 2.0)
 
 @dataclass(frozen=True)
 class Cell:
-    """The pairs whose first model is among `firsts` and whose second is among `seconds`.
+    """One cell of the metric: the pairs of a model in `firsts` and a model in `seconds`.
 
     `information` and `entropy` are in bits.
     """
@@ -28,9 +28,10 @@ class Cell:
 
 @dataclass(frozen=True)
 class WorkedExample:
-    """`cells` are those of the first of the `pairs`.
+    """The example task, with the metric's intermediate results.
 
-    `negated_score` is the measure's, and `negated_perfect_score` that of minus the gaps.
+    `cells` are those of the first of the `pairs`. `negated_score` is the negated measure's score,
+    and `negated_perfect_score` that of the negated gaps.
     """
 
     hyperparameters: dict[str, list[str]]

@@ -19,7 +19,9 @@ _REDRAWS = 100
 
 @dataclass(frozen=True)
 class Fitness:
-    """Gaps and their noise are in points of accuracy, and scores from 0 to 100.
+    """Statistics of a task's gaps, and warnings about them.
+
+    Gaps and their noise are in points of accuracy, and scores from 0 to 100.
 
     `gap_spread` is the gaps' standard deviation, and `test_noise` that of one gap if the test set
     were drawn again. `ceiling` is the mean score of a measure that is wrong by just that noise.
@@ -43,7 +45,7 @@ class Fitness:
 def task_fitness(
     reference: Reference, test_examples: int | None = None, shuffled: np.ndarray | None = None
 ) -> Fitness:
-    """`shuffled` saves the work where the caller has the task's `shuffled_scores` already."""
+    """Computes a task's fitness. Pass its `shuffled_scores` as `shuffled` to avoid redoing them."""
     gaps = 100 * np.array(reference.gaps)
     spread, tied = float(gaps.std()), _tied_share(gaps)
     noise = _test_noise(reference, test_examples) if test_examples else None
@@ -84,7 +86,7 @@ def task_fitness(
 
 
 def chance_warnings(chance: Chance) -> list[str]:
-    """Also for `chance.grid_chance`, before any model is trained."""
+    """A warning if the chance level, of a trained task or of a planned grid, is too high."""
     if chance.chance_95 <= MAX_CHANCE:
         return []
     return [
@@ -95,13 +97,16 @@ def chance_warnings(chance: Chance) -> list[str]:
 
 
 def _tied_share(gaps: np.ndarray) -> float:
-    """Gaps that differ only by the subtraction's rounding are tied too."""
+    """The share of pairs of models with equal gaps, ignoring the subtraction's rounding."""
     counts = np.unique(gaps.round(9), return_counts=True)[1]
     return float((counts * (counts - 1)).sum() / max(len(gaps) * (len(gaps) - 1), 1))
 
 
 def _test_noise(reference: Reference, test_examples: int) -> float:
-    """Binomial. Models err on many of the same examples, so a difference is less noisy."""
+    """The binomial standard error of a test accuracy, in points.
+
+    Models err on many of the same examples, so the difference of two is less noisy than this.
+    """
     accuracy = np.clip(reference.test_accuracies or 1 - np.array(reference.gaps), 0, 1)
     return float(100 * np.sqrt(np.mean(accuracy * (1 - accuracy)) / test_examples))
 

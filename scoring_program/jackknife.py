@@ -29,7 +29,10 @@ def leave_one_out(reference: Reference, values: Sequence[float]) -> np.ndarray:
 
 
 def _without_each(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """One set's scores. A model's absence changes only its group's row and column of cells."""
+    """The score given one pair of hyperparameters, with each model left out in turn.
+
+    A model's absence changes only its group's row and column of cells.
+    """
     size, models = groups.max() + 1, np.arange(len(groups))
     cells = cell_counts(groups, outcomes).reshape(size, size, 4)
     as_first, as_second = _by_model(groups, outcomes), _by_model(groups, outcomes.T)
@@ -38,10 +41,12 @@ def _without_each(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     rows[models, groups] -= as_second[models, groups]
     rows[models, groups, 0] += 1
     columns[models, groups] = 0
-    whole = _measures(cells)
+    whole = _information_and_entropy(cells)
     crossed = whole.sum(axis=2) + whole.sum(axis=1) - whole.diagonal(axis1=1, axis2=2)
     untouched = whole.sum(axis=(1, 2))[:, None] - crossed[:, groups]
-    information, entropy = untouched + (_measures(rows) + _measures(columns)).sum(axis=2)
+    information, entropy = untouched + (
+        _information_and_entropy(rows) + _information_and_entropy(columns)
+    ).sum(axis=2)
     # A set that is undefined without the model cannot be the smallest.
     return np.divide(information, entropy, out=np.ones(len(groups)), where=entropy > 1e-9)
 
@@ -54,7 +59,7 @@ def _by_model(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     return np.bincount(slots.ravel(), minlength=4 * size * count).reshape(count, size, 4)
 
 
-def _measures(counts: np.ndarray) -> np.ndarray:
+def _information_and_entropy(counts: np.ndarray) -> np.ndarray:
     """I and H, stacked, of cells whose last axis is the outcome. An empty cell has neither."""
     filled = counts.reshape(-1, 4).copy()
     filled[:, 0] += ~filled.any(axis=1)

@@ -23,7 +23,7 @@ class ScoringError(InputError):
 
 
 def conditional_mutual_information(reference: Reference, values: Sequence[float]) -> float:
-    """`values` are in the order of `reference.models`."""
+    """The task's score, from 0 to 1, for values in the order of `reference.models`."""
     if reference.problems:
         raise ScoringError(f"The reference data {reference.problems[0]}.")
     return min(conditional_scores(reference, values).values())
@@ -46,7 +46,7 @@ def conditional_scores(reference: Reference, values: Sequence[float]) -> dict[Pa
 
 
 def require_defined(reference: Reference) -> None:
-    """Raises where no measure could be scored; that depends on the reference alone."""
+    """Raises ScoringError if the metric is undefined on this task, whatever the measure."""
     conditional_mutual_information(reference, reference.gaps)
 
 
@@ -60,7 +60,7 @@ def _greater(numbers: Sequence[float]) -> np.ndarray:
 
 
 def groupings(reference: Reference) -> Iterator[tuple[Pair, np.ndarray]]:
-    """For each set of two hyperparameters, a number for each model's two values."""
+    """For each pair of hyperparameters, each model's group: models with the same two values."""
     if len(reference.axes) < 2:
         raise ScoringError(
             "The metric is undefined: it conditions on two hyperparameters, "
@@ -81,7 +81,10 @@ def cell_counts(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
 
 
 def per_cell(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """I(G; M) and H(G). The marginals are summed as whole numbers, so that certainty is exact."""
+    """I(G; M) and H(G) of each cell.
+
+    The marginals are summed as integers, so that a probability of 1 is exact.
+    """
     pairs = counts.sum(axis=(1, 2), keepdims=True)
     gap, measure = (counts.sum(axis=other, keepdims=True) / pairs for other in (2, 1))
     return _weighted_logs(counts / pairs, gap * measure), -_weighted_logs(gap, 1)

@@ -40,7 +40,7 @@ def main(folders: tuple[Path, ...]) -> None:
 
 
 def _scores_file(scores: Scores) -> str:
-    """Tasks from 0 to 1, but the average from 0 to 100."""
+    """The text of scores.txt. As in 2020, tasks are from 0 to 1 but the average from 0 to 100."""
     lines = [f"task_{name}_score: {score / 100:.12f}" for name, score in scores.tasks.items()]
     return "\n".join([*lines, f"task_average_score: {scores.average:.12f}", "Duration: 0", ""])
 

@@ -11,7 +11,10 @@ from tasks_data.reference import Reference
 
 @dataclass(frozen=True)
 class Scores:
-    """From 0 to 100. As in 2020, a task that ran out of time makes the average 0."""
+    """Each task's score and their average, from 0 to 100.
+
+    As in 2020, a task that ran out of time makes the average 0.
+    """
 
     tasks: dict[str, float]
     average: float
@@ -21,7 +24,7 @@ class Scores:
 def score_submission(
     references: Mapping[str, Reference], predictions: Mapping[str, Mapping[str, float | None]]
 ) -> Scores:
-    """A value of None says that the time ran out before that model."""
+    """Scores values, given by task and model. None means that time ran out before that model."""
     if not references:
         raise ScoringError("There is no task to score.")
     _require_same("tasks", references, predictions)

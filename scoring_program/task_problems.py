@@ -1,4 +1,4 @@
-"""What keeps a task from being used in a competition, short of loading its models."""
+"""Finds the problems that make a task unusable in a competition, without loading its models."""
 
 from scoring_program.metric import ScoringError, require_defined
 from tasks_data.base.names import name_problem, tidy_name
@@ -20,6 +20,7 @@ def task_problems(task: Task, *, scored: bool) -> list[str]:
 
 
 def metric_problems(reference: Reference) -> list[str]:
+    """Why the metric is undefined on this reference data, or an empty list."""
     try:
         require_defined(reference)
     except ScoringError as error:

@@ -1,4 +1,4 @@
-"""How far a measure's values fail to tell the models apart."""
+"""Counts the models to which a measure gives equal values."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -8,10 +8,10 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Ties:
-    """`tied_share` is of all pairs of models.
+    """The ties among a measure's values.
 
-    `is_mostly_tied`: over half of the models have the same value as another, but not all
-    have one value.
+    `tied_share` is the share of all pairs of models that are tied. `is_mostly_tied` says that over
+    half of the models have the same value as another, but not all have one value.
     """
 
     distinct_values: int
@@ -31,7 +31,7 @@ class Ties:
 
     @property
     def remark(self) -> str | None:
-        """A sentence, where there is something to say."""
+        """A sentence for the user if the values are constant or mostly tied, or else None."""
         if self.is_constant:
             return "The measure is constant: it gives every model the same value."
         if self.is_mostly_tied:

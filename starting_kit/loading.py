@@ -26,10 +26,10 @@ class Models(Mapping[str, Any]):
     """Models by name. Each look-up loads a fresh one, so they need not fit in memory."""
 
     def __init__(
-        self, files: Mapping[str, ModelFiles], load: Callable[[ModelFiles], Any], keep: ExitStack
+        self, files: Mapping[str, ModelFiles], load: Callable[[ModelFiles], Any], cleanup: ExitStack
     ) -> None:
         self._files, self._load = files, load
-        weakref.finalize(self, keep.close)
+        weakref.finalize(self, cleanup.close)
 
     def __getitem__(self, name: str) -> Any:
         return self._load(self._files[name])
@@ -42,9 +42,12 @@ class Models(Mapping[str, Any]):
 
 
 class LoadedTask:
-    """`reference` is None, and `gaps` is empty, where the task has no reference data."""
+    """A task's models, training set and gaps, as `load_task` returns them.
 
-    def __init__(self, task: Task, framework: Framework, keep: ExitStack) -> None:
+    `reference` is None, and `gaps` is empty, where the task has no reference data.
+    """
+
+    def __init__(self, task: Task, framework: Framework, cleanup: ExitStack) -> None:
         from tasks_data.reference import read_reference
         from tasks_data.storage.decoded import decoded
 
@@ -54,7 +57,7 @@ class LoadedTask:
         self.gaps = dict(zip(reference.models, reference.gaps, strict=True)) if reference else {}
         with decoded(task.train_shards) as folder:  # Mapped files outlive their names.
             self.dataset = load.dataset(folder)
-        self.models = Models(task.models, load.model, keep.pop_all())
+        self.models = Models(task.models, load.model, cleanup.pop_all())
 
 
 def load_task(
@@ -65,15 +68,17 @@ def load_task(
     `framework` is "tensorflow" or "torch". The default is the first, unless only PyTorch is
     installed.
     """
+    # Imported here, because sandboxes import this module and lack that one's libraries.
     from starting_kit.example_task import example_task
 
     installed = _installed_framework(framework)
-    with ExitStack() as keep:
-        tasks = keep.enter_context(open_tasks(Path(path).expanduser() if path else example_task()))
+    location = Path(path).expanduser() if path else example_task()
+    with ExitStack() as cleanup:
+        tasks = cleanup.enter_context(open_tasks(location))
         chosen = [task for task in tasks if name in (None, task.name)]
         if len(chosen) != 1:
             raise InputError(f"Pass name= one of: {listing(task.name for task in tasks)}.")
-        return LoadedTask(chosen[0], installed, keep)
+        return LoadedTask(chosen[0], installed, cleanup)
 
 
 def _installed_framework(name: str | None) -> Framework:

@@ -16,6 +16,8 @@ from tasks_data.training.recipe import Hyperparameters
 
 @dataclass(frozen=True)
 class StandIn:
+    """The description of an untrained model and a random dataset for `pgdl check`."""
+
     name: str
     description: str
     family: str = "vgg"
@@ -64,7 +66,7 @@ STAND_INS = (
 
 
 def _random_weights(architecture: Architecture, rng: np.random.Generator) -> Weights:
-    """Follows the shape through the families' layers, so that no TensorFlow is needed here."""
+    """Random weights for each layer. Shapes are worked out here, to avoid loading TensorFlow."""
     shapes, weights = [(architecture.input_shape[0], architecture.input_shape[-1])], []
     for layer, sources in zip(architecture.layers, architecture.sources(), strict=True):
         (side, channels), settings = shapes[sources[0]], layer.arguments

@@ -1,4 +1,4 @@
-"""`pgdl check`."""
+"""`pgdl check`: runs a submission on untrained stand-ins for hidden tasks."""
 
 import json
 import sys
@@ -33,15 +33,15 @@ def check(
     not how well it scores.
     """
     from pgdl.local.machine import framework_for, open_machine
-    from pgdl.local.reading import is_zip, read_to_run
+    from pgdl.local.reading import is_zip, read_named_submission
     from pgdl.local.result import explain
-    from pgdl.local.stand_in_runs import choose_stand_ins, rehearse
+    from pgdl.local.stand_in_runs import choose_stand_ins, run_stand_ins
 
-    code, stand_ins = read_to_run(submission, include), choose_stand_ins(only, skip)
+    code, stand_ins = read_named_submission(submission, include), choose_stand_ins(only, skip)
     options = replace(options, prefers_sandbox=is_zip(submission))
     framework = framework_for(code, options)
     with open_machine(options, [framework]) as machine:
-        outcomes = rehearse(code, framework, stand_ins, machine)
+        outcomes = run_stand_ins(code, framework, stand_ins, machine)
     failures = {s.name: o for s, o in outcomes.items() if o.verdict is not Verdict.OK}
     if as_json:
         fields = ("verdict", "value", "seconds", "peak_memory_bytes", "error")
@@ -55,7 +55,8 @@ def check(
         )
         print_table(("Stand-in", "What it has", "Verdict", *USAGE_TITLES), rows, words=3)
     if max(o.seconds for o in outcomes.values()) > options.limits.time_seconds / 2:
-        device = machine.launchers[framework][0].description.get("gpu", "CPU")
+        gpu = machine.launchers[framework][0].gpu
+        device = gpu.name if gpu else "CPU"
         click.echo(
             f"It used over half of the time limit on this machine's {device}. "
             "Ask the organizers what theirs have.",

@@ -1,4 +1,4 @@
-"""`pgdl compare`."""
+"""`pgdl compare`: scores several submissions on the same tasks, and ranks them."""
 
 import json
 import sys
@@ -16,7 +16,7 @@ from tasks_data.base.errors import InputError, printable
 
 if TYPE_CHECKING:
     from pgdl.local.result import Result
-    from scoring_program.comparison import Standing
+    from scoring_program.comparison import RankSummary
 
 
 @click.command()
@@ -44,10 +44,10 @@ def compare(
     """
     from pgdl.local.evaluator import open_evaluator
     from pgdl.local.machine import framework_for
-    from pgdl.local.reading import is_zip, read_to_run
-    from scoring_program.comparison import standings
+    from pgdl.local.reading import is_zip, read_named_submission
+    from scoring_program.comparison import summarize_ranks
 
-    codes = {name: read_to_run(name, include) for name in submissions}
+    codes = {name: read_named_submission(name, include) for name in submissions}
     options = replace(options, prefers_sandbox=any(map(is_zip, submissions)))
     # Here --framework is for those that import neither, and the others keep their own.
     frameworks = {
@@ -59,20 +59,20 @@ def compare(
             raise InputError(f"{tasks} has no reference data, so nothing can be scored on it.")
         results = [evaluator.evaluate(name, code, frameworks[name]) for name, code in codes.items()]
     results.sort(key=lambda result: -result.analysis.score if result.analysis else 1)
-    places = standings({r.name: r.analysis.estimate for r in results if r.analysis})
+    summaries = summarize_ranks({r.name: r.analysis.estimate for r in results if r.analysis})
     if as_json:
         measures = {r.name: r.to_json() for r in results}
-        for name, standing in places.items():
-            measures[name] |= asdict(standing)
+        for name, summary in summaries.items():
+            measures[name] |= asdict(summary)
         click.echo(json.dumps({"measures": measures}))
     else:
-        _print(results, places, list(evaluator.references))
+        _print(results, summaries, list(evaluator.references))
     if failures := [f"{r.name} on {r.explanation}" for r in results if r.failure]:
         sys.exit(printable("\n\n".join(failures)))
 
 
 def _print(
-    results: Sequence["Result"], places: dict[str, "Standing"], tasks: Sequence[str]
+    results: Sequence["Result"], summaries: dict[str, "RankSummary"], tasks: Sequence[str]
 ) -> None:
     from pgdl.local.result import mean_seconds
 
@@ -80,16 +80,16 @@ def _print(
     for result in results:
         cells, notes = [result.verdict.value, *[""] * (3 + len(tasks))], []
         if analysis := result.analysis:
-            standing, is_first = places[result.name], result is results[0]
-            behind = with_error(standing.behind_leader, standing.behind_leader_error)
+            summary, is_first = summaries[result.name], result is results[0]
+            behind = with_error(summary.behind_leader, summary.behind_leader_error)
             cells = [
                 with_error(analysis.score, analysis.standard_error),
                 f"{analysis.chance_95:.2f}",
                 "" if is_first else behind,
-                rank_range(standing.best_rank, standing.worst_rank),
+                rank_range(summary.best_rank, summary.worst_rank),
                 *(with_error(task.score, task.standard_error) for task in analysis.tasks.values()),
             ]
-            notes = ["level with the best"] if standing.ties_leader and not is_first else []
+            notes = ["level with the best"] if summary.ties_leader and not is_first else []
             notes += short_remarks(analysis)
         name = f"{result.name} ({result.framework.label})" if is_mixed else result.name
         rows.append((name, *cells, f"{mean_seconds(result.outcomes):.2f}", ", ".join(notes)))

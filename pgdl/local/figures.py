@@ -1,4 +1,4 @@
-"""Scores with their errors and diagnostics, for a terminal."""
+"""Formats scores, with their errors and diagnostics, for a terminal."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -9,22 +9,26 @@ from pgdl.local.tables import print_table, with_error
 from tasks_data.base.errors import printable
 
 if TYPE_CHECKING:
-    from scoring_program.analysis import Analysis, Figure, TaskAnalysis
+    from scoring_program.analysis import Analysis, ScoreStatistics, TaskAnalysis
 
-FIGURE_TITLES = ("Score", "Chance", "Kendall's τ")
+SCORE_TITLES = ("Score", "Chance", "Kendall's τ")
 
 
-def figure_cells(figure: "Figure", tau: str = "") -> tuple[str, str, str]:
-    """Under `FIGURE_TITLES`."""
-    return with_error(figure.score, figure.standard_error), f"{figure.chance_95:.2f}", tau
+def score_cells(statistics: "ScoreStatistics", tau: str = "") -> tuple[str, str, str]:
+    """A score's table cells, for the columns `SCORE_TITLES`."""
+    return (
+        with_error(statistics.score, statistics.standard_error),
+        f"{statistics.chance_95:.2f}",
+        tau,
+    )
 
 
 def task_cells(task: "TaskAnalysis") -> tuple[str, str, str]:
-    return figure_cells(task, _tau(task.diagnostics.kendall_tau))
+    return score_cells(task, _tau(task.diagnostics.kendall_tau))
 
 
 def short_remarks(analysis: "Analysis") -> list[str]:
-    """For a measure's row among others. What holds on only some tasks names them."""
+    """Short notes for a row of `pgdl compare`. A note that holds on only some tasks names them."""
 
     def on_tasks(remark: str, applies: Callable[["TaskAnalysis"], bool]) -> list[str]:
         names = [name for name, task in analysis.tasks.items() if applies(task)]
@@ -43,7 +47,7 @@ def short_remarks(analysis: "Analysis") -> list[str]:
 
 
 def _remarks(analysis: "Analysis") -> list[str]:
-    """What the figures mean, where that is easy to miss."""
+    """Sentences on scores that are within chance, reversed, better negated or tied."""
     tasks, found = analysis.tasks, []
     if len(tasks) > 1 and analysis.within_chance:
         found.append("The average is no better than chance.")
@@ -62,7 +66,7 @@ def _remarks(analysis: "Analysis") -> list[str]:
 
 
 def print_diagnostics(analysis: "Analysis") -> None:
-    """For each task the granulated τ, and the scores of the conditioning pairs as a triangle."""
+    """Prints each task's granulated τ, and its score given each pair of hyperparameters."""
     worst = [f"The worst task is {analysis.worst_task}."] if len(analysis.tasks) > 1 else []
     if lines := [*worst, *_remarks(analysis)]:
         click.echo(printable("\n" + "\n".join(lines)))

@@ -1,4 +1,4 @@
-"""`pgdl new`."""
+"""`pgdl new`: writes a first complexity.py, from the sample or from a measure of the kit."""
 
 import ast
 import shlex

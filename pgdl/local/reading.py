@@ -17,8 +17,8 @@ def is_zip(name: str) -> bool:
     return is_zipfile(submission_path(name))
 
 
-def read_to_run(name: str, include: Collection[str]) -> SubmissionFiles:
-    """A folder as `pgdl submit` would send it, and a zip as a site would take it."""
+def read_named_submission(name: str, include: Collection[str]) -> SubmissionFiles:
+    """Reads a folder as `pgdl submit` would pack it, or a zip as a site would read it."""
     path, packing = submission_path(name), Packing(include)
     submission = read_submission(path, packing if path.is_dir() else None)
     _list_left_out(packing)
@@ -26,6 +26,7 @@ def read_to_run(name: str, include: Collection[str]) -> SubmissionFiles:
 
 
 def list_upload(name: str, include: Collection[str]) -> None:
+    """Prints which files an upload will hold, and which are left out."""
     packing = Packing(include)
     files = sorted(read_submission(submission_path(name), packing).files)
     click.echo(printable(f"Sending {listing(files, _MOST_LISTED)}."), err=True)

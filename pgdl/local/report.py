@@ -29,7 +29,10 @@ _TEMPLATES.globals.update(model_charts=models, swatch=swatch, ties=ties)
 
 
 def write_outputs(result: Result, folder: Path) -> Path:
-    """Returns the page. Only a success replaces earlier results, once all its files are written."""
+    """Writes the report, and after a success the .predict files. Returns the report's path.
+
+    Only a success replaces earlier results, and only once all its files are written.
+    """
     page = "failure.html" if result.failure else "report.html"
     with TemporaryDirectory(prefix=".pgdl-", dir=folder) as temporary:
         written = Path(temporary)

@@ -1,4 +1,4 @@
-"""What one submission gave on some tasks, here on this machine."""
+"""The result of running one submission on tasks locally."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
@@ -17,7 +17,7 @@ from tasks_data.runtime.frameworks import Framework
 
 @dataclass(frozen=True)
 class Result:
-    """`tasks` ends with the one that failed, if one did."""
+    """A submission's outcomes by task. If a task failed, it is the last in `tasks`."""
 
     name: str
     framework: Framework
@@ -27,7 +27,7 @@ class Result:
 
     @cached_property
     def failure(self) -> tuple[str, Outcome] | None:
-        """Where, and how."""
+        """The task and model that failed, as text, and the outcome; or None."""
         name, last = list(self.tasks.items())[-1]
         return last.failure and (f"{name}, {last.failure[0]}", last.failure[1])
 
@@ -41,7 +41,7 @@ class Result:
 
     @cached_property
     def analysis(self) -> Analysis | None:
-        """None after a failure, and without reference data."""
+        """The scores and their statistics. None after a failure, or without reference data."""
         if self.failure or not self.references:
             return None
         return analyse_submission(self.references, {n: t.values for n, t in self.tasks.items()})
@@ -91,6 +91,7 @@ def mean_seconds(outcomes: Collection[Outcome]) -> float:
 
 
 def explain(place: str, failure: Outcome) -> str:
+    """The message for a failed run: where it failed, the verdict, the error and any advice."""
     verdict = failure.verdict
     advice = "" if verdict in (Verdict.EXCEPTION, Verdict.PLATFORM_FAULT) else verdict.advice
     return f"{place}: {verdict.label}.\n{failure.error.rstrip()}\n{advice}".rstrip()

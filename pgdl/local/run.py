@@ -1,4 +1,4 @@
-"""`pgdl run`."""
+"""`pgdl run`: runs one submission on tasks on this machine, and scores it."""
 
 import json
 import sys
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgdl.local.figures import FIGURE_TITLES, figure_cells, print_diagnostics, task_cells
+from pgdl.local.figures import SCORE_TITLES, print_diagnostics, score_cells, task_cells
 from pgdl.local.options import RunOptions, include_option, json_option, run_options
 from pgdl.local.tables import USAGE_TITLES, print_table, usage
 from tasks_data.base.errors import printable
@@ -45,10 +45,10 @@ def run(
     """
     from pgdl.local.evaluator import open_evaluator
     from pgdl.local.machine import framework_for
-    from pgdl.local.reading import is_zip, read_to_run
+    from pgdl.local.reading import is_zip, read_named_submission
     from pgdl.local.report import write_outputs
 
-    code = read_to_run(submission, include)
+    code = read_named_submission(submission, include)
     options = replace(options, prefers_sandbox=is_zip(submission))
     framework = framework_for(code, options)
     with open_evaluator(tasks, options, [framework]) as evaluator:
@@ -74,8 +74,8 @@ def _print(result: "Result") -> None:
         rows.append((name, str(len(task.outcomes)), *used, *cells))
     titles = ("Task", "Models", *USAGE_TITLES)
     if analysis:
-        average = ("Average", "", "", "", *figure_cells(analysis))
-        print_table((*titles, *FIGURE_TITLES), [*rows, average])
+        average = ("Average", "", "", "", *score_cells(analysis))
+        print_table((*titles, *SCORE_TITLES), [*rows, average])
         print_diagnostics(analysis)
     else:
         print_table((*titles, "Score"), rows)

@@ -1,4 +1,4 @@
-"""`pgdl score`."""
+"""`pgdl score`: scores .predict files against reference data."""
 
 import json
 import sys
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn, cast
 import click
 
 from ingestion_program.contract.verdicts import Verdict
-from pgdl.local.figures import FIGURE_TITLES, figure_cells, print_diagnostics, task_cells
+from pgdl.local.figures import SCORE_TITLES, print_diagnostics, score_cells, task_cells
 from pgdl.local.options import json_option
 from pgdl.local.tables import print_table
 from tasks_data.base.errors import listing, printable
@@ -43,16 +43,23 @@ def score(reference: Path, predictions: Path, as_json: bool) -> None:
         click.echo(json.dumps({"verdict": Verdict.OK, **analysis.to_json(), "tasks": tasks}))
     else:
         rows = [(name, *task_cells(task)) for name, task in analysis.tasks.items()]
-        print_table(("Task", *FIGURE_TITLES), [*rows, ("Average", *figure_cells(analysis))])
+        print_table(("Task", *SCORE_TITLES), [*rows, ("Average", *score_cells(analysis))])
         print_diagnostics(analysis)
 
 
 def _report_overrun(scores: "Scores", values: Mapping[str, object], as_json: bool) -> NoReturn:
     if as_json:
-        unsure = dict.fromkeys(("standard_error", "chance_95", "negated_score"))
-        tasks = {n: {"score": s, **unsure, "values": values[n]} for n, s in scores.tasks.items()}
-        answer = {"verdict": Verdict.TIME_LIMIT, "score": scores.average, **unsure, "tasks": tasks}
-        click.echo(json.dumps(answer))
+        no_statistics = dict.fromkeys(("standard_error", "chance_95", "negated_score"))
+        tasks = {
+            n: {"score": s, **no_statistics, "values": values[n]} for n, s in scores.tasks.items()
+        }
+        document = {
+            "verdict": Verdict.TIME_LIMIT,
+            "score": scores.average,
+            **no_statistics,
+            "tasks": tasks,
+        }
+        click.echo(json.dumps(document))
     else:
         rows = [*scores.tasks.items(), ("Average", scores.average)]
         print_table(("Task", "Score"), ((name, f"{number:.2f}") for name, number in rows))

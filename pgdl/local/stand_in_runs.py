@@ -17,7 +17,7 @@ from tasks_data.runtime.frameworks import Framework
 
 
 def choose_stand_ins(names: Collection[str], skipped: Collection[str] = ()) -> list[StandIn]:
-    """All of them where none is named, less the skipped ones."""
+    """The named stand-ins, or all if none is named, without the skipped ones."""
     known = [stand_in.name for stand_in in STAND_INS]
     if unknown := [name for name in (*names, *skipped) if name not in known]:
         there = listing(known, len(known))
@@ -27,12 +27,13 @@ def choose_stand_ins(names: Collection[str], skipped: Collection[str] = ()) -> l
     return [stand_in for stand_in in STAND_INS if stand_in.name in chosen]
 
 
-def rehearse(
+def run_stand_ins(
     submission: SubmissionFiles,
     framework: Framework,
     stand_ins: Sequence[StandIn],
     machine: Machine,
 ) -> dict[StandIn, Outcome]:
+    """Runs the submission once on each stand-in, spread over the machine's slots."""
     outcomes: dict[StandIn, Outcome] = {}
     row = machine.bar.add_task("Rehearsing", total=len(stand_ins))
 

@@ -14,7 +14,7 @@ USAGE_TITLES = ("Time limit used", "Memory")
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> None:
-    """The first `words` columns hold words, and the rest numbers."""
+    """Prints a table. The first `words` columns are aligned left, and the rest right."""
     columns = (
         Column(_text(title), overflow="fold", justify="left" if index < words else "right")
         for index, title in enumerate(titles)
@@ -37,7 +37,7 @@ def rank_range(best: int | None, worst: int | None) -> str:
 
 
 def usage(outcomes: Sequence[Outcome], limits: Limits) -> tuple[str, str]:
-    """Of the slowest and of the largest, under `USAGE_TITLES`."""
+    """The longest time and the highest peak of memory, for the columns `USAGE_TITLES`."""
     seconds = max(outcome.seconds for outcome in outcomes)
     memory = max(outcome.peak_memory_bytes for outcome in outcomes)
     return f"{seconds:.1f} of {limits.time_seconds:g} s", f"{memory // MB:,} MB"

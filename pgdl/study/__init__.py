@@ -1,1 +1,1 @@
-"""`pgdl study`."""
+"""`pgdl study`: experiments that measure generalization during training."""

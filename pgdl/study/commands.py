@@ -18,13 +18,13 @@ def _count(name: str, default: int | None, text: str, least: int = 1, most: int 
     return click.option(name, type=kind, default=default, metavar="N", help=text)
 
 
-def _number(_context: click.Context, _parameter: click.Parameter, value: float) -> float:
+def _reject_nan(_context: click.Context, _parameter: click.Parameter, value: float) -> float:
     if math.isnan(value):  # which lies in every range
         raise click.BadParameter("nan is not a number.")
     return value
 
 
-def _quarters(_context: click.Context, _parameter: click.Parameter, value: int) -> int:
+def _require_multiple_of_4(_context: click.Context, _parameter: click.Parameter, value: int) -> int:
     if value % 4:
         raise click.BadParameter(f"{value} has no whole quarters. Give a multiple of 4.")
     return value
@@ -62,7 +62,7 @@ def _options(*own: Any, epochs: int) -> Callable[[Command], Command]:
             "--learning-rate",
             type=click.FloatRange(0, 1, min_open=True),
             default=0.001,
-            callback=_number,
+            callback=_reject_nan,
             metavar="RATE",
             help="Adam's.",
         ),
@@ -85,7 +85,7 @@ _NOISE = click.option(
     "--label-noise",
     type=click.FloatRange(0, 1),
     default=0.1,
-    callback=_number,
+    callback=_reject_nan,
     metavar="SHARE",
     help="Of the training labels, drawn again at random.",
 )
@@ -114,12 +114,12 @@ def double_descent(**options: Any) -> None:
 
     Also the toy problem of spectra on and off the data manifold.
     """
-    from pgdl.study.running import Run
+    from pgdl.study.running import StudyRun
     from starting_kit.studies import double_descent, toy_problem
 
-    run = Run("double-descent", options)
-    run.part(toy_problem, suffix="-toy", epochs=options["toy_epochs"])
-    run.part(double_descent, looks=options["looks"], lines=options["lines"])
+    run = StudyRun("double-descent", options)
+    run.run_part(toy_problem, suffix="-toy", epochs=options["toy_epochs"])
+    run.run_part(double_descent, looks=options["looks"], lines=options["lines"])
 
 
 @study.command("bias-variance")
@@ -132,21 +132,21 @@ def double_descent(**options: Any) -> None:
 )
 def bias_variance(**options: Any) -> None:
     """Bias and variance of three losses, by epoch."""
-    from pgdl.study.running import Run
+    from pgdl.study.running import StudyRun
     from starting_kit.studies import bias_variance
 
-    run = Run("bias-variance", options, samples_a_model=options["samples"] // 2)
-    run.part(bias_variance, looks=options["looks"], models=options["models"])
+    run = StudyRun("bias-variance", options, samples_a_model=options["samples"] // 2)
+    run.run_part(bias_variance, looks=options["looks"], models=options["models"])
 
 
 @study.command("early-stopping")
 @_options(_WIDTH, _NOISE, epochs=150)
 def early_stopping(**options: Any) -> None:
     """Optimization variance as a rule for stopping."""
-    from pgdl.study.running import Run
+    from pgdl.study.running import StudyRun
     from starting_kit.studies import early_stopping
 
-    Run("early-stopping", options).part(early_stopping)
+    StudyRun("early-stopping", options).run_part(early_stopping)
 
 
 @study.command("network-size")
@@ -155,7 +155,7 @@ def early_stopping(**options: Any) -> None:
         "--width",
         type=click.IntRange(4, 4096),
         default=8,
-        callback=_quarters,
+        callback=_require_multiple_of_4,
         metavar="N",
         help="The networks have 1/4 to 8/4 of it.",
     ),
@@ -163,7 +163,7 @@ def early_stopping(**options: Any) -> None:
 )
 def network_size(**options: Any) -> None:
     """Optimization variance and accuracy over eight widths."""
-    from pgdl.study.running import Run
+    from pgdl.study.running import StudyRun
     from starting_kit.studies import network_size
 
-    Run("network-size", options).part(network_size)
+    StudyRun("network-size", options).run_part(network_size)

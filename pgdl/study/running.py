@@ -1,4 +1,4 @@
-"""From a study's options to its files. Whatever is wrong with them is named before training."""
+"""Runs a study and writes its files. Its options are validated before any training."""
 
 import importlib
 import os
@@ -31,7 +31,9 @@ _DATA_OPTIONS = {
 """A recipe's keys under `data`, and the options that stand for them."""
 
 
-class Run:
+class StudyRun:
+    """One run of a study. Making it validates the options and, unless redrawing, loads the data."""
+
     def __init__(
         self, name: str, options: dict[str, Any], samples_a_model: int | None = None
     ) -> None:
@@ -48,10 +50,10 @@ class Run:
         self._experiment = _experiment(options)
         load_cuda_libraries()
         _load_tensorflow_quietly()
-        _say_why_no_gpu_is_used()
+        _explain_unused_gpu()
 
-    def part(self, study: ModuleType, suffix: str = "", **sizes: int) -> None:
-        """One table and its figure, from a module with `measure`, `summary` and `draw`."""
+    def run_part(self, study: ModuleType, suffix: str = "", **sizes: int) -> None:
+        """Writes one table and its figure, using a module with `measure`, `summary` and `draw`."""
         name = self._name + suffix
         results = Results(self._folder, name)
         if self._experiment:
@@ -68,7 +70,7 @@ class Run:
 
 
 def _load_tensorflow_quietly() -> None:
-    """It greets on standard error whatever its log level."""
+    """Imports TensorFlow with standard error silenced, as it prints there at any log level."""
     terminal, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     try:
         os.dup2(nowhere, 2)
@@ -79,8 +81,8 @@ def _load_tensorflow_quietly() -> None:
         os.close(nowhere)
 
 
-def _say_why_no_gpu_is_used() -> None:
-    """On a machine that has one."""
+def _explain_unused_gpu() -> None:
+    """Prints the reason if the machine has a GPU that TensorFlow cannot use."""
     from tasks_data.training.tensorflow.device import has_gpu
 
     try:
@@ -100,10 +102,10 @@ def _experiment(options: dict[str, Any]) -> Experiment:
         data = validate(keys, Data, "data")
         return Experiment.on(data, options["family"], point, options["epochs"])
     except InputError as error:
-        raise InputError(_in_options(str(error))) from error
+        raise InputError(_with_option_names(str(error))) from error
 
 
-def _in_options(message: str) -> str:
+def _with_option_names(message: str) -> str:
     """A message about a recipe's keys, reworded for the command line."""
     key = rf"(?<!\S)data(?:\.|: )({'|'.join(_DATA_OPTIONS)})\b"
     return re.sub(key, lambda match: "--" + _DATA_OPTIONS[match[1]].replace("_", "-"), message)

@@ -15,7 +15,7 @@ _LOG_FROM_RATIO = 1000
 def value_against_gap(
     models: Sequence[ModelDetail], hyperparameter: str, levels: Sequence[str]
 ) -> Markup:
-    """A model's series is the place of its value of the hyperparameter among the `levels`."""
+    """A scatter plot of value against gap, with a series for each level of a hyperparameter."""
     values = [model.value for model in models]
     is_wide = min(values) > 0 and max(values) > _LOG_FROM_RATIO * min(values)
     x, y = (LogScale if is_wide else Scale)(values, 4), Scale((m.gap for m in models), 7)
@@ -34,6 +34,7 @@ def value_against_gap(
 
 
 def model_times(models: Sequence[ModelDetail]) -> Markup:
+    """A bar chart of the seconds that each model took."""
     seconds = [model.seconds or 0 for model in models]
     y, width = Scale(seconds, 4, from_zero=True), 100 / len(models)
     plot = Plot(
@@ -52,7 +53,7 @@ def model_times(models: Sequence[ModelDetail]) -> Markup:
 
 
 def gaps_with_noise(gaps: Sequence[float], noise: float | None) -> Markup:
-    """The gaps in points, in order, each reaching by one `noise` to either side."""
+    """A chart of the sorted gaps, in points, with error bars of plus and minus `noise`."""
     reach = noise or 0
     x, y = Scale([1, len(gaps)], 4), Scale([min(gaps) - reach, max(gaps) + reach])
     plot = Plot(

@@ -1,4 +1,4 @@
-"""The surface of a chart. Places are in per cent, so it fits any width with legible text."""
+"""Builds a chart's SVG. Coordinates are in per cent, so it fits any width with legible text."""
 
 from markupsafe import Markup, escape
 
@@ -16,7 +16,7 @@ _SHAPES = (
 
 
 class Plot:
-    """y runs upwards. A `kind` is one of the style sheet's classes, and all text is escaped."""
+    """A chart being drawn. y runs upwards, a `kind` is a CSS class, and all text is escaped."""
 
     def __init__(self, description: str, kind: str = "") -> None:
         self._description, self._kind = description, kind
@@ -39,7 +39,7 @@ class Plot:
         self._add("line", place, kind, tip)
 
     def leader(self, x: float, y: float, label_y: float, dx: int) -> None:
-        """From a point to its label, which lies `dx` pixels to the side."""
+        """Draws a line from a point to its label, which lies `dx` pixels to the side."""
         place = f'x1="0" y1="{100 - y:.2f}%" x2="{dx}" y2="{100 - label_y:.2f}%"'
         self._parts.append(f'<svg x="{x:.2f}%"><line class="axis" {place}/></svg>')
 
@@ -47,7 +47,7 @@ class Plot:
         self._add("circle", f'cx="{x:.2f}%" cy="{100 - y:.2f}%" r="{radius}"', kind, tip)
 
     def mark(self, x: float, y: float, series: int, tip: str = "") -> None:
-        """Series differ in shape as well as colour."""
+        """Draws a point of a series. Series differ in shape as well as colour."""
         place = f'x="{x:.2f}%" y="{100 - y:.2f}%"'
         self._parts.append(f"<svg {place}>{_shape(series, tip)}</svg>")
 

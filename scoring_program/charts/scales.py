@@ -16,7 +16,7 @@ _TIME_STEPS = (
 
 
 class Scale:
-    """Linear, over any finite numbers, with at most `most` + 1 ticks."""
+    """A linear axis that covers the given finite numbers, with at most `most` + 1 ticks."""
 
     def __init__(self, numbers: Iterable[float], most: int = 5, *, from_zero: bool = False) -> None:
         found = [*numbers, *([0] if from_zero else [])]
@@ -31,6 +31,7 @@ class Scale:
         return self._start + (100 - _MARGIN - self._start) * share
 
     def ticks(self) -> Ticks:
+        """The position and the label of each tick."""
         size = max(abs(self.low), abs(self.high))
         if self._half_span <= max(size * 1e-7, 1e-300):
             return [(self(self.low), f"{self.low:.6g}")]
@@ -48,6 +49,8 @@ class Scale:
 
 
 class LogScale(Scale):
+    """A logarithmic axis over positive numbers, with ticks at powers of ten."""
+
     def __init__(self, numbers: Iterable[float], most: int = 5) -> None:
         super().__init__(map(math.log10, numbers), most)
 
@@ -60,15 +63,17 @@ class LogScale(Scale):
 
 
 class TimeScale(Scale):
-    """Over timestamps, labelled in UTC."""
+    """An axis over timestamps, labelled in UTC."""
 
     def ticks(self) -> Ticks:
         least = (self.high - self.low) / self._most
         step = next((s for s in _TIME_STEPS if s >= least), math.ceil(least / _DAY) * _DAY)
-        return [(self(tick), _spell(tick, step)) for tick in self._multiples(step) or [self.low]]
+        return [
+            (self(tick), _time_label(tick, step)) for tick in self._multiples(step) or [self.low]
+        ]
 
 
-def _spell(timestamp: float, step: float) -> str:
+def _time_label(timestamp: float, step: float) -> str:
     moment = datetime.fromtimestamp(timestamp, UTC)
     if step < _DAY and timestamp % _DAY:
         return f"{moment:%H:%M}"

@@ -1,4 +1,4 @@
-"""Charts of scores. They are given figures as the viewer may see them, and so reveal no more."""
+"""Charts of scores. They draw whatever they are given, so pass only what the viewer may see."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _LONGEST_NAME = 16
 
 @dataclass(frozen=True)
 class Interval:
-    """`tick` labels it on the axis. `kind` is lead, own or rest."""
+    """A score with its 95% interval. `tick` labels it on the axis; `kind` is lead, own or rest."""
 
     tick: str
     name: str
@@ -35,7 +35,7 @@ class Interval:
 
 @dataclass(frozen=True)
 class References:
-    """The lines against which scores are read."""
+    """The horizontal lines that scores are compared with: the chance level and the baselines."""
 
     chance_95: float | None
     baselines: Sequence[tuple[str, float]] = ()
@@ -54,12 +54,12 @@ class References:
 
 
 def baseline_kind(place: int) -> str:
-    """The first two colours come last, as they are close to those of the teams."""
+    """The CSS classes of a baseline's line. The two colours most like the teams' are used last."""
     return f"reference series-{(place + 2) % COLOURS}"
 
 
 def intervals(entries: Sequence[Interval], references: References, x_title: str) -> Markup:
-    """Side by side, each with its 95% interval."""
+    """A chart of scores side by side, each with its 95% interval."""
     x = Scale([-0.3, len(entries) - 0.7])
     y = references.scale([entry.bounds[1] for entry in entries])
     best = max(entries, key=lambda entry: entry.score)
@@ -82,7 +82,10 @@ def intervals(entries: Sequence[Interval], references: References, x_title: str)
 def best_over_time(
     records: Sequence[tuple[datetime, str, float]], until: datetime, references: References
 ) -> Markup:
-    """`records` are the time, the name and the score of each new best, the oldest first."""
+    """A step chart of the best score so far.
+
+    `records` are the time, the name and the score of each new best, the oldest first.
+    """
     steps = [(moment.timestamp(), score) for moment, _, score in records]
     steps.append((max(until.timestamp(), steps[-1][0]), steps[-1][1]))
     x, y = TimeScale((time for time, _ in steps), 4), references.scale([steps[-1][1]])
@@ -99,7 +102,7 @@ def best_over_time(
 
 
 def slopes(rows: Sequence[tuple[str, float, float]], titles: tuple[str, str]) -> Markup:
-    """A line for each name, from its first score to its second. Up to 20 labels fit."""
+    """A slope chart: a line for each name, from its first score to its second. 20 labels fit."""
     y = Scale(score for _, *scores in rows for score in scores)
     tips = [f"{name}: from {first:.2f} to {second:.2f}" for name, first, second in rows]
     plot = Plot(f"{titles[0]} against {titles[1]}. {'. '.join(tips)}.", "slopes")

@@ -1,4 +1,4 @@
-"""What several measures need, written once. Any submission can import it in the sandbox.
+"""Building blocks for measures. Any submission can import them in the sandbox.
 
 A model or a dataset may be TensorFlow's or PyTorch's. Arrays in and out are NumPy's, with one
 example a row and channels last on both. Whatever is random takes a generator.

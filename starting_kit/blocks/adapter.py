@@ -36,7 +36,7 @@ class Weight(Protocol):
 
 
 class BatchStatistics(NamedTuple):
-    """Those of one batch normalization layer."""
+    """The moving statistics of one batch normalization layer."""
 
     mean: Weight
     variance: Weight
@@ -45,7 +45,7 @@ class BatchStatistics(NamedTuple):
 
 class SamplesAdapter(Protocol):
     def example_count(self, dataset: Dataset) -> int:
-        """Below 1 where the length is unknown."""
+        """The dataset's length, or a number below 1 where that is unknown."""
 
     def shuffled_batches(
         self, dataset: Dataset, size: int, batch_size: int, seeds: tuple[int, int]
@@ -81,7 +81,7 @@ class PassesAdapter(Protocol):
     def loss_gradients(
         self, model: Model, batches: Sequence[tuple[np.ndarray, np.ndarray]], *, training: bool
     ) -> list[Any]:
-        """Of the mean loss over the examples of all the batches."""
+        """The gradient of the mean loss over all the batches, by each trainable weight."""
 
 
 class WeightsAdapter(Protocol):
@@ -100,7 +100,11 @@ class WeightsAdapter(Protocol):
 
 
 class Adapter(NamedTuple):
-    """The modules of one framework's folder. An undocumented function is the block of its name."""
+    """One framework's implementation of the blocks.
+
+    A function that has no docstring in the protocols above does what the block of the same name
+    does.
+    """
 
     samples: SamplesAdapter
     layers: LayersAdapter
@@ -109,7 +113,7 @@ class Adapter(NamedTuple):
 
 
 def adapter(value: object) -> Adapter:
-    """For a model, a layer, a variable or a dataset. Imports only the framework that it is from."""
+    """The adapter for a model, layer, variable or dataset. It imports only that one's framework."""
     if any(cls.__module__.partition(".")[0] in _TENSORFLOW_PACKAGES for cls in type(value).__mro__):
         return _tensorflow()
     if "torch" in sys.modules:  # Any sequence of pairs is a dataset there.

@@ -18,7 +18,7 @@ def neighbour_graph(features: np.ndarray, neighbours: int, *, weighted: bool = F
 
 
 def symmetrized(adjacency: np.ndarray) -> np.ndarray:
-    """Two vertices are joined if either chose the other."""
+    """Makes a graph undirected: two vertices are joined if either has an edge to the other."""
     return np.maximum(adjacency, adjacency.T)
 
 

@@ -12,6 +12,7 @@ Amount = float | np.ndarray
 
 
 def require_images(model: Model, measure: str) -> None:
+    """Raises a ValueError that names the measure, unless the model's inputs are images."""
     shape = input_shape(model)
     if len(shape) != 3 or min(shape[:2]) < 2:
         found = "are token ids" if takes_tokens(model) else f"have the shape {shape}"
@@ -22,7 +23,7 @@ def require_images(model: Model, measure: str) -> None:
 
 
 def flip(images: np.ndarray, where: bool | np.ndarray = True) -> np.ndarray:
-    """Left to right."""
+    """Mirrors the images left to right: all, or those marked in `where`."""
     return np.where(_each(where), images[:, :, ::-1], images)
 
 
@@ -45,7 +46,7 @@ def recolour(images: np.ndarray, *, saturation: Amount = 1.0, hue: Amount = 0.0)
 
 
 def zoom(images: np.ndarray, fraction: Amount) -> np.ndarray:
-    """This central fraction of each side, resized to the whole."""
+    """Crops the central `fraction` of each side, and resizes it to the original size."""
     border = np.broadcast_to((1 - fraction) / 2, len(images))[:, None]
     start, end = border.astype(np.float32), (1 - border).astype(np.float32)
     stretched = _stretch_rows(np.asarray(images, np.float32).swapaxes(1, 2), start, end)
@@ -76,7 +77,7 @@ def erase(images: np.ndarray, min_area: float, rng: np.random.Generator) -> np.n
 
 
 def max_pool(maps: np.ndarray, size: int) -> np.ndarray:
-    """Over windows that do not overlap, along every axis between the examples and the channels.
+    """Max-pools without overlap, along every axis between the examples and the channels.
 
     Where `size` does not divide a side, the windows overhang both ends, the far one by more.
     """
@@ -88,7 +89,7 @@ def max_pool(maps: np.ndarray, size: int) -> np.ndarray:
 
 
 def _to_hsv(r: np.ndarray, g: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The hue is in turns, and may be negative."""
+    """Hue, saturation and value. The hue is in turns, and may be negative."""
     v = np.maximum(np.maximum(r, g), b)
     chroma = v - np.minimum(np.minimum(r, g), b)
     sixths = np.where(r == v, g - b, np.where(g == v, b - r + 2 * chroma, r - g + 4 * chroma))

@@ -1,4 +1,7 @@
-"""Places in a model, found through its graph, so that skip connections make no difference."""
+"""Finds a model's inputs and layer outputs ("places") in its graph, and builds models from them.
+
+Going through the graph makes this work for models with skip connections too.
+"""
 
 from starting_kit.blocks.adapter import Dataset, Layer, Model, Place, adapter
 
@@ -12,7 +15,7 @@ def model_output(model: Model) -> Place:
 
 
 def input_shape(model: Model) -> tuple[int, ...]:
-    """Of one example, with channels last."""
+    """The shape of one example, with channels last."""
     return tuple(model_input(model).shape[1:])
 
 
@@ -35,7 +38,7 @@ def layer_inputs(model: Model) -> list[Place]:
 
 
 def layer_output(model: Model, layer: int | None = None) -> Place:
-    """By default, that of the first convolution or dense layer."""
+    """The output of a layer: by default, of the first convolution or dense layer."""
     if layer is not None:
         return adapter(model).layers.layer_output(model, layer)
     for index in range(len(layers(model))):
@@ -62,7 +65,10 @@ def past_layer(model: Model, dataset: Dataset, layer: int) -> tuple[Model, Datas
 
 
 def past_embedding(model: Model, dataset: Dataset) -> tuple[Model, Dataset]:
-    """Token ids can be neither mixed nor moved, but their vectors can. Other models pass as is."""
+    """`past_layer` for a text model's embedding. Other models and datasets are returned unchanged.
+
+    Token ids cannot be mixed or perturbed, but their vectors can.
+    """
     if adapter(model).layers.is_embedding(model, 0):
         return past_layer(model, dataset, 0)
     return model, dataset

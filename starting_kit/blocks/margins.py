@@ -52,7 +52,7 @@ def _margins(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _variances(model: Model, inputs: np.ndarray) -> np.ndarray:
-    """Of each output. Sums are taken about one example, so a constant gives exactly 0."""
+    """The variance of each output. Sums are taken about one example, so a constant gives 0."""
     origin = forward(model, inputs[:1])
     mean = mean_square = np.zeros(())
     for rows in batches(model, len(inputs)):

@@ -1,4 +1,4 @@
-"""New examples between old ones (Zhang et al., 2018)."""
+"""Mixup: examples interpolated between pairs of examples (Zhang et al., 2018)."""
 
 import numpy as np
 

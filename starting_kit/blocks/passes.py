@@ -12,7 +12,7 @@ MAX_BATCH_SIZE = 2048
 
 
 def batch_size(model: Model) -> int:
-    """As many examples as keep all the layers' outputs within 128 MB."""
+    """The largest batch whose layer outputs fit in 128 MB, from 1 to `MAX_BATCH_SIZE`."""
     activations = adapter(model).layers.activation_count(model)
     return int(np.clip(MAX_ACTIVATIONS // activations, 1, MAX_BATCH_SIZE))
 

@@ -1,4 +1,4 @@
-"""Random samples of the training set, at the cost of the sample and not of the set."""
+"""Random samples of the training set. Only the sampled examples are read."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,6 +11,8 @@ _MAX_DRAWS = 10
 
 
 class Examples(NamedTuple):
+    """Inputs and their labels, one example a row."""
+
     inputs: np.ndarray
     labels: np.ndarray
 

@@ -13,7 +13,7 @@ from starting_kit.blocks.adapter import BatchStatistics, Model, Weight, adapter
 
 
 def weights(model: Model) -> list[Weight]:
-    """All of them, with batch normalization's statistics."""
+    """All the model's weights, including batch normalization's statistics."""
     return list(adapter(model).weights.weights(model))
 
 
@@ -41,13 +41,13 @@ def batch_statistics(model: Model) -> list[BatchStatistics]:
 
 
 def restoring(model: Model) -> AbstractContextManager[None]:
-    """However the block ends, puts back the weights and batch normalization's statistics."""
+    """A context manager that restores the weights and batch normalization's statistics on exit."""
     return restoring_variables(adapter(model).weights.variables(model))
 
 
 @contextmanager
 def restoring_variables(variables: Iterable[Any]) -> Iterator[None]:
-    """However the block ends, puts back these variables' values."""
+    """A context manager that restores these variables' values on exit."""
     restorers = [adapter(variable).weights.save_variable(variable) for variable in variables]
     try:
         yield

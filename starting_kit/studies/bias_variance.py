@@ -22,7 +22,7 @@ TITLES = {"squared": "Squared loss", "cross_entropy": "Cross-entropy", "zero_one
 
 
 def measure(experiment: Experiment, track: Track, *, looks: int, models: int) -> Iterator[Row]:
-    """Each model trains on a random half of the training set."""
+    """Trains each model on a random half of the training set. Yields a row per epoch and loss."""
     from starting_kit.studies.tensorflow.learner import Learner
 
     (inputs, labels), test = experiment.train, experiment.test
@@ -51,12 +51,12 @@ def measure(experiment: Experiment, track: Track, *, looks: int, models: int) ->
             }
 
 
-def _of(table: pd.DataFrame, name: str) -> pd.DataFrame:
+def _rows_of_loss(table: pd.DataFrame, name: str) -> pd.DataFrame:
     return table[table.loss_function == name].set_index("epoch")
 
 
 def summary(table: pd.DataFrame) -> list[str]:
-    parts = _of(table, "zero_one")
+    parts = _rows_of_loss(table, "zero_one")
     lines = [f"Correlation of test error with variance: {correlation(parts.loss, parts.variance)}."]
     if rise := largest_rise(parts.loss):
         before, after = (parts.loc[epoch] for epoch in rise)
@@ -74,11 +74,11 @@ def summary(table: pd.DataFrame) -> list[str]:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    """The lower row leaves out the first epochs, whose large values flatten all the rest."""
+    """Plots each loss. The lower row omits the first epochs, whose values dwarf the rest."""
     figure = figures.new_figure(10, 6)
     columns = figure.subplots(2, len(TITLES)).T
     for (whole, late), (name, title) in zip(columns, TITLES.items(), strict=True):
-        parts = _of(table, name)
+        parts = _rows_of_loss(table, name)
         later = parts.iloc[len(parts) // 4 :]
         _plot(whole, parts, title, is_error=name == "zero_one")
         _plot(late, later, f"From epoch {later.index[0]}", is_error=name == "zero_one")

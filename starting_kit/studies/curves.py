@@ -1,4 +1,4 @@
-"""Values by epoch: where to take them, and what to say about them."""
+"""Chooses the epochs at which a study measures, and summarizes curves of values by epoch."""
 
 import math
 
@@ -21,12 +21,12 @@ def largest_rise(curve: pd.Series) -> tuple[int, int] | None:
 
 
 def correlation(a: pd.Series, b: pd.Series) -> str:
-    """Pearson's, as text."""
+    """The Pearson correlation as text, or "undefined"."""
     if len(a) < 3 or a.nunique() < 2 or b.nunique() < 2:
         return "undefined"
     return f"{a.corr(b):.2f}"
 
 
 def standard_error(error: float, examples: int) -> float:
-    """Of an error rate that was counted on so many examples."""
+    """The standard error of an error rate that was measured on this many examples."""
     return math.sqrt(error * (1 - error) / examples)

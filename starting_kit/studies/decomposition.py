@@ -23,7 +23,7 @@ class Parts(NamedTuple):
 
 
 def squared(logits: np.ndarray, labels: np.ndarray) -> Parts:
-    """The centre is the mean."""
+    """Decomposes the squared loss. The centre is the mean."""
     y, t = softmax(logits, axis=-1), np.eye(logits.shape[-1])[labels]
     centre = y.mean(axis=0)
     return Parts(
@@ -35,7 +35,7 @@ def squared(logits: np.ndarray, labels: np.ndarray) -> Parts:
 
 
 def cross_entropy(logits: np.ndarray, labels: np.ndarray) -> Parts:
-    """L is the Kullback-Leibler divergence, and the centre is the normalized geometric mean."""
+    """Decomposes the Kullback-Leibler divergence. The centre is the normalized geometric mean."""
     log_y, examples = log_softmax(logits, axis=-1), np.arange(len(labels))
     log_centre = log_softmax(log_y.mean(axis=0), axis=-1)
     return Parts(
@@ -47,7 +47,7 @@ def cross_entropy(logits: np.ndarray, labels: np.ndarray) -> Parts:
 
 
 def zero_one(logits: np.ndarray, labels: np.ndarray) -> Parts:
-    """The centre is the majority's vote, and the first class wins a tie.
+    """Decomposes the 0/1 loss. The centre is the majority's vote; the first class wins a tie.
 
     Where the majority is wrong, dissent helps: beta is minus the share of dissenters who are right.
     """

@@ -23,7 +23,10 @@ H = 0.5
 
 
 def measure(experiment: Experiment, track: Track, *, looks: int, lines: int) -> Iterator[Row]:
-    """Looks at the model `looks` times, along the same `lines` through training examples."""
+    """Trains one model, and yields its errors and spectrum at up to `looks` epochs.
+
+    The spectrum is always taken along the same `lines` through training examples.
+    """
     from starting_kit.studies.tensorflow.learner import Learner
 
     train, test, shuffled = experiment.train, experiment.test, experiment.mislabelled
@@ -33,21 +36,21 @@ def measure(experiment: Experiment, track: Track, *, looks: int, lines: int) -> 
         learner.train_until(epoch)
         if epoch not in due:
             continue
-        mistakes, rng = learner.mistakes(train), np.random.default_rng(experiment.seed)
+        misclassified, rng = learner.misclassified(train), np.random.default_rng(experiment.seed)
         model, dataset = past_embedding(learner.model, learner.dataset)
         curves = logits_along_lines(model, sample(dataset, lines, rng).inputs, POINTS, H, rng)
         yield {
             "epoch": epoch,
-            "clean_error": _mean(mistakes[~shuffled]),
-            "shuffled_error": _mean(mistakes[shuffled]),
-            "test_error": _mean(learner.mistakes(test)),
+            "clean_error": _mean(misclassified[~shuffled]),
+            "shuffled_error": _mean(misclassified[shuffled]),
+            "test_error": _mean(learner.misclassified(test)),
             "test_samples": len(test.labels),
             **spectrum_columns(curves),
         }
 
 
-def _mean(mistakes: np.ndarray) -> float:
-    return float(mistakes.mean()) if len(mistakes) else np.nan
+def _mean(misclassified: np.ndarray) -> float:
+    return float(misclassified.mean()) if len(misclassified) else np.nan
 
 
 def summary(table: pd.DataFrame) -> list[str]:

@@ -18,7 +18,7 @@ from starting_kit.studies.stopping_rule import WINDOW, StoppingRule
 
 
 def measure(experiment: Experiment, track: Track) -> Iterator[Row]:
-    """Trains on past the stop, to see what it missed."""
+    """Yields a row for each epoch. Training goes on past the stop, to show what the rule missed."""
     from starting_kit.studies.tensorflow.learner import Learner
     from starting_kit.studies.tensorflow.trial_steps import TrialSteps
 
@@ -28,7 +28,7 @@ def measure(experiment: Experiment, track: Track) -> Iterator[Row]:
     )
     for epoch in track(range(1, experiment.epochs + 1)):
         learner.train_until(epoch)
-        test_error = learner.mistakes(experiment.test).mean()
+        test_error = learner.misclassified(experiment.test).mean()
         rule.add(trials.optimization_variance(learner.model))
         yield {
             "epoch": epoch,

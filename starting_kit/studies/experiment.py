@@ -15,7 +15,10 @@ from tasks_data.training.validation import family_mismatch
 
 @dataclass(frozen=True)
 class Experiment:
-    """`mislabelled` marks the training examples that the noise gave a wrong label."""
+    """A study's data, architecture and training settings.
+
+    `mislabelled` marks the training examples that the noise gave a wrong label.
+    """
 
     split: Split
     mislabelled: np.ndarray
@@ -26,6 +29,7 @@ class Experiment:
 
     @classmethod
     def on(cls, data: Data, family: str, point: Hyperparameters, epochs: int) -> Self:
+        """Loads the data, and checks that the family of models suits it."""
         split = load_split(data)
         if mismatch := family_mismatch(family, split):
             raise InputError(f"The family {mismatch}.")

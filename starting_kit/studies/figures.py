@@ -1,4 +1,4 @@
-"""What the studies' figures have in common."""
+"""Colours, labels and heat maps that the studies' figures share."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ def logarithmic_epochs(axes: Axes) -> None:
 
 
 def magnify_lows(axes: Axes, curve: pd.Series) -> None:
-    """Lets the first epochs' large values leave the frame, or they would flatten all the rest."""
+    """Fits the y axis to the later epochs, as the first ones' large values would flatten them."""
     later = curve.iloc[min(int(curve.argmin()), len(curve) // 4) :]
     if (span := later.max() - later.min()) > 0:
         axes.set_ylim(max(0, later.min() - 0.25 * span), later.max() + 0.5 * span)
@@ -54,7 +54,7 @@ def heat_maps(*panels: tuple[Axes, pd.DataFrame]) -> None:
 
 
 def heat_map_of_changes(axes: Axes, energies: pd.DataFrame) -> None:
-    """The same less each frequency's mean: the fall with k is far larger than any change."""
+    """A heat map less each frequency's mean, as the fall with k is far larger than any change."""
     logs = _log_shares(energies)
     mesh = _mesh(axes, energies.index, logs - logs.mean(axis=0), norm=CenteredNorm(), cmap="RdBu_r")
     axes.figure.colorbar(mesh, ax=axes, pad=0.01, label=r"Difference in $\log_{10}$")

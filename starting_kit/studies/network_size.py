@@ -19,12 +19,15 @@ QUARTERS = range(1, 9)
 
 
 def measure(experiment: Experiment, track: Track) -> Iterator[Row]:
-    """The trial steps are plain gradient descent, since Adam's state differs between widths."""
+    """Trains a network of each width, and yields a row for each.
+
+    The trial steps are plain gradient descent, since Adam's state differs between widths.
+    """
     from starting_kit.studies.tensorflow.learner import Learner
 
     train, test, epochs = experiment.train, experiment.test, experiment.epochs
-    for turn in track(range(len(QUARTERS) * epochs)):
-        k, epoch = QUARTERS[turn // epochs], turn % epochs + 1
+    for step in track(range(len(QUARTERS) * epochs)):
+        k, epoch = QUARTERS[step // epochs], step % epochs + 1
         width = experiment.point.width * k // 4
         if epoch == 1:
             learner = Learner(experiment.with_width(width), train, k)
@@ -34,8 +37,8 @@ def measure(experiment: Experiment, track: Track) -> Iterator[Row]:
                 "k": k,
                 "width": width,
                 "parameters": learner.model.count_params(),
-                "train_accuracy": 1 - learner.mistakes(train).mean(),
-                "test_accuracy": 1 - learner.mistakes(test).mean(),
+                "train_accuracy": 1 - learner.misclassified(train).mean(),
+                "test_accuracy": 1 - learner.misclassified(test).mean(),
                 "test_samples": len(test.labels),
                 "optimization_variance": optimization_variance.complexity(
                     learner.model,

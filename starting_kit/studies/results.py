@@ -17,6 +17,8 @@ Track = Callable[[Sequence[int]], Iterable[int]]
 
 
 class Results:
+    """Writes and reads the files of one study in a folder."""
+
     def __init__(self, folder: Path, name: str) -> None:
         self.table = folder / f"{name}.csv"
         self.figure = folder / f"{name}.png"
@@ -31,7 +33,7 @@ class Results:
             )
 
     def record(self, rows: Iterable[Row], settings: Mapping[str, Any]) -> None:
-        """Rows are written as they come, so a run that is cut short leaves what it measured."""
+        """Writes the settings and the table. An interrupted run leaves the rows it measured."""
         self.table.parent.mkdir(parents=True, exist_ok=True)
         self.settings.write_text(json.dumps(settings, indent=1, sort_keys=True, default=str) + "\n")
         with self.unfinished.open("w", newline="", buffering=1) as file:

@@ -9,10 +9,10 @@ PATIENCE = 10
 
 
 class StoppingRule:
-    """Takes one value an epoch. Epochs count from 1.
+    """Decides when to stop, from one value an epoch. Epochs count from 1.
 
-    An epoch's average is over it and the epochs before it, `window` in all where there are as many.
-    `picked` is the epoch with the lowest average before the stop, or 0 while there is none.
+    An epoch's average is over the last `window` values, or all if there are fewer. `picked` is the
+    epoch with the lowest average before the stop, or 0 while there is none.
     """
 
     def __init__(self, window: int = WINDOW, patience: int = PATIENCE) -> None:

@@ -25,7 +25,7 @@ HEIGHT = 0.2
 EXAMPLES_A_CLASS = 51
 PERTURBED = EXAMPLES_A_CLASS // 2
 NETWORK = Hyperparameters(width=100, depth=3, batch_size=2 * EXAMPLES_A_CLASS, learning_rate=5e-4)
-LOOKS = 150
+CHECKPOINTS = 150
 
 
 def _line(axis: int, z: float, points: int) -> np.ndarray:
@@ -44,19 +44,22 @@ def training_set() -> Examples:
     return Examples(inputs, labels)
 
 
-def measure(beside: Experiment, track: Track, *, epochs: int) -> Iterator[Row]:
-    """An epoch is one step on all the examples. Of the experiment, only the seed counts."""
+def measure(experiment: Experiment, track: Track, *, epochs: int) -> Iterator[Row]:
+    """Trains the toy network, and yields each line's spectrum at some epochs.
+
+    An epoch is one step on all the examples. Only the experiment's seed is used.
+    """
     from starting_kit.studies.tensorflow.learner import Learner
 
     train = training_set()
     mislabelled = np.arange(len(train.labels)) == PERTURBED
-    toy = Experiment(Split(train, train, 2), mislabelled, "mlp", NETWORK, epochs, beside.seed)
-    learner, due = Learner(toy, train), set(checkpoints(epochs, LOOKS))
+    toy = Experiment(Split(train, train, 2), mislabelled, "mlp", NETWORK, epochs, experiment.seed)
+    learner, due = Learner(toy, train), set(checkpoints(epochs, CHECKPOINTS))
     for epoch in track(range(1, epochs + 1)):
         learner.train_until(epoch)
         if epoch not in due:
             continue
-        memorized = not learner.mistakes(train).any()
+        memorized = not learner.misclassified(train).any()
         for manifold, line in LINES.items():
             logits = learner.logits(line)
             yield {

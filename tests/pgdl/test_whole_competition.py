@@ -64,12 +64,12 @@ class Person:
     def awaits(self, state):
         self.page.locator(f"#live[data-state={state}]").wait_for()
 
-    def standings(self):
+    def leaderboard_rows(self):
         self.page.get_by_role("region", name="Leaderboard").wait_for()
         return [" ".join(row.split()) for row in self.page.locator("tbody tr").all_inner_texts()]
 
 
-def knowing_measure(folder, task):
+def write_perfect_measure(folder, task):
     """Every bias of model_N is N, so this orders one task perfectly."""
     reference = json.loads((folder / f"reference_data/{task}/model_configs.json").read_text())
     gaps = [1 - model["metrics"]["test_acc"] for model in reference.values()]
@@ -129,8 +129,8 @@ def test_a_whole_competition(browser, platform, tmp_path):
         organizer.sees("The competition is published")
 
         for person, name, measure in (
-            (a, "Team A", knowing_measure(first, "task_a")),
-            (b, "Team B", knowing_measure(second, "task_b")),
+            (a, "Team A", write_perfect_measure(first, "task_a")),
+            (b, "Team B", write_perfect_measure(second, "task_b")),
         ):
             person.sign_up(name[-1].lower())
             person.follow(TITLE)
@@ -142,7 +142,7 @@ def test_a_whole_competition(browser, platform, tmp_path):
         a.press("Pick for Final")
         b.awaits("finished")
         a.follow("Leaderboard")
-        best, other = a.standings()
+        best, other = a.leaderboard_rows()
         assert best.startswith("1 Team A Your team 100.00") and other.startswith("2 Team B")
 
         organizer.follow("Phases", "Carry entries forward")
@@ -163,7 +163,7 @@ def test_a_whole_competition(browser, platform, tmp_path):
         organizer.press("Publish the results")
         organizer.sees("The results are published")
         b.page.reload()
-        best, other = b.standings()
+        best, other = b.leaderboard_rows()
         assert best.startswith("1 Team B Your team 100.00") and other.startswith("2 Team A")
 
         organizer.page.get_by_role("region", name="Final").get_by_role(

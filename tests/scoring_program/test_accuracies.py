@@ -17,7 +17,7 @@ from tests.support.tasks import with_accuracies, write_task
 
 
 @pytest.fixture
-def answers(tmp_path):
+def reference_file(tmp_path):
     """With a perfect measure's values beside them."""
     path = write_task(tmp_path, examples=1) / "reference_data/task_a/model_configs.json"
     reference = read_reference(path)
@@ -42,17 +42,21 @@ def change(path, how):
         (lambda n, a, b: (True, b), "train_acc: expected a number, not true"),
     ],
 )
-def test_they_are_refused_and_are_a_problem_of_a_public_task_too(answers, tmp_path, how, message):
-    change(answers, how)
-    with pytest.raises(InputError, match=message) as refusal:
-        read_reference(answers)
+def test_they_are_refused_and_are_a_problem_of_a_public_task_too(
+    reference_file, tmp_path, how, message
+):
+    change(reference_file, how)
+    with pytest.raises(InputError, match=message) as error:
+        read_reference(reference_file)
     with open_tasks(tmp_path) as (task,):
         problems = task_problems(task, scored=False)
-    assert problems == str(refusal.value).replace(f"{answers.parent}/", "task_a: ").splitlines()
+    assert (
+        problems == str(error.value).replace(f"{reference_file.parent}/", "task_a: ").splitlines()
+    )
 
 
-def test_no_command_gives_a_score(answers, tmp_path):
-    change(answers, lambda n, a, b: (a, 100 * b))
+def test_no_command_gives_a_score(reference_file, tmp_path):
+    change(reference_file, lambda n, a, b: (a, 100 * b))
     folder, out = str(tmp_path), str(tmp_path / "out")
     for command, arguments in (
         (main, ["score", folder, folder]),
@@ -65,19 +69,19 @@ def test_no_command_gives_a_score(answers, tmp_path):
         assert "model_configs.json has a test_acc outside 0 to 1" in result.stderr
 
 
-def test_a_file_that_is_wholly_in_percent_is_read_so(answers, tmp_path):
-    before = read_reference(answers)
-    change(answers, lambda n, a, b: (100 * a, 100 * b))
-    after = read_reference(answers)
+def test_a_file_that_is_wholly_in_percent_is_read_so(reference_file, tmp_path):
+    before = read_reference(reference_file)
+    change(reference_file, lambda n, a, b: (100 * a, 100 * b))
+    after = read_reference(reference_file)
     assert after.gaps + after.test_accuracies == pytest.approx(before.gaps + before.test_accuracies)
     result = CliRunner().invoke(main, ["score", str(tmp_path), str(tmp_path), "--json"])
     assert json.loads(result.stdout)["score"] == pytest.approx(100)
 
 
-def test_the_fitness_report_tells_of_accuracies_that_look_swapped(answers):
-    def is_told():
-        return "may be swapped" in " ".join(task_fitness(read_reference(answers)).warnings)
+def test_the_fitness_report_tells_of_accuracies_that_look_swapped(reference_file):
+    def warns():
+        return "may be swapped" in " ".join(task_fitness(read_reference(reference_file)).warnings)
 
-    assert not is_told()
-    change(answers, lambda n, a, b: (b, a))
-    assert is_told()
+    assert not warns()
+    change(reference_file, lambda n, a, b: (b, a))
+    assert warns()

@@ -15,7 +15,13 @@ from scoring_program.chance import (
     shuffled_scores,
     simulated_task,
 )
-from scoring_program.comparison import Estimate, climbs, difference_errors, rank_ranges, standings
+from scoring_program.comparison import (
+    Estimate,
+    climbs,
+    difference_errors,
+    rank_ranges,
+    summarize_ranks,
+)
 from scoring_program.diagnostics import diagnose
 from scoring_program.fitness import chance_warnings, task_fitness
 from scoring_program.jackknife import influence, leave_one_out
@@ -26,7 +32,7 @@ from tasks_data.reference import Axis, Reference, read_references
 GRIDS = [(2, 2, 2), (3, 2, 2, 1), (2, 2, 2, 3), (4, 3, 2)]
 
 
-def only(reference, kept):
+def subtask(reference, kept):
     def pick(items):
         return tuple(items[index] for index in kept)
 
@@ -38,7 +44,7 @@ def with_ties(sizes, seed):
     """A grid, from the larger of which two models are missing."""
     rng = np.random.default_rng(seed)
     task = simulated_task(sizes, rng)
-    task = only(task, rng.permutation(len(task.models))[2 * (len(task.models) > 8) :])
+    task = subtask(task, rng.permutation(len(task.models))[2 * (len(task.models) > 8) :])
     task = replace(task, gaps=tuple(np.round(task.gaps, 1)))
     return task, np.round(task.gaps + rng.normal(size=len(task.gaps)))
 
@@ -51,7 +57,7 @@ def named(task, values):
 def test_the_quick_ways_give_what_scoring_afresh_gives(sizes, seed):
     task, values = with_ties(sizes, seed)
     rest = [np.delete(np.arange(len(values)), model) for model in range(len(values))]
-    afresh = [conditional_mutual_information(only(task, kept), values[kept]) for kept in rest]
+    afresh = [conditional_mutual_information(subtask(task, kept), values[kept]) for kept in rest]
     assert leave_one_out(task, values) == pytest.approx(afresh, abs=1e-9)
     ranks = np.random.default_rng(seed).integers(0, 6, (40, len(values)))
     afresh = [100 * conditional_mutual_information(task, row) for row in ranks]
@@ -186,11 +192,11 @@ def test_a_range_holds_the_ranks_of_those_that_cannot_be_told_apart():
     assert rank_ranges([]) == []
 
 
-def test_a_standing_has_the_distance_to_the_best_and_its_paired_error():
-    found = standings({"mine": estimate(10, 9, 2), "best": estimate(20, 9, 0)})
+def test_a_rank_summary_has_the_distance_to_the_best_and_its_paired_error():
+    found = summarize_ranks({"mine": estimate(10, 9, 2), "best": estimate(20, 9, 0)})
     assert astuple(found["mine"]) == (2, 2, False, 10, 2)
     assert astuple(found["best"]) == (1, 1, True, 0, 0)
-    assert standings({}) == {}
+    assert summarize_ranks({}) == {}
 
 
 def test_the_ladder_wants_more_than_one_error_of_the_difference():

@@ -16,7 +16,7 @@ PGDL = (sys.executable, "-m", "pgdl")
 
 
 def pgdl(*arguments, program=PGDL, stdin=None, **variables):
-    """`variables` are added to the environment."""
+    """Runs the command to its end. `variables` are added to the environment."""
     command, environment = [*program, *map(str, arguments)], _environment(variables)
     return subprocess.run(
         command, env=environment, input=stdin, capture_output=True, text=True, check=False
@@ -25,7 +25,7 @@ def pgdl(*arguments, program=PGDL, stdin=None, **variables):
 
 @contextmanager
 def running(*arguments, program=PGDL, **variables):
-    """As in a terminal of its own. It is stopped, if need be, when the block ends."""
+    """Runs the command in the background, in a session of its own, until the block ends."""
     with NamedTemporaryFile("r") as log, open(log.name, "a") as sink:  # noqa: PTH123
         process = subprocess.Popen(
             # Tests that run in the background, or under nohup, would pass on ignored signals.
@@ -50,6 +50,8 @@ def running(*arguments, program=PGDL, **variables):
 
 
 class Running:
+    """A command in the background, and its output so far."""
+
     def __init__(self, process, log):
         self.process, self._log = process, log
 
@@ -74,16 +76,16 @@ class Running:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def press_ctrl_c(self):
-        """Returns the exit code."""
+        """Sends SIGINT to the process group, and returns the exit code."""
         os.killpg(self.process.pid, signal.SIGINT)
         return self.process.wait(60)
 
 
-def eventually(condition, patience_seconds=120, pause_seconds=0.1):
-    """The condition's first true value."""
-    deadline = time.monotonic() + patience_seconds
+def eventually(condition, timeout_seconds=120, pause_seconds=0.1):
+    """Polls until the condition gives a true value, and returns that."""
+    deadline = time.monotonic() + timeout_seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, "It never came true."
+        assert time.monotonic() < deadline, "The condition did not hold in time."
         time.sleep(pause_seconds)
     return value
 

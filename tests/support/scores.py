@@ -30,7 +30,7 @@ def wide_site(platform, wide_task_files):
 
 
 def enter(site, user, noise, seed=0, **upload):
-    """Uploads a measure that is the gap plus so many of its deviations of noise, and scores it."""
+    """Uploads and scores a measure that is the gap plus `noise` standard deviations of the gaps."""
     submission_id = site.upload(user, **upload)
     finish_run(site, submission_id, noise, seed)
     return submission_id
@@ -57,6 +57,6 @@ def finish_run(site, submission_id, noise, seed=0):
 
 
 def settle(site):
-    """Sweeps until the statistics stand: a busy machine may need several for a backlog."""
+    """Sweeps until the statistics are up to date. A busy machine may need several sweeps."""
     for _ in range(3):
         queue.sweep(site.platform)

@@ -1,4 +1,4 @@
-"""Places in a Keras model are its symbolic tensors."""
+"""The layer blocks for Keras, where a place in a model is a symbolic tensor."""
 
 import math
 

@@ -1,4 +1,7 @@
-"""Passes run eagerly: each model gets a fresh process, where tracing costs more than it saves."""
+"""Forward and backward passes in TensorFlow.
+
+They run eagerly: each model gets a fresh process, where tracing costs more than it saves.
+"""
 
 from collections.abc import Sequence
 from typing import Any

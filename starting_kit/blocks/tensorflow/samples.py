@@ -25,9 +25,10 @@ def mapped(dataset: tf.data.Dataset, model: keras.Model) -> tf.data.Dataset:
 
 
 def _shuffled(dataset: tf.data.Dataset, seed: int, seed2: int) -> tf.data.Dataset:
-    """Read with `at`, this permutes indices and buffers no example.
+    """A shuffled dataset that, when read with `at`, permutes indices and buffers no example.
 
-    `Dataset.shuffle` would mix TensorFlow's global seed into ours.
+    It uses the raw operation because `Dataset.shuffle` would mix TensorFlow's global seed into
+    ours.
     """
     spec = dataset.element_spec
     variant = tf.raw_ops.ShuffleDataset(

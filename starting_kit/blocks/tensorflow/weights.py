@@ -1,4 +1,4 @@
-"""A Keras model's weights are its variables."""
+"""The weight blocks for Keras, where a weight is a tf.Variable."""
 
 from collections.abc import Callable
 from functools import partial

@@ -10,6 +10,8 @@ from tasks_data.torch.weights import KerasWeight
 
 
 class Place(NamedTuple):
+    """A model's input or a layer's output."""
+
     position: int
     shape: tuple[int | None, ...]
     """As in Keras: None for the batch, and channels last."""
@@ -28,7 +30,7 @@ class Graph:
 
     @cached_property
     def positions(self) -> list[int]:
-        """Those that are computed, in order. ValueError if a connection skips the start."""
+        """The positions that are computed, in order. ValueError if a connection skips the start."""
         needed, computed = set(self.ends) - {self.start}, []
         for position in range(len(self.specs), 0, -1):
             if position in needed:
@@ -45,7 +47,10 @@ class Graph:
         return Place(position, (None, *self.shapes[position]))
 
     def arguments(self, position: int) -> list[int]:
-        """What its layer is called with. As in Keras, a mask from before the start is left out."""
+        """The positions whose values a layer is called with.
+
+        As in Keras, a mask from before the start is left out.
+        """
         spec = self.spec(position)
         masks = (mask for mask in spec.mask_sources if mask == self.start or mask in self.positions)
         return [*spec.sources, *masks]

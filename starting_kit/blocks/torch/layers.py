@@ -1,4 +1,4 @@
-"""Places in a PyTorch model are positions in its graph."""
+"""The layer blocks for PyTorch, where a place in a model is a position in its graph."""
 
 import copy
 import math
@@ -52,7 +52,7 @@ def layer_output(model: nn.Module, layer: int) -> Place:
 
 
 def probe(model: nn.Module, places: Place | list[Place]) -> Subnetwork:
-    """As in Keras, a list of one place gives a tensor and not a list."""
+    """A model that gives these places. As in Keras, a list of one gives a tensor, not a list."""
     ends = tuple(place.position for place in ([places] if isinstance(places, Place) else places))
     return Subnetwork(model, replace(graph_of(model), ends=ends), gives_list=len(ends) > 1)
 

@@ -1,4 +1,7 @@
-"""Passes on the model's device. They leave its mode, `requires_grad` and `grad` as they were."""
+"""Forward and backward passes in PyTorch, on the model's device.
+
+They leave the model's mode, `requires_grad` and `grad` as they were.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -63,13 +66,13 @@ def device_of(model: nn.Module) -> torch.device:
 
 
 def _any_weight(model: nn.Module) -> Tensor:
-    """For its device and its type. A model without weights runs on the CPU."""
+    """A weight that shows the model's device and type, or an empty CPU tensor if it has none."""
     tensors = chain(model.parameters(), model.buffers(), [torch.empty(0, device="cpu")])
     return next(tensor for tensor in tensors if tensor.is_floating_point())
 
 
 def _as_input(model: nn.Module, inputs: np.ndarray) -> Tensor:
-    """A copy, whose channels stay last in memory, where convolutions are fastest."""
+    """Copies a batch to the model's device. Channels stay last in memory, for fast convolutions."""
     weight = _any_weight(model)
     batch = torch.from_numpy(np.array(inputs, order="C"))
     batch = batch.to(weight.device, torch.int64 if takes_tokens(model) else weight.dtype)
@@ -77,14 +80,14 @@ def _as_input(model: nn.Module, inputs: np.ndarray) -> Tensor:
 
 
 def _as_arrays(model: nn.Module, tensors: Sequence[Tensor]) -> list[np.ndarray]:
-    """For the model's first outputs, or the gradients by them."""
+    """Converts the model's first outputs, or the gradients by them, to arrays in Keras's layout."""
     graph = graph_of(model)
     pairs = zip(tensors, graph.ends, strict=False)
     return [to_keras(tensor, graph.layouts[end]).cpu().numpy() for tensor, end in pairs]
 
 
 def _watched(tensor: Tensor) -> Tensor:
-    """A node of its own in the graph, also after a layer that returned its input."""
+    """Gives the tensor an autograd node of its own, even if a layer just returned its input."""
     return tensor.view_as(tensor) if tensor.requires_grad else tensor.detach().requires_grad_()
 
 
@@ -103,7 +106,7 @@ def _in_mode(model: nn.Module, *, training: bool) -> Iterator[None]:
 
 @contextmanager
 def _recording_gradients(tensors: Sequence[Tensor] = ()) -> Iterator[None]:
-    """Also where the caller has turned gradients off, for all tensors or for these."""
+    """Turns on autograd, and `requires_grad` of these tensors, whatever the caller has set."""
     frozen = [tensor for tensor in tensors if not tensor.requires_grad]
     with torch.inference_mode(False), torch.enable_grad():
         try:

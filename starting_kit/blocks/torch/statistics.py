@@ -14,7 +14,7 @@ from tasks_data.models.layer_specs.normalization import BatchNormalization
 
 @contextmanager
 def moving_as_in_keras(model: nn.Module, batch_size: int) -> Iterator[None]:
-    """Around one pass in training mode.
+    """A context manager for one training pass, which corrects the running variances on exit.
 
     PyTorch moves a running variance towards the batch's unbiased variance. Keras does so only in
     its fused kernel, and otherwise takes the biased one.
@@ -34,7 +34,7 @@ def moving_as_in_keras(model: nn.Module, batch_size: int) -> Iterator[None]:
 
 
 def _is_fused(arguments: BatchNormalization, shape: tuple[int, ...]) -> bool:
-    """By default it is, for the channels of an image or a volume."""
+    """Whether Keras uses its fused kernel: by default, for the channels of an image or a volume."""
     axes = list(positive_axes(arguments.axis, shape))
     is_spatial = len(shape) in (3, 4) and axes in ([1], [len(shape)])
     return is_spatial and arguments.fused is not False and not arguments.synchronized

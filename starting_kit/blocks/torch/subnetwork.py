@@ -11,7 +11,7 @@ from tasks_data.torch.network import Network
 
 
 class Subnetwork(nn.Module):
-    """Shares the model's layers, under the same names. What `probe` and `past_layer` return.
+    """What `probe` and `past_layer` return. It shares the model's layers, under the same names.
 
     It takes a batch as a dataset gives it, and returns what its layers do: a tensor or a list.
     """
@@ -23,7 +23,7 @@ class Subnetwork(nn.Module):
             self.add_module(str(position - 1), layer_at(model, position))
 
     def forward(self, x: Tensor, at_ends: Callable[[Tensor], Tensor] | None = None) -> object:
-        """`at_ends` replaces each tensor that is returned, before later layers take it."""
+        """Runs the layers. `at_ends` replaces each returned tensor before later layers take it."""
         graph = self.graph
         arguments = {position: graph.arguments(position) for position in graph.positions}
         last_use = {source: position for position in arguments for source in arguments[position]}
@@ -43,7 +43,7 @@ class Subnetwork(nn.Module):
         return outputs if self.gives_list else outputs[0]
 
     def train(self, mode: bool = True) -> Self:
-        """As in Keras, a batch normalization that is not trainable keeps its statistics."""
+        """Sets the mode. As in Keras, a frozen batch normalization keeps its statistics."""
         super().train(mode)
         for position in self.graph.positions:
             spec = self.graph.spec(position)

@@ -17,7 +17,10 @@ from tasks_data.torch.weights import KerasWeight
 
 @dataclass(frozen=True, eq=False)
 class TorchWeight:
-    """`tensor` is the model's own parameter or buffer, in PyTorch's layout."""
+    """A PyTorch tensor with the interface and the layout of a Keras variable.
+
+    `tensor` is the model's own parameter or buffer, in PyTorch's layout.
+    """
 
     tensor: Tensor
     stored: KerasWeight
@@ -40,7 +43,7 @@ class TorchWeight:
         self.tensor.data.copy_(self.stored.from_keras(torch.from_numpy(np.array(value))))
 
     def as_stored(self, tensor: Tensor) -> np.ndarray:
-        """A copy of a tensor that is shaped like ours, in the task's layout."""
+        """Copies a tensor that is shaped like this weight to an array in the task's layout."""
         return self.stored.to_keras(tensor.detach()).cpu().numpy().copy()
 
 
@@ -51,7 +54,7 @@ def weights(model: nn.Module) -> list[TorchWeight]:
 
 
 def trainable_weights(model: nn.Module) -> list[TorchWeight]:
-    """As the task says, whatever `requires_grad` is at the moment."""
+    """The weights that the task marks as trainable, whatever their `requires_grad` is now."""
     return [weight for weight in weights(model) if weight.stored.trainable]
 
 
@@ -83,6 +86,9 @@ def variables(model: nn.Module) -> list[Tensor]:
 
 
 def save_variable(variable: Tensor | TorchWeight) -> Callable[[], object]:
-    """Through `data`, so that a graph which the caller built earlier can still run backward."""
+    """Returns a function that restores the present value.
+
+    It writes through `data`, so that a graph which the caller built earlier can still run backward.
+    """
     tensor = variable.tensor if isinstance(variable, TorchWeight) else variable
     return partial(tensor.data.copy_, tensor.detach().clone())

@@ -45,8 +45,8 @@ class OptimizationVarianceStopping(keras.callbacks.Callback):
         self._best_weights: list[Any] | None = None
 
     def on_train_begin(self, logs: dict[str, Any] | None = None) -> None:
-        if obstacle := _obstacle(self.model):
-            raise ValueError(f"{type(self).__name__} does not work with {obstacle}.")
+        if feature := _unsupported_feature(self.model):
+            raise ValueError(f"{type(self).__name__} does not work with {feature}.")
         self._rule = StoppingRule(self._rule.window, self._rule.patience)
         self.picked_epoch = self.stopped_epoch = self._best_weights = None
 
@@ -68,7 +68,8 @@ class OptimizationVarianceStopping(keras.callbacks.Callback):
             self.model.set_weights(self._best_weights)
 
 
-def _obstacle(model: Any) -> str | None:
+def _unsupported_feature(model: Any) -> str | None:
+    """The feature of the model's set-up that the callback cannot work with, or None."""
     if not hasattr(model, "distribute_strategy"):
         return "this backend of Keras. Set KERAS_BACKEND=tensorflow"
     if (

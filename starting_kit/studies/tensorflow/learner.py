@@ -16,7 +16,7 @@ from tasks_data.training.datasets import Examples
 
 
 class Learner:
-    """Adam on the cross-entropy. Learners of different `number` start and shuffle differently."""
+    """Trains with Adam on the cross-entropy. `number` varies the initial weights and batches."""
 
     def __init__(self, experiment: Experiment, examples: Examples, number: int = 0) -> None:
         self._rng = np.random.default_rng([experiment.seed, number])
@@ -40,7 +40,7 @@ class Learner:
         return tf.data.Dataset.from_tensor_slices(tuple(self._examples))
 
     def train_until(self, epoch: int) -> None:
-        """An epoch leaves out the examples that do not fill a batch, other ones each time."""
+        """Trains up to this epoch. Each leaves out random examples that do not fill a batch."""
         inputs, labels = self._examples
         steps = len(labels) // self._batch_size
         while self.epoch < epoch:
@@ -56,8 +56,8 @@ class Learner:
             raise InputError(f"Training diverged by epoch {self.epoch}. Lower the learning rate.")
         return logits
 
-    def mistakes(self, examples: Examples) -> np.ndarray:
-        """For each example, whether the model's answer differs from its label."""
+    def misclassified(self, examples: Examples) -> np.ndarray:
+        """For each example, whether the model's prediction differs from its label."""
         return np.asarray(self.logits(examples.inputs).argmax(axis=1) != examples.labels)
 
 

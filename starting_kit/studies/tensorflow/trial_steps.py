@@ -19,7 +19,9 @@ from starting_kit.studies.stopping_rule import require_at_least
 
 
 class TrialSteps:
-    """`data` is what the model's `train_step` takes, for the whole training set: (x, y) arrays.
+    """Measures optimization variance by taking training steps and undoing them.
+
+    `data` is what the model's `train_step` takes, for the whole training set: (x, y) arrays.
 
     The examples x are drawn once, and the batches anew for each measurement.
     """
@@ -52,7 +54,7 @@ class TrialSteps:
         self._model: Any = None
 
     def optimization_variance(self, model: Any) -> float:
-        """For a compiled model of tf-keras or Keras 3 that has trained for at least one step."""
+        """Measures a compiled tf-keras or Keras 3 model that has trained for at least one step."""
         if model is not self._model or model.optimizer is not self._optimizer:
             self._trace(model)
         logits = []
@@ -68,7 +70,7 @@ class TrialSteps:
         return _select(self._data, self._rng.choice(self._count, self._batch_size, replace=False))
 
     def _trace(self, model: Any) -> None:
-        """Graphs of our own: a random operation keeps its state in the graph that it is part of."""
+        """Traces separate graphs, since a random operation keeps its state in its graph."""
         batch = tf.nest.map_structure(_any_batch_of, self._data)
 
         def step(data: Any) -> None:
@@ -110,12 +112,12 @@ def _any_batch_of(array: np.ndarray) -> tf.TensorSpec:
 
 
 def _variables(optimizer: Any) -> list[Any]:
-    """A method in tf-keras's legacy optimizers, and a property elsewhere."""
+    """An optimizer's variables: a method in tf-keras's legacy ones, and a property elsewhere."""
     return list(optimizer.variables() if callable(optimizer.variables) else optimizer.variables)
 
 
 def _flat_logits(output: tf.Tensor) -> tf.Tensor:
-    """From before the softmax or sigmoid, in a model that ends in one."""
+    """An output's logits, one row an example, from before any final softmax or sigmoid."""
     source = output
     while source.op.type in ("Identity", "Cast"):
         source = source.op.inputs[0]
@@ -125,7 +127,7 @@ def _flat_logits(output: tf.Tensor) -> tf.Tensor:
 
 @contextmanager
 def _keeping_seeds(model: Any) -> Iterator[None]:
-    """Tracing a tf-keras layer draws seeds, from its own counter or from the global generators."""
+    """Restores the layers' seed counters and the global generators, which tracing draws from."""
     layers = getattr(model, "submodules", ())
     counters = [layer._random_generator for layer in layers if hasattr(layer, "_random_generator")]
     seeds = [counter._seed for counter in counters]

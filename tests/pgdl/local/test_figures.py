@@ -21,7 +21,7 @@ from tests.support.tasks import write_task
 
 
 @pytest.fixture
-def backwards(tmp_path):
+def reversed_and_constant(tmp_path):
     """On task_a the values are minus the gaps, and on task_b a constant."""
     for seed, name in enumerate(("task_a", "task_b")):
         write_task(tmp_path, name, axes=(2, 2, 2, 2), seed=seed, examples=1)
@@ -39,36 +39,40 @@ def score(folder, *options):
     return CliRunner().invoke(main, ["score", str(folder), str(folder), *options])
 
 
-def test_score_tells_of_a_reversed_measure_and_of_one_within_chance(backwards, tmp_path):
-    answer = json.loads(score(tmp_path, "--json").stdout)
-    first, second = answer["tasks"].values()
+def test_score_tells_of_a_reversed_measure_and_of_one_within_chance(
+    reversed_and_constant, tmp_path
+):
+    output = json.loads(score(tmp_path, "--json").stdout)
+    first, second = output["tasks"].values()
     assert (first["kendall_tau"], first["is_reversed"], first["within_chance"]) == (-1, True, False)
     assert (second["kendall_tau"], second["within_chance"]) == (None, True)
-    assert answer["standard_error"] == pytest.approx(first["standard_error"] / 2)
-    assert (answer["worst_task"], len(first["pairs"])) == ("task_b", 6)
+    assert output["standard_error"] == pytest.approx(first["standard_error"] / 2)
+    assert (output["worst_task"], len(first["pairs"])) == ("task_b", 6)
     text = score(tmp_path).stdout
-    assert f"{answer['score']:.2f} ± {answer['standard_error']:.2f}" in text
+    assert f"{output['score']:.2f} ± {output['standard_error']:.2f}" in text
     assert "task_a is reversed" in text
     assert "task_b is no better than chance" in text
 
 
-def test_score_gives_the_negated_score_where_higher_and_tells_of_ties(backwards, tmp_path):
-    answer, text = json.loads(score(tmp_path, "--json").stdout), score(tmp_path).stdout
-    first, second = answer["tasks"].values()
+def test_score_gives_the_negated_score_where_higher_and_tells_of_ties(
+    reversed_and_constant, tmp_path
+):
+    output, text = json.loads(score(tmp_path, "--json").stdout), score(tmp_path).stdout
+    first, second = output["tasks"].values()
     assert first["score"] < 90
-    assert [each["negated_score"] for each in (first, second, answer)] == pytest.approx(
+    assert [each["negated_score"] for each in (first, second, output)] == pytest.approx(
         [100, 0, 50]
     )
     assert (first["ties"]["is_constant"], second["ties"]["is_constant"]) == (False, True)
     assert "task_a: The negated measure would score 100.00." in text
     assert "The negated measure would average 50.00." in text
     assert "task_b: The measure is constant" in text
-    assert short_remarks(analyse_submission(*backwards)) == [
+    assert short_remarks(analyse_submission(*reversed_and_constant)) == [
         *("reversed on task_a", "50.00 if negated"),
         *("100.00 on task_a if negated", "constant on task_b"),
     ]
 
-    for name, reference in backwards[0].items():
+    for name, reference in reversed_and_constant[0].items():
         floor = sorted(reference.gaps)[11] if name == "task_b" else 0
         values = (max(gap, floor) for gap in reference.gaps)
         write_predictions(tmp_path, name, dict(zip(reference.models, values, strict=True)))
@@ -77,15 +81,15 @@ def test_score_gives_the_negated_score_where_higher_and_tells_of_ties(backwards,
     assert not re.search("negated|constant|task_a: ", text)
 
 
-def test_an_overrun_has_no_error(backwards, tmp_path):
-    write_predictions(tmp_path, "task_b", dict.fromkeys(backwards[1]["task_b"]))
+def test_an_overrun_has_no_error(reversed_and_constant, tmp_path):
+    write_predictions(tmp_path, "task_b", dict.fromkeys(reversed_and_constant[1]["task_b"]))
     result = score(tmp_path, "--json")
-    answer = json.loads(result.stdout.splitlines()[0])
-    assert (result.exit_code, answer["score"], answer["standard_error"]) == (1, 0, None)
+    output = json.loads(result.stdout.splitlines()[0])
+    assert (result.exit_code, output["score"], output["standard_error"]) == (1, 0, None)
 
 
-def test_the_report_has_every_chart_and_needs_no_other_file(backwards, tmp_path):
-    references, values = backwards
+def test_the_report_has_every_chart_and_needs_no_other_file(reversed_and_constant, tmp_path):
+    references, values = reversed_and_constant
     tasks = {
         name: TaskResult({m: Outcome(Verdict.OK, v, seconds=2) for m, v in found.items()}, {})
         for name, found in values.items()

@@ -53,7 +53,7 @@ def without_torch():
         yield python
 
 
-def answer(*arguments, **options):
+def json_output(*arguments, **options):
     result = pgdl(*arguments, "--jobs", 1, "--json", **options)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
@@ -66,7 +66,7 @@ def values(result):
 @pytest.mark.slow
 def test_each_submission_is_compared_on_its_own_framework(tasks, losses):
     arguments = (*losses.values(), "weight_norm", "--framework", "torch", "--tasks", tasks)
-    measures = answer("compare", *arguments)["measures"]
+    measures = json_output("compare", *arguments)["measures"]
     keras, torch = (measures[str(path)] for path in losses.values())
     assert (keras["framework"], torch["framework"]) == ("tensorflow", "torch")
     assert "torch" in measures["weight_norm"]["runtime"]
@@ -77,14 +77,14 @@ def test_each_submission_is_compared_on_its_own_framework(tasks, losses):
 @pytest.mark.slow
 def test_a_pytorch_submission_gets_tensorflows_values_on_the_sample_of_2020(shared, losses):
     launcher_for("none", Framework.TORCH)
-    keras, torch = (answer("run", path, shared / "sample_2020") for path in losses.values())
+    keras, torch = (json_output("run", path, shared / "sample_2020") for path in losses.values())
     assert values(torch) == pytest.approx(values(keras), rel=1e-4)
     assert torch["score"] == keras["score"] > 0
 
 
 @pytest.mark.slow
 def test_check_rehearses_a_pytorch_submission(tasks, losses):
-    result = answer("check", losses[Framework.TORCH], "--only", "resnet", "--only", "text")
+    result = json_output("check", losses[Framework.TORCH], "--only", "resnet", "--only", "text")
     assert (result["verdict"], result["framework"], len(result["stand_ins"])) == ("ok", "torch", 2)
 
 
@@ -115,7 +115,7 @@ def test_without_pytorch_one_line_names_the_command(without_torch, losses):
 def test_without_tensorflow_pytorch_runs_all_that_it_can(without_tensorflow, tasks, losses):
     program = (without_tensorflow, "-m", "pgdl")
     for submission in (losses[Framework.TORCH], "label_mixup"):
-        assert answer("run", submission, tasks, program=program)["framework"] == "torch"
+        assert json_output("run", submission, tasks, program=program)["framework"] == "torch"
     assert pgdl("task", "check", tasks, program=program).returncode == 0
     refused = pgdl("run", losses[Framework.TENSORFLOW], tasks, program=program)
     assert (refused.returncode, "TensorFlow is not installed" in refused.stderr) == (2, True)
@@ -128,7 +128,7 @@ def test_each_framework_may_have_its_own_interpreter(
     launcher_for("bubblewrap")
     options = ("--tasks", tasks, "--sandbox", "bubblewrap")
     settings = {"program": (without_torch, "-m", "pgdl"), "PGDL_TORCH_PYTHON": without_tensorflow}
-    measures = answer("compare", *losses.values(), *options, **settings)["measures"]
+    measures = json_output("compare", *losses.values(), *options, **settings)["measures"]
     keras, torch = (values(measures[str(path)]) for path in losses.values())
     assert torch == pytest.approx(keras, rel=1e-5)
 
