@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgdl.local.figures import short_remarks
 from pgdl.local.options import RunOptions, include_option, json_option, run_options
+from pgdl.local.score_output import short_remarks
 from pgdl.local.tables import print_table, rank_range, with_error
 from tasks_data.base.errors import InputError, printable
 

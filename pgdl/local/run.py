@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgdl.local.figures import SCORE_TITLES, print_diagnostics, score_cells, task_cells
 from pgdl.local.options import RunOptions, include_option, json_option, run_options
+from pgdl.local.score_output import SCORE_TITLES, print_diagnostics, score_cells, task_cells
 from pgdl.local.tables import USAGE_TITLES, print_table, usage
 from tasks_data.base.errors import printable
 

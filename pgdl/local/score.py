@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NoReturn, cast
 import click
 
 from ingestion_program.contract.verdicts import Verdict
-from pgdl.local.figures import SCORE_TITLES, print_diagnostics, score_cells, task_cells
 from pgdl.local.options import json_option
+from pgdl.local.score_output import SCORE_TITLES, print_diagnostics, score_cells, task_cells
 from pgdl.local.tables import print_table
 from tasks_data.base.errors import listing, printable
 

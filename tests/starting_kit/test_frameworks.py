@@ -14,8 +14,8 @@ from starting_kit.catalog import measure_names, measure_path, sample_path
 from tasks_data.base.errors import InputError
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.writing import ModelContent, write_examples
+from tests.starting_kit.both_frameworks import of_layers
 from tests.starting_kit.networks import blobs, normal
-from tests.starting_kit.twins import of_layers
 from tests.support.commands import pgdl
 from tests.support.environments import require_torch
 

@@ -20,7 +20,7 @@ from starting_kit.blocks.layers import (
 from starting_kit.blocks.margins import boundary_distances
 from starting_kit.blocks.passes import differentiate, forward, loss_gradients
 from starting_kit.blocks.samples import balanced_sample, sample
-from tests.starting_kit.twins import of_family, of_layers, twins
+from tests.starting_kit.both_frameworks import load_in_both, of_family, of_layers
 from tests.support.commands import pgdl
 from tests.support.environments import require_torch
 
@@ -29,7 +29,9 @@ torch = require_torch()
 
 @pytest.fixture(scope="module")
 def both(tmp_path_factory):
-    return twins(of_family("resnet", [6, 5, 3], dropout=0.5), tmp_path_factory.mktemp("twins"))
+    return load_in_both(
+        of_family("resnet", [6, 5, 3], dropout=0.5), tmp_path_factory.mktemp("both")
+    )
 
 
 @pytest.fixture
@@ -141,7 +143,7 @@ def test_an_assigned_weight_is_used_until_it_is_restored(model, examples):
 )
 def test_a_training_pass_moves_the_statistics_as_in_keras(shape, arguments, tmp_path):
     normalization = ("BatchNormalization", {"momentum": 0.1, **arguments})
-    both = twins(
+    both = load_in_both(
         of_layers(shape, normalization, ("Flatten", {}), ("Dense", {"units": 3})), tmp_path
     )
     for model, dataset in both:

@@ -10,7 +10,7 @@ import tf_keras
 from starting_kit.blocks import passes
 from starting_kit.catalog import measure_names
 from starting_kit.measures import augmentation_robustness, optimization_variance
-from tests.starting_kit.twins import of_family, of_layers, twins
+from tests.starting_kit.both_frameworks import load_in_both, of_family, of_layers
 from tests.support.environments import require_torch
 
 torch = require_torch()
@@ -68,7 +68,7 @@ QUICK = {"resnet", "text"}
     params=[pytest.param(c, marks=() if c in QUICK else pytest.mark.slow) for c in CONFIGS],
 )
 def both(request, tmp_path_factory):
-    return twins(CONFIGS[request.param], tmp_path_factory.mktemp("twins"))
+    return load_in_both(CONFIGS[request.param], tmp_path_factory.mktemp("both"))
 
 
 def run(name, pair, **options):
@@ -102,7 +102,7 @@ def test_the_argument_layer_names_the_same_place(name, both):
 
 @pytest.mark.parametrize("case", ["chain", "resnet"])
 def test_augmentations_that_are_drawn_batch_by_batch_agree(case, tmp_path, monkeypatch):
-    both = twins(CONFIGS[case], tmp_path)
+    both = load_in_both(CONFIGS[case], tmp_path)
     monkeypatch.setattr(passes, "MAX_ACTIVATIONS", 30_000 if case == "resnet" else 8_000)
     assert 5 < passes.batch_size(both.torch.model) == passes.batch_size(both.tensorflow.model) < 30
     penalties = augmentation_robustness.FIRST._replace(cutout=2)
@@ -114,7 +114,7 @@ def test_augmentations_that_are_drawn_batch_by_batch_agree(case, tmp_path, monke
 def test_with_dropout_optimization_variance_agrees_up_to_its_random_masks(tmp_path):
     def values(rate):
         (folder := tmp_path / str(rate)).mkdir()
-        both = twins(of_family("mlp", [5], width=32, dropout=rate), folder)
+        both = load_in_both(of_family("mlp", [5], width=32, dropout=rate), folder)
         tf_keras.utils.set_random_seed(0)
         torch.manual_seed(0)
         return [optimization_variance.complexity(*one, batches=150, batch_size=8) for one in both]

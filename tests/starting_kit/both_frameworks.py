@@ -24,7 +24,7 @@ class Pair(NamedTuple):
     dataset: Any
 
 
-class Twins(NamedTuple):
+class BothFrameworks(NamedTuple):
     tensorflow: Pair
     torch: Pair
 
@@ -40,8 +40,8 @@ def of_layers(shape, *layers, **keys):
     return {"input_shape": shape, "model_config": config, **keys}
 
 
-def twins(config, folder, count=60):
-    """Every weight is random, batch normalization's too."""
+def load_in_both(config, folder, count=60):
+    """Writes a model with random weights and a dataset, and loads them in each framework."""
     require_torch()
     from tasks_data.torch.dataset import load_dataset
     from tasks_data.torch.model import load_model
@@ -55,7 +55,7 @@ def twins(config, folder, count=60):
         inputs = rng.integers(VOCABULARY, size=inputs.shape)
     write_decoded(folder, inputs, labels, architecture.input_dtype)
     files = ModelFiles.in_folder(folder)
-    return Twins(
+    return BothFrameworks(
         Pair(tensorflow_model.load_model(files), tensorflow_dataset.load_dataset(folder)),
         Pair(load_model(files), load_dataset(folder)),
     )

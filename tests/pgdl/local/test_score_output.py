@@ -10,9 +10,9 @@ from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.supervision.runner import TaskResult
 from pgdl.cli import main
-from pgdl.local.figures import short_remarks
 from pgdl.local.report import write_outputs
 from pgdl.local.result import Result
+from pgdl.local.score_output import short_remarks
 from scoring_program.analysis import analyse_submission
 from tasks_data.predictions import write_predictions
 from tasks_data.reference import read_references
