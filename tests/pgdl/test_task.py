@@ -64,6 +64,7 @@ def test_a_secret_task_is_killed_resumed_shared_retrained_and_checked(tmp_path):
 
     resumed = build(recipe, "--out", here, "--jobs", 1).output
     assert "reviews is complete" in resumed
+    assert "model_6: " in resumed
     assert "model_0: " not in resumed and "model_7: " not in resumed
     before = json.loads((answers / "model_configs.json").read_text())
     short = [f"model_{n}" for n, model in before.items() if model["metrics"]["train_loss"] > 0.3]

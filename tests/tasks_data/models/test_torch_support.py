@@ -143,6 +143,8 @@ def any_layers(draw):
 
 @pytest.mark.parametrize("count", [100, pytest.param(600, marks=pytest.mark.slow)])
 def test_no_valid_config_makes_it_raise(count):
+    outcomes = set()
+
     @settings(max_examples=count)
     @given(st.lists(st.integers(1, 5), min_size=1, max_size=4), any_layers())
     def check(shape, entry):
@@ -150,11 +152,14 @@ def test_no_valid_config_makes_it_raise(count):
             built = architecture(shape, entry)
         except ValidationError:
             reject()
-        for obstacle in torch_obstacles(built):
+        obstacles = torch_obstacles(built)
+        outcomes.add(bool(obstacles))
+        for obstacle in obstacles:
             assert obstacle.startswith(f"model_config[0] ({entry['layer_name']}): ")
             assert obstacle.isprintable()
 
     check()
+    assert outcomes == {True, False}
 
 
 def test_a_task_tells_equal_obstacles_once_and_skips_what_it_cannot_read(tmp_path):

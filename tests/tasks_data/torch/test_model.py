@@ -139,7 +139,7 @@ def test_hooks_see_every_module_with_weights_in_both_directions(model):
         module.register_forward_hook(lambda module, *_: forward.append(module))
         module.register_full_backward_hook(lambda module, *_: backward.append(module))
     model(batch_for(model)).sum().backward()
-    assert forward == weighted
+    assert weighted and forward == weighted
     assert set(backward) == set(weighted)
     assert first.weight.grad.any()
 
