@@ -20,8 +20,8 @@ from tasks_data.storage.weights import are_finite, weight_shapes
 T = TypeVar("T")
 
 
-class _Inputs(NamedTuple):
-    """What a dataset's inputs are like. `ids` is the range of those that are integers."""
+class _InputSummary(NamedTuple):
+    """The shape and type of a dataset's inputs. `ids` is their range, if they are integers."""
 
     shape: tuple[int, ...]
     dtype: str
@@ -32,7 +32,7 @@ def check_task(task: Task) -> list[str]:
     """Every problem, each naming its file by its path from the task's folder."""
     problems: list[str] = []
 
-    def attempt(check: Callable[[], T]) -> T | None:
+    def run_check(check: Callable[[], T]) -> T | None:
         try:
             return check()
         except InputError as error:
@@ -41,21 +41,21 @@ def check_task(task: Task) -> list[str]:
 
     if not task.train_shards:
         problems.append("dataset_1/train holds no shard_*.tfrecord.")
-    inputs = attempt(partial(_survey, task.train_shards + task.test_shards))
+    inputs = run_check(partial(_summarize_inputs, task.train_shards + task.test_shards))
     for model in task.models.values():
-        attempt(partial(_check_config, model.config, inputs))
-        attempt(partial(_check_weights, model))
+        run_check(partial(_check_config, model.config, inputs))
+        run_check(partial(_check_weights, model))
     if task.reference is None:
         problems.append(f"{REFERENCE_FILE} is missing, beside the models and in reference_data.")
-    elif reference := attempt(partial(_parse_reference, task.reference)):
+    elif reference := run_check(partial(_parse_reference, task.reference)):
         problems += check_reference(reference, list(task.models))
     return [_shorten(problem, task) for problem in problems]
 
 
 def check_reference(reference: Reference, models: Sequence[str]) -> list[str]:
-    """The reference must list exactly these models, one on each point of a full grid.
+    """The problems of a reference, each as a sentence.
 
-    Their accuracies must be possible.
+    It must list exactly these models, one on each point of a full grid, with possible accuracies.
     """
     problems = list(reference.problems)
     if absent := sorted(set(reference.models) - set(models)):
@@ -80,19 +80,19 @@ def _parse_reference(path: Path) -> Reference:
     return parse_reference(read_bytes(path), str(path))
 
 
-def _survey(shards: Sequence[Path]) -> _Inputs | None:
+def _summarize_inputs(shards: Sequence[Path]) -> _InputSummary | None:
     last, low, high = None, 0, 0
     for last, _ in read_examples(shards):
         if last.dtype == np.int32:
             low, high = int(last.min(initial=low)), int(last.max(initial=high))
     if last is not None:
-        return _Inputs(last.shape, last.dtype.name, range(low, high + 1))
+        return _InputSummary(last.shape, last.dtype.name, range(low, high + 1))
     if shards:
         raise TaskError(f"{shards[0]} holds no record.")
     return None
 
 
-def _check_config(path: Path, data: _Inputs | None) -> None:
+def _check_config(path: Path, data: _InputSummary | None) -> None:
     architecture = read_architecture(path)
     if data is None:
         return

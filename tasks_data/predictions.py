@@ -46,8 +46,9 @@ def read_predictions(path: Path) -> dict[str, Values]:
 
 
 def write_predictions(folder: Path, task: str, values: Mapping[str, float | None]) -> None:
-    spelt = {model: EXCEEDED if value is None else value for model, value in values.items()}
-    (folder / f"{task}{_SUFFIX}").write_text(json.dumps(spelt, indent=1) + "\n")
+    """Writes `folder`/TASK.predict. A value of None is written as EXCEEDED."""
+    document = {model: EXCEEDED if value is None else value for model, value in values.items()}
+    (folder / f"{task}{_SUFFIX}").write_text(json.dumps(document, indent=1) + "\n")
 
 
 def _read(file: Path) -> Values:

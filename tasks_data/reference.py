@@ -1,4 +1,4 @@
-"""A task's answers (model_configs.json): each model's hyperparameters and gap."""
+"""A task's reference data (model_configs.json): each model's hyperparameters and gap."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from pydantic import BaseModel, JsonValue
 from tasks_data.base.errors import TaskError, listing
 from tasks_data.readers.archives import open_folder
 from tasks_data.readers.documents import parse_json, read_bytes
-from tasks_data.storage.accuracies import Accuracies, accuracy_problems, full_marks
+from tasks_data.storage.accuracies import Accuracies, accuracy_problems, accuracy_scale
 from tasks_data.storage.layout import REFERENCE_FILE, Task, find_references, natural_order
 
 T = TypeVar("T")
@@ -27,10 +27,11 @@ class Axis:
 
 @dataclass(frozen=True)
 class Reference:
-    """`gaps`, `test_accuracies` and every axis's `levels` are in the order of `models`.
+    """A task's parsed reference data.
 
-    Gaps and accuracies are shares. `problems` name the accuracies that cannot be right, with which
-    nothing is scored. `secret` is its recipe's setting, and None where the file records none.
+    `gaps`, `test_accuracies` and every axis's `levels` are in the order of `models`. Gaps and
+    accuracies are fractions. `problems` describe impossible accuracies, and a reference that has
+    any is never scored. `secret` is its recipe's setting, or None where the file records none.
     """
 
     models: tuple[str, ...]
@@ -53,7 +54,7 @@ class _Entry(BaseModel):
 
 
 def by_model_name(entries: dict[str, T], source: str) -> dict[str, T]:
-    """The 2020 files call one model both "20" and "model_20"; we use the second."""
+    """Renames the keys to model_N and sorts them. The 2020 files use both "20" and "model_20"."""
     named: dict[str, T] = {}
     for key, entry in entries.items():
         name = f"model_{key.removeprefix('model_')}"
@@ -75,7 +76,7 @@ def read_references(path: Path) -> dict[str, Reference]:
 
 
 def read_reference(path: Path) -> Reference:
-    """Refuses one that has `problems`."""
+    """Reads a model_configs.json. Raises TaskError if it has `problems`."""
     reference = parse_reference(read_bytes(path), str(path))
     if reference.problems:
         raise TaskError("\n".join(f"{path} {problem}." for problem in reference.problems))
@@ -91,19 +92,19 @@ def is_built_without_secret(task: Task) -> bool:
 
 
 def parse_reference(data: bytes, source: str) -> Reference:
-    """One with `problems` is returned too, so that a site can show and correct what it stores."""
+    """Parses a model_configs.json, even one with `problems`, so that a site can correct it."""
     entries = by_model_name(parse_json(data, dict[str, _Entry], source), source)
     if not entries:
         raise TaskError(f"{source} lists no model.")
     names = dict.fromkeys(name for entry in entries.values() for name in entry.hparams)
     accuracies = {model: entry.metrics for model, entry in entries.items()}
-    whole = full_marks(accuracies)
+    scale = accuracy_scale(accuracies)
     recorded = [entry.secret for entry in entries.values() if entry.secret is not None]
     return Reference(
         models=tuple(entries),
-        gaps=tuple((each.train_acc - each.test_acc) / whole for each in accuracies.values()),
+        gaps=tuple((each.train_acc - each.test_acc) / scale for each in accuracies.values()),
         axes={name: _axis(name, entries, source) for name in names},
-        test_accuracies=tuple(each.test_acc / whole for each in accuracies.values()),
+        test_accuracies=tuple(each.test_acc / scale for each in accuracies.values()),
         problems=tuple(accuracy_problems(accuracies)),
         secret=all(recorded) if recorded else None,
     )
@@ -113,22 +114,24 @@ def _axis(name: str, entries: dict[str, _Entry], source: str) -> Axis:
     if lacking := [model for model, entry in entries.items() if name not in entry.hparams]:
         raise TaskError(f"{source}: the hyperparameter {name} is missing from {listing(lacking)}.")
     settings = {model: entry.hparams[name] for model, entry in entries.items()}
-    values = {_meaning(str(v)): v for setting in settings.values() for v in setting.possible_values}
-    level = {meaning: index for index, meaning in enumerate(values)}
+    values = {
+        _comparison_key(str(v)): v for setting in settings.values() for v in setting.possible_values
+    }
+    level = {key: index for index, key in enumerate(values)}
     levels = []
     for model, setting in settings.items():
-        if (meaning := _meaning(str(setting.current_value))) not in level:
+        if (key := _comparison_key(str(setting.current_value))) not in level:
             raise TaskError(
                 f"{source}: {model} has {name} = {setting.current_value!r}, "
                 f"which is not among its possible values ({listing(values.values())})."
             )
-        levels.append(level[meaning])
+        levels.append(level[key])
     return Axis(tuple(values.values()), tuple(levels))
 
 
 @lru_cache(1024)
-def _meaning(text: str) -> Hashable:
-    """Equal for the spellings of one value: 256, 256.0 and "256"; true and "True"."""
+def _comparison_key(text: str) -> Hashable:
+    """A key that is equal for the spellings of a value: 256, 256.0 and "256"; true and "True"."""
     text = {"true": "1", "false": "0"}.get(text.lower(), text)
     try:
         number = float(text)

@@ -1,4 +1,4 @@
-"""`pgdl task`: for those who make tasks."""
+"""`pgdl task`: the commands that build, import and check tasks."""
 
 import click
 

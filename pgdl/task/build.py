@@ -1,4 +1,4 @@
-"""`pgdl task build`."""
+"""`pgdl task build`: trains a task from a recipe."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 _PATH = click.Path(path_type=Path)
 
 
-def _part(_context: click.Context, _parameter: click.Parameter, text: str) -> tuple[int, int]:
+def _parse_part(_context: click.Context, _parameter: click.Parameter, text: str) -> tuple[int, int]:
     match = re.fullmatch("([0-9]{1,6})/([0-9]{1,6})", text)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise click.BadParameter("Write it as 2/4, for the second of four parts.")
@@ -28,7 +28,7 @@ def _part(_context: click.Context, _parameter: click.Parameter, text: str) -> tu
 )
 @click.option("--gpus", metavar="0,1", help="Train on just these.")
 @click.option(
-    "--part", default="1/1", callback=_part, metavar="K/N", help="Train the Kth of N parts."
+    "--part", default="1/1", callback=_parse_part, metavar="K/N", help="Train the Kth of N parts."
 )
 @click.option("--secret", type=_PATH, metavar="FILE", help="The secret.txt of another build.")
 @click.option(
@@ -51,10 +51,10 @@ def build(
 
     Run it again to go on where it stopped.
     """
-    from pgdl.task.summary import conclude, describe
+    from pgdl.task.summary import finish_build, print_build_overview
     from pgdl.task.training import train
     from tasks_data.training.recipe import find_recipe, read_recipe
-    from tasks_data.training.selection import missing_models, retraining
+    from tasks_data.training.selection import missing_models, models_to_retrain
     from tasks_data.training.task_build import TaskBuild
     from tasks_data.training.validation import require_effective
 
@@ -66,12 +66,12 @@ def build(
         raise click.UsageError("Give --retrain or --part, not both.")
     task_build = TaskBuild(read_recipe(find_recipe(recipe), data), out, secret)
     require_effective(task_build.recipe, task_build.split)
-    order = (
-        retraining(task_build, retrain, max_epochs)
+    selection = (
+        models_to_retrain(task_build, retrain, max_epochs)
         if retrain
         else missing_models(task_build, *part)
     )
-    describe(task_build, order)
+    print_build_overview(task_build, selection)
     if not dry_run:
-        train(task_build, order, jobs, gpus)
-        conclude(task_build)
+        train(task_build, selection, jobs, gpus)
+        finish_build(task_build)

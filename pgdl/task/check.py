@@ -1,4 +1,4 @@
-"""`pgdl task check`."""
+"""`pgdl task check`: validates tasks, and prints their problems and fitness."""
 
 import json
 import sys

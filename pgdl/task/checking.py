@@ -1,4 +1,4 @@
-"""The organizer's check of tasks, on this machine."""
+"""Validates tasks on this machine, as a site does when they are uploaded."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +19,11 @@ from tasks_data.storage.shards import read_examples
 
 @dataclass(frozen=True)
 class Report:
-    """There is no `fitness` where the answers or the test shards cannot be read.
+    """The result of checking one task.
 
-    `torch_obstacles` name what makes a task one for TensorFlow only. They are no problems.
-    `secret` is its recipe's setting, where the task records one.
+    `fitness` is None where the reference data or the test shards cannot be read. `torch_obstacles`
+    say why it runs only on TensorFlow, which does not make it invalid. `secret` is its recipe's
+    setting, where the task records one.
     """
 
     problems: list[str]
@@ -33,6 +34,7 @@ class Report:
 
 
 def check_tasks(path: Path, sandbox: str | None, is_scored: bool) -> dict[str, Report]:
+    """Checks the files and loads the models of each task at `path`. Returns reports by name."""
     reports, options = {}, RunOptions(sandbox, Limits(), jobs=1, prefers_sandbox=path.is_file())
     with (
         open_tasks(path) as tasks,
@@ -53,12 +55,12 @@ def check_tasks(path: Path, sandbox: str | None, is_scored: bool) -> dict[str, R
 
 
 def _read_answers(task: Task) -> tuple[Fitness | None, bool | None]:
-    """Its fitness and its `secret` setting."""
+    """The task's fitness and its `secret` setting, from its reference data."""
     if task.reference is None:
         return None, None
     try:
         examples = sum(1 for _ in read_examples(task.test_shards))
         reference = read_reference(task.reference)
         return task_fitness(reference, examples), reference.secret
-    except InputError:  # which is among the task's problems
+    except InputError:  # `task_problems` has reported it.
         return None, None

@@ -1,4 +1,4 @@
-"""`pgdl task import`."""
+"""`pgdl task import`: makes a task of models that are already trained."""
 
 import os
 from contextlib import ExitStack
@@ -52,7 +52,7 @@ def import_(table: Path, data: Path, out: Path, name: str | None, axes: tuple[st
     row = bar.add_task("Importing")
 
     def show(done: int, total: int) -> None:
-        """The bar is there only while the models run, or it would draw over the reports."""
+        """Shows the bar only while the models run, so that it does not draw over the reports."""
         bar.update(row, completed=done, total=total)
         if done == 0:
             shown.enter_context(bar)

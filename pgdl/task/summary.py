@@ -1,4 +1,4 @@
-"""What `pgdl task build` says before and after it trains."""
+"""What `pgdl task build` prints before and after it trains."""
 
 import click
 
@@ -14,7 +14,8 @@ from tasks_data.training.settings import OWN_DATASETS
 from tasks_data.training.task_build import Metrics, TaskBuild
 
 
-def describe(task_build: TaskBuild, order: ModelSelection) -> None:
+def print_build_overview(task_build: TaskBuild, selection: ModelSelection) -> None:
+    """Prints the grid, the data, the chance level and how many models are left to train."""
     recipe, split = task_build.recipe, task_build.split
     axes = ", ".join(f"{name} ({len(values)})" for name, values in recipe.axes.items())
     click.echo(f"{recipe.name}: {len(task_build.numbers)} {recipe.family} models, over {axes}.")
@@ -22,7 +23,7 @@ def describe(task_build: TaskBuild, order: ModelSelection) -> None:
         f"Data: {len(split.train.labels):,} training and {len(split.test.labels):,} test examples "
         f"of the shape {split.train.inputs.shape[1:]}, in {split.classes} classes."
     )
-    _describe_secrecy(task_build)
+    _print_secrecy(task_build)
     chance = grid_chance([len(values) for values in recipe.axes.values()])
     click.echo(
         f"Chance level: {chance.chance_95:.1f}. Random values beat it one time in twenty, "
@@ -30,10 +31,10 @@ def describe(task_build: TaskBuild, order: ModelSelection) -> None:
     )
     for warning in chance_warnings(chance):
         warn(warning)
-    click.echo(f"To train: {len(order.numbers)}. Already there: {len(task_build.trained())}.")
+    click.echo(f"To train: {len(selection.numbers)}. Already there: {len(task_build.trained())}.")
 
 
-def _describe_secrecy(task_build: TaskBuild) -> None:
+def _print_secrecy(task_build: TaskBuild) -> None:
     data, unused = task_build.recipe.data, task_build.split.unused
     attack = "a submission can bring it along, and test on what is not in its training set."
     if data.secret:
@@ -51,16 +52,17 @@ def _describe_secrecy(task_build: TaskBuild) -> None:
         warn(f"{data.dataset} is public, so with or without a secret {attack}")
 
 
-def conclude(task_build: TaskBuild) -> None:
+def finish_build(task_build: TaskBuild) -> None:
+    """Finishes the task if every model is trained, and reports. Raises if a model diverged."""
     folder, trained = task_build.finish(), task_build.trained()
-    if short := {n: m for n, m in trained.items() if not task_build.has_converged(m)}:
-        _report_unconverged(task_build, short)
+    if unconverged := {n: m for n, m in trained.items() if not task_build.has_converged(m)}:
+        _report_unconverged(task_build, unconverged)
     if folder is None:
         click.echo(
             f"\n{len(trained)} of {len(task_build.numbers)} models are here. Copy any other parts "
             "into this folder, and run the command without --part to finish the task."
         )
-    elif diverged := [f"model_{n}" for n, m in short.items() if m.train_loss is None]:
+    elif diverged := [f"model_{n}" for n, m in unconverged.items() if m.train_loss is None]:
         raise InputError(f"The task cannot be used while {listing(diverged)} diverged.")
     else:
         reference = read_reference(task_build.answers / REFERENCE_FILE)
@@ -68,17 +70,17 @@ def conclude(task_build: TaskBuild) -> None:
         print_fitness(task_fitness(reference, len(task_build.split.test.labels)))
 
 
-def _report_unconverged(task_build: TaskBuild, short: dict[int, Metrics]) -> None:
+def _report_unconverged(task_build: TaskBuild, unconverged: dict[int, Metrics]) -> None:
     points, rows = task_build.recipe.points(), []
-    for number, metrics in short.items():
-        outcome = (str(metrics.epochs), loss_text(metrics), f"{metrics.train_acc:.1%}")
+    for number, metrics in unconverged.items():
+        outcome = (str(metrics.epochs), format_loss(metrics), f"{metrics.train_acc:.1%}")
         rows.append((f"model_{number}", *map(str, points[number].values()), *outcome))
     click.echo(
         f"\nThese did not reach a training loss of {task_build.recipe.stop.training_loss:g}:"
     )
     print_table(("Model", *task_build.recipe.axes, "Epochs", "Loss", "Accuracy"), rows)
-    click.echo(f"To train one again, add: --retrain {min(short)} [--max-epochs N]")
+    click.echo(f"To train one again, add: --retrain {min(unconverged)} [--max-epochs N]")
 
 
-def loss_text(metrics: Metrics) -> str:
+def format_loss(metrics: Metrics) -> str:
     return "diverged" if metrics.train_loss is None else f"{metrics.train_loss:.3g}"

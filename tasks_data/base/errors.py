@@ -18,7 +18,7 @@ class TaskError(InputError):
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
-    """Names for an error message, cut short where there are many."""
+    """Joins names for an error message. After the first `most`, the rest are only counted."""
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest if texts else "nothing"
@@ -26,7 +26,10 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 @contextmanager
 def as_input_error(summary: str) -> Iterator[None]:
-    """Around a library that reads a user's file, and may raise anything if that is damaged."""
+    """Turns any exception in the block into an InputError that begins with `summary`.
+
+    Use it around a library that reads a user's file, and may raise anything if that is damaged.
+    """
     try:
         yield
     except InputError:
@@ -37,14 +40,14 @@ def as_input_error(summary: str) -> Iterator[None]:
 
 
 def require_file(path: Path) -> None:
-    """A broken link counts as missing. A named pipe would never answer."""
+    """Raises TaskError unless `path` is a regular file. Reading a named pipe could block."""
     if not path.is_file():
         raise TaskError(f"{path} is {'not a file' if path.exists() else 'missing'}.")
 
 
 @contextmanager
 def exit_on_bad_input() -> Iterator[None]:
-    """For a command: ends it with the cause and exit code 2, also where a path is unusable."""
+    """Ends a command with a message and exit code 2 on bad input, a bad path or a full disk."""
     try:
         yield
     except InputError as error:
@@ -63,5 +66,5 @@ def _exit(reason: str) -> NoReturn:
 
 
 def printable(text: str) -> str:
-    """Users' text for a terminal, which would obey the control characters in it."""
+    """Escapes the control characters in a user's text, which a terminal would interpret."""
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

@@ -9,12 +9,12 @@ _DIRECTION_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", 
 
 
 def tidy_name(text: str) -> str:
-    """On one line, with single spaces between its words."""
+    """Normalizes a name to NFC, on one line, with single spaces between its words."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def name_problem(name: str, max_length: int = MAX_NAME_LENGTH) -> str | None:
-    """Why a tidy name is not allowed, as the end of a sentence about it."""
+    """Why a name from `tidy_name` is not allowed, as the end of a sentence, or None."""
     if len(name) > max_length:
         return f"may have at most {max_length} characters."
     if any(map(_is_control, name)):
@@ -23,7 +23,7 @@ def name_problem(name: str, max_length: int = MAX_NAME_LENGTH) -> str | None:
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, width, spacing or invisible characters."""
+    """A key that is equal for names that differ in case, width, spacing or invisible characters."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return "".join(c for c in folded if unicodedata.category(c) not in {"Cf", "Zs"})
 

@@ -1,40 +1,40 @@
-"""Keras's description of a model, as a config.json."""
+"""Converts Keras's description of a model to a config.json."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from tasks_data.base.errors import InputError
 from tasks_data.importing.heads import drop_head
-from tasks_data.importing.saved import Saved, tensor_names
+from tasks_data.importing.saved import SavedModel, tensor_names
 from tasks_data.models.keras_names import ALLOWED_LAYERS
 from tasks_data.models.model_config import INPUT
 
 # The last two are in files saved from `load_task`'s models, by this release and by earlier ones.
-_OWN_MODULES = (
+_ALLOWED_MODULES = (
     *(None, "keras.layers", "tf_keras.layers"),
     *("tasks_data.tensorflow.model", "tasks_data.keras_model"),
 )
 # These do not change the logits, and some would tell a submission the hyperparameters.
-_LEFT_OUT = ("name", "trainable", "dtype", "seed", "batch_input_shape", "input_length", "autocast")
-_LEFT_OUT_ENDINGS = ("_initializer", "_regularizer", "_constraint")
+_OMITTED = ("name", "trainable", "dtype", "seed", "batch_input_shape", "input_length", "autocast")
+_OMITTED_SUFFIXES = ("_initializer", "_regularizer", "_constraint")
 
 
-def convert(saved: Saved, shape: Sequence[int]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The config, and for each of its layers' names the one that Keras had given.
+def convert(saved: SavedModel, shape: Sequence[int]) -> tuple[dict[str, Any], dict[str, str]]:
+    """Returns the config, and a map from its layers' names to their original names in Keras.
 
     A chain of layers takes the 2020 form. A final softmax or sigmoid is left out, to give logits.
     """
-    starts = [layer for layer in saved.layers if layer["class_name"] == "InputLayer"]
+    input_layers = [layer for layer in saved.layers if layer["class_name"] == "InputLayer"]
     layers = [layer for layer in saved.layers if layer["class_name"] != "InputLayer"]
-    if len(starts) > 1 or len(saved.outputs) > 1 or not layers:
+    if len(input_layers) > 1 or len(saved.outputs) > 1 or not layers:
         raise InputError("a model needs one input, some layers and one output")
-    is_keras_3 = any("batch_shape" in start["config"] for start in starts)
-    names = {start["name"]: INPUT for start in starts}
+    is_keras_3 = any("batch_shape" in start["config"] for start in input_layers)
+    names = {start["name"]: INPUT for start in input_layers}
     names |= {layer["name"]: f"layer_{index}" for index, layer in enumerate(layers)}
     converted, previous, embeds = [], INPUT, False
     for layer in layers:
-        entry = _plain_layer(layer, is_keras_3) | {"name": names[layer["name"]]}
-        sources = [names.get(name, name) for name in _sources(layer)] or [previous]
+        entry = _convert_layer(layer, is_keras_3) | {"name": names[layer["name"]]}
+        sources = [names.get(name, name) for name in _input_names(layer)] or [previous]
         converted.append(entry if sources == [previous] else entry | {"inputs": sources})
         embeds |= entry["layer_name"] == "Embedding" and sources == [INPUT]
         previous = entry["name"]
@@ -43,9 +43,9 @@ def convert(saved: Saved, shape: Sequence[int]) -> tuple[dict[str, Any], dict[st
     return config | {"model_config": converted}, {new: old for old, new in names.items()}
 
 
-def _plain_layer(layer: dict[str, Any], is_keras_3: bool) -> dict[str, Any]:
+def _convert_layer(layer: dict[str, Any], is_keras_3: bool) -> dict[str, Any]:
     kind = layer["class_name"]
-    if kind not in ALLOWED_LAYERS or layer.get("module") not in _OWN_MODULES:
+    if kind not in ALLOWED_LAYERS or layer.get("module") not in _ALLOWED_MODULES:
         raise InputError(
             f"the layer {layer['name']} ({kind}) is not allowed, since a task can hold no code. "
             "Use Keras's plain layers, not nested in a model, and Add in place of +"
@@ -53,7 +53,7 @@ def _plain_layer(layer: dict[str, Any], is_keras_3: bool) -> dict[str, Any]:
     arguments = {
         key: value
         for key, value in layer["config"].items()
-        if value is not None and key not in _LEFT_OUT and not key.endswith(_LEFT_OUT_ENDINGS)
+        if value is not None and key not in _OMITTED and not key.endswith(_OMITTED_SUFFIXES)
     }
     if is_keras_3:
         if arguments.get("activation") == "hard_sigmoid":
@@ -65,8 +65,8 @@ def _plain_layer(layer: dict[str, Any], is_keras_3: bool) -> dict[str, Any]:
     return {"layer_name": kind} | arguments
 
 
-def _sources(layer: dict[str, Any]) -> list[str]:
-    """None are given in a Sequential."""
+def _input_names(layer: dict[str, Any]) -> list[str]:
+    """The names of the layers that feed this one. Empty in a Sequential, which lists none."""
     calls = layer.get("inbound_nodes", [])
     if len(calls) > 1:
         raise InputError(f"the layer {layer['name']} is used twice, which a task cannot express")

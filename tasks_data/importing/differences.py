@@ -5,15 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from tasks_data.base.errors import InputError
 from tasks_data.importing.runs import ACCURACIES, Run
 
-_MOST_TEST_DIFFERENCE = 0.01
-_MOST_TRAIN_SHORTFALL = 0.1
+_MAX_TEST_DIFFERENCE = 0.01
+_MAX_TRAIN_SHORTFALL = 0.1
 _ROUNDING = 1e-9
-_MOST_LISTED = 5
+_MAX_LISTED = 5
 
 Metrics = Mapping[str, float]
 
 
 def difference_lines(runs: Sequence[Run], measured: Sequence[Metrics]) -> Iterator[str]:
+    """The lines of a table of each model's measured and stated accuracies."""
     columns = [column for column in ACCURACIES if column in measured[0]]
     titles = "".join(f"{column:>11}{'Table':>9}{'Difference':>12}" for column in columns)
     yield f"{'Model':<10}{titles}"
@@ -24,7 +25,10 @@ def difference_lines(runs: Sequence[Run], measured: Sequence[Metrics]) -> Iterat
 
 
 def require_agreement(runs: Sequence[Run], measured: Sequence[Metrics]) -> None:
-    """A logged train_acc includes dropout and augmentation, so it may be lower by any amount."""
+    """Raises InputError if a measured accuracy is too far from the table's.
+
+    A logged train_acc includes dropout and augmentation, so it may be lower by any amount.
+    """
     problems = [
         f"{run.label}: it gets {found[column]:.2%} of the {examples} examples right, "
         f"and its {column} is {run.metrics[column]:.2%}."
@@ -33,15 +37,15 @@ def require_agreement(runs: Sequence[Run], measured: Sequence[Metrics]) -> None:
         if column in found and _is_too_far(column, found[column] - run.metrics[column])
     ]
     if problems:
-        more = [f"And {len(problems) - _MOST_LISTED} more."] if problems[_MOST_LISTED:] else []
+        more = [f"And {len(problems) - _MAX_LISTED} more."] if problems[_MAX_LISTED:] else []
         remedy = (
             "A test_acc may be off by one point, and a train_acc too high by ten. Check that each "
             "row names its own model, and that the data is just as the models took it."
         )
-        raise InputError("\n".join([*problems[:_MOST_LISTED], *more, remedy]))
+        raise InputError("\n".join([*problems[:_MAX_LISTED], *more, remedy]))
 
 
 def _is_too_far(column: str, difference: float) -> bool:
     if column == "test_acc":
-        return abs(difference) > _MOST_TEST_DIFFERENCE + _ROUNDING
-    return -difference > _MOST_TRAIN_SHORTFALL + _ROUNDING
+        return abs(difference) > _MAX_TEST_DIFFERENCE + _ROUNDING
+    return -difference > _MAX_TRAIN_SHORTFALL + _ROUNDING

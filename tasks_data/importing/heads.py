@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tasks_data.base.errors import InputError
-from tasks_data.models.keras_names import spelling
+from tasks_data.models.keras_names import canonical_name
 from tasks_data.models.model_config import Architecture
 from tasks_data.storage.writing import Weights
 
@@ -17,7 +17,7 @@ _KEEP_VALUES = (
 
 
 def drop_head(layers: list[dict[str, Any]]) -> None:
-    """Takes out each softmax or sigmoid after which the values no longer change."""
+    """Removes, in place, each softmax or sigmoid after which no layer changes the values."""
     for index in reversed(range(len(layers))):
         kind, activation = layers[index]["layer_name"], _activation(layers[index])
         if kind == "Softmax" or (kind == "Activation" and activation in _HEADS):
@@ -30,7 +30,10 @@ def drop_head(layers: list[dict[str, Any]]) -> None:
 
 
 def require_no_head(architecture: Architecture) -> None:
-    """One that is pooled or averaged cannot be dropped, as that would change the predictions."""
+    """Raises InputError if the model still outputs probabilities.
+
+    A softmax or sigmoid that is pooled or averaged cannot be removed without changing predictions.
+    """
     is_probability = [False]  # for the input, and then for each layer's output
     for layer, sources in zip(architecture.layers, architecture.sources(), strict=True):
         kind, activation = layer.layer_name, _activation(layer.arguments)
@@ -45,17 +48,17 @@ def require_no_head(architecture: Architecture) -> None:
 
 
 def has_single_logit(layers: list[dict[str, Any]]) -> bool:
-    """Whether it ends as a classifier of two classes does that was made for a sigmoid."""
+    """Whether the last layer is a linear Dense with one unit, as in a binary classifier."""
     last = layers[-1]
     return (last["layer_name"], last.get("units"), _activation(last)) == ("Dense", 1, "linear")
 
 
 def with_two_logits(weights: Weights) -> Weights:
-    """The first class gets the logit 0, so that the softmax equals the sigmoid."""
+    """Adds a logit of 0 for the first class, so that the softmax equals the original sigmoid."""
     *others, last = weights
     return [*others, [np.concatenate([np.zeros_like(array), array], axis=-1) for array in last]]
 
 
 def _activation(layer: dict[str, Any]) -> str:
     given = layer.get("activation", "linear")
-    return spelling(str(given.get("class_name") if isinstance(given, dict) else given))
+    return canonical_name(str(given.get("class_name") if isinstance(given, dict) else given))

@@ -12,9 +12,10 @@ from tasks_data.training.sources.arrays import Pair
 _MAX_ACTIVATIONS = 2**24
 
 
-class Measured(NamedTuple):
-    """`metrics` has train_acc and train_loss, and with a test set test_acc and test_loss.
+class Measurements(NamedTuple):
+    """How a model performs on the data.
 
+    `metrics` has train_acc and train_loss, and with a test set test_acc and test_loss.
     The rest is of the training set. `margin` is the median lead of the largest logit, and
     `guessing_loss` that of equal logits. `variance_ratio` is the variance that reaches the first
     batch normalization, over the one that it recorded in training.
@@ -26,8 +27,8 @@ class Measured(NamedTuple):
     variance_ratio: float | None
 
 
-def measure(model: Any, parts: Mapping[str, Pair], factor: float = 1) -> Measured:
-    """With the inputs multiplied by `factor`. `parts` are train and perhaps test."""
+def measure(model: Any, parts: Mapping[str, Pair], factor: float = 1) -> Measurements:
+    """Evaluates the model on the inputs times `factor`. `parts` has train and perhaps test."""
     with as_input_error("Keras 2 cannot run it on the data"), np.errstate(all="ignore"):
         logits = {part: _logits(model, inputs, factor) for part, (inputs, _) in parts.items()}
         metrics = {}
@@ -39,7 +40,7 @@ def measure(model: Any, parts: Mapping[str, Pair], factor: float = 1) -> Measure
             metrics[f"{part}_loss"] = float(np.mean(np.logaddexp.reduce(logits[part], 1) - own))
         margin = float(np.median(np.diff(np.sort(logits["train"])[:, -2:])))
         ratio = _variance_ratio(model, parts["train"][0], factor)
-    return Measured(metrics, margin, math.log(logits["train"].shape[1]), ratio)
+    return Measurements(metrics, margin, math.log(logits["train"].shape[1]), ratio)
 
 
 def _batch_size(model: Any) -> int:

@@ -9,7 +9,7 @@ from tasks_data.base.errors import InputError, as_input_error
 from tasks_data.importing.conversion import convert
 from tasks_data.importing.heads import has_single_logit, require_no_head, with_two_logits
 from tasks_data.importing.runs import Run
-from tasks_data.importing.saved import Saved, read_saved
+from tasks_data.importing.saved import SavedModel, read_saved
 from tasks_data.models.model_config import Architecture
 from tasks_data.readers.documents import parse_json
 from tasks_data.storage.writing import ModelContent, Weights
@@ -17,12 +17,17 @@ from tasks_data.tensorflow.model import build_model
 
 
 class Rebuilt(NamedTuple):
+    """An imported model: the content of its files, and the Keras model built from them."""
+
     content: ModelContent
     model: Any
 
 
 def rebuild(run: Run, inputs: np.ndarray, labels: np.ndarray) -> Rebuilt:
-    """Refuses a model that does not take such inputs, or lacks a logit for one of the labels."""
+    """Converts a run's model and builds it with its weights.
+
+    Raises InputError if it does not take such inputs, or lacks a logit for one of the labels.
+    """
     saved, shape = read_saved(run.model), inputs.shape[1:]
     with as_input_error(f"Keras 2 cannot run it on inputs of the shape {shape}"):
         config, names = convert(saved, shape)
@@ -32,8 +37,8 @@ def rebuild(run: Run, inputs: np.ndarray, labels: np.ndarray) -> Rebuilt:
             initial_config, initial_names = convert(untrained, shape)
             if initial_config != config:
                 raise InputError("its initial_model has other layers")
-            initial = _fill(model, untrained, initial_names)
-        weights = _fill(model, saved, names)
+            initial = _load_weights(model, untrained, initial_names)
+        weights = _load_weights(model, saved, names)
         if labels.max() <= 1 and has_single_logit(config["model_config"]):
             config["model_config"][-1]["units"] = 2
             weights, initial = with_two_logits(weights), initial and with_two_logits(initial)
@@ -49,7 +54,7 @@ def _build(config: dict[str, Any]) -> Any:
     return build_model(architecture)
 
 
-def _fill(model: Any, saved: Saved, names: dict[str, str]) -> Weights:
+def _load_weights(model: Any, saved: SavedModel, names: dict[str, str]) -> Weights:
     for layer in model.layers:
         arrays = saved.weights.get(names.get(layer.name, ""), [])
         found, needed = ([tuple(a.shape) for a in each] for each in (arrays, layer.weights))

@@ -1,4 +1,4 @@
-"""A researcher's table: a row for each model, with its hyperparameters and accuracies."""
+"""Reads a researcher's table: a row for each model, with its hyperparameters and accuracies."""
 
 import math
 import os
@@ -24,12 +24,13 @@ _INITIAL = "initial_model"
 
 
 class Run(NamedTuple):
-    """`place` names the row in a message. A model is a Keras model or a path.
+    """One row of the table. `location` names it in messages, and `point` has its hyperparameters.
 
+    A model is a Keras model or a path.
     `metrics` has the accuracies, and train_loss and test_loss where the table gives them.
     """
 
-    place: str
+    location: str
     model: Any
     initial_model: Any
     point: dict[str, Any]
@@ -37,13 +38,17 @@ class Run(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.place} ({self.model.name})" if isinstance(self.model, Path) else self.place
+        return (
+            f"{self.location} ({self.model.name})"
+            if isinstance(self.model, Path)
+            else self.location
+        )
 
 
 def read_runs(table: Any, axes: Sequence[str] = ()) -> list[Run]:
-    """From a CSV file, a DataFrame or dicts. Without `axes`, every other column that varies.
+    """Reads a CSV file, a DataFrame or a list of dicts, whose rows must form a full grid.
 
-    A column of logged losses is no axis.
+    Without `axes`, the hyperparameters are all other columns that vary, except logged losses.
     """
     rows: Mapping[str, Mapping[str, Any]]
     if isinstance(table, str | os.PathLike):
@@ -57,16 +62,20 @@ def read_runs(table: Any, axes: Sequence[str] = ()) -> list[Run]:
     if not rows:
         raise InputError(f"{source} has no row.")
     columns = dict.fromkeys(column for row in rows.values() for column in row)
-    logged = [c for c in _LOSS_COLUMNS if any(_loss(r.get(c)) is not None for r in rows.values())]
+    logged = [
+        c for c in _LOSS_COLUMNS if any(_parse_loss(r.get(c)) is not None for r in rows.values())
+    ]
     others = [column for column in columns if column not in (*_REQUIRED, _INITIAL, *logged)]
     # The metric conditions on a constant too, so a column of notes would change the scores.
-    axes = axes or [c for c in others if len({_setting(row.get(c)) for row in rows.values()}) > 1]
-    runs = [_run(place, row, axes, Path(source)) for place, row in rows.items()]
+    axes = axes or [
+        c for c in others if len({_parse_hyperparameter(row.get(c)) for row in rows.values()}) > 1
+    ]
+    runs = [_parse_run(location, row, axes, Path(source)) for location, row in rows.items()]
     _require_full_grid(runs, source)
     return runs
 
 
-def _run(place: str, row: Mapping[str, Any], axes: Iterable[str], table: Path) -> Run:
+def _parse_run(location: str, row: Mapping[str, Any], axes: Iterable[str], table: Path) -> Run:
     def model(column: str) -> Any:
         cell = row.get(column)
         if cell is None or _is_empty(cell):
@@ -74,21 +83,23 @@ def _run(place: str, row: Mapping[str, Any], axes: Iterable[str], table: Path) -
         return beside(table, cell) if isinstance(cell, str | os.PathLike) else cell
 
     if lacking := [column for column in (*_REQUIRED, *axes) if _is_empty(row.get(column, ""))]:
-        raise InputError(f"{place}: there is no value for {listing(lacking)}.")
-    point = {axis: _setting(row[axis]) for axis in axes}
-    metrics = {column: _accuracy(row[column], f"{place}: {column}") for column in ACCURACIES}
+        raise InputError(f"{location}: there is no value for {listing(lacking)}.")
+    point = {axis: _parse_hyperparameter(row[axis]) for axis in axes}
+    metrics = {
+        column: _parse_accuracy(row[column], f"{location}: {column}") for column in ACCURACIES
+    }
     for name, columns in _LOSSES.items():
-        if losses := [loss for c in columns if (loss := _loss(row.get(c))) is not None]:
+        if losses := [loss for c in columns if (loss := _parse_loss(row.get(c))) is not None]:
             metrics[name] = losses[0]
-    return Run(place, model("model"), model(_INITIAL), point, metrics)
+    return Run(location, model("model"), model(_INITIAL), point, metrics)
 
 
 def _is_empty(cell: Any) -> bool:
     return cell == "" if isinstance(cell, str) else isinstance(cell, float) and math.isnan(cell)
 
 
-def _setting(cell: Any) -> Any:
-    """A number, a truth value or a text. 64, 64.0 and "64" are one, as are Adam and adam."""
+def _parse_hyperparameter(cell: Any) -> Any:
+    """A cell as a number, bool or text. 64, 64.0 and "64" are equal, as are Adam and adam."""
     cell = cell.item() if isinstance(cell, np.generic) else cell
     if isinstance(cell, bool):
         return cell
@@ -100,18 +111,18 @@ def _setting(cell: Any) -> Any:
     return {"true": True, "false": False}.get(text, text)
 
 
-def _accuracy(cell: Any, place: str) -> float:
-    """No accuracy has thousands, so a comma is a decimal one."""
+def _parse_accuracy(cell: Any, location: str) -> float:
+    """A cell such as 0.925 or 92.5% as a fraction. A comma is read as a decimal point."""
     text = str(cell).replace(",", ".")
     with suppress(ArithmeticError):
         share = Decimal(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
         if 0 <= share <= 1:
             return float(share)
-    raise InputError(f"{place} is {str(cell)!r}. Write it as 0.925 or as 92.5%.")
+    raise InputError(f"{location} is {str(cell)!r}. Write it as 0.925 or as 92.5%.")
 
 
-def _loss(cell: Any) -> float | None:
-    """None for any other cell, such as the name of a loss function."""
+def _parse_loss(cell: Any) -> float | None:
+    """A cell as a finite number, or None for anything else, such as a loss function's name."""
     with suppress(ValueError):
         if math.isfinite(number := float(str(cell).replace(",", "."))):
             return number
@@ -124,7 +135,7 @@ def _require_full_grid(runs: Sequence[Run], source: str) -> None:
     for run in runs:
         if (other := first.setdefault(tuple(run.point.values()), run)) is not run:
             raise InputError(
-                f"{run.place} has the same hyperparameters as {other.place}. "
+                f"{run.location} has the same hyperparameters as {other.location}. "
                 f"They were read from {listing(values)}."
             )
     if (size := math.prod(map(len, values.values()))) > len(runs):

@@ -17,22 +17,22 @@ from tasks_data.base.errors import InputError, as_input_error
 from tasks_data.readers.hdf5 import listed_members, open_hdf5
 
 
-class Saved(NamedTuple):
-    """`layers` are as Keras describes them, and `weights` by their names."""
+class SavedModel(NamedTuple):
+    """A model's layers as Keras describes them, its outputs' names, and weights by layer name."""
 
     layers: list[dict[str, Any]]
     outputs: list[str]
     weights: dict[str, list[np.ndarray]]
 
 
-def read_saved(model: Any) -> Saved:
-    """From a model of Keras 2 or 3, or the path of an .h5 or .keras file."""
+def read_saved(model: Any) -> SavedModel:
+    """Reads a model of Keras 2 or 3, or the path of an .h5 or .keras file."""
     if isinstance(model, Path) and not model.is_file():
         raise InputError("there is no such file. Save the model as .keras or .h5")
     with as_input_error("it is no whole Keras model"):
         if not isinstance(model, Path):
             weights = {layer.name: layer.get_weights() for layer in model.layers}
-            return Saved(*_outline(model.to_json()), weights)
+            return SavedModel(*_parse_description(model.to_json()), weights)
         return _from_h5(model) if h5py.is_hdf5(model) else _from_zip(model)
 
 
@@ -44,7 +44,7 @@ def tensor_names(part: Any) -> list[str]:
     return [name for inner in parts for name in tensor_names(inner)]
 
 
-def _outline(text: str | bytes) -> tuple[list[dict[str, Any]], list[str]]:
+def _parse_description(text: str | bytes) -> tuple[list[dict[str, Any]], list[str]]:
     config = json.loads(text)["config"]
     if "layers" not in config:
         raise InputError("it is a subclass of Model, whose layers only its own code can join")
@@ -55,7 +55,7 @@ def _outline(text: str | bytes) -> tuple[list[dict[str, Any]], list[str]]:
     return layers, tensor_names(config.get("output_layers"))
 
 
-def _from_h5(path: Path) -> Saved:
+def _from_h5(path: Path) -> SavedModel:
     with open_hdf5(path, path.name) as file:
         if "model_config" not in file.attrs:
             raise InputError("it holds only weights. Use model.save, not model.save_weights")
@@ -64,13 +64,13 @@ def _from_h5(path: Path) -> Saved:
             for name, group in file["model_weights"].items()
             if "weight_names" in group.attrs
         }
-        return Saved(*_outline(file.attrs["model_config"]), weights)
+        return SavedModel(*_parse_description(file.attrs["model_config"]), weights)
 
 
-def _from_zip(path: Path) -> Saved:
-    """Here a layer's weights are under its class and count: dense, dense_1, and so on."""
+def _from_zip(path: Path) -> SavedModel:
+    """Reads a .keras file, which keys weights by the layer's class and count: dense, dense_1."""
     with zipfile.ZipFile(path) as archive:
-        layers, outputs = _outline(archive.read("config.json"))
+        layers, outputs = _parse_description(archive.read("config.json"))
         with archive.open("model.weights.h5") as stream, open_hdf5(stream, path.name) as file:
             stored = {}
             for key, group in file["layers"].items():
@@ -83,4 +83,4 @@ def _from_zip(path: Path) -> Saved:
         kind = layer["class_name"].lower()
         weights[layer["name"]] = stored.get((kind, seen[kind]), [])
         seen[kind] += 1
-    return Saved(layers, outputs, weights)
+    return SavedModel(layers, outputs, weights)

@@ -11,7 +11,7 @@ import numpy as np
 from tasks_data.base.errors import InputError, listing, printable
 from tasks_data.check import check_task
 from tasks_data.importing.differences import difference_lines, require_agreement
-from tasks_data.importing.measuring import Measured, measure
+from tasks_data.importing.measuring import Measurements, measure
 from tasks_data.importing.runs import ACCURACIES, Run, read_runs
 from tasks_data.importing.scale import other_factor, require_one_scale, require_right_scale
 from tasks_data.storage.layout import REFERENCE_FILE, open_tasks
@@ -53,9 +53,11 @@ def import_task(
         raise InputError(f"{out} holds a task {name} already.")
     runs = read_runs(table, axes)
     parts = {
-        part: _examples(part, *pair) for part, pair in (("train", train), ("test", test)) if pair
+        part: _shuffled_examples(part, *pair)
+        for part, pair in (("train", train), ("test", test))
+        if pair
     }
-    report(printable("\n".join(_description(runs, parts))))
+    report(printable("\n".join(_summary_lines(runs, parts))))
     Path(out).mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".importing-", dir=out) as scratch:
         folder, answers = drafts = task_folders(Path(scratch), name)
@@ -80,8 +82,8 @@ def import_task(
     return targets[0]
 
 
-def _examples(part: str, inputs: Any, labels: Any) -> Pair:
-    """Shuffled, since many measures read only the first batches."""
+def _shuffled_examples(part: str, inputs: Any, labels: Any) -> Pair:
+    """Validates and shuffles a set, since many measures read only the first batches."""
     inputs, labels = checked_pair(np.asarray(inputs), np.asarray(labels), f"The {part} set")
     if labels.dtype.kind not in "biu" or labels.min() < 0:
         raise InputError(f"The {part} set's labels must be the numbers of the logits, from 0.")
@@ -89,7 +91,7 @@ def _examples(part: str, inputs: Any, labels: Any) -> Pair:
     return inputs[order], labels[order].astype(np.int64)
 
 
-def _description(runs: Sequence[Run], parts: dict[str, Pair]) -> Iterator[str]:
+def _summary_lines(runs: Sequence[Run], parts: dict[str, Pair]) -> Iterator[str]:
     values = {axis: dict.fromkeys(run.point[axis] for run in runs) for axis in runs[0].point}
     axes = "; ".join(f"{axis} ({listing(seen)})" for axis, seen in values.items())
     yield f"Axes: {axes or 'none'}."
@@ -104,8 +106,11 @@ def _description(runs: Sequence[Run], parts: dict[str, Pair]) -> Iterator[str]:
 
 def _write_models_and_data(
     runs: Sequence[Run], parts: dict[str, Pair], folder: Path, on_model: Callable[[int, int], None]
-) -> tuple[list[Measured], list[Measured]]:
-    """How each model does on the inputs and, unless those are token ids, at the other scale."""
+) -> tuple[list[Measurements], list[Measurements]]:
+    """Writes the models and the data into `folder`, and measures each model.
+
+    Returns the measurements on the inputs as given and, except for token ids, at the other scale.
+    """
     from tasks_data.importing.rebuilding import rebuild
 
     inputs, labels = parts["train"][0], np.concatenate([labels for _, labels in parts.values()])

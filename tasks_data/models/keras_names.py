@@ -1,4 +1,4 @@
-"""Every name that a config.json may give to Keras, which would look up or import any other."""
+"""The Keras names that a config.json may use. Keras would look up or import any other."""
 
 import re
 from typing import Any
@@ -37,23 +37,23 @@ _OBJECTS = {
 }
 
 
-def foreign_name(key: str, value: Any) -> str | None:
-    """What in a layer's argument is neither plain data nor an object that is built into Keras."""
+def find_disallowed_name(key: str, value: Any) -> str | None:
+    """The first thing in a layer's argument that is neither plain data nor built into Keras."""
     known = _OBJECTS.get(key.rpartition("_")[2], "").split()
     if isinstance(value, list):
-        return next(filter(None, (foreign_name(key, item) for item in value)), None)
+        return next(filter(None, (find_disallowed_name(key, item) for item in value)), None)
     if isinstance(value, dict):
         name, config = value.get("class_name"), value.get("config", {})
         if others := sorted(value.keys() - {"class_name", "config"}):
             return f"the key {others[0]!r}"
-        if spelling(str(name)) not in known or not isinstance(config, dict):
+        if canonical_name(str(name)) not in known or not isinstance(config, dict):
             return repr(name)
-        return next(filter(None, (foreign_name(*pair) for pair in config.items())), None)
-    if isinstance(value, str) and known and spelling(value) not in known:
+        return next(filter(None, (find_disallowed_name(*pair) for pair in config.items())), None)
+    if isinstance(value, str) and known and canonical_name(value) not in known:
         return repr(value)
     return None
 
 
-def spelling(name: str) -> str:
-    """Equal for the names that Keras has for one object."""
+def canonical_name(name: str) -> str:
+    """One form for all of Keras's spellings of a name, such as he_normal and HeNormal."""
     return re.sub("v[12]$", "", name.replace("_", "").lower())

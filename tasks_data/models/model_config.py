@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from tasks_data.base.errors import listing, require_file
-from tasks_data.models.keras_names import ALLOWED_LAYERS, MERGING_LAYERS, foreign_name
+from tasks_data.models.keras_names import ALLOWED_LAYERS, MERGING_LAYERS, find_disallowed_name
 from tasks_data.readers.documents import parse_json, read_bytes
 
 INPUT = "input"
@@ -17,6 +17,8 @@ INPUT = "input"
 
 
 class Layer(BaseModel):
+    """One entry of `model_config`. Its other keys are the arguments of the Keras layer."""
+
     model_config = ConfigDict(extra="allow")
 
     layer_name: str
@@ -24,13 +26,13 @@ class Layer(BaseModel):
 
     @field_validator("layer_name")
     @classmethod
-    def _is_allowed(cls, name: str) -> str:
+    def _require_allowed(cls, name: str) -> str:
         if name not in ALLOWED_LAYERS:
             raise ValueError(f"the layer {name!r} is not allowed")
         return name
 
     @model_validator(mode="after")
-    def _has_as_many_inputs_as_it_takes(self) -> Self:
+    def _check_input_count(self) -> Self:
         merges = self.layer_name in MERGING_LAYERS
         if merges != (len(self.inputs or ()) > 1):
             raise ValueError(
@@ -40,20 +42,24 @@ class Layer(BaseModel):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return {key: _tidy(value) for key, value in (self.model_extra or {}).items()}
+        return {
+            key: _whole_floats_to_ints(value) for key, value in (self.model_extra or {}).items()
+        }
 
 
 class Architecture(BaseModel):
+    """The validated content of a config.json."""
+
     input_shape: list[PositiveInt] = Field(min_length=1)
     input_dtype: Literal["float32", "int32"] = "float32"
     layers: list[Layer] = Field(alias="model_config", min_length=1)
 
     @field_validator("layers")
     @classmethod
-    def _names_no_code(cls, layers: list[Layer]) -> list[Layer]:
+    def _reject_code(cls, layers: list[Layer]) -> list[Layer]:
         for layer in layers:
             for key, value in layer.arguments.items():
-                if name := foreign_name(key, value):
+                if name := find_disallowed_name(key, value):
                     raise ValueError(
                         f"{layer.layer_name}'s {key} names Python code ({name}), "
                         "where only what is built into Keras is allowed"
@@ -61,7 +67,7 @@ class Architecture(BaseModel):
         return layers
 
     @model_validator(mode="after")
-    def _every_layer_leads_to_the_logits(self) -> Self:
+    def _reject_unused_layers(self) -> Self:
         used = {source for sources in self.sources() for source in sources}
         if unused := [index - 1 for index in range(len(self.layers)) if index not in used]:
             places = (f"model_config[{index}]" if index >= 0 else "the input" for index in unused)
@@ -94,8 +100,8 @@ def read_architecture(path: Path) -> Architecture:
     return parse_json(read_bytes(path), Architecture, str(path))
 
 
-def _tidy(value: Any) -> Any:
-    """The 2020 files write whole numbers as floats, which Keras refuses for sizes."""
+def _whole_floats_to_ints(value: Any) -> Any:
+    """Turns 3.0 into 3. The 2020 files write sizes as floats, which Keras rejects."""
     if isinstance(value, list):
-        return [_tidy(item) for item in value]
+        return [_whole_floats_to_ints(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -20,7 +20,7 @@ def torch_obstacles(architecture: Architecture) -> list[str]:
 
 
 def task_obstacles(configs: Mapping[str, Path]) -> list[str]:
-    """The obstacles of the config files, which are given by model name. Each is told once.
+    """The obstacles of these configs, given by model name. Equal ones are reported once.
 
     A config that cannot be read is skipped, since `check_task` reports it.
     """

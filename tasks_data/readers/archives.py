@@ -50,7 +50,7 @@ def open_zip(stream: IO[bytes], name: str) -> Iterator[ZipFile]:
     """Opens a zip. Damage, also that found while reading a member, is an InputError."""
     head = stream.read(512)
     if not head.startswith(b"PK"):
-        raise InputError(f"{name} is {_describe(head)}, not a zip.")
+        raise InputError(f"{name} is {_describe_format(head)}, not a zip.")
     try:
         with ZipFile(stream) as archive:
             yield archive
@@ -62,13 +62,13 @@ def members(archive: ZipFile) -> dict[PurePosixPath, ZipInfo]:
     """The zip's files by a path that is safe to write, without clutter."""
     files: dict[PurePosixPath, ZipInfo] = {}
     for member in archive.infolist():
-        name = _name(member)
+        name = _decode_name(member)
         path = PurePosixPath(name)
         if path.is_absolute() or PureWindowsPath(name).drive or ".." in path.parts:
             raise InputError(f"The path {name!r} leads out of the zip.")
         if name.endswith("/") or not path.parts or any(map(is_clutter, path.parts)):
             continue
-        _require_plain(member, path)
+        _require_extractable(member, path)
         if files.setdefault(path, member) is not member:
             raise InputError(f"The zip holds {name!r} twice.")
     for folder in {parent for path in files for parent in path.parents}.intersection(files):
@@ -82,7 +82,7 @@ def members(archive: ZipFile) -> dict[PurePosixPath, ZipInfo]:
 def open_folder(
     path: Path, wanted: Callable[[PurePosixPath], bool] = lambda _: True
 ) -> Iterator[Path]:
-    """The folder itself, or a temporary one with the wanted files of a zip."""
+    """Yields `path` if it is a folder, or else a temporary one with the zip's wanted files."""
     if path.is_dir():
         yield Path(os.path.normpath(path.absolute()))
     elif path.is_file():
@@ -114,14 +114,14 @@ def _extract(path: Path, root: Path, wanted: Callable[[PurePosixPath], bool]) ->
                 shutil.copyfileobj(source, target)
 
 
-def _describe(head: bytes) -> str:
+def _describe_format(head: bytes) -> str:
     for (offset, magic), description in _OTHER_FORMATS.items():
         if head.startswith(magic, offset):
             return description
     return f"a file that begins {repr(head[:24])[1:]}" if head else "an empty file"
 
 
-def _name(member: ZipInfo) -> str:
+def _decode_name(member: ZipInfo) -> str:
     name = member.filename
     if not member.flag_bits & _NAME_IS_UTF8:
         # The format says code page 437 here, but macOS and Linux write UTF-8 unflagged.
@@ -130,7 +130,7 @@ def _name(member: ZipInfo) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/")
 
 
-def _require_plain(member: ZipInfo, path: PurePosixPath) -> None:
+def _require_extractable(member: ZipInfo, path: PurePosixPath) -> None:
     name = str(path)
     if len(name.encode()) > _MAX_PATH_BYTES or any(
         len(part.encode()) > _MAX_NAME_BYTES for part in path.parts

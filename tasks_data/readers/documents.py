@@ -16,13 +16,16 @@ from tasks_data.base.errors import InputError, as_input_error, listing
 
 T = TypeVar("T")
 
-_MOST_PROBLEMS = 10
-_MOST_YAML_VALUES = 100_000
+_MAX_PROBLEMS = 10
+_MAX_YAML_VALUES = 100_000
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-class _Verbatim(yaml.SafeLoader):
-    """Leaves it to a field's type what a value is. To YAML 1.1, 010 is 8 and 12:30 is 750."""
+class _TextScalarLoader(yaml.SafeLoader):
+    """Loads numbers and booleans as text, for pydantic to convert by the field's type.
+
+    YAML 1.1 would read 010 as 8, and 12:30 as 750.
+    """
 
     yaml_constructors = yaml.SafeLoader.yaml_constructors | {
         f"tag:yaml.org,2002:{tag}": yaml.SafeLoader.construct_scalar
@@ -31,6 +34,7 @@ class _Verbatim(yaml.SafeLoader):
 
 
 def read_bytes(path: Path) -> bytes:
+    """The file's content. Raises InputError if it cannot be read."""
     try:
         return path.read_bytes()
     except OSError as error:
@@ -38,18 +42,20 @@ def read_bytes(path: Path) -> bytes:
 
 
 def parse_json(data: bytes, shape: type[T], source: str) -> T:
+    """Parses JSON and validates it as the type `shape`. `source` names it in errors."""
     with as_input_error(f"{source} is not valid JSON"):
-        document = json.loads(data, object_pairs_hook=_without_repeats)
-        json.dumps(document, ensure_ascii=False).encode()  # An escape can spell half a character.
+        document = json.loads(data, object_pairs_hook=_dict_of_unique_keys)
+        json.dumps(document, ensure_ascii=False).encode()  # Raises on a lone surrogate.
     return validate(document, shape, source)
 
 
 def read_yaml(path: Path, shape: type[T]) -> T:
+    """Reads a YAML file and validates it as the type `shape`."""
     data = read_bytes(path)
     with as_input_error(f"{path} is not valid YAML"):
         try:
-            _require_plain(yaml.compose(data, yaml.SafeLoader))
-            document = yaml.load(data, _Verbatim)
+            _check_yaml_nodes(yaml.compose(data, yaml.SafeLoader))
+            document = yaml.load(data, _TextScalarLoader)
         except yaml.YAMLError as error:
             reason = str(error).replace('in "<byte string>", ', "")
             if ":\N{NO-BREAK SPACE}".encode() in data:
@@ -59,26 +65,26 @@ def read_yaml(path: Path, shape: type[T]) -> T:
 
 
 def beside(file: Path, path: str | os.PathLike[str]) -> Path:
-    """A path as it is written in this file. A ~ that names no user stays, as in a shell."""
+    """Resolves a path written in `file` against that file's folder. Expands ~ as a shell does."""
     return file.parent / os.path.expanduser(path)  # noqa: PTH111
 
 
-def _require_plain(root: yaml.Node | None) -> None:
-    """PyYAML would keep the last of a repeated key, and let aliases multiply without a bound."""
+def _check_yaml_nodes(root: yaml.Node | None) -> None:
+    """Rejects repeated keys and aliases that expand too far, both of which PyYAML accepts."""
     nodes = [root]
     for node in nodes:
         if isinstance(node, yaml.MappingNode):
-            _without_repeats([(k.value, v) for k, v in node.value if isinstance(k.value, str)])
+            _dict_of_unique_keys([(k.value, v) for k, v in node.value if isinstance(k.value, str)])
             nodes += chain.from_iterable(node.value)
         elif isinstance(node, yaml.SequenceNode):
             nodes += node.value
         elif node:
-            node.value.encode()  # An escape can spell half a character.
-        if len(nodes) > _MOST_YAML_VALUES:
-            raise ValueError(f"with its aliases it has over {_MOST_YAML_VALUES:,} values")
+            node.value.encode()  # Raises on a lone surrogate, which an escape can produce.
+        if len(nodes) > _MAX_YAML_VALUES:
+            raise ValueError(f"with its aliases it has over {_MAX_YAML_VALUES:,} values")
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _dict_of_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
@@ -87,10 +93,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def validate(document: object, shape: type[T], source: str) -> T:
+    """Converts a document to the type `shape`, or raises InputError naming each bad key."""
     try:
         return cast(T, _adapter(shape).validate_python(document))
     except ValidationError as error:
-        problems = [_describe(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
+        problems = [_describe(problem) for problem in error.errors()[:_MAX_PROBLEMS]]
         raise InputError("\n".join(f"{source}: {problem}" for problem in problems)) from error
     except RecursionError as error:
         raise InputError(f"{source} is nested too deeply.") from error

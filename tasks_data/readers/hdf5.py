@@ -12,10 +12,10 @@ from tasks_data.base.errors import TaskError
 
 @contextmanager
 def open_hdf5(source: Path | IO[bytes], name: str) -> Iterator[h5py.File]:
-    """Refuses external links, external storage and virtual datasets, anywhere in the file."""
+    """Opens it to read. Rejects external links, external storage and virtual datasets in it."""
     with h5py.File(source, "r", locking=False) as file:
         links: list[tuple[bytes, int]] = []
-        # This follows only hard links, and a soft one can lead only along those listed.
+        # This follows only hard links. A soft link resolves through the links listed here.
         file.id.links.visit(lambda path, link: links.append((path, link.type)), info=True)
         for path, kind in links:
             if feature := _external_feature(file, path, kind):
@@ -27,7 +27,10 @@ def open_hdf5(source: Path | IO[bytes], name: str) -> Iterator[h5py.File]:
 
 
 def listed_members(group: h5py.Group, attribute: str) -> list[Any]:
-    """Those that the attribute names. An object reference could reach one that no link does."""
+    """The members of `group` whose names the attribute lists.
+
+    Object references are rejected, since they could reach an object that `open_hdf5` did not check.
+    """
     names = list(group.attrs[attribute])
     if not all(isinstance(name, str | bytes) for name in names):
         raise ValueError(f"its {attribute} are not names")

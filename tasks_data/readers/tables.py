@@ -11,7 +11,7 @@ from pathlib import Path
 from tasks_data.base.errors import InputError, listing
 from tasks_data.readers.documents import read_bytes
 
-_MOST_TITLE_LINES = 20
+_MAX_TITLE_LINES = 20
 
 
 def read_table(
@@ -54,7 +54,7 @@ def _key(title: str) -> str:
 
 
 def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str]:
-    for index, line in enumerate(islice(lines, _MOST_TITLE_LINES)):
+    for index, line in enumerate(islice(lines, _MAX_TITLE_LINES)):
         for delimiter in ",;\t|":
             titles = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if set(map(_key, required)) <= set(map(_key, titles)):

@@ -12,7 +12,7 @@ _ADVICE = {
 
 
 def driver_problem() -> str | None:
-    """It initializes CUDA, so a process that is yet to fork must not call it."""
+    """Why the driver is unusable, or None. It initializes CUDA, so never call it before a fork."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError as error:

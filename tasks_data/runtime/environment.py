@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Runtime:
-    """Never derived from the number of cores or slots, so values do not depend on those."""
+    """The frameworks' thread count, and whether TensorFlow uses oneDNN.
+
+    They are never derived from the number of cores or slots, so results do not depend on those.
+    """
 
     threads: int = 1
     onednn: bool = True
 
     def environment(self) -> dict[str, str]:
-        """Must be in place before NumPy and TensorFlow are imported."""
+        """The environment variables to set before NumPy and TensorFlow are imported."""
         return {
             "TF_NUM_INTRAOP_THREADS": str(self.threads),
             "TF_NUM_INTEROP_THREADS": str(self.threads),

@@ -7,7 +7,7 @@ from tasks_data.base.errors import InputError
 
 
 class Framework(StrEnum):
-    """In order of preference. A value is also the name of the framework's Python package."""
+    """A framework. Members are in order of preference, and a value is its package's name."""
 
     TENSORFLOW = "tensorflow"
     TORCH = "torch"
@@ -24,7 +24,7 @@ class Framework(StrEnum):
 
 
 def installed_frameworks() -> list[Framework]:
-    """Those that this interpreter can import."""
+    """The frameworks that this interpreter can import."""
     return [framework for framework in Framework if find_spec(framework)]
 
 

@@ -17,9 +17,8 @@ LABELS_FILE = "labels.npy"
 
 def decode(shards: Sequence[Path], folder: Path) -> None:
     """Streams the shards into `folder`, holding one example at a time."""
-    from tasks_data.storage.shards import (
-        read_examples,  # Sandboxes, which only map, lack its libraries.
-    )
+    # Imported late: sandboxes use this module only to map, and lack the shards' libraries.
+    from tasks_data.storage.shards import read_examples
 
     examples = read_examples(shards)
     first = next(examples, None)
@@ -41,21 +40,21 @@ def decode(shards: Sequence[Path], folder: Path) -> None:
 def write_decoded(
     folder: Path, inputs: np.ndarray, labels: np.ndarray, dtype: str = "float32"
 ) -> None:
-    """The same files, for examples that come from no shard."""
+    """Writes the files that `decode` would, from arrays."""
     np.save(folder / INPUTS_FILE, np.ascontiguousarray(inputs, dtype))
     np.save(folder / LABELS_FILE, labels.astype(np.int32))
 
 
 @contextmanager
 def decoded(shards: Sequence[Path]) -> Iterator[Path]:
-    """A temporary folder with the shards decoded."""
+    """Decodes the shards into a temporary folder, and yields it."""
     with TemporaryDirectory(prefix="pgdl-") as folder:
         decode(shards, Path(folder))
         yield Path(folder)
 
 
 def map_decoded(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The inputs and labels, copy-on-write."""
+    """Memory-maps the inputs and the labels, copy-on-write."""
     inputs, labels = (np.load(folder / name, mmap_mode="c") for name in (INPUTS_FILE, LABELS_FILE))
     return inputs, labels
 

@@ -24,6 +24,8 @@ _MAX_DEPTH = 4
 
 @dataclass(frozen=True)
 class ModelFiles:
+    """The paths of one model's files."""
+
     config: Path
     weights: Path
     initial_weights: Path | None
@@ -44,6 +46,8 @@ class ModelFiles:
 
 @dataclass(frozen=True)
 class Task:
+    """The paths of one task's files. `reference` is None if it has no reference data."""
+
     name: str
     models: dict[str, ModelFiles]
     train_shards: tuple[Path, ...]

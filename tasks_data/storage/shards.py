@@ -21,7 +21,7 @@ _HEADER = struct.Struct("<8s4s")
 
 
 def read_examples(shards: Sequence[Path]) -> Iterator[tuple[np.ndarray, int]]:
-    """Every example, in order. All inputs have one shape and one type."""
+    """Yields every example in order. Raises TaskError on damage, or on mixed shapes or types."""
     first = None
     for shard in shards:
         require_file(shard)

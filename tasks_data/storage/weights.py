@@ -11,7 +11,7 @@ import numpy as np
 from tasks_data.base.errors import TaskError, as_input_error, require_file
 from tasks_data.readers.hdf5 import listed_members, open_hdf5
 
-_MOST_COMPRESSION = 1000  # about what Deflate makes of zeros
+_MAX_COMPRESSION_RATIO = 1000  # about what Deflate makes of zeros
 
 
 def read_weights(path: Path) -> list[np.ndarray]:
@@ -59,8 +59,8 @@ def _arrays(path: Path) -> Iterator[list[h5py.Dataset]]:
 
 
 def _require_numbers(arrays: list[Any], path: Path) -> None:
-    """Before any is read: HDF5 lets a small file declare terabytes."""
+    """Checks types and sizes before any array is read, since a small file can declare terabytes."""
     if not all(isinstance(a, h5py.Dataset) and a.size and a.dtype.kind in "fiub" for a in arrays):
         raise TaskError(f"{path} holds weights that are not numbers.")
-    if sum(array.nbytes for array in arrays) > _MOST_COMPRESSION * path.stat().st_size:
+    if sum(array.nbytes for array in arrays) > _MAX_COMPRESSION_RATIO * path.stat().st_size:
         raise TaskError(f"{path} declares far more weights than it holds.")

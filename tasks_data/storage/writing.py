@@ -24,6 +24,8 @@ Weights = Sequence[Sequence[np.ndarray]]
 
 
 class ModelContent(NamedTuple):
+    """The content of one model's files, in memory."""
+
     config: dict[str, Any]
     weights: Weights
     initial_weights: Weights | None
@@ -37,6 +39,7 @@ class ModelContent(NamedTuple):
 
 
 def checked_name(name: str) -> str:
+    """Returns `name` if it is allowed for a new task, and otherwise raises InputError."""
     if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{0,99}", name):
         raise InputError(
             f"The name {name!r} will not do for a task. "
@@ -46,12 +49,12 @@ def checked_name(name: str) -> str:
 
 
 def task_folders(out: Path, name: str) -> tuple[Path, Path]:
-    """That of the models and the data, and that of the answers."""
+    """A task's two folders: one for the models and the data, and one for the reference data."""
     return out / "input_data" / name, out / "reference_data" / name
 
 
 def write_examples(folder: Path, part: str, inputs: np.ndarray, labels: np.ndarray) -> None:
-    """`part` is train or test. Inputs that are int32 stay so."""
+    """Writes the shard of `part`, train or test. Inputs become float32 unless they are int32."""
     with replacing(folder / DATASET_FOLDER / part / "shard_0.tfrecord") as draft:
         write_shard(draft, inputs, labels, "int32" if inputs.dtype == np.int32 else "float32")
 
@@ -82,7 +85,7 @@ def reference_text(
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which then takes the place of `path`: a kill leaves no half of it."""
+    """Yields a temporary path to write, which then atomically replaces `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".draft")
     yield draft
@@ -90,5 +93,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Writes a UTF-8 file atomically."""
     with replacing(path) as draft:
         draft.write_text(text, "utf-8")

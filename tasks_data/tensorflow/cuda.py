@@ -20,7 +20,7 @@ _LIBRARIES = {
 
 
 def load_cuda_libraries() -> None:
-    """Call it before TensorFlow looks for GPUs. It calls nothing in the driver.
+    """Preloads the CUDA libraries, with no call to the driver. Do so before looking for GPUs.
 
     TensorFlow 2.21 does not search the folder of cuSOLVER, but takes a library that is loaded.
     """
@@ -29,7 +29,7 @@ def load_cuda_libraries() -> None:
 
 
 def why_no_gpu() -> str:
-    """It initializes CUDA, so a process that is yet to fork must not call it."""
+    """Why TensorFlow finds no GPU. It initializes CUDA, so never call it before a fork."""
     if problem := driver_problem():
         return problem
     if error := _load_all():
@@ -42,7 +42,7 @@ def why_no_gpu() -> str:
 
 @cache
 def _load_all() -> str | None:
-    """Stops at the first that does not load, since the rest may then be PyTorch's."""
+    """Loads the libraries. Returns the first error, since later ones may then be PyTorch's."""
     for package, name in _LIBRARIES.items():
         installed = (Path(folder, "nvidia", package, "lib", name) for folder in sys.path)
         if error := _load(str(next(filter(Path.is_file, installed), name))):
@@ -51,7 +51,7 @@ def _load_all() -> str | None:
 
 
 def _load(library: str) -> str | None:
-    """The loader's message, if it fails."""
+    """Loads a shared library. Returns the loader's message if that fails."""
     try:
         ctypes.CDLL(library)
     except OSError as error:

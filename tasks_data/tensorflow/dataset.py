@@ -12,6 +12,7 @@ from tasks_data.storage.decoded import map_decoded
 
 
 def load_dataset(folder: Path) -> Any:
+    """The (input, label) examples in the files that `decoded.decode` wrote to `folder`."""
     with tf.device("CPU"):
         tensors = (tf.experimental.dlpack.from_dlpack(a.__dlpack__()) for a in map_decoded(folder))
         dataset = tf.data.Dataset.from_tensor_slices(tuple(tensors))
@@ -21,7 +22,7 @@ def load_dataset(folder: Path) -> Any:
 
 
 def without_rewrites() -> Any:
-    """Rewriting a pipeline copies its tensors for every iterator, and makes it work ahead."""
+    """Options that turn off tf.data's rewrites, which prefetch and copy tensors per iterator."""
     options = tf.data.Options()
     options.experimental_optimization.apply_default_optimizations = False
     options.experimental_optimization.inject_prefetch = False
@@ -30,10 +31,10 @@ def without_rewrites() -> Any:
 
 
 def _filter(dataset: Any, predicate: Callable[..., Any], name: str | None = None) -> Any:
-    """The elements of `Dataset.filter`, ten times sooner. Measures pick out classes with it.
+    """A ten times faster `Dataset.filter`, which measures use to pick out classes.
 
-    That hands every call of the predicate to another thread. A map can be told not to, and a
-    function that only returns an argument is never called.
+    The original hands every call of the predicate to another thread. A map can be told not to, and
+    a filter whose function only returns an argument never calls it.
     """
     flags = _MapDataset(dataset, predicate, use_inter_op_parallelism=False)
     graph = flags._map_func.function.graph

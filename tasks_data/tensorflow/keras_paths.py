@@ -29,6 +29,7 @@ _MOVED = {
 
 @cache
 def unify_keras_paths() -> None:
+    """Points `keras` and `tensorflow.python.keras`, with their submodules, at tf_keras."""
     for name in [name for name in sys.modules if f"{name}.".startswith(("keras.", f"{_PRIVATE}."))]:
         del sys.modules[name]
     for name in [name for name in sys.modules if name.partition(".")[0] == "tf_keras"]:
@@ -41,7 +42,7 @@ def unify_keras_paths() -> None:
 
 
 def _contents() -> dict[str, dict[str, Any]]:
-    """For each module of the old layout, by its path below `keras`."""
+    """The names that each module of the old layout must have, by its path below `keras`."""
     sources = {
         name.removeprefix(_SOURCE): _names(module)
         for name, module in list(sys.modules.items())

@@ -17,7 +17,7 @@ from tasks_data.tensorflow.pointwise import call_without_stride, is_strided_poin
 
 
 class Sequential(keras.Sequential):
-    """`model(x, tape=tape)` makes the tape watch `x`."""
+    """A chain of layers, on which `model(x, tape=tape)` makes the tape watch `x`."""
 
     def __call__(self, inputs: Any, tape: Any = None, *args: Any, **kwargs: Any) -> Any:
         _watch(tape, inputs)
@@ -25,7 +25,7 @@ class Sequential(keras.Sequential):
 
 
 class Functional(keras.Model):
-    """The same for a graph. Keras lists its input among its layers."""
+    """A graph of layers that takes `tape` as `Sequential` does. Its first layer is the input."""
 
     def __call__(self, inputs: Any, tape: Any = None, *args: Any, **kwargs: Any) -> Any:
         _watch(tape, inputs)
@@ -36,7 +36,9 @@ class Functional(keras.Model):
 def build_model(architecture: Architecture) -> Sequential | Functional:
     """An untrained model."""
     layers = [
-        _recording(layer.layer_name, is_strided_pointwise(layer.arguments))(**layer.arguments)
+        _recording_layer_class(layer.layer_name, is_strided_pointwise(layer.arguments))(
+            **layer.arguments
+        )
         for layer in architecture.layers
     ]
     shape, dtype = architecture.input_shape, architecture.input_dtype
@@ -58,7 +60,7 @@ def load_model(files: ModelFiles) -> Sequential | Functional:
     """The trained model. It has `initial_weights` only where the task provides them."""
     architecture, arrays = read_architecture(files.config), deque(read_weights(files.weights))
     # The order of a graph's weights is known only once it is built.
-    stand_ins = {array.shape: array for array in arrays} if architecture.is_graph else {}
+    placeholders = {array.shape: array for array in arrays} if architecture.is_graph else {}
 
     def take(needed: tuple[int, ...]) -> np.ndarray:
         if not arrays or arrays[0].shape != needed:
@@ -70,7 +72,9 @@ def load_model(files: ModelFiles) -> Sequential | Functional:
     def from_file(create: Callable[..., Any], **options: Any) -> Any:
         if callable(options["initial_value"]):  # a layer's weight, not one of Keras's counters
             needed = tuple(options["initial_value"].args[0])
-            options["initial_value"] = stand_ins[needed] if needed in stand_ins else take(needed)
+            options["initial_value"] = (
+                placeholders[needed] if needed in placeholders else take(needed)
+            )
         return create(**options)
 
     with as_input_error(f"Keras cannot build {CONFIG_FILE}"), tf.variable_creator_scope(from_file):
@@ -81,20 +85,20 @@ def load_model(files: ModelFiles) -> Sequential | Functional:
     if arrays:
         raise TaskError(f"{WEIGHTS_FILE} has {len(arrays)} more arrays than the model.")
     if files.initial_weights:
-        # Past Keras's attribute tracking, which would wrap the list.
+        # Bypasses Keras's attribute tracking, which would wrap the list.
         object.__setattr__(model, "initial_weights", read_weights(files.initial_weights))
     return model
 
 
 def _watch(tape: Any, inputs: Any) -> None:
-    """Token ids have no gradient. The tape follows their vectors, which come from a variable."""
+    """Makes the tape watch the inputs, except token ids, whose embeddings it follows anyway."""
     if tape and not (tf.is_tensor(inputs) and inputs.dtype.is_integer):
         tape.watch(inputs)
 
 
 @cache
-def _recording(name: str, unstrided: bool) -> type:
-    """The Keras layer of this name, keeping its latest input in `_last_seen_input`."""
+def _recording_layer_class(name: str, unstrided: bool) -> type:
+    """A subclass of the named Keras layer that keeps its latest input in `_last_seen_input`."""
     base = getattr(keras.layers, name)
 
     def call(self: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:

@@ -13,7 +13,10 @@ import tf_keras as keras
 
 
 def is_strided_pointwise(arguments: Mapping[str, Any]) -> bool:
-    """By a layer's arguments. Keras gives a convolution with groups to XLA, and not to oneDNN."""
+    """Whether a layer with these arguments needs `call_without_stride`.
+
+    A convolution with groups does not, since Keras runs it with XLA and not with oneDNN.
+    """
     sizes, strides = (np.ravel(arguments.get(key, 1)) for key in ("kernel_size", "strides"))
     is_pointwise = "kernel_size" in arguments and np.all(sizes == 1)
     return bool(is_pointwise and np.any(strides != 1) and arguments.get("groups") in (None, 1))
@@ -21,7 +24,7 @@ def is_strided_pointwise(arguments: Mapping[str, Any]) -> bool:
 
 @tf.autograph.experimental.do_not_convert
 def call_without_stride(base: Any, layer: Any, inputs: Any) -> Any:
-    """In place of `base.call(layer, inputs)`, for any kind of convolution."""
+    """Computes `base.call(layer, inputs)` with a stride of 1, for any kind of convolution."""
     first_axis = inputs.shape.rank - layer.rank - (layer.data_format == "channels_last")
     unstrided = object.__new__(base)
     vars(unstrided).update(vars(layer), strides=(1,) * layer.rank, output_padding=None)
@@ -36,7 +39,7 @@ def call_without_stride(base: Any, layer: Any, inputs: Any) -> Any:
 
 
 def _spread(inputs: Any, axis: int, stride: int, cut: int) -> Any:
-    """With zeros after each position, less `cut` at the end."""
+    """Inserts `stride` - 1 zeros after each position on the axis, and drops the last `cut`."""
     positions = tf.range((inputs.shape[axis] or tf.shape(inputs)[axis]) * stride - cut)
     is_kept = tf.reshape(positions % stride == 0, [-1] + [1] * (inputs.shape.rank - axis - 1))
     return tf.where(is_kept, tf.gather(inputs, positions // stride, axis=axis), 0)

@@ -19,14 +19,14 @@ class Exponential(nn.Module):
 
 
 class HardSigmoid(nn.Module):
-    """Keras 2's has the slope 1/5, and `nn.Hardsigmoid` 1/6."""
+    """Keras 2's hard sigmoid, whose slope is 1/5 where `nn.Hardsigmoid` has 1/6."""
 
     def forward(self, x: Tensor) -> Tensor:
         return _clip(x * 0.2 + 0.5, 1.0)
 
 
 class SELU(nn.SELU):
-    """At 0 it has the gradient of the positive side, and `nn.SELU` that of the negative side."""
+    """SELU with the positive side's gradient at 0, where `nn.SELU` has the negative side's."""
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.where(x < 0, torch.selu(x), x * _SELU_SCALE)
@@ -129,5 +129,5 @@ def _relu(max_value: float | None, slope: float, threshold: float) -> nn.Module:
 
 
 def _clip(x: Tensor, top: float) -> Tensor:
-    """To the range from 0 to `top`. As in TensorFlow, the gradient passes at both ends."""
+    """Clips to the range from 0 to `top`. As in TensorFlow, the gradient passes at both ends."""
     return torch.where(x < 0, 0.0, torch.where(x > top, top, x))

@@ -22,7 +22,7 @@ class Binding(NamedTuple):
 
 
 class Assembly:
-    """`layout` is that of the tensor which the modules so far give."""
+    """The modules of one layer while it is built. `layout` is that of their output so far."""
 
     def __init__(self, spec: LayerSpec, layout: Layout, device: str) -> None:
         self.spec, self.layout, self.device = spec, layout, device
@@ -61,5 +61,5 @@ class Assembly:
 
 
 def pad_argument(margins: Sequence[tuple[int, int]]) -> tuple[int, ...]:
-    """PyTorch lists the margins from the last dimension back."""
+    """The margins as PyTorch's `pad` takes them: flat, from the last dimension back."""
     return tuple(margin for pair in reversed(margins) for margin in pair)

@@ -27,7 +27,7 @@ class BatchedDataset(Dataset[Pair], ABC):
 
     @abstractmethod
     def _batch(self, index: Any) -> Pair:
-        """For a slice or an array."""
+        """The examples at a slice or an array of indices."""
 
     def __getitem__(self, index: Any) -> Pair:
         if isinstance(index, Tensor):
@@ -49,7 +49,7 @@ class BatchedDataset(Dataset[Pair], ABC):
 
 
 class TrainingSet(BatchedDataset):
-    """In the order of the task's files. Changing an item or a batch does not change the set.
+    """A task's examples, in the order of its files. Changing an item does not change the set.
 
     Images are (C, H, W), and volumes channels-first too. Token ids are int64.
     `inputs` and `labels` are the mapped arrays, read-only, in the task's own layout and types.
@@ -70,7 +70,7 @@ class TrainingSet(BatchedDataset):
 
 
 class Batches:
-    """Like a DataLoader, it has a length, and each loop over it starts from the first batch.
+    """A dataset's batches. Like a DataLoader, it has a length, and each loop starts again.
 
     `next` works on it too. A loop is then refused, since it could mean all batches or the rest.
     """
@@ -101,7 +101,7 @@ class Batches:
 
 
 def load_dataset(folder: Path, device: str | torch.device = "cpu") -> TrainingSet:
-    """Over the files that `decoded.decode` wrote, which may be deleted afterwards."""
+    """The examples in the files that `decoded.decode` wrote, which may be deleted afterwards."""
     return TrainingSet(folder, device)
 
 

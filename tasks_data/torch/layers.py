@@ -25,6 +25,8 @@ from tasks_data.torch.spatial import add_spatial
 
 
 class BuiltLayer(NamedTuple):
+    """A layer's module, the layout of its output, and where each Keras weight is kept in it."""
+
     module: nn.Module
     layout: Layout
     bindings: dict[str, Binding]
@@ -33,7 +35,7 @@ class BuiltLayer(NamedTuple):
 def build_layer(
     spec: LayerSpec, layouts: Sequence[Layout], is_last: bool, device: str
 ) -> BuiltLayer:
-    """`layouts` are those of its inputs. The last layer's output has Keras's layout."""
+    """Builds a layer for inputs of these `layouts`. The last one's output has Keras's layout."""
     layer = Assembly(spec, max(layouts, key=len), device)
     before = [_aligned(spec, layout, layer.layout) for layout in layouts]
     _add_modules(layer)
@@ -159,7 +161,10 @@ def _merge(layer: Assembly) -> nn.Module:
 
 
 def _aligned(spec: LayerSpec, given: Layout, wanted: Layout) -> nn.Module:
-    """For one input of a merge. Keras puts the axes that it lacks right after the batch."""
+    """A module that brings one input of a merge into the `wanted` layout.
+
+    As in Keras, the axes that it lacks are inserted right after the batch.
+    """
     step = Assembly(spec, given, "cpu")
     if lacking := len(wanted) - len(given):
         step.add(nn.Unflatten(1, (*(1,) * lacking, -1)))

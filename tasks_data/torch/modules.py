@@ -66,7 +66,7 @@ class ZeroUpsample2d(nn.Module):
 
 
 class GlobalMaxPool(nn.Module):
-    """Equal maxima share the gradient. PyTorch's adaptive pooling gives it all to the first."""
+    """Global max pooling in which equal maxima share the gradient, unlike in PyTorch's own."""
 
     def __init__(self, rank: int) -> None:
         super().__init__()
@@ -87,7 +87,7 @@ class MaskedAvgPool1d(nn.Module):
 
 
 class PaddedAvgPool3d(nn.Module):
-    """Leaves the padding out of the mean. `nn.AvgPool3d` refuses an input below its kernel size."""
+    """Average pooling that ignores padding, for inputs too small for `nn.AvgPool3d`'s kernel."""
 
     def __init__(self, size: Shape, stride: Shape, padding: Shape) -> None:
         super().__init__()
@@ -150,14 +150,14 @@ class Average(nn.Module):
 
 
 class Maximum(nn.Module):
-    """The first of equal inputs gets the gradient. `torch.maximum` would share it."""
+    """The elementwise maximum. The first of equal inputs gets the whole gradient, as in Keras."""
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return reduce(lambda a, b: torch.where(a < b, b, a), inputs)
 
 
 class Minimum(nn.Module):
-    """The first of equal inputs gets the gradient."""
+    """The elementwise minimum. The first of equal inputs gets the whole gradient, as in Keras."""
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return reduce(lambda a, b: torch.where(a > b, b, a), inputs)

@@ -95,8 +95,9 @@ class Network(nn.Module):
             state[weight.name].copy_(weight.from_keras(torch.from_numpy(np.array(array))))
 
     def keep_gradients_contiguous(self) -> None:
-        """A kernel's gradient on channels-last images is channels-last, which `view` refuses.
+        """Registers hooks that make each kernel's gradient contiguous.
 
+        On channels-last images it would be channels-last, which `view` rejects.
         That would break `parameters_to_vector(torch.autograd.grad(...))`.
         """
         for weight in self.parameters():
@@ -104,12 +105,12 @@ class Network(nn.Module):
                 weight.register_hook(_contiguous)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A copy of a parameter has none of its hooks."""
+        """Registers the hooks again, since a copied parameter has none."""
         super().__setstate__(state)
         self.keep_gradients_contiguous()
 
     def train(self, mode: bool = True) -> Self:
-        """As in Keras, a batch normalization that is not trainable keeps its statistics."""
+        """Sets the mode. As in Keras, a frozen batch normalization stays in eval mode."""
         super().train(mode)
         for layer, spec in zip(self.layers, self.specs, strict=False):
             if isinstance(spec.arguments, BatchNormalization) and not spec.arguments.trainable:

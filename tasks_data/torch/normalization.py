@@ -35,7 +35,7 @@ def add_batch_norm(layer: Assembly, arguments: specs.BatchNormalization) -> None
 
 
 def add_layer_norm(layer: Assembly, arguments: specs.LayerNormalization) -> None:
-    """Keras reshapes the weights to the axes in rising order, whatever order `axis` has."""
+    """Adds a LayerNorm. As in Keras, its weights follow the axes in ascending order."""
     shape = layer.input_shape
     axes = sorted(positive_axes(arguments.axis, shape))
     layer.arrange(with_last(axes, len(shape)))

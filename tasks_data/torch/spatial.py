@@ -79,7 +79,7 @@ def _add_depthwise(layer: Assembly, arguments: convolutions.DepthwiseConv) -> No
 def _add_window(
     layer: Assembly, arguments: convolutions.Convolving, filters: int, groups: int, bias: bool
 ) -> nn.Module:
-    """A convolution pads both ends alike, so uneven padding is a module before it."""
+    """Adds a convolution and returns it. Uneven padding becomes a module before it."""
     lengths, channels = arguments.split(layer.input_shape)
     margins = _margins(arguments.windows, lengths)
     is_even = all(before == after for before, after in margins)
@@ -141,7 +141,7 @@ def _add_transposed(layer: Assembly, arguments: convolutions.ConvTranspose) -> N
 
 
 def _add_pooling(layer: Assembly, arguments: pooling.Pooling) -> None:
-    """The padding must count for nothing, so the pooling module does it, alike at both ends.
+    """Adds a pooling module. It does its own padding, equal at both ends, so as to ignore it.
 
     Where Keras pads one more at the end, `ceil_mode` keeps the last window. With a stride of 1 it
     does not, so both ends get the larger margin and the first window is cut.

@@ -11,14 +11,14 @@ from tasks_data.training.trainers import Trainers
 
 
 class Trained(NamedTuple):
-    """One more model is there. With a task's last one, `finished` is the task's folder."""
+    """Reports one trained model. With a task's last one, `finished` is the task's folder."""
 
     task: str
     finished: Path | None
 
 
 def build_tasks(recipes: Sequence[Recipe], out: Path, jobs: int) -> Generator[Trained, None, None]:
-    """Yields once for each model, in order, also for those that an earlier run trained."""
+    """Trains the recipes into `out`. Yields for each model in order, also if already trained."""
     task_builds = [TaskBuild(recipe, out) for recipe in recipes]
     with Trainers(jobs) as trainers:
         training = {}

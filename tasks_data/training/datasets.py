@@ -22,8 +22,9 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True)
 class Split:
-    """Both parts are in random order. `class_names` are the dataset's, in the order of the labels.
+    """A task's training and test examples, each in random order.
 
+    `class_names` are the dataset's, in the order of the labels.
     Where the inputs are token ids, there are `vocabulary` of them; texts also have their `tokens`.
     `unused` counts the dataset's examples that are in neither part.
     """
@@ -38,8 +39,9 @@ class Split:
 
 
 def load_split(data: Data, secret: int | None = None) -> Split:
-    """Only training labels are redrawn, so a model that memorizes them pays on the test set.
+    """Reads the dataset, draws the training and test sets, and adds the label noise.
 
+    Only training labels get noise, so a model that memorizes them does worse on the test set.
     The noise is drawn last, so the examples do not depend on it. A `secret` draws the split from
     the dataset's training and test examples together, and the order of the classes.
     """
@@ -123,7 +125,7 @@ def _draw_rows(
 
 
 def _as_tensors(inputs: np.ndarray, image_size: int | None) -> np.ndarray:
-    """Images get an axis of channels, and bytes become numbers from 0 to 1."""
+    """Gives images an axis of channels, resizes them, and scales bytes to the range 0 to 1."""
     inputs = inputs[..., None] if inputs.ndim == 3 else inputs
     if image_size:
         from tasks_data.training.sources.images import resized

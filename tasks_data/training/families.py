@@ -33,7 +33,7 @@ def _convolution(filters: int, size: int, strides: int = 1, rank: int = 2) -> di
 
 
 def _normalization() -> dict[str, Any]:
-    """With Keras's momentum of 0.99, the statistics would lag for many epochs of a small set."""
+    """A batch normalization. At Keras's momentum of 0.99, it would lag on a small dataset."""
     return _layer("BatchNormalization", momentum=0.9)
 
 
@@ -42,7 +42,7 @@ def _relu() -> dict[str, Any]:
 
 
 def _activated(layer: dict[str, Any], batch_norm: bool | None) -> Layers:
-    """Batch normalization goes between a layer and its ReLU."""
+    """The layer, with any batch normalization inserted before its ReLU."""
     return [layer | {"activation": None}, _normalization(), _relu()] if batch_norm else [layer]
 
 

@@ -20,7 +20,7 @@ MAX_MODELS = 1024
 
 
 class Recipe(Section):
-    """`seed` draws the initial weights, the batches, the dropout and the augmentation."""
+    """A validated recipe. `seed` draws the initial weights, batches, dropout and augmentation."""
 
     name: Annotated[str, AfterValidator(checked_name)]
     data: Data
@@ -32,7 +32,7 @@ class Recipe(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _hyperparameters_are_in_their_place(cls, document: Any) -> Any:
+    def _reject_top_level_hyperparameters(cls, document: Any) -> Any:
         if isinstance(document, dict):
             for name in sorted(document.keys() & Hyperparameters.model_fields.keys()):
                 raise ValueError(f"{name}: put it under fixed, or under axes to vary it")
@@ -40,18 +40,22 @@ class Recipe(Section):
 
     @field_validator("axes")
     @classmethod
-    def _values_are_settings(cls, axes: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        return {name: [_as_setting(value) for value in values] for name, values in axes.items()}
+    def _parse_axis_values(cls, axes: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        return {
+            name: [_parse_axis_value(value) for value in values] for name, values in axes.items()
+        }
 
     @model_validator(mode="after")
-    def _is_a_grid(self) -> Self:
+    def _check_grid(self) -> Self:
         if (size := math.prod(map(len, self.axes.values()))) > MAX_MODELS:
             raise ValueError(f"axes: the grid has {size:,} models, and {MAX_MODELS:,} is the most")
         for name, values in self.axes.items():
             if name not in Hyperparameters.model_fields:
                 known = ", ".join(Hyperparameters.model_fields)
                 raise ValueError(f"axes.{name}: unknown hyperparameter; there are {known}")
-            if not values or len({self._on_axis(name, value) for value in values}) < len(values):
+            if not values or len({self._check_axis_value(name, value) for value in values}) < len(
+                values
+            ):
                 raise ValueError(f"axes.{name}: list one or more values, each once")
         if sum(len(values) > 1 for values in self.axes.values()) < 3:
             raise ValueError("axes: the metric needs three hyperparameters that vary")
@@ -63,23 +67,23 @@ class Recipe(Section):
 
     def grid(self) -> list[Hyperparameters]:
         """The hyperparameters of model_0, model_1, and so on."""
-        return [self._at(point) for point in self.points()]
+        return [self._hyperparameters_at(point) for point in self.points()]
 
     def with_data(self, **changes: Any) -> Self:
         return self.model_copy(update={"data": self.data.model_copy(update=changes)})
 
-    def _on_axis(self, name: str, value: Any) -> Hyperparameters:
+    def _check_axis_value(self, name: str, value: Any) -> Hyperparameters:
         try:
-            return self._at({name: value})
+            return self._hyperparameters_at({name: value})
         except ValidationError as error:
             raise ValueError(f"axes.{name}: {value}: {error.errors()[0]['msg']}") from error
 
-    def _at(self, point: dict[str, Any]) -> Hyperparameters:
+    def _hyperparameters_at(self, point: dict[str, Any]) -> Hyperparameters:
         return Hyperparameters(**self.fixed.model_dump() | point)
 
 
 def read_recipe(path: Path, data: Path | None = None) -> Recipe:
-    """`data` replaces the recipe's `data.path`, which is relative to its file."""
+    """Reads a recipe's YAML file. `data` replaces its `data.path`, which is relative to it."""
     recipe = read_yaml(path, Recipe)
     if data and recipe.data.dataset == "digits":
         raise InputError(f"{path}: the digits come with scikit-learn, and not from {data}.")
@@ -89,7 +93,7 @@ def read_recipe(path: Path, data: Path | None = None) -> Recipe:
 
 
 def find_recipe(name: str) -> Path:
-    """A file, or else one of the shipped recipes."""
+    """The file `name` if there is one, or else the path of the shipped recipe of that name."""
     shipped = {p.stem: p for p in sorted(RECIPES.rglob("*.yaml"))}
     if Path(name).is_file():
         return Path(name)
@@ -101,10 +105,10 @@ def find_recipe(name: str) -> Path:
     return shipped[name]
 
 
-def _as_setting(value: Any) -> Any:
-    """An axis has no type to read its values by. A list, as of decay_epochs, must be hashable."""
+def _parse_axis_value(value: Any) -> Any:
+    """Converts text to a number or bool, since an axis has no type, and a list to a tuple."""
     if isinstance(value, list):
-        return tuple(map(_as_setting, value))
+        return tuple(map(_parse_axis_value, value))
     if not isinstance(value, str):
         return value
     for number in (int, float):

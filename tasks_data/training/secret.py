@@ -10,7 +10,7 @@ from tasks_data.storage.writing import replacing
 
 
 def find_secret(kept: Path, given: Path | None) -> int:
-    """The one that is kept or given, or else a new one."""
+    """The secret in the file `kept` or `given`, which must agree, or else a new random one."""
     known = {read_secret(path) for path in (kept if kept.exists() else None, given) if path}
     if len(known) > 1:
         raise InputError(f"{given} is another secret than {kept}.")

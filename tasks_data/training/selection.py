@@ -8,7 +8,7 @@ from tasks_data.training.task_build import TaskBuild
 
 
 class ModelSelection(NamedTuple):
-    """`again` replaces models that are there, and `max_epochs` the recipe's limit."""
+    """The models to train. `again` retrains existing ones; `max_epochs` overrides the recipe."""
 
     numbers: list[int]
     again: bool = False
@@ -16,6 +16,7 @@ class ModelSelection(NamedTuple):
 
 
 def missing_models(task_build: TaskBuild, part: int = 1, parts: int = 1) -> ModelSelection:
+    """Selects the models that are not yet trained, in this part of the grid."""
     if part > 1 and task_build.draws_secret:
         raise InputError(
             "All parts need one secret. Start part 1, and give its secret.txt with --secret. "
@@ -27,23 +28,23 @@ def missing_models(task_build: TaskBuild, part: int = 1, parts: int = 1) -> Mode
     )
 
 
-def retraining(
+def models_to_retrain(
     task_build: TaskBuild, names: Sequence[str], max_epochs: int | None
 ) -> ModelSelection:
-    """A model is named as 7 or as model_7."""
+    """Selects the named models to be trained again. A name is written as 7 or as model_7."""
     known = {name: n for n in task_build.numbers for name in (str(n), f"model_{n}")}
     if unknown := [name for name in names if name not in known]:
         last = task_build.numbers[-1]
         raise InputError(f"There is no model {listing(unknown)}. The grid runs from 0 to {last}.")
-    task_build.trained()  # names any that came from other data
+    task_build.trained()  # raises if a model was trained on other data
     return ModelSelection(sorted({known[name] for name in names}), True, max_epochs)
 
 
 def part_of_grid(models: int, part: int, parts: int) -> list[int]:
-    """The models of part 1 to `parts`.
+    """The numbers of the models in `part`, which runs from 1 to `parts`.
 
-    They go by the sum of their number's digits in base `parts`. Dealt out in turn, one part would
-    get all the models with one value of the last axis, such as the slow small batches.
+    Models are assigned by the digit sum of their number in base `parts`. Round-robin would give one
+    part all the models with one value of the last axis, such as the slow small batches.
     """
 
     def digit_sum(number: int) -> int:

@@ -28,13 +28,15 @@ _ONLY_FOR = {
 
 
 class Section(BaseModel):
+    """The base of a recipe's sections: immutable, with no unknown key and no infinite number."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Data(Section):
-    """`seed` draws the split and the noise.
+    """A recipe's `data` section. `seed` draws the split and the label noise.
 
-    Where `secret` is not given, a new build is secret, and a begun one stays as it was.
+    If `secret` is not given, a new build is secret, and a resumed one keeps its setting.
     """
 
     dataset: Dataset
@@ -52,12 +54,12 @@ class Data(Section):
 
     @field_validator("dataset", mode="before")
     @classmethod
-    def _as_usually_written(cls, name: Any) -> Any:
+    def _normalize_dataset_name(cls, name: Any) -> Any:
         spellings = {"fashion-mnist": "fashion_mnist", "cifar-10": "cifar10"}
         return spellings.get(name.lower(), name.lower()) if isinstance(name, str) else name
 
     @model_validator(mode="after")
-    def _suits_the_dataset(self) -> Self:
+    def _reject_inapplicable_keys(self) -> Self:
         for key in self.model_dump(exclude_defaults=True):
             if self.dataset not in _ONLY_FOR.get(key, DATASETS):
                 raise ValueError(f"{key} has no meaning for the dataset {self.dataset}")
@@ -65,7 +67,7 @@ class Data(Section):
 
 
 class Hyperparameters(Section):
-    """One model's. None leaves the choice to the family."""
+    """One model's hyperparameters. None leaves the choice to the family."""
 
     width: _Size = 64
     depth: _Count = 1
@@ -90,5 +92,7 @@ class Hyperparameters(Section):
 
 
 class Stop(Section):
+    """Training stops at this loss or after this many epochs, whichever comes first."""
+
     training_loss: PositiveFloat
     max_epochs: _Size

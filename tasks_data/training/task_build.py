@@ -1,8 +1,8 @@
 """A task's folders while it is built: which models are there, and from what they were trained.
 
-Beside the reference file, where no submission looks, lie:
+These files are beside the reference file, which no submission can read:
 
-recipe.json             the recipe, with `secret` settled
+recipe.json             the recipe, with `secret` resolved to true or false
 data.json               the classes in the order of their labels, and a text's tokens by id
 secret.txt              for a secret split
 metrics/model_N.json    written after the model's files, so it marks the model as complete
@@ -30,8 +30,11 @@ from tasks_data.training.validation import require_trainable
 
 
 class Metrics(BaseModel):
-    """`train_loss` is None where training diverged. `attempt` counts the model's retrainings,
-    and `max_epochs` is the limit that the last one had in place of the recipe's.
+    """The result of training one model.
+
+    `train_loss` is None where training diverged. `attempt` counts the retrainings, and `max_epochs`
+    is the last one's override of the recipe's limit. `fingerprint` is a hash of the recipe and the
+    data.
     """
 
     train_acc: float
@@ -44,16 +47,19 @@ class Metrics(BaseModel):
 
 
 class TaskBuild:
-    """Making one reads the data and names any mistake; nothing is written before `open`."""
+    """The build of one recipe into the folder `out`, which several processes may share.
+
+    The constructor reads the data and validates the recipe. Nothing is written before `open`.
+    """
 
     def __init__(self, recipe: Recipe, out: Path, secret_file: Path | None = None) -> None:
         self.out, self.numbers = out, range(len(recipe.points()))
         self.folder, self.answers = task_folders(out, recipe.name)
         self.secret_file = self.answers / "secret.txt"
-        self._record = self.answers / "recipe.json"
-        begun = self._begun_recipe()
-        self.recipe = recipe = self._with_secret_settled(recipe, begun)
-        self._require_own_folder(begun)
+        self._recipe_file = self.answers / "recipe.json"
+        stored = self._stored_recipe()
+        self.recipe = recipe = self._resolve_secret_setting(recipe, stored)
+        self._require_same_recipe(stored)
         if secret_file and not recipe.data.secret:
             raise InputError(
                 f"{recipe.name} is built with secret: false, so it takes no secret. "
@@ -62,35 +68,37 @@ class TaskBuild:
         self.draws_secret = recipe.data.secret and not (secret_file or self.secret_file.exists())
         self._secret = find_secret(self.secret_file, secret_file) if recipe.data.secret else None
         require_trainable(recipe, self.split)
-        self._fingerprint = self._take_fingerprint()
+        self._fingerprint = self._compute_fingerprint()
 
     @property
     def split(self) -> Split:
         return load_split(self.recipe.data, self._secret)
 
     def open(self) -> None:
+        """Starts or resumes the build, by storing its recipe and its secret."""
         with self._lock("task"):
             if self._secret is not None:
                 if self.secret_file.exists():  # Another part may have drawn one meanwhile.
                     self._secret = read_secret(self.secret_file)
-                    self._fingerprint = self._take_fingerprint()
+                    self._fingerprint = self._compute_fingerprint()
                 write_secret(self.secret_file, self._secret)
-            write_text(self._record, self.recipe.model_dump_json())
+            write_text(self._recipe_file, self.recipe.model_dump_json())
 
     def metrics(self, number: int) -> Metrics | None:
-        """None until the model is complete."""
+        """The model's stored metrics, or None until it is complete."""
         path, files = self._metrics_file(number), ModelFiles.in_folder(self._model_folder(number))
         if path.exists() and files.config.exists() and files.weights.exists():
             return parse_json(read_bytes(path), Metrics, str(path))
         return None
 
     def trained(self) -> dict[int, Metrics]:
+        """The complete models' metrics. Raises TaskError if one has another fingerprint."""
         found = {number: metrics for number in self.numbers if (metrics := self.metrics(number))}
-        own = (self._fingerprint, None)
-        if strays := [f"model_{n}" for n, m in found.items() if m.fingerprint not in own]:
+        accepted = (self._fingerprint, None)
+        if mismatched := [f"model_{n}" for n, m in found.items() if m.fingerprint not in accepted]:
             raise TaskError(
                 f"{self.folder} holds models from other data, another recipe or another secret: "
-                f"{listing(strays)}. Delete their folders to train them again."
+                f"{listing(mismatched)}. Delete their folders to train them again."
             )
         return found
 
@@ -105,14 +113,18 @@ class TaskBuild:
         again: bool = False,
         max_epochs: int | None = None,
     ) -> Metrics:
-        """Trained `again`, a model starts from new weights, and the old one stays till the end."""
+        """Trains and stores a model, unless it is complete already.
+
+        With `again` it starts from new weights, and the old model stays until the new one is
+        trained.
+        """
         from tasks_data.training.tensorflow.fit import fit_model
 
         with self._lock(f"model_{number}"):
             earlier = self.metrics(number)
             if earlier and not again:
                 return earlier
-            if self._take_fingerprint() != self._fingerprint:
+            if self._compute_fingerprint() != self._fingerprint:
                 raise TaskError(f"{self.recipe.data.path} changed while the task was being built.")
             attempt = earlier.attempt + 1 if earlier else 0
             salt = (attempt, self._secret or 0) if attempt or self._secret else ()
@@ -141,7 +153,8 @@ class TaskBuild:
             origin = {"attempt", "max_epochs", "fingerprint"}
             metrics = [m.model_dump(exclude=origin) for m in trained.values()]
             text = reference_text(self.recipe.points(), metrics, self.recipe.data.secret)
-            # Training removes it, and a site would take one with other bytes for a new version.
+            # An existing file is current, since training deletes it. If it were rewritten with
+            # other bytes, a site would see a new version of the task.
             if not (self.answers / REFERENCE_FILE).exists():
                 write_text(self.answers / REFERENCE_FILE, text)
         return self.folder
@@ -152,36 +165,36 @@ class TaskBuild:
     def _metrics_file(self, number: int) -> Path:
         return self.answers / "metrics" / f"model_{number}.json"
 
-    def _begun_recipe(self) -> Recipe | None:
-        if not self._record.exists():
+    def _stored_recipe(self) -> Recipe | None:
+        if not self._recipe_file.exists():
             return None
-        return parse_json(read_bytes(self._record), Recipe, str(self._record))
+        return parse_json(read_bytes(self._recipe_file), Recipe, str(self._recipe_file))
 
     def _has_models(self) -> bool:
         return any(self.folder.glob("model_*"))
 
-    def _with_secret_settled(self, recipe: Recipe, begun: Recipe | None) -> Recipe:
-        """Secret, unless the recipe says otherwise or its build was begun without a secret."""
+    def _resolve_secret_setting(self, recipe: Recipe, stored: Recipe | None) -> Recipe:
+        """Defaults `secret` to true, except that a resumed build keeps its stored setting."""
         if recipe.data.secret is not None:
             return recipe
-        if begun and (self._has_models() or _settings(begun) == _settings(recipe)):
-            return recipe.with_data(secret=bool(begun.data.secret))
+        if stored and (self._has_models() or _settings(stored) == _settings(recipe)):
+            return recipe.with_data(secret=bool(stored.data.secret))
         return recipe.with_data(secret=True)
 
-    def _require_own_folder(self, begun: Recipe | None) -> None:
-        """A recipe may still be changed while no model has been trained from it."""
+    def _require_same_recipe(self, stored: Recipe | None) -> None:
+        """Raises TaskError if the folder holds models that were trained from another recipe."""
         if not self._has_models():
             return
-        if begun is None:
-            raise TaskError(f"{self.folder} holds models, and {self._record} is missing.")
-        earlier, settings = _settings(begun), _settings(self.recipe)
+        if stored is None:
+            raise TaskError(f"{self.folder} holds models, and {self._recipe_file} is missing.")
+        earlier, settings = _settings(stored), _settings(self.recipe)
         if changed := [key for key in earlier | settings if earlier.get(key) != settings.get(key)]:
             raise TaskError(
                 f"{self.out} holds a task {self.recipe.name} from another recipe, which differs "
                 f"in {listing(changed)}. Choose another folder or another name."
             )
 
-    def _take_fingerprint(self) -> str:
+    def _compute_fingerprint(self) -> str:
         digest = hashlib.sha256(json.dumps(_settings(self.recipe)).encode())
         for array in (*self.split.train, *self.split.test):
             digest.update(np.ascontiguousarray(array).data)
@@ -196,7 +209,7 @@ class TaskBuild:
 
 
 def _settings(recipe: Recipe) -> dict[str, Any]:
-    """What decides the models. Each machine may keep the data elsewhere."""
+    """The settings that determine the models. The data's path is left out, as it may vary."""
     # Trained models hold a hash of this, in which `secret` appears only where it is true.
     recipe = recipe.with_data(secret=recipe.data.secret or None)
     settings = recipe.model_dump(mode="json", exclude_defaults=True, exclude={"data": {"path"}})

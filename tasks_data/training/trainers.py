@@ -24,6 +24,8 @@ class GpuUnusableError(InputError):
 
 
 class Epoch(NamedTuple):
+    """A progress report: model `number` of `task` has this loss after this epoch."""
+
     task: str
     number: int
     epoch: int
@@ -31,10 +33,11 @@ class Epoch(NamedTuple):
 
 
 class Trainers:
-    """`jobs` processes on the CPU, or one for each of the `gpus`, which are UUIDs or indices.
+    """A pool of training processes: `jobs` on the CPU, or one for each of the `gpus`.
 
-    Each has one thread, so a model does not depend on how many there are. Leaving the block
-    stops them at once. `on_epoch` is called on a thread of its own.
+    GPUs are given as UUIDs or indices. Each process has one thread, so a model does not depend on
+    how many there are. Leaving the block stops them at once. `on_epoch` is called on a separate
+    thread.
     """
 
     def __init__(
@@ -48,9 +51,9 @@ class Trainers:
         self._devices: SimpleQueue[str] = context.SimpleQueue()
         for device in gpus:
             self._devices.put(device)
-        self._their_lifeline, self._lifeline = context.Pipe(duplex=False)
-        self._epochs, self._their_epochs = context.Pipe(duplex=False)
-        setup = (self._devices if gpus else None, self._their_lifeline, self._their_epochs)
+        self._stop_reader, self._stop_writer = context.Pipe(duplex=False)
+        self._epochs, self._epoch_writer = context.Pipe(duplex=False)
+        setup = (self._devices if gpus else None, self._stop_reader, self._epoch_writer)
         self._pool = ProcessPoolExecutor(len(devices), context, _prepare_process, setup)
         self._listener = threading.Thread(target=self._listen, args=[on_epoch], daemon=True)
         self._listener.start()
@@ -66,11 +69,11 @@ class Trainers:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        self._lifeline.send(None)
+        self._stop_writer.send(None)
         self._pool.shutdown()
-        self._their_epochs.send(None)
+        self._epoch_writer.send(None)
         self._listener.join()
-        for end in (self._lifeline, self._their_lifeline, self._epochs, self._their_epochs):
+        for end in (self._stop_writer, self._stop_reader, self._epochs, self._epoch_writer):
             end.close()
         self._devices.close()
         if isinstance(error, BrokenProcessPool):
@@ -88,20 +91,20 @@ _epochs: Connection
 
 
 def _prepare_process(
-    gpus: "SimpleQueue[str] | None", lifeline: Connection, epochs: Connection
+    gpus: "SimpleQueue[str] | None", stop_reader: Connection, epochs: Connection
 ) -> None:
     global _epochs
     _epochs = epochs  # Shared without a lock: a pipe keeps messages this short whole.
     os.environ.update(Runtime().environment(), CUDA_VISIBLE_DEVICES=gpus.get() if gpus else "")
     os.nice(10)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
-    # TensorFlow greets on standard error whatever its log level; failures travel by the pool.
+    # TensorFlow writes to standard error at any log level. The pool passes exceptions on.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    threading.Thread(target=_exit_when_cut, args=[lifeline], daemon=True).start()
+    threading.Thread(target=_exit_on_stop, args=[stop_reader], daemon=True).start()
 
 
-def _exit_when_cut(lifeline: Connection) -> None:
-    wait([lifeline])  # for a word from the parent, or for its death
+def _exit_on_stop(stop_reader: Connection) -> None:
+    wait([stop_reader])  # until the parent sends a message or dies
     os._exit(1)
 
 

@@ -1,4 +1,4 @@
-"""Spoils sound files at random, in their bytes or in their structure, to try a reader on them."""
+"""Mutates valid files at random, in their bytes or in their structure, to test a reader."""
 
 import copy
 import io
@@ -29,8 +29,10 @@ def seeds(times):
 
 
 def fuzz(attempt, times, folder):
-    """`attempt` spoils a file and reads it. It must succeed or raise our error, and each often
-    enough to show that the files are neither left sound nor all refused at their first byte.
+    """Calls `attempt`, which mutates a file and reads it, once for each seed.
+
+    It must succeed or raise InputError. Both must happen often enough to show that the files are
+    neither left valid nor all rejected at their first byte.
     """
     counts = Counter()
     for seed in seeds(times):
@@ -57,7 +59,7 @@ def damaged(data, rng, pieces=()):
     return bytes(data)
 
 
-def reshaped(document, rng, values=VALUES):
+def mutated_document(document, rng, values=VALUES):
     """One or two values anywhere in it are replaced, removed, renamed or added."""
     root = [copy.deepcopy(document)]
     for _ in range(rng.randint(1, 2)):
@@ -65,8 +67,8 @@ def reshaped(document, rng, values=VALUES):
         holder, key = rng.choice(places)
         change = rng.choice(["replace"] * 4 + ["remove", "rename", "add", "borrow"])
         if change == "borrow":
-            lender, lent = rng.choice(places)
-            holder[key] = copy.deepcopy(lender[lent])
+            other, other_key = rng.choice(places)
+            holder[key] = copy.deepcopy(other[other_key])
         elif change == "remove" and holder is not root:
             del holder[key]
         elif change == "rename" and isinstance(holder, dict):
@@ -77,15 +79,15 @@ def reshaped(document, rng, values=VALUES):
     return root[0]
 
 
-def spoilt_json(document, rng, raw_texts=_RAW_TEXTS):
-    """`raw_texts` stand in place of a value: they are what `json` cannot write."""
+def mutated_json(document, rng, raw_texts=_RAW_TEXTS):
+    """The document as mutated JSON. `raw_texts` are replacement values that `json` cannot write."""
     if rng.random() < 0.25:
         return damaged(json.dumps(document).encode(), rng)
-    text = json.dumps(reshaped(document, rng, VALUES + [_RAW] * len(raw_texts)))
+    text = json.dumps(mutated_document(document, rng, VALUES + [_RAW] * len(raw_texts)))
     return text.replace(f'"{_RAW}"', rng.choice(raw_texts)).encode()
 
 
-def spoilt_zip(files, rng):
+def mutated_zip(files, rng):
     """A zip with damaged bytes, or a sound one with odd paths."""
     files, is_damaged = dict(files), rng.random() < 0.5
     for _ in range(0 if is_damaged else rng.randint(1, 2)):

@@ -16,7 +16,7 @@ from tasks_data.training.recipe import read_recipe
 from tasks_data.training.settings import Data
 from tasks_data.training.task_build import TaskBuild
 from tasks_data.training.validation import require_effective
-from tests.fuzz.mutations import NAMES, damaged, fuzz, spoilt_json, spoilt_zip, zipped
+from tests.fuzz.mutations import NAMES, damaged, fuzz, mutated_json, mutated_zip, zipped
 
 RECIPE = {
     "name": "mine",
@@ -40,7 +40,7 @@ CELLS = [name.encode(errors="replace") for name in [*NAMES, ",", ";", "%", "1e99
 def a_recipe(rng, folder):
     """JSON is YAML too."""
     np.savez(folder.parent / "x.npz", x=PIXELS, y=LABELS)
-    (folder / "recipe.yaml").write_bytes(spoilt_json(RECIPE, rng, YAML))
+    (folder / "recipe.yaml").write_bytes(mutated_json(RECIPE, rng, YAML))
     task_build = TaskBuild(read_recipe(folder / "recipe.yaml"), folder)
     require_effective(task_build.recipe, task_build.split)
     task_build.open()
@@ -70,7 +70,7 @@ def an_npz(rng, folder):
     if kind == "header":
         huge = files["x_train.npy"].replace(b"(12, ", b"(12" + b"0" * rng.randrange(30) + b", ")
         files["x_train.npy"] = rng.choice([huge, damaged(files["x_train.npy"], rng)])
-    (folder / "x.npz").write_bytes(spoilt_zip(files, rng) if kind == "zip" else zipped(files))
+    (folder / "x.npz").write_bytes(mutated_zip(files, rng) if kind == "zip" else zipped(files))
     require_split(rng, "npz", folder / "x.npz")
 
 

@@ -16,7 +16,7 @@ from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.decoded import write_decoded
 from tasks_data.storage.layout import ModelFiles
-from tests.fuzz.mutations import seeds, spoilt_json
+from tests.fuzz.mutations import mutated_json, seeds
 
 LIMITS = Limits(log_bytes=100)
 READY = {"event": "ready", "versions": {"python": "3"}}
@@ -27,8 +27,8 @@ ENDED = {"event": "ended", "exit_code": 0, "out_of_memory": False, "reusable": F
 ANSWER = {"verdict": "ok", "value": 1.5, "error": ""}
 
 
-class Recital:
-    """Launches a process that says these lines and ends."""
+class ScriptedLauncher:
+    """Launches a process that prints the given lines and exits."""
 
     def __init__(self, folder):
         self.description, self.framework, self.gpu = {}, Framework.TENSORFLOW, None
@@ -37,22 +37,22 @@ class Recital:
         self._model = ModelFiles(self._script, self._script, None)
         self.supervisor = Supervisor(self, SubmissionFiles({}), folder, LIMITS, Runtime(), folder)
 
-    def launch(self, order):
-        return ProcessSandbox(["/bin/cat", self._script], {}, order.limits)
+    def launch(self, request):
+        return ProcessSandbox(["/bin/cat", self._script], {}, request.limits)
 
     def outcome(self, lines):
         self._script.write_bytes(b"".join(line + b"\n" for line in lines))
         return self.supervisor.run(self._model)
 
 
-def spoilt_lines(rng):
-    answer = spoilt_json(ANSWER, rng) if rng.random() < 0.3 else json.dumps(ANSWER).encode()
+def mutated_lines(rng):
+    answer = mutated_json(ANSWER, rng) if rng.random() < 0.3 else json.dumps(ANSWER).encode()
     events = [READY, STARTED, OUTPUT, MEMORY, ENDED | {"answer": answer.decode("latin-1")}]
     if rng.random() < 0.3:
         events = rng.choices(events, k=rng.randint(1, 6))
     lines = [json.dumps(event).encode() for event in events]
     at = rng.randrange(len(lines))
-    lines[at] = spoilt_json(events[at], rng) if rng.random() < 0.8 else lines[at]
+    lines[at] = mutated_json(events[at], rng) if rng.random() < 0.8 else lines[at]
     return lines
 
 
@@ -64,31 +64,31 @@ def require_storable(outcome):
 
 
 def test_every_run_gets_a_verdict(tmp_path):
-    recital, verdicts = Recital(tmp_path), set()
-    with recital.supervisor:
+    launcher, verdicts = ScriptedLauncher(tmp_path), set()
+    with launcher.supervisor:
         for seed in seeds(300):
-            outcome = recital.outcome(spoilt_lines(random.Random(seed)))
+            outcome = launcher.outcome(mutated_lines(random.Random(seed)))
             require_storable(outcome)
             verdicts.add(outcome.verdict)
     assert verdicts >= {Verdict.OK, Verdict.CRASHED, Verdict.PLATFORM_FAULT}
 
 
-SOUND = ENDED | {"answer": json.dumps(ANSWER)}
+VALID_END = ENDED | {"answer": json.dumps(ANSWER)}
 
 
 @pytest.mark.parametrize(
     ("events", "verdict"),
     [
-        ([STARTED, SOUND], Verdict.OK),
-        ([SOUND], Verdict.PLATFORM_FAULT),
-        ([STARTED, MEMORY | {"peak_bytes": 2**63}, SOUND], Verdict.CRASHED),
-        ([STARTED, SOUND | {"exit_code": -100}], Verdict.CRASHED),
+        ([STARTED, VALID_END], Verdict.OK),
+        ([VALID_END], Verdict.PLATFORM_FAULT),
+        ([STARTED, MEMORY | {"peak_bytes": 2**63}, VALID_END], Verdict.CRASHED),
+        ([STARTED, VALID_END | {"exit_code": -100}], Verdict.CRASHED),
     ],
     ids=["sound", "an answer before the start", "more memory than can be stored", "no signal"],
 )
 def test_what_cannot_be_true_is_not_believed(tmp_path, events, verdict):
-    recital = Recital(tmp_path)
-    with recital.supervisor:
-        outcome = recital.outcome(json.dumps(event).encode() for event in [READY, *events])
+    launcher = ScriptedLauncher(tmp_path)
+    with launcher.supervisor:
+        outcome = launcher.outcome(json.dumps(event).encode() for event in [READY, *events])
     require_storable(outcome)
     assert outcome.verdict is verdict

@@ -22,7 +22,7 @@ from tasks_data.storage.layout import open_tasks
 from tasks_data.storage.messages import Example, Tensor
 from tasks_data.storage.shards import _checksum
 from tasks_data.storage.weights import are_finite, read_weights
-from tests.fuzz.mutations import NAMES, damaged, fuzz, spoilt_json, spoilt_zip
+from tests.fuzz.mutations import NAMES, damaged, fuzz, mutated_json, mutated_zip
 from tests.support.tasks import grid_reference, write_task
 
 CONFIG = {
@@ -39,13 +39,13 @@ WEIGHTS = "input_data/task_a/model_0/weights.hdf5"
 
 
 @cache
-def sound_files():
+def valid_files():
     with TemporaryDirectory() as folder:
         paths = sorted(write_task(folder, axes=(1,), examples=2).rglob("*.*"))
         return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 
-def require_sound(path):
+def require_valid(path):
     with open_tasks(path) as tasks:
         if problems := "".join(problem for task in tasks for problem in check_task(task)):
             assert b"\0" not in problems.encode()  # They are stored.
@@ -54,12 +54,12 @@ def require_sound(path):
 
 
 def an_archive(rng, folder):
-    (folder / "task.zip").write_bytes(spoilt_zip(sound_files(), rng))
-    require_sound(folder / "task.zip")
+    (folder / "task.zip").write_bytes(mutated_zip(valid_files(), rng))
+    require_valid(folder / "task.zip")
 
 
 def a_folder(rng, folder):
-    for name, content in sound_files().items():
+    for name, content in valid_files().items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     path = rng.choice(sorted(folder.rglob("*")))
@@ -70,24 +70,26 @@ def a_folder(rng, folder):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
         links = [lambda p, to=to: p.symlink_to(to) for to in (path.name, ".", "..", "absent")]
         rng.choice([Path.mkdir, Path.touch, os.mkfifo, *links])(path)
-    require_sound(folder)
+    require_valid(folder)
 
 
 def a_config(rng, folder):
-    (folder / "config.json").write_bytes(spoilt_json(CONFIG, rng))
+    (folder / "config.json").write_bytes(mutated_json(CONFIG, rng))
     architecture = read_architecture(folder / "config.json")
-    assert len([layer.arguments for layer in architecture.layers]) == len(architecture.sources())
+    for index, sources in enumerate(architecture.sources()):
+        assert sources and 0 <= min(sources) <= max(sources) <= index
+    json.dumps([layer.arguments for layer in architecture.layers], ensure_ascii=False).encode()
 
 
 def a_reference(rng, folder):
-    reference = parse_reference(spoilt_json(grid_reference((2, 1), (0.1, 0.2)), rng), "answers")
+    reference = parse_reference(mutated_json(grid_reference((2, 1), (0.1, 0.2)), rng), "answers")
     check_reference(reference, ["model_0", "model_1"])
     assert all(map(math.isfinite, reference.gaps))
     json.dumps([reference.models, list(reference.axes)], ensure_ascii=False).encode()
 
 
 def predictions(rng, folder):
-    (folder / "a.predict").write_bytes(spoilt_json({"model_0": 0.5, "1": "EXCEEDED"}, rng))
+    (folder / "a.predict").write_bytes(mutated_json({"model_0": 0.5, "1": "EXCEEDED"}, rng))
     values = read_predictions(folder)["a"]
     assert all(value is None or isinstance(value, float) for value in values.values())
 
@@ -120,12 +122,12 @@ def require_weights(path):
 
 
 def damaged_weights(rng, folder):
-    (folder / "weights").write_bytes(damaged(sound_files()[WEIGHTS], rng))
+    (folder / "weights").write_bytes(damaged(valid_files()[WEIGHTS], rng))
     require_weights(folder / "weights")
 
 
 def odd_weights(rng, folder):
-    (folder / "weights").write_bytes(sound_files()[WEIGHTS])
+    (folder / "weights").write_bytes(valid_files()[WEIGHTS])
     name = rng.choice(["layer_0/weight_0"] * 3 + ["layer_0", "model_weights"])
     values = [1, "text", [b"a"], np.zeros(2, "f4,f4"), np.ones(2, complex), np.zeros((0, 3))]
     values += [h5py.Empty("f4"), h5py.SoftLink(f"/{name}"), h5py.SoftLink("/"), np.dtype("f4")]

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from ingestion_program.contract.submission import SubmissionFiles, read_upload
-from tests.fuzz.mutations import damaged, fuzz, spoilt_zip
+from tests.fuzz.mutations import damaged, fuzz, mutated_zip
 
 CODE = b'''# coding: utf-8
 import numpy as np
@@ -28,7 +28,7 @@ def upload(data, filename, folder):
 
 
 def a_zip(rng, folder):
-    data = spoilt_zip({"mine/complexity.py": CODE, "mine/data/prior.txt": b"1"}, rng)
+    data = mutated_zip({"mine/complexity.py": CODE, "mine/data/prior.txt": b"1"}, rng)
     assert upload(data, "mine.zip", folder).files["complexity.py"] == CODE
 
 

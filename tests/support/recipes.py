@@ -19,7 +19,7 @@ stop: {{training_loss: 0.1, max_epochs: 15}}
 
 
 def write_recipe(folder, name="small", family="mlp", seed=0, secret=False):
-    """With `secret=None` it does not say."""
+    """Writes a small recipe and returns its path. With `secret=None` that key is left out."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{name}.yaml"
     setting = "" if secret is None else f"secret: {json.dumps(secret)}, "

@@ -72,14 +72,14 @@ DataFormat = Annotated[Literal["channels_last", "channels_first"], BeforeValidat
 
 
 class Result(NamedTuple):
-    """What a layer makes of its inputs' shapes."""
+    """A layer's output shape and the shapes of its weights."""
 
     shape: Shape
     weights: Weights
 
 
 def default(value: Any) -> Any:
-    """A default in the form that a config would give, which is converted like one."""
+    """A field whose default is written as in a config, and validated like a given value."""
     return Field(value, validate_default=True)
 
 
@@ -109,7 +109,7 @@ class Arguments(BaseModel):
         }
 
     def apply(self, *shapes: Shape) -> Result:
-        """Raises Obstacle where the layer cannot take these inputs."""
+        """The result for inputs of these shapes. Raises Obstacle if the layer cannot take them."""
         return Result(shapes[0], {})
 
 
@@ -131,13 +131,14 @@ class Spatial(Arguments):
         return shape[:-1], shape[-1]
 
     def join(self, lengths: Sequence[int], channels: int) -> Shape:
+        """The inverse of `split`."""
         if self.data_format == "channels_first":
             return (channels, *lengths)
         return (*lengths, channels)
 
 
 def positive_axes(axes: Sequence[int], shape: Shape) -> tuple[int, ...]:
-    """The same axes, counted from the batch's. None may be the batch's own."""
+    """Resolves negative axes. Raises Obstacle for the batch axis, a repeat, or one out of range."""
     count = len(shape) + 1
     found = tuple(axis % count for axis in axes if -count < axis < count and axis)
     if len(set(found)) != len(axes):

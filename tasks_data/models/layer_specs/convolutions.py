@@ -23,6 +23,8 @@ from tasks_data.models.layer_specs.windows import Window
 
 
 class Convolving(Spatial, Activated):
+    """The arguments and the shape rules that all kinds of convolution share."""
+
     kernel_size: Sizes
     strides: Sizes = default(1)
     dilation_rate: Sizes = default(1)

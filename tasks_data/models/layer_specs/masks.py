@@ -12,7 +12,10 @@ from tasks_data.models.layer_specs.pooling import GlobalAveragePooling
 
 
 class Mask(NamedTuple):
-    """A place counts if its id is not 0 in any of the tensors at `sources`, all of this shape."""
+    """An Embedding's mask. A step is kept if no tensor at `sources` has the id 0 there.
+
+    All those tensors have this `shape`.
+    """
 
     sources: frozenset[int]
     shape: Shape

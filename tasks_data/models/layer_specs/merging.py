@@ -19,7 +19,7 @@ class Elementwise(Merge):
             raise Obstacle(f"it takes two inputs, but gets {len(shapes)}")
         axes = list(zip_longest(*map(reversed, shapes), fillvalue=1))
         if any(len(set(lengths) - {1}) > 1 for lengths in axes):
-            raise _misfit(shapes)
+            raise _shape_mismatch(shapes)
         return Result(tuple(max(lengths) for lengths in reversed(axes)), {})
 
 
@@ -30,9 +30,9 @@ class Concatenate(Merge):
         first = shapes[0]
         at = positive_axes([self.axis], first)[0] - 1
         if len({(len(shape), shape[:at], shape[at + 1 :]) for shape in shapes}) > 1:
-            raise _misfit(shapes)
+            raise _shape_mismatch(shapes)
         return Result((*first[:at], sum(shape[at] for shape in shapes), *first[at + 1 :]), {})
 
 
-def _misfit(shapes: tuple[Shape, ...]) -> Obstacle:
+def _shape_mismatch(shapes: tuple[Shape, ...]) -> Obstacle:
     return Obstacle(f"its inputs have shapes that do not fit each other: {listing(shapes)}")

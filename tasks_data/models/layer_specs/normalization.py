@@ -27,6 +27,7 @@ class Normalization(Arguments):
     scale: Flag = True
 
     def affine(self, shape: Shape) -> Weights:
+        """The shapes of gamma and beta, where the layer has them."""
         return {
             role: shape for role, used in (("gamma", self.scale), ("beta", self.center)) if used
         }
@@ -83,6 +84,6 @@ class GroupNormalization(Normalization):
 
 
 def _require_several(values: int) -> None:
-    """Keras makes 0 of a single value. PyTorch refuses it, or magnifies its rounding error."""
+    """Rejects normalizing one value: Keras gives 0, and PyTorch raises or magnifies rounding."""
     if values == 1:
         raise Obstacle("its axis leaves it a single value to normalize, which PyTorch cannot match")

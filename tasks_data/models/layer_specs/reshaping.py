@@ -68,6 +68,8 @@ class Permute(_Moving):
 
 
 class Bordering(_Moving, Spatial):
+    """A layer that pads or crops the spatial axes."""
+
     @property
     def margins(self) -> list[tuple[int, int]]:
         """What each spatial axis gains before and after. It is negative for a cut."""

@@ -15,9 +15,9 @@ from tasks_data.models.layer_specs.masks import Mask, mask_sources, next_mask
 from tasks_data.models.layer_specs.order import keras_order
 from tasks_data.models.model_config import Architecture, Layer
 
-_MOST_AXES = 8
-_MOST_VALUES = 2**40
-_LONGEST_QUOTE = 60
+_MAX_AXES = 8
+_MAX_VALUES = 2**40
+_MAX_QUOTE_LENGTH = 60
 
 
 class UnsupportedArchitecture(TaskError):
@@ -105,7 +105,7 @@ def _reason(key: str | None, given: dict[str, Any]) -> str:
 
 
 def _quote(text: str) -> str:
-    short = text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+    short = text if len(text) <= _MAX_QUOTE_LENGTH else f"{text[:_MAX_QUOTE_LENGTH]}..."
     return printable(" ".join(short.split()))
 
 
@@ -117,7 +117,7 @@ def _apply(
         raise Obstacle("PyTorch cannot match it on integers, which input_dtype gives it")
     shape, weights = arguments.apply(*shapes)
     for role, weight in weights.items():
-        _checked(weight, role, _MOST_AXES + 1)
+        _checked(weight, role, _MAX_AXES + 1)
     spec = LayerSpec(
         index=index,
         arguments=arguments,
@@ -132,12 +132,12 @@ def _apply(
     return spec, _Value(shape, is_integer, next_mask(arguments, sources, shapes, masks))
 
 
-def _checked(shape: Shape, what: str, most_axes: int = _MOST_AXES) -> Shape:
-    if len(shape) > most_axes:
-        raise Obstacle(f"the {what} has more than {most_axes} axes")
+def _checked(shape: Shape, what: str, max_axes: int = _MAX_AXES) -> Shape:
+    if len(shape) > max_axes:
+        raise Obstacle(f"the {what} has more than {max_axes} axes")
     if min(shape) < 1:
         raise Obstacle(f"its arguments leave the {what} empty")
-    if math.prod(shape) > _MOST_VALUES:
+    if math.prod(shape) > _MAX_VALUES:
         raise Obstacle(f"the {what} is too large to hold in memory")
     return shape
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Window(NamedTuple):
-    """`span` includes the gaps of a dilated kernel."""
+    """A kernel or pooling window along one axis. `span` includes the gaps of a dilated kernel."""
 
     span: int
     stride: int

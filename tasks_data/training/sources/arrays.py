@@ -1,4 +1,4 @@
-"""A user's .npz file."""
+"""Reads and validates a user's .npz file of inputs and labels."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +14,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 
 def read_npz(path: Path) -> Source:
-    """Bytes are pixels, a matrix of other integers is token ids, and the rest stays as it is."""
+    """Reads a dataset. uint8 is pixels, a matrix of other integers token ids, the rest float32."""
     source = Source.from_parts(*read_pairs(path))
     inputs = source.inputs
     if inputs.dtype == np.uint8:
@@ -43,7 +43,7 @@ def read_pairs(path: Path) -> list[Pair]:
 
 
 def checked_parts(parts: Mapping[str, Pair], path: Path) -> list[Pair]:
-    """The parts of one dataset, which must have inputs of one shape and kind."""
+    """Validates the parts of one dataset, whose inputs must share one shape and kind."""
     pairs = [checked_pair(*pair, f"{path}: {name}") for name, pair in parts.items()]
     if len({(x.shape[1:], x.dtype == np.uint8, x.dtype.kind == "f") for x, _ in pairs}) > 1:
         found = (f"{name} is {x.dtype}{list(x.shape)}" for name, (x, _) in parts.items())
@@ -52,7 +52,10 @@ def checked_parts(parts: Mapping[str, Pair], path: Path) -> list[Pair]:
 
 
 def checked_pair(inputs: np.ndarray, labels: np.ndarray, name: str) -> Pair:
-    """Labels may come as a column, as whole floats, or one-hot."""
+    """Validates inputs and labels, and flattens labels given as a column or one-hot.
+
+    Whole floats become integers. `name` identifies the pair in errors.
+    """
     if inputs.ndim < 2 or not inputs.size or inputs.dtype.kind not in "biuf":
         raise InputError(
             f"{name} must be numbers, one example a row, not {inputs.dtype}{list(inputs.shape)}."

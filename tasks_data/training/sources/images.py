@@ -11,13 +11,13 @@ from tasks_data.training.sources import Source
 
 
 def read_image_folders(folder: Path, size: int | None) -> Source:
-    """Images are grey if all of them are, and otherwise RGB."""
+    """Reads a folder for each class. Images are grey if all of them are, and otherwise RGB."""
     children = {child.name.lower(): child for child in _folders(folder)}
     parts = [children[name] for name in ("train", "test") if name in children]
     found = [_labelled_files(part) for part in (parts if "train" in children else [folder])]
-    if strangers := set(found[-1].values()) - set(found[0].values()):
+    if unknown := set(found[-1].values()) - set(found[0].values()):
         raise InputError(
-            f"{parts[-1]} has classes that {parts[0]} lacks: {listing(sorted(strangers))}."
+            f"{parts[-1]} has classes that {parts[0]} lacks: {listing(sorted(unknown))}."
         )
     labels = {path: label for part in found for path, label in part.items()}
     images = {path: _read(path, size) for path in labels}
@@ -36,7 +36,7 @@ def read_image_folders(folder: Path, size: int | None) -> Source:
 
 
 def resized(images: np.ndarray, size: int) -> np.ndarray:
-    """Bytes shaped (count, height, width, channels), each cut to a central square and scaled."""
+    """Crops uint8 images (count, height, width, channels) to a central square, and scales them."""
     if images.shape[1:3] == (size, size):
         return images
     planes = images.transpose(0, 3, 1, 2).reshape(-1, *images.shape[1:3])
@@ -48,24 +48,28 @@ def _fit(image: Image.Image, size: int) -> Image.Image:
     return ImageOps.fit(image, (size, size), Image.Resampling.BICUBIC)
 
 
-def _is_shown(path: Path) -> bool:
+def _is_visible(path: Path) -> bool:
     return not path.name.startswith(".") and not is_clutter(path.name)
 
 
 def _folders(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    return sorted(child for child in folder.iterdir() if child.is_dir() and _is_shown(child))
+    return sorted(child for child in folder.iterdir() if child.is_dir() and _is_visible(child))
 
 
 def _labelled_files(folder: Path) -> dict[Path, str]:
     suffixes = {s for s, kind in Image.registered_extensions().items() if kind in Image.OPEN}
     files: dict[Path, str] = {}
-    for place in _folders(folder):
-        paths = sorted(p for p in place.iterdir() if _is_shown(p) and p.suffix.lower() in suffixes)
+    for class_folder in _folders(folder):
+        paths = sorted(
+            p for p in class_folder.iterdir() if _is_visible(p) and p.suffix.lower() in suffixes
+        )
         if not paths:
-            raise InputError(f"{place} holds no image. Each class is a folder of image files.")
-        files |= dict.fromkeys(paths, place.name)
+            raise InputError(
+                f"{class_folder} holds no image. Each class is a folder of image files."
+            )
+        files |= dict.fromkeys(paths, class_folder.name)
     if not files:
         raise InputError(f"{folder} holds no folder. Each class is a folder of image files.")
     return files

@@ -29,7 +29,7 @@ def digits() -> Source:
 
 
 def fashion_mnist(folder: Path | None) -> Source:
-    """`folder` holds the four IDX files, with or without .gz."""
+    """Reads Fashion-MNIST. `folder` holds the four IDX files, with or without .gz."""
     if folder is None and not DEBIAN_FASHION_MNIST.is_dir():
         return _from_keras("fashion_mnist")
     folder = folder or DEBIAN_FASHION_MNIST
@@ -44,7 +44,7 @@ def fashion_mnist(folder: Path | None) -> Source:
 
 
 def cifar10(folder: Path | None) -> Source:
-    """`folder` holds the unpacked Python or binary version, or the folder that does."""
+    """Reads CIFAR-10. `folder` holds the unpacked Python or binary version, or its folder."""
     if folder is None:
         return _from_keras("cifar10")
     tests = sorted(path for pattern in ("", "*/") for path in folder.glob(f"{pattern}test_batch*"))
@@ -87,7 +87,7 @@ def _cifar_batch(path: Path) -> Pair:
 
 
 class _ArraysOnly(pickle.Unpickler):
-    """A pickle can call whatever it can name."""
+    """An unpickler that can create only NumPy arrays, so that the file cannot run code."""
 
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] == "numpy":

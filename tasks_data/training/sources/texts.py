@@ -20,14 +20,14 @@ _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 
 
 def read_texts(path: Path, text_column: str, label_column: str) -> Source:
-    """Labels that differ only in case are one class."""
+    """Reads a CSV of texts and labels. Labels that differ only in case are one class."""
     rows, texts, labels = read_table(path, (text_column, label_column)), [], []
     for line, row in rows.items():
         for column in (text_column, label_column):
             if not row[column]:
                 raise InputError(f"{path}, line {line}: the column {column} is empty.")
         texts.append(row[text_column])
-        labels.append(_plain(row[label_column]))
+        labels.append(_normalize(row[label_column]))
     counts = Counter(labels)
     for line, label in zip(rows, labels, strict=True):
         if counts[label] == 1:
@@ -54,9 +54,9 @@ def token_ids(texts: np.ndarray, vocabulary: Sequence[str], length: int) -> np.n
     return ids
 
 
-def _tokens(text: str, most: int) -> list[str]:
-    return [match[0] for match in islice(_TOKEN.finditer(_plain(text)), most)]
+def _tokens(text: str, limit: int) -> list[str]:
+    return [match[0] for match in islice(_TOKEN.finditer(_normalize(text)), limit)]
 
 
-def _plain(text: str) -> str:
+def _normalize(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()

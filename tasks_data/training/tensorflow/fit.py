@@ -28,10 +28,11 @@ def fit_model(
     on_epoch: Callable[[int, float], None] = lambda epoch, loss: None,
     max_epochs: int | None = None,
 ) -> tuple[ModelContent, dict[str, float]]:
-    """Stops at the threshold, at the last epoch, or when the loss is no longer finite.
+    """Trains model `number` of the recipe, and returns its content and its metrics.
 
-    `salt` is drawn from together with the recipe's seed. `max_epochs` replaces the recipe's limit,
-    and leaves its schedule as it is, so that the model stays comparable with the others.
+    It stops at the loss threshold, at the last epoch, or when the loss is no longer finite. `salt`
+    is added to the seed's entropy. `max_epochs` replaces the recipe's limit and leaves its schedule
+    as it is, so that the model stays comparable with the others.
     """
     point, stop = recipe.grid()[number], recipe.stop
     keras.backend.clear_session()
@@ -62,7 +63,7 @@ def fit_model(
 def _epoch(
     model: Any, optimizer: Any, point: Hyperparameters, train: Examples
 ) -> Callable[[], Any]:
-    """One graph for a whole epoch. Examples that do not fill a batch sit that epoch out."""
+    """A function that trains one epoch as one graph. It skips the last, incomplete batch."""
     inputs, labels = tf.constant(train.inputs), tf.constant(train.labels)
     size = min(point.batch_size, len(train.labels))
     weights = model.trainable_weights
@@ -87,7 +88,7 @@ def _epoch(
 
 
 def _evaluation(model: Any) -> Callable[[Examples], tuple[float, float]]:
-    """Gives the loss and the accuracy, without dropout or augmentation, in bounded memory."""
+    """A function for the loss and accuracy, without dropout or augmentation, in bounded memory."""
     activations = sum(math.prod(layer.output.shape[1:]) for layer in model.layers)
     size = max(1, _MAX_ACTIVATIONS // activations)
     signature = [model.input.type_spec, tf.TensorSpec([None], tf.int32)]
@@ -114,7 +115,7 @@ def _mean_loss(logits: Any, labels: Any) -> Any:
 
 
 def _dense(gradient: Any) -> Any:
-    """An embedding's gradient lists only the rows that were used."""
+    """Makes an embedding's sparse gradient dense, and leaves any other as it is."""
     if isinstance(gradient, tf.IndexedSlices):
         return tf.math.unsorted_segment_sum(
             gradient.values, gradient.indices, gradient.dense_shape[0]

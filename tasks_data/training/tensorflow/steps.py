@@ -19,7 +19,7 @@ def make_optimizer(point: Hyperparameters) -> Any:
 
 
 def learning_rate(point: Hyperparameters, epochs_done: int, max_epochs: int) -> float:
-    """Past `max_epochs`, the last epoch's."""
+    """The rate for the next epoch. Past `max_epochs`, it stays at the last epoch's."""
     epochs_done = min(epochs_done, max_epochs - 1)
     if point.schedule == "cosine":
         return point.learning_rate * (1 + math.cos(math.pi * epochs_done / max_epochs)) / 2
@@ -30,7 +30,7 @@ def learning_rate(point: Hyperparameters, epochs_done: int, max_epochs: int) -> 
 
 
 def augment(images: Any, augmentation: str) -> Any:
-    """Each image draws its own flip, and its own shift of up to an eighth of a side."""
+    """Flips and shifts each image independently, by up to an eighth of a side."""
     count = tf.shape(images)[0]
     if "flip" in augmentation:
         is_flipped = tf.random.uniform([count, 1, 1, 1]) < 0.5
