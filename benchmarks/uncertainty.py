@@ -19,7 +19,13 @@ import numpy as np
 
 from scoring_program.analysis import analyse_submission
 from scoring_program.chance import simulated_task
-from scoring_program.comparison import Z_95, Estimate, climbs, difference_errors, rank_ranges
+from scoring_program.comparison import (
+    Z_95,
+    Estimate,
+    difference_errors,
+    is_ladder_step,
+    rank_ranges,
+)
 from scoring_program.jackknife import influence
 from scoring_program.metric import conditional_mutual_information
 from tasks_data.predictions import read_predictions
@@ -164,7 +170,7 @@ def _overfit(
         best = max(best, scored := score(tasks, tried))
         if round(scored, 2) > round(step.score, 2):
             new = estimate(tasks, tried)
-            if not is_on_ladder or climbs(step, new):
+            if not is_on_ladder or is_ladder_step(step, new):
                 step, values, kept = new, tried, kept + 1
     return step.score - first.score, best - first.score, kept
 

@@ -98,7 +98,7 @@ def difference_errors(estimates: Sequence[Estimate]) -> np.ndarray:
     return np.sqrt((squares[:, None] + squares - 2 * products).clip(0))
 
 
-def climbs(step: Estimate | None, new: Estimate) -> bool:
+def is_ladder_step(step: Estimate | None, new: Estimate) -> bool:
     """The parameter-free Ladder of Blum and Hardt (2015): is `new` the next step?
 
     It must beat the last step by more than one standard error of their difference.

@@ -10,17 +10,17 @@ from competition.results.leaderboard import Leaderboard
 from competition.results.phase_comparison import Shift
 from scoring_program.charts import scores
 from scoring_program.charts.plot import COLOURS
-from scoring_program.charts.scores import Interval, References
+from scoring_program.charts.scores import Interval, ReferenceLines
 
 MOST_SLOPES = 12
 
 baseline_kind = scores.baseline_kind
 
 
-def references(board: Leaderboard) -> References:
+def references(board: Leaderboard) -> ReferenceLines:
     """The best baselines, as many as there are colours."""
     baselines = [(row.team, row.score or 0) for row in board.baselines if not row.is_outdated]
-    return References(board.chance_95, baselines[:COLOURS])
+    return ReferenceLines(board.chance_95, baselines[:COLOURS])
 
 
 def team_intervals(board: Leaderboard, rows: Sequence[Entry]) -> Markup:
@@ -48,12 +48,12 @@ def attempt_intervals(history: History, attempts: Sequence[Attempt]) -> Markup:
         for a in reversed(attempts)
         if a.score is not None and not a.is_outdated
     ]
-    return scores.intervals(entries, References(history.chance_95), "Submission")
+    return scores.intervals(entries, ReferenceLines(history.chance_95), "Submission")
 
 
 def team_progress(history: History) -> Markup:
     until = history.submissions[-1].submitted_at
-    return scores.best_over_time(history.records, until, References(history.chance_95))
+    return scores.best_over_time(history.records, until, ReferenceLines(history.chance_95))
 
 
 def phase_slopes(shifts: Sequence[Shift], before: str, after: str) -> Markup:

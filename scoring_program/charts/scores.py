@@ -34,7 +34,7 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class References:
+class ReferenceLines:
     """The horizontal lines that scores are compared with: the chance level and the baselines."""
 
     chance_95: float | None
@@ -58,7 +58,7 @@ def baseline_kind(place: int) -> str:
     return f"reference series-{(place + 2) % COLOURS}"
 
 
-def intervals(entries: Sequence[Interval], references: References, x_title: str) -> Markup:
+def intervals(entries: Sequence[Interval], references: ReferenceLines, x_title: str) -> Markup:
     """A chart of scores side by side, each with its 95% interval."""
     x = Scale([-0.3, len(entries) - 0.7])
     y = references.scale([entry.bounds[1] for entry in entries])
@@ -80,7 +80,7 @@ def intervals(entries: Sequence[Interval], references: References, x_title: str)
 
 
 def best_over_time(
-    records: Sequence[tuple[datetime, str, float]], until: datetime, references: References
+    records: Sequence[tuple[datetime, str, float]], until: datetime, references: ReferenceLines
 ) -> Markup:
     """A step chart of the best score so far.
 

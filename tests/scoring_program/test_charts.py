@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from scoring_program.charts.models import value_against_gap
 from scoring_program.charts.scales import Scale, TimeScale
-from scoring_program.charts.scores import Interval, References, intervals, slopes
+from scoring_program.charts.scores import Interval, ReferenceLines, intervals, slopes
 from scoring_program.details import ModelDetail
 
 MARKUP = '"><script>&'
@@ -56,7 +56,7 @@ def test_time_is_labelled_in_the_unit_that_suits_its_span(span, labels):
 
 def test_an_interval_reaches_two_errors_but_not_below_zero_and_names_stay_text():
     entries = [Interval("1", MARKUP, 10, 1, "lead"), Interval("2", "B", 1, 1, "rest")]
-    chart = ElementTree.fromstring(intervals(entries, References(2, [(MARKUP, 3)]), MARKUP))
+    chart = ElementTree.fromstring(intervals(entries, ReferenceLines(2, [(MARKUP, 3)]), MARKUP))
     assert [title.text for title in chart.iter("title")] == [
         "Chance: 2.00",
         f"{MARKUP}: 3.00",

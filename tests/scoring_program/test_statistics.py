@@ -17,8 +17,8 @@ from scoring_program.chance import (
 )
 from scoring_program.comparison import (
     Estimate,
-    climbs,
     difference_errors,
+    is_ladder_step,
     rank_ranges,
     summarize_ranks,
 )
@@ -201,13 +201,13 @@ def test_a_rank_summary_has_the_distance_to_the_best_and_its_paired_error():
 
 def test_the_ladder_wants_more_than_one_error_of_the_difference():
     step = estimate(10, 5, 0)
-    assert climbs(None, estimate(0, 0, 0))
-    assert [climbs(step, estimate(score, 5, 2)) for score in (9, 11.9, 12.1)] == [
+    assert is_ladder_step(None, estimate(0, 0, 0))
+    assert [is_ladder_step(step, estimate(score, 5, 2)) for score in (9, 11.9, 12.1)] == [
         False,
         False,
         True,
     ]
-    assert not climbs(step, step)
+    assert not is_ladder_step(step, step)
 
 
 def fitness_of(gaps, examples):

@@ -29,7 +29,7 @@ def wide_site(platform, wide_task_files):
     return Site(platform, wide_task_files)
 
 
-def enter(site, user, noise, seed=0, **upload):
+def add_entry(site, user, noise, seed=0, **upload):
     """Uploads and scores a measure that is the gap plus `noise` standard deviations of the gaps."""
     submission_id = site.upload(user, **upload)
     finish_run(site, submission_id, noise, seed)
@@ -56,7 +56,7 @@ def finish_run(site, submission_id, noise, seed=0):
     score_evaluation(site.platform, evaluation.id)
 
 
-def settle(site):
+def sweep_all(site):
     """Sweeps until the statistics are up to date. A busy machine may need several sweeps."""
     for _ in range(3):
         queue.sweep(site.platform)

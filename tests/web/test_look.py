@@ -6,7 +6,7 @@ from axe_playwright_python.sync_playwright import Axe
 from competition.queue.heartbeats import SlotReport, record_heartbeat
 from competition.teams.membership import create_team
 from tests.support.browser import browser, page
-from tests.support.scores import enter, settle, wide_site, wide_task_files
+from tests.support.scores import add_entry, sweep_all, wide_site, wide_task_files
 from tests.support.served import served
 from tests.support.site import slots_of
 from tests.support.visitor import Visitor
@@ -37,8 +37,8 @@ def test_pages_pass_axe_fit_a_phone_and_work_by_keyboard(wide_site, app, served,
     create_team(wide_site.platform, admin, "pgdl", "W" * 60)
     for user, noise in ((admin, 0.5), (wide_site.member("B"), 1000)):
         for phase in ("phase-1", "phase-2"):
-            enter(wide_site, user, noise, phase=phase)
-    settle(wide_site)
+            add_entry(wide_site, user, noise, phase=phase)
+    sweep_all(wide_site)
     out = SlotReport((), "GPU 1, NVIDIA H100", ("It failed its self-test.",))
     record_heartbeat(
         wide_site.platform, "w", "docker", [*slots_of(runtime={"tensorflow": "2.22.0"}), out]

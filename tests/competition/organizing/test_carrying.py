@@ -10,7 +10,7 @@ from competition.organizing import carrying, closing, entrants, judging, phases
 from competition.results.phase_comparison import compare_phases
 from competition.specs.competition import GrantSettings
 from competition.submissions import actions
-from tests.support.scores import enter, finish_run
+from tests.support.scores import add_entry, finish_run
 from tests.support.site import CLOSES
 
 HOUR = timedelta(hours=1)
@@ -40,7 +40,7 @@ def shifts(site, viewer):
 
 
 def test_nothing_is_carried_while_a_team_can_upload_or_a_run_goes_on(site, user):
-    enter(site, user, POOR)
+    add_entry(site, user, POOR)
     extend(site)
     for now, cause in ((CLOSES - HOUR, "has not closed"), (CLOSES, "may upload")):
         with pytest.raises(Conflict, match=f"{cause}.*close it now"):
@@ -58,7 +58,7 @@ def test_nothing_is_carried_while_a_team_can_upload_or_a_run_goes_on(site, user)
 
 @pytest.mark.parametrize("is_scored", [True, False])
 def test_carrying_again_replaces_and_refunds_an_entry_that_was_beaten(site, user, is_scored):
-    first = enter(site, user, POOR)
+    first = add_entry(site, user, POOR)
     site.carry()
     copy, later = first + 1, CLOSES + 2 * HOUR
     if is_scored:
@@ -68,7 +68,7 @@ def test_carrying_again_replaces_and_refunds_an_entry_that_was_beaten(site, user
     cause = "A team may upload to Development" if is_scored else "unfinished"
     with pytest.raises(Conflict, match=cause):
         site.act(phases.publish_results, "phase-2", later)
-    better = enter(site, user, PERFECT, now=CLOSES)
+    better = add_entry(site, user, PERFECT, now=CLOSES)
     site.act(closing.close_phase, "phase-1", later)
     with pytest.raises(Conflict, match="of Team A is not what" if is_scored else cause):
         site.act(phases.publish_results, "phase-2", later)
@@ -87,7 +87,7 @@ def test_carrying_again_replaces_and_refunds_an_entry_that_was_beaten(site, user
 
 
 def test_the_comparison_sets_a_pick_against_its_own_score(site, user):
-    picked, best = enter(site, user, POOR), enter(site, user, PERFECT)
+    picked, best = add_entry(site, user, POOR), add_entry(site, user, PERFECT)
     actions.pick(site.platform, user, picked, is_picked=True)
     site.carry()
     finish_run(site, best + 1, PERFECT)

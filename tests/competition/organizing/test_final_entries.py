@@ -9,7 +9,7 @@ from competition.base.errors import Conflict
 from competition.organizing import entrants, judging, phases
 from competition.submissions import actions
 from competition.tasks.changes import confirm_change
-from tests.support.scores import enter, finish_run, settle, wide_task_files
+from tests.support.scores import add_entry, finish_run, sweep_all, wide_task_files
 from tests.support.site import CLOSES, Site
 from tests.support.upgrades import own_site, upgrade_from
 
@@ -48,7 +48,7 @@ def publish_after_a_new_carry(site):
 
 
 def test_the_next_best_replaces_a_disqualified_entry(site, user):
-    best, second = enter(site, user, PERFECT), enter(site, user, POOR)
+    best, second = add_entry(site, user, PERFECT), add_entry(site, user, POOR)
     carry(site)
     judging.disqualify(site.platform, OPERATOR, best, "It holds the test set.")
     assert sources(site) == []
@@ -56,7 +56,7 @@ def test_the_next_best_replaces_a_disqualified_entry(site, user):
 
 
 def test_a_reinstated_team_is_carried(site, user):
-    first, second = enter(site, user, PERFECT), enter(site, site.member("B"), POOR)
+    first, second = add_entry(site, user, PERFECT), add_entry(site, site.member("B"), POOR)
     site.act(entrants.disqualify_team, 1, "Under review.")
     carry(site)
     site.act(entrants.reinstate_team, 1)
@@ -64,18 +64,18 @@ def test_a_reinstated_team_is_carried(site, user):
 
 
 def test_the_earlier_phase_must_be_over_again(site, user):
-    enter(site, user, POOR)
+    add_entry(site, user, POOR)
     carry(site)
     site.organize(closes=CLOSES + timedelta(hours=1), final=FINAL)
     with pytest.raises(Conflict, match="Development has not closed"):
         publish(site)
-    better = enter(site, user, PERFECT, now=CLOSES)
+    better = add_entry(site, user, PERFECT, now=CLOSES)
     site.organize(closes=CLOSES, final=FINAL)
     assert publish_after_a_new_carry(site) == [better]
 
 
 def test_the_best_on_new_tasks_goes(site, user):
-    first, second = enter(site, user, PERFECT), enter(site, user, POOR)
+    first, second = add_entry(site, user, PERFECT), add_entry(site, user, POOR)
     carry(site)
     site.act(confirm_change, site.propose(task_a="public"))
     with pytest.raises(Conflict, match="runs in Development are unfinished"):
@@ -91,7 +91,7 @@ def test_publishing_a_ladder_does_not_change_what_it_carries(
     site = Site(own_site.platform, wide_task_files)
     site.organize(closes=CLOSES, results="ladder", final=FINAL)
     user = site.member("A")
-    step, best = enter(site, user, 0.6), enter(site, user, 0.59)
+    step, best = add_entry(site, user, 0.6), add_entry(site, user, 0.59)
     carry(site)
     site.act(phases.publish_results, "phase-1", CLOSES)
     if is_upgraded:
@@ -103,7 +103,7 @@ def test_publishing_a_ladder_does_not_change_what_it_carries(
 
 
 def test_copies_follow_their_entry_into_a_published_final(site, user):
-    first, second = enter(site, user, PERFECT), enter(site, site.member("B"), POOR)
+    first, second = add_entry(site, user, PERFECT), add_entry(site, site.member("B"), POOR)
     carry(site)
     publish(site)
     judging.disqualify(site.platform, OPERATOR, second + 2, "Its own fault.")
@@ -117,9 +117,9 @@ def test_copies_follow_their_entry_into_a_published_final(site, user):
 
 @pytest.mark.parametrize("is_published", [False, True])
 def test_a_pick_whose_run_a_disqualification_cut_off_comes_back(site, user, is_published):
-    picked = enter(site, user, POOR)
+    picked = add_entry(site, user, POOR)
     if not is_published:
-        enter(site, user, PERFECT)
+        add_entry(site, user, PERFECT)
     actions.pick(site.platform, user, picked, is_picked=True)
     site.carry()
     judging.disqualify(site.platform, OPERATOR, picked, "Under review.")
@@ -127,5 +127,5 @@ def test_a_pick_whose_run_a_disqualification_cut_off_comes_back(site, user, is_p
         assert publish(site) == []
     judging.reinstate(site.platform, OPERATOR, picked)
     site.work()
-    settle(site)
+    sweep_all(site)
     assert publish(site) == [picked]

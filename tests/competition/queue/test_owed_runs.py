@@ -9,7 +9,7 @@ from competition.submissions import actions
 from competition.tasks import changes
 from competition.tasks.preview import preview_change
 from ingestion_program.contract.verdicts import Verdict
-from tests.support.scores import enter
+from tests.support.scores import add_entry
 from tests.support.site import CLOSES, MEASURE
 
 
@@ -33,7 +33,7 @@ def test_a_carried_entry_that_met_a_fault_runs_again_in_its_place(site):
     site.organize(closes=CLOSES, final={"takes_uploads": False, "max_submissions": 2})
     user = site.member("A")
     for noise in (0, 5):
-        actions.pick(site.platform, user, enter(site, user, noise), is_picked=True)
+        actions.pick(site.platform, user, add_entry(site, user, noise), is_picked=True)
     site.organize(closes=CLOSES, final={"takes_uploads": False, "max_submissions": 1})
     site.carry()
     fault(site)

@@ -12,7 +12,7 @@ from competition.tasks import changes
 from competition.upgrade.opening import open_platform
 from scoring_program.analysis import analyse_submission
 from tasks_data.reference import read_reference
-from tests.support.scores import enter, finish_run, settle, wide_site, wide_task_files
+from tests.support.scores import add_entry, finish_run, sweep_all, wide_site, wide_task_files
 from tests.support.site import NOON, only_on
 
 __all__ = ["wide_site", "wide_task_files"]
@@ -25,8 +25,8 @@ def site(wide_site):
     """A and B are nearly alike, C is far behind, and D knows nothing. Each beat those before."""
     wide_site.organize(tasks=("task_a", "task_b"))
     for hours, (letter, noise) in enumerate({"D": 1000, "C": 0.8, "B": 0.11, "A": 0.1}.items()):
-        enter(wide_site, wide_site.member(letter), noise, now=NOON + hours * HOUR)
-    settle(wide_site)
+        add_entry(wide_site, wide_site.member(letter), noise, now=NOON + hours * HOUR)
+    sweep_all(wide_site)
     return wide_site
 
 
@@ -80,11 +80,11 @@ def test_ranges_and_records_follow_disqualifications_and_are_never_stale(site):
     site.act(entrants.disqualify_team, leader.team_id, "Copied")
     assert set(ranges(site).values()) == {(None, None)}
     assert records(site) == "DCB"
-    settle(site)
+    sweep_all(site)
     assert ranges(site) == {"B": (1, 1), "C": (2, 2), "D": (3, 3)}
     site.act(entrants.reinstate_team, leader.team_id)
     judging.disqualify(site.platform, OPERATOR, second.submission_id, "Copied")
-    settle(site)
+    sweep_all(site)
     assert ranges(site) == {"A": (1, 1), "C": (2, 2), "D": (3, 3)}
     assert records(site) == "DCA"
 
@@ -93,7 +93,7 @@ def test_ranges_follow_a_rerun(site):
     third = site.leaderboard(OPERATOR).entries[2].submission_id
     judging.rerun(site.platform, OPERATOR, third)
     finish_run(site, third, 0.105)
-    settle(site)
+    sweep_all(site)
     assert ranges(site) == {"A": (1, 3), "B": (1, 3), "C": (1, 3), "D": (4, 4)}
 
 
@@ -102,7 +102,7 @@ def test_errors_and_chance_follow_a_change_of_tasks(site):
     before = site.leaderboard()
     site.act(changes.confirm_change, site.act(changes.propose_withdrawal, 2))
     assert site.leaderboard().chance_95 is None
-    settle(site)
+    sweep_all(site)
     after = site.leaderboard()
     assert after.chance_95 == after.task_chance_95["task_a"] > before.chance_95
     errors = [(e.standard_error, e.task_standard_errors["task_a"]) for e in after.entries]
@@ -119,10 +119,10 @@ def forget_statistics(site):
 def test_scores_from_before_the_statistics_get_them_when_the_site_opens(site):
     before = site.leaderboard(OPERATOR)
     forget_statistics(site)
-    settle(site)
+    sweep_all(site)
     assert site.leaderboard().entries[0].standard_error is None
     open_platform(site.platform.settings).close()
-    settle(site)
+    sweep_all(site)
     assert site.leaderboard(OPERATOR) == before
 
 
@@ -132,7 +132,7 @@ def test_a_store_that_is_away_costs_no_score_and_stops_no_start_or_sweep(site):
     forget_statistics(site)
     shutil.rmtree(site.platform.settings.store_url.removeprefix("file://").replace("%20", " "))
     open_platform(site.platform.settings).close()
-    settle(site)
+    sweep_all(site)
     assert [entry.score for entry in site.leaderboard().entries] == scores
     assert set(ranges(site).values()) == {(None, None)}
 
@@ -160,6 +160,6 @@ def test_a_refresh_with_nothing_new_writes_nothing(site):
 def test_more_teams_take_no_more_queries(site):
     before = len(statements_of(site.leaderboard))
     for letter in "EFG":
-        enter(site, site.member(letter), 1)
-    settle(site)
+        add_entry(site, site.member(letter), 1)
+    sweep_all(site)
     assert len(statements_of(site.leaderboard)) == before

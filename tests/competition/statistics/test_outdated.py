@@ -13,7 +13,7 @@ from competition.results.phase_comparison import compare_phases
 from competition.submissions import actions
 from competition.tasks.changes import confirm_change
 from ingestion_program.contract.profile import Device
-from tests.support.scores import enter, finish_run, settle
+from tests.support.scores import add_entry, finish_run, sweep_all
 from tests.support.site import CLOSES, ON_CPU, ON_H100
 
 PERFECT, FAIR, POOR = 0, 0.5, 5
@@ -35,14 +35,18 @@ def ranks(site, **query):
 def test_an_outdated_score_takes_no_rank_and_sets_no_record(site):
     site.organize(final={"title": "Final"})
     a, b = site.member("A"), site.member("B")
-    lead, old, new = enter(site, a, PERFECT), enter(site, b, PERFECT), enter(site, b, POOR)
-    enter(site, a, FAIR, phase="phase-2")
-    settle(site)
+    lead, old, new = (
+        add_entry(site, a, PERFECT),
+        add_entry(site, b, PERFECT),
+        add_entry(site, b, POOR),
+    )
+    add_entry(site, a, FAIR, phase="phase-2")
+    sweep_all(site)
     change_task(site, "task_b", cancel=[lead, old])
     finish_run(site, new, POOR)
     for query in ({}, {"sort": "task", "task": "task_a"}, {"sort": "score", "reverse": True}):
         assert ranks(site, **query) == [("Team B", 1, False), ("Team A", None, True)]
-    settle(site)
+    sweep_all(site)
     board = site.leaderboard(OPERATOR)
     first, last = board.entries
     assert (first.submission_id, first.worst_rank, board.baselines) == (new, 1, [])
@@ -65,7 +69,7 @@ def test_an_outdated_score_takes_no_rank_and_sets_no_record(site):
 def test_scores_from_two_earlier_versions_are_not_chosen_between(site):
     site.organize()
     user = site.member("A")
-    oldest, newer = enter(site, user, PERFECT), enter(site, user, POOR)
+    oldest, newer = add_entry(site, user, PERFECT), add_entry(site, user, POOR)
     change_task(site, "task_b", cancel=[oldest])
     finish_run(site, newer, POOR)
     change_task(site, "public", cancel=[oldest, newer])
@@ -75,7 +79,7 @@ def test_scores_from_two_earlier_versions_are_not_chosen_between(site):
 def test_publishing_and_carrying_wait_until_one_act_has_run_them_all_again(site):
     site.organize(closes=CLOSES, final={"takes_uploads": False})
     a, b = site.member("A"), site.member("B")
-    ids = [enter(site, user, noise) for user, noise in ((a, PERFECT), (b, FAIR), (b, POOR))]
+    ids = [add_entry(site, user, noise) for user, noise in ((a, PERFECT), (b, FAIR), (b, POOR))]
     judging.disqualify(site.platform, OPERATOR, ids[2], "Copied")
     change_task(site, "task_b", cancel=ids)
     site.organize(closes=CLOSES, final={"takes_uploads": False}, frameworks=["torch"], empty=True)

@@ -12,7 +12,7 @@ from competition.organizing import entrants, judging, phases
 from competition.submissions import actions
 from competition.tasks.changes import confirm_change
 from competition.upgrade.opening import open_platform
-from tests.support.scores import enter, finish_run, settle
+from tests.support.scores import add_entry, finish_run, sweep_all
 from tests.support.site import CLOSES, Site
 from tests.support.upgrades import own_site, upgrade_from
 
@@ -24,7 +24,7 @@ A_LEADS, B_LEADS = ["Team A", "Team B"], ["Team B", "Team A"]
 
 def compete(site, results="sealed"):
     site.organize(closes=CLOSES, results=results)
-    return enter(site, site.member("A"), PERFECT), enter(site, site.member("B"), POOR)
+    return add_entry(site, site.member("A"), PERFECT), add_entry(site, site.member("B"), POOR)
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def reasons(site):
 
 
 def test_a_disqualification_and_its_undoing_are_revisions(site, entries):
-    settle(site)
+    sweep_all(site)
     first = site.leaderboard()
     judging.disqualify(site.platform, OPERATOR, entries[0], "It holds the test set.")
     judging.reinstate(site.platform, OPERATOR, entries[0], "It does not.")
@@ -57,7 +57,7 @@ def test_a_disqualification_and_its_undoing_are_revisions(site, entries):
         "The organizers disqualified Team B: Two accounts.",
         "The organizers reinstated Team B.",
     ]
-    settle(site)
+    sweep_all(site)
     again = site.leaderboard(revision=1)
     assert (again.rows, again.records, again.chance_95) == (
         first.rows,
@@ -86,7 +86,7 @@ def test_a_rerun_with_the_same_score_makes_no_revision(site, entries):
     before = site.leaderboard().rows
     judging.rerun(site.platform, OPERATOR, entries[1])
     finish_run(site, entries[1], POOR)
-    settle(site)
+    sweep_all(site)
     site.member("C"), site.act(entrants.disqualify_team, 3, "It changes no ranking.")
     board = site.leaderboard()
     assert (reasons(site), board.is_being_revised) == ([], False)
@@ -102,7 +102,7 @@ def test_new_tasks_reach_the_ranking_only_with_every_new_score(site, entries):
     site.act(entrants.reinstate_team, 1)
     assert order(site) == ["Team B"]  # Team A's only score is from the earlier tasks.
     finish_run(site, entries[0], POOR)
-    settle(site)
+    sweep_all(site)
     assert (order(site), site.leaderboard().tasks) == (B_LEADS, ["task_a", "task_b"])
     assert reasons(site) == [
         "The organizers disqualified Team A: Under review.",

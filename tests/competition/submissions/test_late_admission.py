@@ -5,25 +5,25 @@ import pytest
 from competition.base.errors import Conflict, NotAllowed
 from competition.organizing import carrying, phases
 from competition.tables.base import utc_now
-from tests.support.scores import enter, finish_run, settle
+from tests.support.scores import add_entry, finish_run, sweep_all
 from tests.support.site import CLOSES
 
 PERFECT, POOR = 0, 5
 
 
 def ranked_teams(site, **which):
-    settle(site)
+    sweep_all(site)
     return [row.team for row in site.leaderboard(**which).ranked]
 
 
 def test_it_revises_a_published_ranking(site):
     site.organize(closes=CLOSES)
-    enter(site, site.member("A"), POOR)
+    add_entry(site, site.member("A"), POOR)
     site.act(phases.release_tasks, "phase-1", CLOSES)
     user = site.member("B")
     with pytest.raises(NotAllowed, match="closed on"):
         site.upload(user, utc_now())
-    enter(site, user, PERFECT)
+    add_entry(site, user, PERFECT)
     assert (ranked_teams(site), ranked_teams(site, revision=1)) == (
         ["Team B", "Team A"],
         ["Team A"],
@@ -34,12 +34,12 @@ def test_it_revises_a_published_ranking(site):
 @pytest.mark.parametrize("is_published", [False, True])
 def test_it_is_carried_before_or_after_the_final_is_published(site, is_published):
     site.organize(closes=CLOSES, final={"takes_uploads": False})
-    first = enter(site, site.member("A"), POOR)
+    first = add_entry(site, site.member("A"), POOR)
     site.carry()
     finish_run(site, first + 1, POOR)
     if is_published:
         site.act(phases.publish_results, "phase-2", CLOSES)
-    late = enter(site, site.member("B"), POOR)
+    late = add_entry(site, site.member("B"), POOR)
     if not is_published:
         with pytest.raises(Conflict, match="of Team B is not what"):
             site.act(phases.publish_results, "phase-2", CLOSES)
