@@ -2,21 +2,21 @@
 
 from scoring_program.metric import ScoringError, require_defined
 from tasks_data.base.names import name_problem, tidy_name
-from tasks_data.check import check_task
+from tasks_data.check import Problem, check_task
 from tasks_data.reference import Reference, read_reference
 from tasks_data.storage.layout import REFERENCE_FILE, Task
 
 
-def task_problems(task: Task, *, scored: bool) -> list[str]:
+def task_problems(task: Task, *, scored: bool) -> list[Problem]:
     """What is wrong with a task's files. The metric must be defined on one that is scored."""
     problems = check_task(task)
     if scored and task.reference and not problems:
-        problems = metric_problems(read_reference(task.reference))
+        problems = [Problem(text) for text in metric_problems(read_reference(task.reference))]
     if problem := name_problem(tidy_name(task.name)):
-        problems.append(f"A task's name {problem}")
+        problems.append(Problem(f"A task's name {problem}"))
     elif tidy_name(task.name) != task.name:
-        problems.append("A task's name may have only single spaces, between its words.")
-    return [f"{task.name}: {problem}" for problem in problems]
+        problems.append(Problem("A task's name may have only single spaces, between its words."))
+    return [Problem(f"{task.name}: {text}", model) for text, model in problems]
 
 
 def metric_problems(reference: Reference) -> list[str]:

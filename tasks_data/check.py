@@ -20,6 +20,13 @@ from tasks_data.storage.weights import are_finite, weight_shapes
 T = TypeVar("T")
 
 
+class Problem(NamedTuple):
+    """One thing wrong with a task. `model` is set where it lies in that model's own files."""
+
+    text: str
+    model: str | None = None
+
+
 class _InputSummary(NamedTuple):
     """The shape and type of a dataset's inputs. `ids` is their range, if they are integers."""
 
@@ -28,28 +35,30 @@ class _InputSummary(NamedTuple):
     ids: range
 
 
-def check_task(task: Task) -> list[str]:
+def check_task(task: Task) -> list[Problem]:
     """Every problem, each naming its file by its path from the task's folder."""
-    problems: list[str] = []
+    problems: list[Problem] = []
 
-    def run_check(check: Callable[[], T]) -> T | None:
+    def run_check(check: Callable[[], T], model: str | None = None) -> T | None:
         try:
             return check()
         except InputError as error:
-            problems.extend(str(error).splitlines())
+            problems.extend(Problem(line, model) for line in str(error).splitlines())
             return None
 
     if not task.train_shards:
-        problems.append("dataset_1/train holds no shard_*.tfrecord.")
+        problems.append(Problem("dataset_1/train holds no shard_*.tfrecord."))
     inputs = run_check(partial(_summarize_inputs, task.train_shards + task.test_shards))
-    for model in task.models.values():
-        run_check(partial(_check_config, model.config, inputs))
-        run_check(partial(_check_weights, model))
+    for name, files in task.models.items():
+        run_check(partial(_check_config, files.config, inputs), name)
+        run_check(partial(_check_weights, files), name)
     if task.reference is None:
-        problems.append(f"{REFERENCE_FILE} is missing, beside the models and in reference_data.")
+        problems.append(
+            Problem(f"{REFERENCE_FILE} is missing, beside the models and in reference_data.")
+        )
     elif reference := run_check(partial(_parse_reference, task.reference)):
-        problems += check_reference(reference, list(task.models))
-    return [_shorten(problem, task) for problem in problems]
+        problems += map(Problem, check_reference(reference, list(task.models)))
+    return [Problem(_with_relative_paths(text, task), model) for text, model in problems]
 
 
 def check_reference(reference: Reference, models: Sequence[str]) -> list[str]:
@@ -121,7 +130,7 @@ def _check_weights(model: ModelFiles) -> None:
         raise TaskError(f"{model.initial_weights} holds weights that are not finite.")
 
 
-def _shorten(problem: str, task: Task) -> str:
+def _with_relative_paths(problem: str, task: Task) -> str:
     folders = [model.config.parent.parent for model in list(task.models.values())[:1]]
     for folder in folders + ([task.reference.parent] if task.reference else []):
         problem = problem.replace(f"{folder}/", "")

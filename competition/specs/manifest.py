@@ -55,7 +55,7 @@ class Manifest(BaseModel):
 def store_task(store: FileStore, task: layout.Task, *, scored: bool) -> Manifest:
     """Check a task and copy its files in."""
     if problems := task_problems(task, scored=scored):
-        raise RequestError("\n".join(problems))
+        raise RequestError("\n".join(problem.text for problem in problems))
     return copy_task(store, task)
 
 

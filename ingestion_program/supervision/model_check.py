@@ -15,6 +15,7 @@ from ingestion_program.sandboxes.base import Launcher, SandboxError
 from ingestion_program.sandboxes.gpus import lasting_problem
 from ingestion_program.supervision.self_test import self_test
 from ingestion_program.supervision.supervisor import Supervisor
+from tasks_data.check import Problem
 from tasks_data.models.torch_support import task_obstacles
 from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework
@@ -41,11 +42,11 @@ class ModelLoader(ExitStack):
         self._workspace, self._cancelled = workspace, cancelled
         self._supervisor: Supervisor | None = None
 
-    def task_problems(self, task: Task, found: Sequence[str]) -> list[str]:
+    def task_problems(self, task: Task, found: Sequence[Problem]) -> list[str]:
         """`found`, the problems with its files, and then those of the models that have none."""
-        report = "\n".join(found)
-        sound = {name: files for name, files in task.models.items() if f"{name}/" not in report}
-        return [*found, *self.problems(task.name, sound)]
+        invalid = {problem.model for problem in found}
+        sound = {name: files for name, files in task.models.items() if name not in invalid}
+        return [*(problem.text for problem in found), *self.problems(task.name, sound)]
 
     def problems(self, task_name: str, models: Mapping[str, ModelFiles]) -> list[str]:
         """Raises `SandboxError` if the fault lies with the sandbox."""

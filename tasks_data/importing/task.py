@@ -75,7 +75,7 @@ def import_task(
         write_text(answers / REFERENCE_FILE, reference_text([r.point for r in runs], accuracies))
         with open_tasks(folder) as (task,):
             if problems := check_task(task):
-                raise InputError("\n".join(problems))
+                raise InputError("\n".join(problem.text for problem in problems))
         for draft, target in zip(drafts, targets, strict=True):
             target.parent.mkdir(exist_ok=True)
             draft.rename(target)

@@ -47,7 +47,7 @@ def valid_files():
 
 def require_valid(path):
     with open_tasks(path) as tasks:
-        if problems := "".join(problem for task in tasks for problem in check_task(task)):
+        if problems := "".join(problem.text for task in tasks for problem in check_task(task)):
             assert b"\0" not in problems.encode()  # They are stored.
             raise InputError(problems)
     read_references(path)

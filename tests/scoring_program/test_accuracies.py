@@ -49,7 +49,7 @@ def test_they_are_refused_and_are_a_problem_of_a_public_task_too(
     with pytest.raises(InputError, match=message) as error:
         read_reference(reference_file)
     with open_tasks(tmp_path) as (task,):
-        problems = task_problems(task, scored=False)
+        problems = [problem.text for problem in task_problems(task, scored=False)]
     assert (
         problems == str(error.value).replace(f"{reference_file.parent}/", "task_a: ").splitlines()
     )

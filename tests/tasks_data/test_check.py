@@ -38,7 +38,21 @@ def test_every_problem_is_listed_with_its_file(tmp_path):
         "model_configs.json gives the same hyperparameters to model_6, model_7",
         "model_configs.json has models on only 7 of its grid's 8 points",
     ]
-    assert [p[: len(b)] for p, b in zip(problems, beginnings, strict=True)] == beginnings
+    assert [p.text[: len(b)] for p, b in zip(problems, beginnings, strict=True)] == beginnings
+    assert [p.model for p in problems] == [*(f"model_{n}" for n in range(5)), None, None, None]
+
+
+def test_a_problem_belongs_to_its_model_whichever_others_its_text_names(tmp_path):
+    task = write_task(tmp_path, flat=True, axes=(2,)) / "task_a"
+    layers = [{"layer_name": "model_1/Dense"}]
+    config = {"input_shape": [4], "model_config": layers}
+    (task / "model_0/config.json").write_text(json.dumps(config))
+
+    with open_tasks(task) as (opened,):
+        (problem,) = check_task(opened)
+
+    assert "model_1/" in problem.text
+    assert problem.model == "model_0"
 
 
 @pytest.mark.parametrize(
@@ -83,7 +97,7 @@ def test_a_config_can_name_what_is_built_into_keras(tmp_path):
 
 def problems_of(folder):
     with open_tasks(folder) as (task,):
-        return check_task(task)
+        return [problem.text for problem in check_task(task)]
 
 
 @pytest.mark.parametrize("name", ["dataset_1/test/shard_0.tfrecord", "model_0/config.json"])

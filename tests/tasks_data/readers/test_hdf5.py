@@ -35,7 +35,7 @@ def test_the_check_names_it(task, outside, name, feature):
     point_outside(task / "model_0" / name, BIAS, outside, feature)
     with open_tasks(task) as (opened,):
         (problem,) = check_task(opened)
-    assert problem.startswith(f"model_0/{name} refers to another file: '{BIAS}' is {feature}.")
+    assert problem.text.startswith(f"model_0/{name} refers to another file: '{BIAS}' is {feature}.")
 
 
 @pytest.mark.slow

@@ -119,7 +119,7 @@ def test_token_ids_stay_integers_and_must_suit_the_config(tmp_path):
     with open_tasks(folder) as (task,), decoded(task.train_shards) as data:
         inputs, _ = map_decoded(data)
         assert (inputs.dtype, inputs.tolist()) == (np.int32, ids.tolist())
-        assert check_task(task) == [
+        assert [problem.text for problem in check_task(task)] == [
             "model_0/config.json: input_dtype is float32, but the data's is int32.",
             "model_1/config.json: the Embedding's input_dim is 16777223, "
             "but the data has ids from 0 to 16777223.",
