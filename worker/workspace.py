@@ -1,6 +1,5 @@
 """A worker's own folder. Whoever takes it over after a crash also takes its identity."""
 
-import fcntl
 import secrets
 import shutil
 import socket
@@ -9,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+
+from filelock import lock_descriptor
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,7 @@ def hold_workspace(data_dir: Path) -> Iterator[Workspace]:
         home = data_dir / "workers" / str(number)
         home.mkdir(parents=True, exist_ok=True)
         with (home / "name").open("a+") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not lock_descriptor(file.fileno(), blocking=False):
                 continue
             if file.tell() == 0:
                 print(f"{socket.gethostname()}-{secrets.token_hex(4)}", file=file, flush=True)

@@ -1,11 +1,12 @@
 """Lets one process of a host at a time hold each GPU."""
 
-import fcntl
 import os
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+
+from filelock import lock_descriptor
 
 from ingestion_program.sandboxes.gpus import Gpu
 
@@ -28,11 +29,8 @@ def _lock(gpu: Gpu, locks: ExitStack) -> str | None:
     except OSError as error:
         return f"{gpu.device} cannot be opened: {error.strerror}."
     locks.callback(os.close, descriptor)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return _HELD
-    return None
+    # Not `FileLock`, which opens its path for writing, and would create a missing device as a file.
+    return None if lock_descriptor(descriptor, blocking=False) else _HELD
 
 
 def _lock_name(gpu: Gpu, locks: ExitStack) -> str | None:

@@ -111,6 +111,8 @@ def _take(folder: Path, held: ExitStack) -> Entry | None:
 
 @contextmanager
 def _locked(folder: Path, kind: int) -> Iterator[None]:
+    # `filelock` has no shared lock on a folder. This one follows the folder when it is renamed into
+    # place, and leaves no lock file behind when the folder is deleted.
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
