@@ -57,7 +57,8 @@ def main(
     submission = read_submission(submission_dir)
     framework = choose_framework(submission.framework, None, installed_frameworks())
     require_installed(framework)
-    launcher = PlainLauncher(framework=framework, shows_all_gpus=True)  # as in 2020
+    # As in 2020. It never looks for a sandbox, because CodaLab runs it inside its own container.
+    launcher = PlainLauncher(framework=framework, shows_all_gpus=True)
     output.mkdir(parents=True, exist_ok=True)
     in_time = True
     with open_tasks(tasks_path) as tasks:

@@ -1,7 +1,8 @@
 """Picks the kind of sandbox, and makes its launchers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from pathlib import Path
 
 from ingestion_program.sandboxes.base import ISOLATING, Launcher, SandboxError, SandboxKind
@@ -13,6 +14,19 @@ from ingestion_program.sandboxes.settings import SandboxSettings
 from tasks_data.runtime.frameworks import Framework
 
 
+class Workload(Enum):
+    """Whose code will run, which decides whether it may run without a sandbox."""
+
+    SITE = auto()
+    """Uploads to a site. They need a sandbox."""
+    DEMO = auto()
+    """Uploads to the demo, which listens only on loopback. They get a sandbox if one works."""
+    OTHERS_CODE = auto()
+    """A zip given to a local command. It gets a sandbox if one works."""
+    OWN_CODE = auto()
+    """A folder or a file given to a local command. It gets no sandbox."""
+
+
 @dataclass(frozen=True)
 class Launchers:
     """`owner` labels containers. `hidden` are folders with answers, beside the data directory."""
@@ -21,19 +35,42 @@ class Launchers:
     owner: str
     hidden: Sequence[Path] = ()
 
-    def choose(self) -> SandboxKind:
-        """The kind that the settings name, or the best that has a framework. Never `none` unasked.
+    def choose(
+        self,
+        workload: Workload = Workload.SITE,
+        needed: Collection[Framework] = (),
+        on_fallback: Callable[[str], object] = lambda _: None,
+    ) -> SandboxKind:
+        """Decides which kind of sandbox to use, and whether code may run without one.
+
+        A kind that the settings name is used, or `SandboxError` is raised. So is an explicit `auto`
+        for a local command. Otherwise `workload` decides. If that means `none` because no sandbox
+        works, `on_fallback` is told why. `needed` are frameworks that the sandbox must all have.
 
         One kind serves all frameworks, so that none slips to a weaker sandbox for lack of an image.
         """
-        kinds = ISOLATING if self.settings.sandbox == "auto" else (self.settings.sandbox,)
+        if self.settings.sandbox != "auto":
+            return self._first_working([self.settings.sandbox])
+        is_auto_explicit = "sandbox" in self.settings.model_fields_set
+        if workload is Workload.SITE or (is_auto_explicit and workload is not Workload.DEMO):
+            return self._first_working(ISOLATING)
+        if workload is not Workload.OWN_CODE:
+            try:
+                return self._first_working(ISOLATING, needed)
+            except SandboxError as error:
+                on_fallback(str(error))
+        return self._first_working(["none"])
+
+    def _first_working(
+        self, kinds: Sequence[SandboxKind], needed: Collection[Framework] = ()
+    ) -> SandboxKind:
         problems: list[str] = []
         for kind in kinds:
             found = self.problems(kind)
-            if len(found) < len(self.settings.wanted_frameworks):
+            if len(found) < len(self.settings.wanted_frameworks) and not found.keys() & needed:
                 return kind
             problems += found.values()
-        heading = [] if kinds == ("none",) else ["No sandbox can be started."]
+        heading = [] if "none" in kinds else ["No sandbox can be started."]
         raise SandboxError("\n".join([*heading, *dict.fromkeys(problems)]))
 
     def frameworks(self, kind: SandboxKind) -> list[Framework]:

@@ -1,4 +1,4 @@
-"""`pgdl demo`."""
+"""`pgdl demo`: a site, a worker and an example competition in one command."""
 
 from pathlib import Path
 
@@ -21,35 +21,31 @@ def demo(port: int, recipes: Path | None) -> None:
     The first start trains its tasks. All is kept in PGDL_DATA_DIR (./pgdl-data).
     """
     from competition.upgrade.opening import open_platform
-    from ingestion_program.sandboxes.base import SandboxError
-    from ingestion_program.sandboxes.select import Launchers
+    from ingestion_program.sandboxes.select import Launchers, Workload
     from ingestion_program.supervision.slots import cpu_slots
     from pgdl.hosting import example
     from pgdl.hosting.services import Services, listen
     from worker.settings import WorkerSettings
 
     settings = WorkerSettings.load()
-    try:
-        settings.sandbox = Launchers(settings, "demo").choose()
-    except SandboxError as error:
-        if settings.sandbox != "auto":
-            raise
-        click.echo(
-            f"{error}\nThe demo will run uploads unisolated: upload only your own.", err=True
-        )
-        settings.sandbox = "none"
-    plan = example.read_recipes(recipes)
+    warning = "The demo will run uploads unisolated: upload only your own."
+    settings.sandbox = Launchers(settings, "demo").choose(
+        Workload.DEMO, on_fallback=lambda reason: click.echo(f"{reason}\n{warning}", err=True)
+    )
+    recipes_by_part = example.read_recipes(recipes)
     with (
         listen("127.0.0.1", port) as listener,
         open_platform(settings) as platform,
-        # The worker's ordinary lines would tear the progress bars.
+        # The worker's ordinary lines would garble the progress bars.
         Services(settings, slots=cpu_slots(settings.threads), log_level="warning") as services,
     ):
-        password = example.set_up(platform, plan)
+        password = example.set_up(platform, recipes_by_part)
         services.start_worker()
         services.start_site(listener)
         click.echo(f"The organizer is {example.ORGANIZER}, with the password {password}")
         click.echo("Its models are too small to gain from a GPU, so it uses the CPU.")
         click.echo("Ctrl-C stops everything.")
-        example.train_missing_tasks(platform, plan, meanwhile=services.look)
+        example.train_missing_tasks(
+            platform, recipes_by_part, after_each_model=services.check_children
+        )
         services.watch()

@@ -13,8 +13,8 @@ from ingestion_program.contract.framework import choose_framework
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
-from ingestion_program.sandboxes.base import ISOLATING, Launcher
-from ingestion_program.sandboxes.select import Launchers
+from ingestion_program.sandboxes.base import ISOLATING, Launcher, SandboxKind
+from ingestion_program.sandboxes.select import Launchers, Workload
 from ingestion_program.sandboxes.settings import SandboxSettings
 from ingestion_program.supervision.slots import open_local_launchers
 from pgdl.local.options import RunOptions
@@ -47,8 +47,8 @@ class Machine:
 
 def framework_for(submission: SubmissionFiles, options: RunOptions) -> Framework:
     """Raises with the remedy if this machine lacks it."""
-    launchers = _launchers(options, filter(None, [submission.framework or options.framework]))
-    kind, framework = launchers.choose(), submission.framework or options.framework
+    framework = submission.framework or options.framework
+    launchers, kind = _choose_sandbox(options, [framework] if framework else [])
     available = [] if framework else launchers.frameworks(kind)
     framework = choose_framework(submission.framework, options.framework, available)
     launchers.make(kind, framework).require_usable()
@@ -62,8 +62,7 @@ def open_machine(
     """Without `frameworks`, it has each one that is here."""
     log_to_standard_error()
     frameworks = list(dict.fromkeys(frameworks))
-    launchers = _launchers(options, frameworks, hidden)
-    kind = launchers.choose()
+    launchers, kind = _choose_sandbox(options, frameworks, hidden)
     if options.prefers_sandbox and not options.sandbox:
         click.echo(_ISOLATED.format(kind=kind) if kind in ISOLATING else _NOT_ISOLATED, err=True)
     frameworks = frameworks or launchers.frameworks(kind)
@@ -74,13 +73,10 @@ def open_machine(
         yield Machine(by_framework, options.limits, launchers.settings.runtime, bar)
 
 
-def _launchers(
+def _choose_sandbox(
     options: RunOptions, frameworks: Iterable[Framework], hidden: Sequence[Path] = ()
-) -> Launchers:
+) -> tuple[Launchers, SandboxKind]:
     settings = SandboxSettings.load(**({"sandbox": options.sandbox} if options.sandbox else {}))
     launchers = Launchers(settings, f"run-{secrets.token_hex(4)}", hidden)
-    if "sandbox" not in settings.model_fields_set:
-        needed = set(frameworks) or {default_framework()}
-        kinds = ISOLATING if options.prefers_sandbox else ()
-        settings.sandbox = next((k for k in kinds if not needed & {*launchers.problems(k)}), "none")
-    return launchers
+    workload = Workload.OTHERS_CODE if options.prefers_sandbox else Workload.OWN_CODE
+    return launchers, launchers.choose(workload, needed=set(frameworks) or {default_framework()})
