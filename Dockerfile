@@ -5,10 +5,10 @@ ARG BASE_IMAGE=python:3.11-slim-bookworm
 FROM ${BASE_IMAGE}
 
 ENV PATH=/opt/venv/bin:$PATH
-COPY requirements.txt /opt/
+COPY requirements.txt ingestion_program/contract/libraries.py /opt/
 RUN python3 -m venv /opt/venv \
-    && pip install --no-cache-dir --constraint /opt/requirements.txt \
-        h5py matplotlib networkx numpy pandas pillow pot scikit-learn scipy tqdm pydantic pyyaml
+    && python /opt/libraries.py >/opt/libraries.txt \
+    && pip install --no-cache-dir --constraint /opt/requirements.txt --requirement /opt/libraries.txt
 
 ARG FRAMEWORK=tensorflow
 COPY requirements-${FRAMEWORK}.txt /opt/framework.txt

@@ -50,7 +50,7 @@ class Heartbeat:
 
     def describe(self, slots: Sequence[WorkerSlot]) -> None:
         self._slots = slots
-        self.sandbox = next(e.description["sandbox"] for s in slots for e in s.launchers.values())
+        self.sandbox = next(each.kind for slot in slots for each in slot.launchers.values())
 
     def beat(self) -> None:
         with self._context.platform.reading() as session:

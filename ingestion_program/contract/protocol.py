@@ -73,6 +73,7 @@ class Answer(BaseModel):
     verdict: Literal[Verdict.OK, Verdict.EXCEPTION, Verdict.BAD_VALUE, Verdict.MEMORY_LIMIT]
     value: FiniteFloat | None = None
     error: str = Field("", max_length=MAX_ERROR_CHARACTERS)
+    is_cuda_error: bool = False
 
     @model_validator(mode="after")
     def _has_a_value_if_ok(self) -> Self:

@@ -60,6 +60,7 @@ class Outcome:
     """One run on one model. `value` is set when the verdict is `ok`.
 
     `log` and `error` are written by the submission: on a hidden task they are secret.
+    `is_cuda_error` says that its exception came from CUDA, cuDNN or cuBLAS. It can forge that too.
     """
 
     verdict: Verdict
@@ -68,3 +69,4 @@ class Outcome:
     peak_memory_bytes: int = 0
     log: str = ""
     error: str = ""
+    is_cuda_error: bool = False

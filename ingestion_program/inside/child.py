@@ -3,6 +3,7 @@
 import faulthandler
 import importlib
 import os
+import re
 import signal
 import socket
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ingestion_program.backends import BACKENDS
+from ingestion_program.contract.libraries import describe_libraries
 from ingestion_program.contract.protocol import LOADED, MAX_ERROR_CHARACTERS, Answer, Setup
 from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.contract.verdicts import Verdict
@@ -20,9 +22,13 @@ from ingestion_program.inside.repeatable import seed
 from tasks_data.base.errors import InputError
 from tasks_data.storage.layout import ModelFiles
 
-_LIBRARIES = (
-    "A site installs nothing. It has {framework}, NumPy, SciPy, scikit-learn, pandas, Matplotlib, "
-    "Pillow, tqdm, NetworkX, POT and h5py. Put other Python modules beside complexity.py."
+_MISSING_MODULE_ADVICE = (
+    "A site installs nothing. It has {framework}, {libraries}. "
+    "Put other Python modules beside complexity.py."
+)
+# Neither framework has exception classes that cover these.
+_CUDA_ERROR = re.compile(
+    "CUDA[ _]error|cuDNN[ _](error|status|launch)|cuBLAS_status", re.IGNORECASE
 )
 
 
@@ -75,12 +81,17 @@ def _answer(setup: Setup, server: socket.socket) -> Answer:
         return Answer(verdict=Verdict.BAD_VALUE, error=_fit(str(error)))
     except BaseException as error:  # noqa: BLE001  sys.exit() is an exception like any other.
         if isinstance(error, ModuleNotFoundError):
-            error.add_note(_LIBRARIES.format(framework=setup.framework.label))
+            names = {"framework": setup.framework.label, "libraries": describe_libraries()}
+            error.add_note(_MISSING_MODULE_ADVICE.format(**names))
         if advice := backend.advice(error):
             error.add_note(advice)
-        is_full = isinstance(error, MemoryError) or backend.is_out_of_memory(error)
-        verdict = Verdict.MEMORY_LIMIT if is_full else Verdict.EXCEPTION
-        return Answer(verdict=verdict, error=_explain(error, folder.submission))
+        is_out_of_memory = isinstance(error, MemoryError) or backend.is_out_of_memory(error)
+        report = traceback.TracebackException.from_exception(error)
+        return Answer(
+            verdict=Verdict.MEMORY_LIMIT if is_out_of_memory else Verdict.EXCEPTION,
+            error=_explain(report, folder.submission),
+            is_cuda_error=any(_CUDA_ERROR.search(str(link)) for link in _chain(report)),
+        )
 
 
 def _import_complexity(submission: Path) -> Any:
@@ -89,14 +100,19 @@ def _import_complexity(submission: Path) -> Any:
     return importlib.import_module("complexity").complexity
 
 
-def _explain(error: BaseException, submission: Path) -> str:
-    """The traceback, with only the submission's own frames."""
-    report = traceback.TracebackException.from_exception(error)
+def _chain(report: traceback.TracebackException) -> list[traceback.TracebackException]:
+    """An exception, and all that caused it or were being handled when it was raised."""
     links = [report]
     for link in links:
+        links += filter(None, (link.__cause__, link.__context__))
+    return links
+
+
+def _explain(report: traceback.TracebackException, submission: Path) -> str:
+    """The traceback, with only the submission's own frames."""
+    for link in _chain(report):
         own = [frame for frame in link.stack if frame.filename.startswith(f"{submission}/")]
         link.stack = traceback.StackSummary.from_list(own)
-        links += filter(None, (link.__cause__, link.__context__))
     return _fit("".join(report.format()).replace(f'File "{submission}/', 'File "'))
 
 

@@ -7,25 +7,19 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
+from ingestion_program.contract.libraries import LIBRARIES
+
 # Imported only for a submission that names them, as each delays the start by up to a second.
-_OPTIONAL = {
-    "PIL": ["PIL.Image"],
-    "matplotlib": ["matplotlib.pyplot"],
-    "networkx": ["networkx"],
-    "pandas": ["pandas"],
-    "scipy": ["scipy.linalg", "scipy.spatial", "scipy.stats"],
-    "sklearn": ["sklearn.decomposition", "sklearn.metrics", "sklearn.preprocessing"],
-    "tqdm": ["tqdm"],
-}
-_IMPORT = re.compile(rb"\b(?:from|import)[ \t]+(%s)\b" % "|".join(_OPTIONAL).encode())
-_RECORDED = ("numpy", "scipy", "scikit-learn")
+_PRELOADED = {library.module: library.preloaded for library in LIBRARIES if library.preloaded}
+_IMPORT = re.compile(rb"\b(?:from|import)[ \t]+(%s)\b" % "|".join(_PRELOADED).encode())
+_RECORDED = [library.distribution for library in LIBRARIES if library.is_recorded]
 
 
 def preload(submission: Path) -> None:
     importlib.import_module("numpy.random")
     sources = (path.read_bytes() for path in submission.rglob("*.py") if path.is_file())
     for name in sorted({name.decode() for source in sources for name in _IMPORT.findall(source)}):
-        for module in _OPTIONAL[name]:
+        for module in _PRELOADED[name]:
             importlib.import_module(module)
 
 

@@ -92,6 +92,9 @@ class Launcher(Protocol):
     """Starts sandboxes for one framework."""
 
     @property
+    def kind(self) -> SandboxKind: ...
+
+    @property
     def framework(self) -> Framework: ...
 
     @property
@@ -99,7 +102,7 @@ class Launcher(Protocol):
 
     @property
     def description(self) -> dict[str, str]:
-        """Recorded with each result; `sandbox` is the launcher's name."""
+        """The kind, the GPU and the like, as they are stored with each result."""
 
     def require_usable(self) -> None:
         """Raises `SandboxError` with the reason and the remedy if it cannot start one here."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.slot_folder import SlotFolder
-from ingestion_program.sandboxes.base import MOUNT_POINT, LaunchRequest, SandboxError
+from ingestion_program.sandboxes.base import MOUNT_POINT, LaunchRequest, SandboxError, SandboxKind
 from ingestion_program.sandboxes.cgroups import new_cgroup
 from ingestion_program.sandboxes.gpus import Gpu
 from ingestion_program.sandboxes.interpreter import inspect_interpreter, require_framework
@@ -31,6 +31,8 @@ _NOBODY = "65534"
 class BubblewrapLauncher:
     """`hidden` folders are covered up, should they lie inside one that must be mounted."""
 
+    kind: SandboxKind = "bubblewrap"
+
     def __init__(
         self,
         gpu: Gpu | None = None,
@@ -47,7 +49,7 @@ class BubblewrapLauncher:
         # Another environment may have its own copy of this project.
         copies = (site / "tasks_data" / RECIPES.name for site in self._sites)
         self._hidden = dict.fromkeys(path.resolve() for path in (RECIPES, *copies, *hidden))
-        self.description = {"sandbox": "bubblewrap"} | ({"gpu": gpu.name} if gpu else {})
+        self.description = {"sandbox": str(self.kind)} | ({"gpu": gpu.name} if gpu else {})
 
     def require_usable(self) -> None:
         if missing := [device for device in self._gpu_devices() if not device.exists()]:

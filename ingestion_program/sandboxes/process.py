@@ -14,7 +14,7 @@ import psutil
 
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.memory import resident_bytes, total_bytes
-from ingestion_program.sandboxes.base import LaunchRequest, SandboxError
+from ingestion_program.sandboxes.base import LaunchRequest, SandboxError, SandboxKind
 from ingestion_program.sandboxes.gpus import Gpu
 from ingestion_program.sandboxes.interpreter import require_framework
 from tasks_data.runtime.frameworks import Framework
@@ -86,6 +86,8 @@ class ProcessSandbox:
 class PlainLauncher:
     """The launcher `none`: limits of time and memory, and no isolation. For your own code."""
 
+    kind: SandboxKind = "none"
+
     def __init__(
         self,
         gpu: Gpu | None = None,
@@ -95,7 +97,7 @@ class PlainLauncher:
     ) -> None:
         self.gpu, self.framework, self._python = gpu, framework, python
         self._shows_all_gpus = shows_all_gpus
-        self.description = {"sandbox": "none"} | ({"gpu": gpu.name} if gpu else {})
+        self.description = {"sandbox": str(self.kind)} | ({"gpu": gpu.name} if gpu else {})
 
     def require_usable(self) -> None:
         require_framework(self._python, self.framework)

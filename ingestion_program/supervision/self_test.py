@@ -49,8 +49,7 @@ def self_test(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> dict[str, object]:
     """Returns the settings and versions that a result would record. Raises with what went wrong."""
-    kind, framework = launcher.description["sandbox"], launcher.framework
-    failure = f"The sandbox {kind} failed its self-test with {framework.label}."
+    failure = f"The sandbox {launcher.kind} failed its self-test with {launcher.framework.label}."
     try:
         outcome, record = _run(launcher, runtime, workspace, cancelled)
     except OSError as error:

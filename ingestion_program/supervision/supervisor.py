@@ -89,7 +89,7 @@ class Supervisor:
             self._order.folder.hand_over(model)
             outcome = run.follow(self._channel or self._start_sandbox(cancelled))
         except Interrupted as interruption:
-            outcome = run.outcome(interruption.verdict, interruption.reason)
+            outcome = run.stopped(interruption.verdict, interruption.reason)
         except (SandboxError, OSError) as error:
             outcome = run.outcome(Verdict.PLATFORM_FAULT, str(error))
         if not run.left_sandbox_clean:
@@ -152,24 +152,28 @@ class _Run:
                 case Ended() as ended:
                     return self._judge(ended)
                 case _:
-                    return self.outcome(Verdict.CRASHED, "The sandbox spoke out of turn.")
+                    return self.outcome(Verdict.CRASHED, "The sandbox sent an unexpected message.")
+
+    def stopped(self, verdict: Verdict, reason: str) -> Outcome:
+        """The outcome of a run that we or the kernel ended. It names the limit that was passed."""
+        if self._started_at is not None and verdict is Verdict.TIME_LIMIT:
+            reason = f"{reason} The limit is {self._limits.time_seconds:g} s."
+        if self._started_at is not None and verdict is Verdict.MEMORY_LIMIT:
+            reason = f"{reason} The limit is {self._limits.memory_mb:,} MB."
+            self._peak_bytes = max(self._peak_bytes, self._limits.memory_mb * MB)
+        return self.outcome(verdict, reason)
 
     def outcome(self, verdict: Verdict, error: str, value: float | None = None) -> Outcome:
         seconds = 0.0 if self._started_at is None else time.monotonic() - self._started_at
         if self._started_at is None and verdict not in (Verdict.CANCELLED, Verdict.PLATFORM_FAULT):
             verdict, value = Verdict.PLATFORM_FAULT, None
             error = f"The model could not be loaded. {error}"
-        if verdict is Verdict.TIME_LIMIT:
-            error = f"{error} The limit is {self._limits.time_seconds:g} s."
-        if verdict is Verdict.MEMORY_LIMIT and not error.startswith("Traceback"):
-            error = f"{error} The limit is {self._limits.memory_mb:,} MB."
-            self._peak_bytes = max(self._peak_bytes, self._limits.memory_mb * MB)
         log, error = (text.replace("\0", "\ufffd") for text in (self._log, error))
         return Outcome(verdict, value, seconds, self._peak_bytes, log, error)
 
     def _judge(self, ended: Ended) -> Outcome:
         if ended.out_of_memory:
-            return self.outcome(Verdict.MEMORY_LIMIT, "It used too much memory.")
+            return self.stopped(Verdict.MEMORY_LIMIT, "It used too much memory.")
         self.left_sandbox_clean = ended.reusable and self._started_at is not None
         if ended.exit_code < 0:
             name = signal.strsignal(-ended.exit_code)
@@ -180,4 +184,6 @@ class _Run:
             answer = Answer.model_validate_json(ended.answer)
         except ValidationError:
             return self.outcome(Verdict.CRASHED, "The process garbled its result.")
-        return self.outcome(answer.verdict, answer.error, answer.value)
+        outcome = self.outcome(answer.verdict, answer.error, answer.value)
+        is_cuda_error = answer.is_cuda_error and outcome.verdict is Verdict.EXCEPTION
+        return dataclasses.replace(outcome, is_cuda_error=is_cuda_error)

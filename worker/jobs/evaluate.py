@@ -1,6 +1,5 @@
 """Runs one task of one evaluation on a slot. A sandbox never serves more than that."""
 
-import re
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -13,11 +12,11 @@ from competition.queue import (
     Claim,
     claim_model,
     hand_back,
-    most_due,
+    next_task_run,
     store_outcome,
-    teams_are_waiting,
+    has_waiting_teams,
 )
-from competition.queue.checks import check_is_due
+from competition.queue.checks import is_check_due
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import SandboxError
@@ -35,9 +34,6 @@ from worker.slot import WorkerSlot
 log = structlog.get_logger()
 
 _NO_OUTCOME = Outcome(Verdict.CANCELLED)
-_CUDA_ERROR = re.compile(
-    "CUDA[ _]error|cuDNN[ _](error|status|launch)|cuBLAS_status", re.IGNORECASE
-)
 
 
 class TaskRunExecutor(ExitStack):
@@ -51,8 +47,8 @@ class TaskRunExecutor(ExitStack):
         slice_ends = time.monotonic() + context.slice_seconds
         while context.accepts_work() and self._slot.accepts_work():
             if time.monotonic() >= slice_ends:
-                is_most_due = most_due(context.platform, profiles) == task_run_id
-                if not is_most_due or check_is_due(context.platform, self._slot.profiles.keys()):
+                is_most_due = next_task_run(context.platform, profiles) == task_run_id
+                if not is_most_due or is_check_due(context.platform, self._slot.profiles.keys()):
                     return
                 slice_ends = time.monotonic() + context.slice_seconds
             claim = claim_model(context.platform, task_run_id, context.name, profiles)
@@ -65,7 +61,7 @@ class TaskRunExecutor(ExitStack):
             ):
                 if not self._settle(lease):
                     return
-            if claim.is_background and teams_are_waiting(context.platform, profiles):
+            if claim.is_background and has_waiting_teams(context.platform, profiles):
                 return  # Baselines and re-runs are owed no slice.
 
     def _settle(self, lease: Lease[Claim]) -> bool:
@@ -188,5 +184,4 @@ class TaskRunExecutor(ExitStack):
 
 def _may_be_a_passing_fault(outcome: Outcome) -> bool:
     """A corrupted bit, or another process that has ended since, leaves a card that tests well."""
-    has_cuda_error = outcome.verdict is Verdict.EXCEPTION and _CUDA_ERROR.search(outcome.error)
-    return bool(has_cuda_error) or outcome.verdict in (Verdict.MEMORY_LIMIT, Verdict.CRASHED)
+    return outcome.is_cuda_error or outcome.verdict in (Verdict.MEMORY_LIMIT, Verdict.CRASHED)

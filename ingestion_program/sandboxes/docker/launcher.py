@@ -15,7 +15,7 @@ from docker.errors import ImageNotFound
 from docker.types import DeviceRequest, LogConfig, Mount
 
 from ingestion_program.contract.limits import MB
-from ingestion_program.sandboxes.base import MOUNT_POINT, LaunchRequest, SandboxError
+from ingestion_program.sandboxes.base import MOUNT_POINT, LaunchRequest, SandboxError, SandboxKind
 from ingestion_program.sandboxes.docker.engine import open_engine, remove_container
 from ingestion_program.sandboxes.docker.engine_paths import on_engine_host
 from ingestion_program.sandboxes.docker.sandbox import ContainerSandbox
@@ -42,9 +42,14 @@ class DockerLauncher:
     framework: Framework = Framework.TENSORFLOW
 
     @property
+    def kind(self) -> SandboxKind:
+        return "docker"
+
+    @property
     def description(self) -> dict[str, str]:
         optional = {"container_runtime": self.runtime, "gpu": self.gpu and self.gpu.name}
-        return {"sandbox": "docker", "image": self.image} | {k: v for k, v in optional.items() if v}
+        given = {name: value for name, value in optional.items() if value}
+        return {"sandbox": self.kind, "image": self.image, **given}
 
     def require_usable(self) -> None:
         with open_engine() as client:

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from ingestion_program.contract.libraries import LIBRARIES
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 from tests.support.bench import LAYERS, open_bench
@@ -162,8 +163,9 @@ def test_a_pipeline_that_asks_for_parallel_calls_draws_its_numbers_in_order(benc
 
 @pytest.mark.slow
 def test_the_libraries_of_2020_are_there(bench):
-    bench.holds("""
-        import matplotlib.pyplot, networkx, ot, pandas, PIL.Image, scipy.stats, sklearn.svm, tqdm
+    modules = [name for library in LIBRARIES for name in (library.module, *library.preloaded)]
+    bench.holds(f"""
+        import {", ".join(modules)}
         assert ot.emd2([1.0], [1.0], [[3.0]]) == 3
     """)
 

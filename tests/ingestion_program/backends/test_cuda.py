@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from docker.types import Mount
 
+from ingestion_program.contract.libraries import LIBRARIES
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
@@ -28,11 +29,8 @@ __all__ = ["driver"]
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 # The server imports each of these for it.
-ENTRY = b"""
-import PIL, matplotlib, networkx, pandas, scipy, sklearn, tqdm
-def complexity(model, dataset):
-    return 1
-"""
+ENTRY = "".join(f"import {library.module}\n" for library in LIBRARIES if library.preloaded).encode()
+ENTRY += b"def complexity(model, dataset):\n    return 1\n"
 IMAGE_PACKAGES = "/opt/venv/lib/python3.11/site-packages"
 
 

@@ -1,0 +1,60 @@
+"""The one list of the libraries that a submission can import, beside its framework.
+
+Run as a script, it prints what a sandbox image installs. The Dockerfiles do that before anything is
+installed, so it imports only the standard library.
+"""
+
+from typing import NamedTuple
+
+
+class Library(NamedTuple):
+    """`label` is its name in prose, `distribution` for pip, and `module` in an import statement.
+
+    The fork server imports `preloaded` for a submission that imports `module`. If `is_recorded`,
+    its version is stored with each result.
+    """
+
+    label: str
+    distribution: str
+    module: str
+    preloaded: tuple[str, ...] = ()
+    is_recorded: bool = False
+
+
+LIBRARIES = (
+    Library("NumPy", "numpy", "numpy", is_recorded=True),
+    Library(
+        "SciPy",
+        "scipy",
+        "scipy",
+        ("scipy.linalg", "scipy.spatial", "scipy.stats"),
+        is_recorded=True,
+    ),
+    Library(
+        "scikit-learn",
+        "scikit-learn",
+        "sklearn",
+        ("sklearn.decomposition", "sklearn.metrics", "sklearn.preprocessing"),
+        is_recorded=True,
+    ),
+    Library("pandas", "pandas", "pandas", ("pandas",)),
+    Library("Matplotlib", "matplotlib", "matplotlib", ("matplotlib.pyplot",)),
+    Library("Pillow", "pillow", "PIL", ("PIL.Image",)),
+    Library("tqdm", "tqdm", "tqdm", ("tqdm",)),
+    Library("NetworkX", "networkx", "networkx", ("networkx",)),
+    Library("POT", "pot", "ot"),
+    Library("h5py", "h5py", "h5py"),
+)
+
+_SERVER_DISTRIBUTIONS = ("pydantic", "pyyaml")
+"""What the fork server itself needs. Submissions are not promised these."""
+
+
+def describe_libraries() -> str:
+    """Their labels, as a list in a sentence."""
+    *others, last = (library.label for library in LIBRARIES)
+    return f"{', '.join(others)} and {last}"
+
+
+if __name__ == "__main__":
+    print(*(library.distribution for library in LIBRARIES), *_SERVER_DISTRIBUTIONS, sep="\n")
