@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from tests.faults.storm import FAULTS, MORE_FAULTS, weather
+from tests.faults.injection import FAULTS, MORE_FAULTS, weather
 
 
 @click.command()

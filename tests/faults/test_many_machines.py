@@ -1,6 +1,6 @@
 import pytest
 
-from tests.faults.storm import FAULTS, weather
+from tests.faults.injection import FAULTS, weather
 from tests.support.sandboxes import launcher_for
 from tests.support.servers import MissingProgram
 

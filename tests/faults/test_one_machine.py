@@ -1,7 +1,7 @@
 import pytest
 
 from tests.faults.cluster import Cluster, now, time_of
-from tests.faults.storm import RESUME_SECONDS
+from tests.faults.injection import RESUME_SECONDS
 from tests.support.commands import eventually
 from tests.support.sandboxes import launcher_for
 

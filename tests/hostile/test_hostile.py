@@ -5,7 +5,7 @@ import pytest
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.base import ISOLATING
 from tasks_data.runtime.frameworks import Framework
-from tests.hostile.arena import LIMITS, NAMES, open_arena
+from tests.hostile.harness import LIMITS, NAMES, open_arena
 
 pytestmark = pytest.mark.long
 
