@@ -1,4 +1,4 @@
-"""Makes the records say what a plan says."""
+"""Makes the records say what a spec says."""
 
 from sqlalchemy import select
 
@@ -15,29 +15,29 @@ from competition.queue.frameworks import require_no_conflict
 from competition.specs.competition import CompetitionSpec, PhaseSpec, Tasks
 from competition.tables import Competition, Phase
 from competition.tasks import versions
-from competition.tasks.exposure import refusing_exposure
+from competition.tasks.exposure import forbid_new_exposure
 from competition.tasks.naming import set_shown_names
 from competition.tasks.preview import Preview, preview
 from tasks_data.base.errors import listing
 
-_GO_AHEAD = "To go ahead, apply the file with --rescore."
+_RESCORE_ADVICE = "To go ahead, apply the file with --rescore."
 
 
 def save_competition(
-    platform: Platform, plan: CompetitionSpec, *, rescore: bool = False, overwrite: bool = False
+    platform: Platform, spec: CompetitionSpec, *, rescore: bool = False, overwrite: bool = False
 ) -> None:
-    """Create or update the competition with the plan's slug: all of it or nothing.
+    """Create or update the competition with the spec's slug: all of it or nothing.
 
-    Without `overwrite`, a plan that would undo edits made on the site is refused with a list of
+    Without `overwrite`, a spec that would undo edits made on the site is refused with a list of
     them. Without `rescore`, one that would move scores is refused with a preview.
     """
     with platform.writing() as session:
         competition = session.scalar(
-            select(Competition).filter_by(slug=plan.slug).with_for_update()
+            select(Competition).filter_by(slug=spec.slug).with_for_update()
         )
         is_new = competition is None
         competition = competition or Competition(
-            slug=plan.slug, is_draft=plan.draft, **plan.columns()
+            slug=spec.slug, is_draft=spec.draft, **spec.columns()
         )
         session.add(competition)
         session.flush()
@@ -46,29 +46,29 @@ def save_competition(
             transaction.record("Created the competition.")
         before = read_state(transaction)
         if not overwrite:
-            require_no_lost_edits(transaction, before, plan)
-        with refusing_exposure(session, competition):
-            _save(transaction, platform.store, plan, rescore=rescore)
-        record_applied(competition, before, plan)
+            require_no_lost_edits(transaction, before, spec)
+        with forbid_new_exposure(session, competition):
+            _save(transaction, platform.store, spec, rescore=rescore)
+        record_applied(competition, before, spec)
     versions.rescore(platform)
 
 
 def _save(
-    transaction: AuditedTransaction, store: FileStore, plan: CompetitionSpec, *, rescore: bool
+    transaction: AuditedTransaction, store: FileStore, spec: CompetitionSpec, *, rescore: bool
 ) -> None:
     competition = transaction.competition
-    transaction.update(competition, "the competition", is_draft=competition.is_draft and plan.draft)
-    set_settings(transaction, plan)
-    set_rules(transaction, plan.rules)
-    set_pages(transaction, plan.pages)
-    _save_tasks(transaction, None, plan.public_tasks)
-    kept = {settings.slug for settings in plan.phases}
+    transaction.update(competition, "the competition", is_draft=competition.is_draft and spec.draft)
+    set_settings(transaction, spec)
+    set_rules(transaction, spec.rules)
+    set_pages(transaction, spec.pages)
+    _save_tasks(transaction, None, spec.public_tasks)
+    kept = {settings.slug for settings in spec.phases}
     for phase in [phase for phase in competition.phases if phase.slug not in kept]:
         drop_phase(transaction, phase)
-    for position, settings in enumerate(plan.phases):
+    for position, settings in enumerate(spec.phases):
         phase = _save_phase(transaction, position, settings, may_rescore=rescore)
         if not rescore:
-            _refuse_to_move_scores(transaction, store, phase, settings.tasks)
+            _require_no_rescoring(transaction, store, phase, settings.tasks)
         _save_tasks(transaction, phase, settings.tasks)
         set_shown_names(transaction, phase, settings.task_names)
         require_no_conflict(phase)
@@ -79,8 +79,8 @@ def _save_phase(
 ) -> Phase:
     try:
         phase = set_phase(transaction, settings, may_rescore=may_rescore)
-    except RescoreRequired as refusal:
-        lines = [*str(refusal).splitlines(), _GO_AHEAD]
+    except RescoreRequired as error:
+        lines = [*str(error).splitlines(), _RESCORE_ADVICE]
         raise Conflict("\n".join(f"phases[{position}].device: {line}" for line in lines)) from None
     phase.position = position
     return phase
@@ -104,7 +104,7 @@ def _save_tasks(transaction: AuditedTransaction, phase: Phase | None, wanted: Ta
     versions.revise(transaction, phase, _revision(transaction, phase, wanted))
 
 
-def _refuse_to_move_scores(
+def _require_no_rescoring(
     transaction: AuditedTransaction, store: FileStore, phase: Phase, wanted: Tasks
 ) -> None:
     revision = _revision(transaction, phase, wanted)
@@ -112,13 +112,13 @@ def _refuse_to_move_scores(
     if revision.keys() - awaited and versions.has_submissions(transaction.session, phase):
         lines = [
             f"{phase.slug} has submissions, and its tasks would change.",
-            *_spell_out(preview(transaction.session, store, phase, revision)),
-            _GO_AHEAD,
+            *_describe_preview(preview(transaction.session, store, phase, revision)),
+            _RESCORE_ADVICE,
         ]
         raise Conflict("\n".join(f"phases[{phase.position}].tasks: {line}" for line in lines))
 
 
-def _spell_out(found: Preview) -> list[str]:
+def _describe_preview(found: Preview) -> list[str]:
     moves = [
         f"{move.team} goes from "
         + (f"{move.score:.2f} (rank {move.rank})" if move.rank else "no rank")

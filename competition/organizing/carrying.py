@@ -25,7 +25,7 @@ from competition.queue.scheduling import schedule_ready
 from competition.queue.stages import withdraw
 from competition.statistics.ladder import update_ladder
 from competition.statistics.publication import published_at, revise_after_runs
-from competition.statistics.ranking import IS_OUTDATED, contenders, scored_submissions
+from competition.statistics.ranking import IS_OUTDATED, rankable_submissions, scored_submissions
 from competition.submissions.admission import enqueue, find_duplicate
 from competition.tables import Charge, Evaluation, Kind, Phase, Submission, Team, User
 from competition.teams.quota import quota_of
@@ -135,18 +135,18 @@ def finalize_carry(session: Session, target: Phase, now: datetime) -> None:
     source = target.predecessor
     if source is None or (target.carried_through is None and target.takes_uploads):
         return
-    if obstacle := _out_of_line(session, source, target, now):
+    if obstacle := _carry_mismatch(session, source, target, now):
         raise Conflict(obstacle)
     target.carried_through = _last_submission(session, source)
 
 
-def left_behind(session: Session, target: Phase, now: datetime) -> str | None:
+def carry_warning(session: Session, target: Phase, now: datetime) -> str | None:
     """For organizers: why the entries that were carried into this phase are not final."""
     source = target.predecessor
     if source is None or target.carried_through is None:
         return None
     if not target.is_finished:
-        return _out_of_line(session, source, target, now)
+        return _carry_mismatch(session, source, target, now)
     missed = _missed_uploads(session, source, target)
     carries = _plan(session, source, target, now) if missed else []
     due = {each.submission_id for each in carries if each.action is Action.CARRY}
@@ -163,7 +163,7 @@ def left_behind(session: Session, target: Phase, now: datetime) -> str | None:
     )
 
 
-def _out_of_line(session: Session, source: Phase, target: Phase, now: datetime) -> str | None:
+def _carry_mismatch(session: Session, source: Phase, target: Phase, now: datetime) -> str | None:
     if obstacle := uploads_obstacle(session, source, now) or scores_obstacle(session, source):
         return (
             f"{target.title} takes its entries from {source.title}, which is not over. {obstacle}"
@@ -235,22 +235,22 @@ def _plan_team(
         return Carry(team.name, *about, action, copy.id if copy else None)
 
     unclaimed = {_program(copy): copy for copy in copies}
-    room, is_replacing = quota_of(session, team, target, now).left, False
-    if room is not None:
-        room += sum(copy.charge is not Charge.FREE for copy in unclaimed.values())
+    quota_left, is_replacing = quota_of(session, team, target, now).left, False
+    if quota_left is not None:
+        quota_left += sum(copy.charge is not Charge.FREE for copy in unclaimed.values())
     for entry in _chosen(best_first, target, set(unclaimed)):
         copy = unclaimed.get(_program(entry))
         costs = copy is None or copy.charge is not Charge.FREE
-        if copy is None and (refusal := framework_obstacle(target, entry.framework)):
-            yield row(entry, Action.LEAVE, refusal)
+        if copy is None and (obstacle := framework_obstacle(target, entry.framework)):
+            yield row(entry, Action.LEAVE, obstacle)
         elif copy is None and find_duplicate(session, team.id, target, *_program(entry)):
             yield row(entry, Action.LEAVE, "The team has uploaded the same files there.")
-        elif costs and room == 0:
+        elif costs and quota_left == 0:
             if copy is None:
                 yield row(entry, Action.LEAVE, "The team has no submission left there.")
         else:
-            if room:  # A refunded copy keeps its place, as it may yet run again.
-                room -= 1
+            if quota_left:  # A refunded copy keeps its place, as it may yet run again.
+                quota_left -= 1
             if unclaimed.pop(_program(entry), None):
                 yield row(entry, Action.KEEP, "It has been carried already.", copy)
             else:
@@ -308,7 +308,7 @@ def _chosen(
 
 def _best_first(session: Session, source: Phase) -> list[Submission]:
     """As far as the teams know: on the Ladder the steps, and then the picks, the newest first."""
-    scored = session.scalars(contenders(source)).all()
+    scored = session.scalars(rankable_submissions(source)).all()
     if not source.keeps_steps:
         return list(scored)
     picks = [entry for entry in scored if entry.is_picked and not entry.is_step]

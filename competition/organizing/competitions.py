@@ -25,7 +25,7 @@ def create_draft(platform: Platform, actor: User, draft: Draft) -> None:
             session.flush()
             transaction = AuditedTransaction(session, actor, competition)
             transaction.record("Created the competition.")
-            _appoint(transaction, draft.organizer)
+            _add_organizer(transaction, draft.organizer)
     except IntegrityError:
         raise Conflict(f"There is already a competition {draft.slug}.") from None
 
@@ -59,7 +59,7 @@ def list_organizers(session: Session, viewer: User, slug: str) -> Sequence[User]
 
 def add_organizer(platform: Platform, actor: User, slug: str, email: str) -> None:
     with audited_transaction(platform, actor, slug) as transaction:
-        _appoint(transaction, email)
+        _add_organizer(transaction, email)
 
 
 def remove_organizer(platform: Platform, actor: User, slug: str, user_id: int) -> None:
@@ -75,9 +75,9 @@ def remove_organizer(platform: Platform, actor: User, slug: str, user_id: int) -
         transaction.record(f"Removed the organizer {organizers[user_id].email}.")
 
 
-def _appoint(transaction: AuditedTransaction, email: str) -> None:
+def _add_organizer(transaction: AuditedTransaction, email: str) -> None:
     user = find_user(transaction.session, email)
-    post = {"competition_id": transaction.competition.id, "user_id": user.id}
-    if transaction.session.scalar(select(Organizer).filter_by(**post)) is None:
-        transaction.session.add(Organizer(**post))
+    columns = {"competition_id": transaction.competition.id, "user_id": user.id}
+    if transaction.session.scalar(select(Organizer).filter_by(**columns)) is None:
+        transaction.session.add(Organizer(**columns))
         transaction.record(f"Named {user.email} an organizer.")

@@ -1,4 +1,4 @@
-"""`competition.yaml`: a plan whose pages and tasks are paths."""
+"""`competition.yaml`: a spec whose pages and tasks are paths."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -37,7 +37,7 @@ Load = Callable[[str, Mapping[str, ModelFiles]], list[str]]
 """Given a task's name and models, says which of them do not load."""
 
 
-class _PhaseEntry(PhaseSettings):
+class _PhaseInFile(PhaseSettings):
     tasks: list[Path]
     task_names: dict[str, TaskName] = Field(default={})
 
@@ -55,7 +55,7 @@ class _CompetitionFile(CompetitionSettings):
     rules: Path | None = None
     pages: dict[Title, Path] = Field(default={})
     public_tasks: list[Path] = Field(default=[])
-    phases: Annotated[list[_PhaseEntry], AfterValidator(distinct_slugs)]
+    phases: Annotated[list[_PhaseInFile], AfterValidator(distinct_slugs)]
 
 
 def apply_file(
@@ -70,20 +70,20 @@ def apply_file(
     if path.suffix.lower() == ".zip":
         raise RequestError(f"{path} is a zip. Unpack it, and apply the competition.yaml in it.")
     file = read_yaml(path, _CompetitionFile)
-    with _under(str(path)):
-        plan = _make_plan(file, path, platform.store, load, _known(platform, file.slug))
-        save_competition(platform, plan, rescore=rescore, overwrite=overwrite)
-    return plan
+    with _prefix_errors(str(path)):
+        spec = _make_spec(file, path, platform.store, load, _stored_manifests(platform, file.slug))
+        save_competition(platform, spec, rescore=rescore, overwrite=overwrite)
+    return spec
 
 
-def _known(platform: Platform, slug: str) -> list[Manifest | None]:
+def _stored_manifests(platform: Platform, slug: str) -> list[Manifest | None]:
     """The content that the competition has already, which need not be loaded again."""
     with platform.reading() as session:
         tasks = session.scalars(select(Task).join(Competition).filter_by(slug=slug))
         return [content_of(task) for task in tasks]
 
 
-def _make_plan(
+def _make_spec(
     file: _CompetitionFile,
     source: Path,
     store: FileStore,
@@ -93,7 +93,7 @@ def _make_plan(
     def import_tasks(key: str, paths: list[Path], *, scored: bool) -> Tasks:
         tasks: Tasks = {}
         for index, path in enumerate(paths):
-            with _under(f"{key}[{index}]"), open_tasks(beside(source, path)) as found:
+            with _prefix_errors(f"{key}[{index}]"), open_tasks(beside(source, path)) as found:
                 for task in found:
                     if task.name in tasks:
                         raise RequestError(f"An earlier entry also has a task named {task.name}.")
@@ -122,7 +122,7 @@ def _make_plan(
 
 
 def _read_markdown(key: str, path: Path) -> str:
-    with _under(key):
+    with _prefix_errors(key):
         try:
             text = read_bytes(path).decode("utf-8-sig")
         except UnicodeDecodeError:
@@ -133,7 +133,7 @@ def _read_markdown(key: str, path: Path) -> str:
 
 
 @contextmanager
-def _under(key: str) -> Iterator[None]:
+def _prefix_errors(key: str) -> Iterator[None]:
     """Put the key in front of each line of an error."""
     try:
         yield

@@ -1,4 +1,4 @@
-"""Finds the edits, made in the browser or through the API, that applying a plan would undo.
+"""Finds the edits, made in the browser or through the API, that applying a spec would undo.
 
 A competition keeps a hash of each setting as it was last applied. One that differs from its hash
 has been edited since.
@@ -45,7 +45,7 @@ _LOGGED_EDITS = (
 
 @dataclass(frozen=True)
 class SiteState:
-    """Before a plan is applied. With no `applied`, any of the `values` may have been edited."""
+    """Before a spec is applied. With no `applied`, any of the `values` may have been edited."""
 
     values: Values
     applied: Hashes | None
@@ -56,16 +56,16 @@ class SiteState:
 
 def read_state(transaction: AuditedTransaction) -> SiteState:
     """Without a record, the audit log tells whether anything was edited, though not what."""
-    values, applied = _on_site(transaction.competition), transaction.competition.applied
+    values, applied = _values_on_site(transaction.competition), transaction.competition.applied
     if applied is None and not _was_edited(transaction):
         applied = _hashes(values)
     return SiteState(values, applied)
 
 
 def require_no_lost_edits(
-    transaction: AuditedTransaction, state: SiteState, plan: CompetitionSpec
+    transaction: AuditedTransaction, state: SiteState, spec: CompetitionSpec
 ) -> None:
-    site, file = state.values, _in_plan(plan)
+    site, file = state.values, _values_in_spec(spec)
     lines = [
         _difference(key, site, file)
         for key in site | file
@@ -73,21 +73,21 @@ def require_no_lost_edits(
         if site.get(key) != file.get(key) and state.is_edited(key)
     ]
     lines += [line for key in _ORDERS for line in _lost_order(key, state, file)]
-    lines += _lost_pins(transaction, plan)
+    lines += _lost_pins(transaction, spec)
     if lines:
-        heading = f"{plan.slug} has been edited on the site, and the file differs:"
+        heading = f"{spec.slug} has been edited on the site, and the file differs:"
         advice = "Copy the site's edits into the file, or discard them with --overwrite."
         raise OverwriteRequired(
             "\n".join([heading, *dict.fromkeys(lines), f"Nothing was applied. {advice}"])
         )
 
 
-def record_applied(competition: Competition, before: SiteState, plan: CompetitionSpec) -> None:
-    """An edit to what the plan leaves alone still counts as one when a later plan sets it."""
-    file = _in_plan(plan)
+def record_applied(competition: Competition, before: SiteState, spec: CompetitionSpec) -> None:
+    """An edit to what the spec leaves alone still counts as one when a later spec sets it."""
+    file = _values_in_spec(spec)
     competition.applied = {
         key: value
-        for key, value in _hashes(_on_site(competition)).items()
+        for key, value in _hashes(_values_on_site(competition)).items()
         if not (file.get(key) is _KEPT and key in before.values and before.is_edited(key))
     } | {key: file[key] for key in _ORDERS}
 
@@ -105,7 +105,7 @@ def _was_edited(transaction: AuditedTransaction) -> bool:
     )
 
 
-def _on_site(competition: Competition) -> Values:
+def _values_on_site(competition: Competition) -> Values:
     def contents(tasks: list[Task]) -> Tasks:
         return {task.name: content_of(task) for task in tasks}
 
@@ -118,18 +118,18 @@ def _on_site(competition: Competition) -> Values:
     values["phases"] = [phase.slug for phase in competition.phases]
     for phase in competition.phases:
         start = f"phases.{phase.slug}"
-        values |= _terms(start, PhaseSettings.of(phase))
+        values |= _phase_settings(start, PhaseSettings.of(phase))
         values |= _tasks(f"{start}.tasks", contents(phase.scored_tasks), None)
         values |= {f"{start}.task_names.{t.name}": t.shown_name for t in phase.scored_tasks}
     return values
 
 
-def _in_plan(plan: CompetitionSpec) -> Values:
-    values = _texts(plan, plan.rules, plan.pages) | _tasks("public_tasks", plan.public_tasks, _KEPT)
-    values["phases"] = [phase.slug for phase in plan.phases]
-    for phase in plan.phases:
+def _values_in_spec(spec: CompetitionSpec) -> Values:
+    values = _texts(spec, spec.rules, spec.pages) | _tasks("public_tasks", spec.public_tasks, _KEPT)
+    values["phases"] = [phase.slug for phase in spec.phases]
+    for phase in spec.phases:
         start = f"phases.{phase.slug}"
-        values |= _terms(start, phase) | _tasks(f"{start}.tasks", phase.tasks, _KEPT)
+        values |= _phase_settings(start, phase) | _tasks(f"{start}.tasks", phase.tasks, _KEPT)
         values |= {f"{start}.{key}": _KEPT for key in QUOTAS if key not in phase.model_fields_set}
         for name in phase.tasks:
             values[f"{start}.task_names.{name}"] = phase.task_names.get(name, _KEPT)
@@ -145,7 +145,7 @@ def _texts(settings: CompetitionSettings, rules: str, pages: Mapping[str, str]) 
     }
 
 
-def _terms(start: str, settings: PhaseSettings) -> Values:
+def _phase_settings(start: str, settings: PhaseSettings) -> Values:
     dumped = settings.model_dump(mode="json", include=set(PhaseSettings.model_fields))
     return {f"{start}.{key}": value for key, value in dumped.items()}
 
@@ -165,8 +165,8 @@ def _hash(value: object) -> str | None:
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 
-def _lost_pins(transaction: AuditedTransaction, plan: CompetitionSpec) -> Iterator[str]:
-    devices = {settings.slug: settings.device for settings in plan.phases}
+def _lost_pins(transaction: AuditedTransaction, spec: CompetitionSpec) -> Iterator[str]:
+    devices = {settings.slug: settings.device for settings in spec.phases}
     for phase in transaction.competition.phases:
         if phase.slug in devices and undoes_chosen_pin(
             transaction.session, phase, devices[phase.slug]

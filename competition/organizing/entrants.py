@@ -12,7 +12,7 @@ from competition.base.errors import Conflict, NotFound, RequestError
 from competition.base.paging import Paged, Paging
 from competition.base.text import clean_reason
 from competition.infrastructure.platform import Platform
-from competition.organizing.judging import readmit
+from competition.organizing.judging import restore_to_ranking
 from competition.queue.stages import cancel_official
 from competition.specs.competition import GrantSettings
 from competition.statistics.publication import public_reason, revise_now
@@ -97,7 +97,7 @@ def reinstate_team(
             transaction.record(f"Reinstated {team.name}.")
             why = public_reason(f"The organizers reinstated {team.name}", reason)
             for phase in transaction.competition.phases:
-                readmit(transaction, phase, Submission.team_id == team.id, why)
+                restore_to_ranking(transaction, phase, Submission.team_id == team.id, why)
     rescore(platform)
 
 

@@ -55,7 +55,7 @@ def _to_yaml(competition: Competition) -> bytes:
         "pages": {page.title: _page_path(page) for page in competition.pages},
         "public_tasks": _paths(_PUBLIC, competition.public_tasks),
         "phases": [
-            _terms(phase)
+            _phase_settings(phase)
             | {"tasks": _paths(f"phases/{phase.slug}", phase.scored_tasks)}
             | _task_names(phase.scored_tasks)
             for phase in competition.phases
@@ -64,7 +64,7 @@ def _to_yaml(competition: Competition) -> bytes:
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, encoding="utf-8")
 
 
-def _terms(phase: Phase) -> dict[str, Any]:
+def _phase_settings(phase: Phase) -> dict[str, Any]:
     """`exclude_none` would leave out a quota that is unlimited."""
     settings = PhaseSettings.of(phase).model_dump(mode="json")
     return {key: value for key, value in settings.items() if value is not None}

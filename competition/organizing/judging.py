@@ -75,7 +75,7 @@ def rerun(platform: Platform, actor: User, submission_id: int, reason: str = "")
     After a fault of ours, it carries on from the values that it has. Here and below, `reason` is
     public if the act revises a published ranking.
     """
-    with _judging(platform, actor, submission_id) as (transaction, submission):
+    with _submission_transaction(platform, actor, submission_id) as (transaction, submission):
         if unfinished_evaluation(transaction.session, submission):
             raise Conflict(f"Submission {submission_id} has not finished.")
         require_accepted(submission.phase, submission.framework)
@@ -115,7 +115,7 @@ def rerun_outdated(
 
 def disqualify(platform: Platform, actor: User, submission_id: int, reason: str) -> None:
     """It leaves the leaderboard, with its copies in later phases, and its team reads the reason."""
-    with _judging(platform, actor, submission_id) as (transaction, submission):
+    with _submission_transaction(platform, actor, submission_id) as (transaction, submission):
         entries = _with_copies(transaction.session, submission)
         for each in entries:
             cancel_official(transaction.session, each)
@@ -131,18 +131,18 @@ def disqualify(platform: Platform, actor: User, submission_id: int, reason: str)
 
 def reinstate(platform: Platform, actor: User, submission_id: int, reason: str = "") -> None:
     """With the copies that were disqualified along with it."""
-    with _judging(platform, actor, submission_id) as (transaction, submission):
+    with _submission_transaction(platform, actor, submission_id) as (transaction, submission):
         if submission.disqualified:
             why = public_reason(f"The organizers reinstated {_describe(submission)}", reason)
             for each in _with_copies(transaction.session, submission):
                 each.disqualified = None
                 transaction.record(f"Reinstated submission {each.id}.")
-                readmit(transaction, each.phase, Submission.id == each.id, why)
+                restore_to_ranking(transaction, each.phase, Submission.id == each.id, why)
         elif submission.team and submission.team.disqualified:
             raise Conflict(f"Its whole team is disqualified. Reinstate {submission.team.name}.")
 
 
-def readmit(
+def restore_to_ranking(
     transaction: AuditedTransaction, phase: Phase, which: ColumnElement[bool], reason: str
 ) -> None:
     """Put reinstated submissions back into the ranking. Call `rescore` after the commit.
@@ -201,7 +201,7 @@ def _describe(submission: Submission) -> str:
 
 
 @contextmanager
-def _judging(
+def _submission_transaction(
     platform: Platform, actor: User, submission_id: int
 ) -> Iterator[tuple[AuditedTransaction, Submission]]:
     with platform.reading() as session:

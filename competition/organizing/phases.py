@@ -12,13 +12,13 @@ from competition.base.text import format_utc
 from competition.infrastructure.platform import Platform
 from competition.organizing.carrying import finalize_carry, update_steps
 from competition.organizing.closing import require_over
-from competition.organizing.repinning import follow_device
+from competition.organizing.repinning import apply_device
 from competition.queue.frameworks import require_no_conflict
 from competition.specs.competition import PhaseSettings
 from competition.statistics.publication import publish_scores
 from competition.tables import Phase, PhaseRuntime, Results, Submission, TaskChange, User
 from competition.tables.base import utc_now
-from competition.tasks.exposure import refusing_exposure
+from competition.tasks.exposure import forbid_new_exposure
 from competition.tasks.versions import has_submissions, rescore
 
 
@@ -42,7 +42,7 @@ def update_phase(
     with audited_transaction(platform, actor, slug) as transaction:
         if phase_of(transaction.competition, phase_slug).slug != settings.slug:
             raise RequestError("A phase keeps its slug, which is in people's links and scripts.")
-        with refusing_exposure(transaction.session, transaction.competition):
+        with forbid_new_exposure(transaction.session, transaction.competition):
             require_no_conflict(set_phase(transaction, settings, may_rescore=may_rescore))
     rescore(platform)
 
@@ -62,7 +62,7 @@ def set_phase(
         has_new_device = phase.device != settings.device
         transaction.update(phase, f"the phase {phase.title}", **settings.columns())
         if has_new_device:
-            follow_device(transaction, phase, may_rescore=may_rescore)
+            apply_device(transaction, phase, may_rescore=may_rescore)
         return phase
     pin = Pin(device=settings.device)
     phase = Phase(
@@ -96,7 +96,7 @@ def publish_results(
     update_steps(platform, actor, slug)
     with (
         audited_transaction(platform, actor, slug) as transaction,
-        refusing_exposure(transaction.session, transaction.competition),
+        forbid_new_exposure(transaction.session, transaction.competition),
     ):
         _publish(transaction, phase_of(transaction.competition, phase_slug), now)
 
@@ -108,7 +108,7 @@ def release_tasks(
     update_steps(platform, actor, slug)
     with (
         audited_transaction(platform, actor, slug) as transaction,
-        refusing_exposure(transaction.session, transaction.competition),
+        forbid_new_exposure(transaction.session, transaction.competition),
     ):
         phase = phase_of(transaction.competition, phase_slug)
         if phase.awaits_publication:

@@ -14,9 +14,9 @@ from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.frameworks import labels
 from competition.queue.heartbeats import live_fleet
-from competition.queue.pinning import count_values, lock_runtime, release_unused_pin
+from competition.queue.pinning import clear_unused_pin, count_values, lock_runtime
 from competition.queue.stages import lock_unfinished, open_evaluation, restart
-from competition.statistics.outdated import HAS_TWIN_WITH_RESULT
+from competition.statistics.outdated import HAS_DUPLICATE_WITH_RESULT
 from competition.statistics.publication import public_reason, revise_after_runs
 from competition.tables import (
     UNFINISHED,
@@ -86,39 +86,39 @@ def change_runtime(
     """
     with audited_transaction(platform, actor, slug) as transaction:
         phase = phase_of(transaction.competition, phase_slug)
-        _lock_work(transaction.session, phase)
+        _lock_runs_and_runtime(transaction.session, phase)
         plan = _plan(transaction.session, phase, pin)
         if phase.device:
             transaction.update(phase, f"the phase {phase.title}", device=pin.device)
-        _carry_out(transaction, phase, plan, reason)
+        _apply_plan(transaction, phase, plan, reason)
         phase.runtime.is_chosen = True
     rescore(platform)
     return plan.preview
 
 
-def follow_device(transaction: AuditedTransaction, phase: Phase, *, may_rescore: bool) -> None:
+def apply_device(transaction: AuditedTransaction, phase: Phase, *, may_rescore: bool) -> None:
     """Bring the pin into line with the phase's new `device`. Call `rescore` after the commit.
 
     Another device opens the rest of the pin, since every value is computed again.
     """
-    runtime, device = _lock_work(transaction.session, phase), phase.device
+    runtime, device = _lock_runs_and_runtime(transaction.session, phase), phase.device
     if device is None:
         if not _has_scores(transaction.session, phase):
             runtime.settled = replace(runtime.settled, device=None, gpu=None)
-            release_unused_pin(transaction.session, runtime)
+            clear_unused_pin(transaction.session, runtime)
     elif runtime.pin.device in (None, device):
         runtime.pin = replace(runtime.pin, device=device)
         runtime.settled = replace(runtime.settled, device=device)
     else:
         plan = _plan(transaction.session, phase, Pin(device=device))
         if (plan.preview.models_to_run or plan.preview.failed) and not may_rescore:
-            raise RescoreRequired("\n".join(_spell_out(phase, device, plan.preview)))
-        _carry_out(transaction, phase, plan)
+            raise RescoreRequired("\n".join(_describe_preview(phase, device, plan.preview)))
+        _apply_plan(transaction, phase, plan)
         runtime.is_chosen = False
 
 
 def undoes_chosen_pin(session: Session, phase: Phase, device: Device | None) -> bool:
-    """Whether `follow_device` would, if the phase were given this `device`."""
+    """Whether `apply_device` would, if the phase were given this `device`."""
     runtime = phase.runtime
     if not runtime.is_chosen or device == phase.device or runtime.pin.device in (None, device):
         return False
@@ -126,11 +126,15 @@ def undoes_chosen_pin(session: Session, phase: Phase, device: Device | None) -> 
 
 
 def _has_scores(session: Session, phase: Phase) -> bool:
-    scored = select(Evaluation.id).join(Submission).where(_stands(), Submission.phase == phase)
+    scored = (
+        select(Evaluation.id)
+        .join(Submission)
+        .where(_is_official_score(), Submission.phase == phase)
+    )
     return session.scalar(scored.limit(1)) is not None
 
 
-def _lock_work(session: Session, phase: Phase) -> PhaseRuntime:
+def _lock_runs_and_runtime(session: Session, phase: Phase) -> PhaseRuntime:
     """From here on, no slot claims a model of the phase or stores a value for it."""
     lock_unfinished(session, phase)
     return lock_runtime(session, phase.id)
@@ -138,7 +142,7 @@ def _lock_work(session: Session, phase: Phase) -> PhaseRuntime:
 
 def _plan(session: Session, phase: Phase, pin: Pin) -> _Plan:
     of_phase, before = Submission.phase_id == phase.id, phase.runtime.pin
-    is_current = _stands() | Evaluation.state.in_(UNFINISHED)
+    is_current = _is_official_score() | Evaluation.state.in_(UNFINISHED)
     evaluations = session.scalars(
         select(Evaluation)
         .join(Submission)
@@ -196,7 +200,7 @@ def _failures(session: Session, phase: Phase, pin: Pin) -> dict[Evaluation, bool
         .join(Evaluation)
         .join(TaskRun)
         .join(ModelRun)
-        .where(Submission.phase_id == phase.id, Evaluation.is_official, ~HAS_TWIN_WITH_RESULT)
+        .where(Submission.phase_id == phase.id, Evaluation.is_official, ~HAS_DUPLICATE_WITH_RESULT)
         .where(Evaluation.kind == Kind.SCORED, Evaluation.verdict != Verdict.OK)
         .where(ModelRun.verdict == Evaluation.verdict)
         .order_by(Submission.id)
@@ -207,7 +211,7 @@ def _failures(session: Session, phase: Phase, pin: Pin) -> dict[Evaluation, bool
     }
 
 
-def _carry_out(
+def _apply_plan(
     transaction: AuditedTransaction, phase: Phase, plan: _Plan, reason: str = ""
 ) -> None:
     session, preview = transaction.session, plan.preview
@@ -234,11 +238,11 @@ def _carry_out(
     notify_after_commit(session)
 
 
-def _stands() -> ColumnElement[bool]:
+def _is_official_score() -> ColumnElement[bool]:
     return Evaluation.is_official & (Evaluation.verdict == Verdict.OK)
 
 
-def _spell_out(phase: Phase, device: Device, preview: RuntimePreview) -> list[str]:
+def _describe_preview(phase: Phase, device: Device, preview: RuntimePreview) -> list[str]:
     lines = [
         f"{phase.slug} has results from another device ({preview.before}).",
         f"{preview.models_to_run} runs on a model are needed on the {device.upper()}.",

@@ -12,7 +12,7 @@ from competition.queue.leases import (
     renew_many,
     store_outcome,
 )
-from competition.queue.order import most_due, teams_are_waiting
+from competition.queue.order import has_waiting_teams, next_task_run
 from competition.queue.sweeping import sweep
 
 __all__ = [
@@ -20,9 +20,9 @@ __all__ = [
     "Claim",
     "claim_model",
     "hand_back",
-    "most_due",
+    "has_waiting_teams",
+    "next_task_run",
     "renew_many",
     "store_outcome",
     "sweep",
-    "teams_are_waiting",
 ]

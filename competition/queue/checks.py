@@ -38,7 +38,7 @@ def count_due_checks(session: Session) -> int:
     return session.execute(select(func.count(TaskChange.id)).where(_is_due(session))).scalar_one()
 
 
-def check_is_due(platform: Platform, frameworks: Collection[Framework] = tuple(Framework)) -> bool:
+def is_check_due(platform: Platform, frameworks: Collection[Framework] = tuple(Framework)) -> bool:
     """For a worker with these frameworks.
 
     Only TensorFlow builds every task, so a worker without it leaves checks to one that has it.
@@ -56,7 +56,7 @@ def check_is_due(platform: Platform, frameworks: Collection[Framework] = tuple(F
 def claim_check(
     platform: Platform, frameworks: Collection[Framework] = tuple(Framework)
 ) -> Check | None:
-    if not check_is_due(platform, frameworks):
+    if not is_check_due(platform, frameworks):
         return None
     with platform.writing() as session:
         due = select(TaskChange).where(_is_due(session)).order_by(TaskChange.id)
@@ -112,7 +112,7 @@ def is_held(check: Check) -> ColumnElement[bool]:
 
 
 def _is_due(session: Session) -> ColumnElement[bool]:
-    has_lapsed = (TaskChange.state == ChangeState.CHECKING) & (
+    has_expired = (TaskChange.state == ChangeState.CHECKING) & (
         TaskChange.lease_expires_at < database_now(session)
     )
-    return (TaskChange.state == ChangeState.WAITING) | has_lapsed
+    return (TaskChange.state == ChangeState.WAITING) | has_expired

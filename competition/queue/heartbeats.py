@@ -145,10 +145,10 @@ def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[st
 
 def _free_gpus(session: Session, worker: str) -> None:
     """The rows stay, so that `claim_gpus` finds each one that it has seen."""
-    lapsed = database_now(session) - WORKER_RETENTION
+    expired = database_now(session) - WORKER_RETENTION
     for uuid in sorted(session.scalars(select(GpuClaim.uuid).filter_by(worker=worker))):
         held = update(GpuClaim).filter_by(uuid=uuid, worker=worker)
-        session.execute(held.values(renewed_at=lapsed))
+        session.execute(held.values(renewed_at=expired))
 
 
 def claim_sweep(platform: Platform, name: str) -> bool:

@@ -13,7 +13,7 @@ from competition.base.pin import describe_mismatch
 from competition.infrastructure.database import database_now, lock
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
-from competition.queue.pinning import admitting_pin, fill_pin
+from competition.queue.pinning import fill_pin, pin_for_claim
 from competition.queue.scheduling import schedule_ready
 from competition.queue.scoring import score_evaluation
 from competition.queue.stages import OPEN_RUN_STATES, finish
@@ -127,13 +127,13 @@ def claim_model(
         if platform.settings.sandbox == "none" and needs_sandbox(session, work.submission_id):
             return None
         profile = next((each for each in profiles if each.framework == work.framework), None)
-        pin = admitting_pin(session, work.phase_id, work.kind, profile) if profile else None
+        pin = pin_for_claim(session, work.phase_id, work.kind, profile) if profile else None
         if profile is None or pin is None:
             return None
         now, token = database_now(session), secrets.token_hex(16)
         lease = {"worker": worker, "lease_token": token, "state": RunState.LEASED}
-        term = {"leased_at": now, "lease_expires_at": now + LEASE}
-        run = execute(_LEASE_NEXT_RUN, {"task_run": task_run_id, **lease, **term}).first()
+        times = {"leased_at": now, "lease_expires_at": now + LEASE}
+        run = execute(_LEASE_NEXT_RUN, {"task_run": task_run_id, **lease, **times}).first()
         if run is None:
             return None
         if work.kind is Kind.SCORED and not pin.covers(profile):
@@ -220,7 +220,7 @@ def store_outcome(
         run = _held_run(session, claim)
         if run is None:
             return False
-        settle(session, evaluation, run, outcome, runtime, free_seconds)
+        end_lease(session, evaluation, run, outcome, runtime, free_seconds)
     if evaluation.state is EvaluationState.SCORING:
         score_evaluation(platform, evaluation.id)
     if evaluation.state is not EvaluationState.RUNNING:
@@ -229,7 +229,7 @@ def store_outcome(
     return True
 
 
-def settle(
+def end_lease(
     session: Session,
     evaluation: Evaluation,
     run: ModelRun,

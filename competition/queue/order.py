@@ -40,7 +40,7 @@ _IS_ACCEPTED = or_(
         for each in Framework
     )
 )
-_URGENT = (
+_TEAM_WORK = (
     select(TaskRun.id)
     .join(Evaluation)
     .join(Submission)
@@ -49,14 +49,14 @@ _URGENT = (
 )
 
 
-def most_due(platform: Platform, profiles: Collection[RuntimeProfile]) -> int | None:
+def next_task_run(platform: Platform, profiles: Collection[RuntimeProfile]) -> int | None:
     """The id of the task run (one evaluation on one task) that this slot is to serve next."""
-    return _first_for_slot(platform, _MOST_DUE, profiles)
+    return _first_for_slot(platform, _NEXT_TASK_RUN, profiles)
 
 
-def teams_are_waiting(platform: Platform, profiles: Collection[RuntimeProfile]) -> bool:
+def has_waiting_teams(platform: Platform, profiles: Collection[RuntimeProfile]) -> bool:
     """Whether anything that this slot may take is due but baselines and re-runs."""
-    return _first_for_slot(platform, _URGENT, profiles) is not None
+    return _first_for_slot(platform, _TEAM_WORK, profiles) is not None
 
 
 def _first_for_slot(
@@ -65,7 +65,9 @@ def _first_for_slot(
     if platform.settings.sandbox == "none":
         due = due.where(~IS_UNTRUSTED)
     with platform.reading() as session:
-        first: int | None = session.scalar(due, _accepting(session, partial(serves, profiles)))
+        first: int | None = session.scalar(
+            due, _acceptance_parameters(session, partial(serves, profiles))
+        )
     return first
 
 
@@ -76,12 +78,16 @@ def place_in_queue(session: Session, fleet: Fleet, evaluation: Evaluation) -> in
     """
     submission = evaluation.submission
     pinned = submission.phase.runtime.pin.profile(submission.framework)
-    unstarted = session.execute(_UNSTARTED, _accepting(session, partial(fleet.share_slots, pinned)))
-    line = list(dict.fromkeys(row.evaluation_id for row in unstarted))
-    return line.index(evaluation.id) + 1 if evaluation.id in line else None
+    unstarted = session.execute(
+        _UNSTARTED, _acceptance_parameters(session, partial(fleet.share_slots, pinned))
+    )
+    queued = list(dict.fromkeys(row.evaluation_id for row in unstarted))
+    return queued.index(evaluation.id) + 1 if evaluation.id in queued else None
 
 
-def _accepting(session: Session, accepts: Callable[[RuntimeProfile], bool]) -> dict[str, list[int]]:
+def _acceptance_parameters(
+    session: Session, accepts: Callable[[RuntimeProfile], bool]
+) -> dict[str, list[int]]:
     """The parameters of `_IS_ACCEPTED`."""
     return {f"not_for_{each}": ids for each, ids in phases_ruled_out(session, accepts).items()}
 
@@ -129,5 +135,5 @@ def _due_task_runs() -> Select[int, int]:
     )
 
 
-_MOST_DUE = _due_task_runs().where(_IS_ACCEPTED).limit(1)
+_NEXT_TASK_RUN = _due_task_runs().where(_IS_ACCEPTED).limit(1)
 _UNSTARTED = _due_task_runs().where(_IS_ACCEPTED, Evaluation.state == EvaluationState.QUEUED)

@@ -57,7 +57,7 @@ def phases_ruled_out(
     }
 
 
-def admitting_pin(
+def pin_for_claim(
     session: Session, phase_id: int, kind: Kind, profile: RuntimeProfile
 ) -> Pin | None:
     """The phase's pin, if a slot with this profile may claim a model of a locked evaluation.
@@ -72,7 +72,7 @@ def admitting_pin(
 
 
 def fill_pin(session: Session, phase_id: int, profile: RuntimeProfile) -> None:
-    """For a scored claim that `admitting_pin` let in, in the same transaction."""
+    """For a scored claim that `pin_for_claim` let in, in the same transaction."""
     runtime = lock_runtime(session, phase_id)
     runtime.pin = runtime.pin.filled(profile)
 
@@ -86,7 +86,7 @@ def settle_pin(session: Session, submission: Submission) -> None:
         runtime.settled = runtime.settled.filled(runtime.pin.profile(framework))
 
 
-def release_unused_pins(platform: Platform) -> None:
+def clear_unused_pins(platform: Platform) -> None:
     """Open again what only claims have set that were handed back, failed or were cancelled."""
     with platform.reading() as session:
         unsettled = select(PhaseRuntime).where(PhaseRuntime.pin != PhaseRuntime.settled)
@@ -97,10 +97,10 @@ def release_unused_pins(platform: Platform) -> None:
         ]
     for phase_id in unused:
         with platform.writing() as session:
-            release_unused_pin(session, lock_runtime(session, phase_id))
+            clear_unused_pin(session, lock_runtime(session, phase_id))
 
 
-def release_unused_pin(session: Session, locked: PhaseRuntime) -> None:
+def clear_unused_pin(session: Session, locked: PhaseRuntime) -> None:
     locked.pin = _pin_in_use(session, locked)
     notify_after_commit(session)
 

@@ -37,13 +37,15 @@ BATCH = 40
 
 def schedule_ready(platform: Platform) -> None:
     with platform.reading() as session:
-        in_turn = session.scalars(
+        candidates = session.scalars(
             select(Evaluation)
             .join(Submission)
-            .where(Evaluation.state == EvaluationState.WAITING, ~_is_behind_its_team())
+            .where(Evaluation.state == EvaluationState.WAITING, ~_has_earlier_unfinished())
             .order_by(Evaluation.priority, Evaluation.id)
         )
-        ready = list(islice((each.id for each in in_turn.all() if not lacks_tasks(each)), BATCH))
+        ready = list(
+            islice((each.id for each in candidates.all() if not is_waiting_for_tasks(each)), BATCH)
+        )
     for evaluation_id in ready:
         with platform.writing() as session:
             schedule_if_ready(session, lock(session, Evaluation, evaluation_id))
@@ -51,10 +53,10 @@ def schedule_ready(platform: Platform) -> None:
 
 def schedule_if_ready(session: Session, evaluation: Evaluation) -> None:
     """The evaluation is locked, or new in this transaction."""
-    if evaluation.state is not EvaluationState.WAITING or lacks_tasks(evaluation):
+    if evaluation.state is not EvaluationState.WAITING or is_waiting_for_tasks(evaluation):
         return
     itself = select(Evaluation.id).join(Submission).where(Evaluation.id == evaluation.id)
-    if session.scalar(itself.where(_is_behind_its_team())):
+    if session.scalar(itself.where(_has_earlier_unfinished())):
         return
     if tasks_rule_out(evaluation.submission.phase, evaluation.submission.framework):
         cancel_unsupported(session, evaluation)
@@ -74,7 +76,7 @@ def schedule_if_ready(session: Session, evaluation: Evaluation) -> None:
         evaluation.state = EvaluationState.SCORING
 
 
-def lacks_tasks(evaluation: Evaluation) -> bool:
+def is_waiting_for_tasks(evaluation: Evaluation) -> bool:
     """Whether one is being prepared, or has yet to be examined for the submission's framework."""
     submission = evaluation.submission
     return not tasks_rule_out(submission.phase, submission.framework) and any(
@@ -98,7 +100,7 @@ def _is_over_cap(session: Session, submission: Submission) -> bool:
     return slot_hours_left(session, submission.team_id, submission.phase) == 0
 
 
-def _is_behind_its_team() -> Exists:
+def _has_earlier_unfinished() -> Exists:
     """A team's submissions to a phase are scored one at a time, in the order of their admission.
 
     Admission holds the team's lock, so an earlier id is never committed later.

@@ -20,7 +20,7 @@ from tasks_data.base.errors import InputError
 STORE_OUTAGE_TIMEOUT = timedelta(hours=1)
 
 
-def score_complete(platform: Platform) -> None:
+def score_ready(platform: Platform) -> None:
     """Score a batch of the evaluations whose values are all in."""
     with platform.reading() as session:
         unscored = select(Evaluation.id).filter_by(state=EvaluationState.SCORING)
@@ -44,7 +44,7 @@ def score_evaluation(platform: Platform, evaluation_id: int) -> None:
             assessment = assess(session, platform.store, evaluation_id)
     except StoreError as error:
         log.warning("the reference data is unreadable", error=str(error))
-        if _may_wait(platform, evaluation_id):
+        if _should_retry(platform, evaluation_id):
             return
     except InputError as error:
         log.error("scoring failed", error=str(error))
@@ -68,7 +68,7 @@ def score_evaluation(platform: Platform, evaluation_id: int) -> None:
         update_ladder(platform, submission.phase_id, of=submission)
 
 
-def _may_wait(platform: Platform, evaluation_id: int) -> bool:
+def _should_retry(platform: Platform, evaluation_id: int) -> bool:
     """The values took hours and the store may come back, so sweeps try again for a while."""
     with platform.writing() as session:
         evaluation, now = lock(session, Evaluation, evaluation_id), database_now(session)

@@ -79,7 +79,7 @@ def finish(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     _close(session, evaluation, verdict)
     submission = evaluation.submission
     if evaluation.kind is Kind.TRIAL and verdict is Verdict.OK:
-        _hand_on(session, evaluation, source=None)
+        _open_successor(session, evaluation, source=None)
     elif evaluation.is_official:
         if verdict.is_our_fault or submission.charge is Charge.RESERVED:
             submission.charge = Charge.FREE
@@ -128,7 +128,7 @@ def restart(session: Session, evaluation: Evaluation, source: Evaluation | None 
     That keeps the values which still hold: its own, or else those of `source`.
     """
     _close(session, evaluation, Verdict.CANCELLED)
-    _hand_on(session, evaluation, source=source or evaluation)
+    _open_successor(session, evaluation, source=source or evaluation)
 
 
 def _close(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
@@ -156,7 +156,7 @@ def _make_official(session: Session, evaluation: Evaluation) -> None:
         submission.is_step = submission.step_basis = None
 
 
-def _hand_on(session: Session, evaluation: Evaluation, source: Evaluation | None) -> None:
+def _open_successor(session: Session, evaluation: Evaluation, source: Evaluation | None) -> None:
     is_official, evaluation.is_official = evaluation.is_official, False
     session.flush()
     open_evaluation(

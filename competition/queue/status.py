@@ -29,14 +29,14 @@ from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 
-STALL = timedelta(seconds=60)
+STALL_WARNING_AFTER = timedelta(seconds=60)
 """With workers alive, how long work may lie untouched before that is worth a warning."""
 
 _ModelsLeft = Counter[tuple[RuntimeProfile, int | None]]
 """By pinned profile and evaluation. Those without an evaluation have no runs yet."""
 
 _PACE_SAMPLE = 50
-_IS_RELEASED = Evaluation.state.in_(
+_IS_SCHEDULED = Evaluation.state.in_(
     (EvaluationState.QUEUED, EvaluationState.RUNNING, EvaluationState.SCORING)
 )
 
@@ -73,7 +73,7 @@ def queue_status(session: Session) -> QueueStatus:
         .where(ModelRun.state.in_(OPEN_RUN_STATES))
         .group_by(*of_run)
     ).all()
-    left, pins = _models_ahead(session), pins_by_phase(session)
+    left, pins = _unscheduled_models(session), pins_by_phase(session)
     for phase_id, framework, evaluation_id, _, count in open_runs:
         left[pins[phase_id].profile(framework), evaluation_id] += count
     running = sum(count for *_, state, count in open_runs if state is RunState.LEASED)
@@ -123,7 +123,7 @@ def total_slot_seconds(session: Session) -> float:
     return session.scalar(select(func.sum(Evaluation.slot_seconds))) or 0
 
 
-def _models_ahead(session: Session) -> _ModelsLeft:
+def _unscheduled_models(session: Session) -> _ModelsLeft:
     """Those of submissions that are on trial or wait their turn, and so have no runs yet."""
     has_no_runs = (Evaluation.state == EvaluationState.WAITING) | (Evaluation.kind == Kind.TRIAL)
     by_phase = session.execute(
@@ -134,12 +134,12 @@ def _models_ahead(session: Session) -> _ModelsLeft:
         .where(Evaluation.state.in_(UNFINISHED), has_no_runs, Evaluation.source_id.is_(None))
         .group_by(Phase.id, Submission.framework)
     )
-    ahead = _ModelsLeft()
+    unscheduled = _ModelsLeft()
     for phase, framework, submissions in by_phase.all():
         versions = [task.version for task in phase.scored_tasks if task.version]
         models = sum(len(version.manifest["models"]) for version in versions)
-        ahead[phase.runtime.pin.profile(framework), None] += submissions * models
-    return ahead
+        unscheduled[phase.runtime.pin.profile(framework), None] += submissions * models
+    return unscheduled
 
 
 def _drain_seconds(session: Session, left: _ModelsLeft, fleet: Fleet) -> float | None:
@@ -192,11 +192,14 @@ def _warning(session: Session, now: datetime, fleet: Fleet) -> str | None:
     if not (fleet.slots or held_since):
         return "Work is waiting, and no worker can take it."
     # A young lease proves nothing: workers may be taking a model only to hand it back.
-    if held_since and now - held_since > STALL:
+    if held_since and now - held_since > STALL_WARNING_AFTER:
         return None
     oldest = _oldest_with_worker(session, fleet)
     last_result = select(func.max(Evaluation.advanced_at)).where(Evaluation.slot_seconds > 0)
-    if oldest and (idle := now - max(oldest, session.scalar(last_result) or oldest)) > STALL:
+    if (
+        oldest
+        and (idle := now - max(oldest, session.scalar(last_result) or oldest)) > STALL_WARNING_AFTER
+    ):
         minutes = idle // timedelta(minutes=1)
         return f"Work has waited for {minutes} min, and no worker gets on with it."
     return None
@@ -204,17 +207,17 @@ def _warning(session: Session, now: datetime, fleet: Fleet) -> str | None:
 
 def _oldest_with_worker(session: Session, fleet: Fleet) -> datetime | None:
     """Work that no running worker can take has a warning of its own."""
-    released = session.execute(
+    scheduled = session.execute(
         select(Submission.phase_id, Submission.framework, func.min(Evaluation.advanced_at))
         .join(Evaluation)
-        .where(_IS_RELEASED)
+        .where(_IS_SCHEDULED)
         .group_by(Submission.phase_id, Submission.framework)
     ).all()
     pins = pins_by_phase(session)
     return min(
         (
             since
-            for phase_id, framework, since in released
+            for phase_id, framework, since in scheduled
             if since and (not fleet.slots or fleet.slots_for([pins[phase_id].profile(framework)]))
         ),
         default=None,

@@ -5,10 +5,10 @@ from sqlalchemy import select
 from competition.infrastructure import broker
 from competition.infrastructure.database import database_now, lock
 from competition.infrastructure.platform import Platform
-from competition.queue.leases import settle
-from competition.queue.pinning import release_unused_pins
+from competition.queue.leases import end_lease
+from competition.queue.pinning import clear_unused_pins
 from competition.queue.scheduling import schedule_ready
-from competition.queue.scoring import score_complete
+from competition.queue.scoring import score_ready
 from competition.statistics.publication import publish_due_revisions
 from competition.statistics.refreshing import refresh_statistics
 from competition.tables import Evaluation, ModelRun, RunState, TaskRun
@@ -17,28 +17,29 @@ from ingestion_program.contract.verdicts import Outcome, Verdict
 
 def sweep(platform: Platform) -> None:
     """Advance the unfinished evaluations, and bring the statistics up to date."""
-    _free_lapsed_leases(platform)
-    score_complete(platform)
+    _end_expired_leases(platform)
+    score_ready(platform)
     schedule_ready(platform)
     publish_due_revisions(platform)
-    release_unused_pins(platform)
+    clear_unused_pins(platform)
     broker.prune(platform.celery)
     refresh_statistics(platform)
 
 
-def _free_lapsed_leases(platform: Platform) -> None:
+def _end_expired_leases(platform: Platform) -> None:
     with platform.reading() as session:
-        has_lapsed = (ModelRun.state == RunState.LEASED) & (
+        has_expired = (ModelRun.state == RunState.LEASED) & (
             ModelRun.lease_expires_at < database_now(session)
         )
-        lapsed = session.execute(
-            select(ModelRun.id, TaskRun.evaluation_id).join(TaskRun).where(has_lapsed)
+        expired = session.execute(
+            select(ModelRun.id, TaskRun.evaluation_id).join(TaskRun).where(has_expired)
         ).all()
-    for run_id, evaluation_id in lapsed:
+    for run_id, evaluation_id in expired:
         with platform.writing() as session:
             evaluation = lock(session, Evaluation, evaluation_id)
-            # Its slot may have renewed or settled it since.
-            still = select(ModelRun).where(ModelRun.id == run_id, has_lapsed).with_for_update()
+            # Its slot may have renewed or ended it since.
+            still = select(ModelRun).where(ModelRun.id == run_id, has_expired).with_for_update()
             if run := session.scalar(still):
                 error = f"The worker {run.worker} stopped renewing its lease."
-                settle(session, evaluation, run, Outcome(Verdict.PLATFORM_FAULT, error=error), {})
+                outcome = Outcome(Verdict.PLATFORM_FAULT, error=error)
+                end_lease(session, evaluation, run, outcome, {})

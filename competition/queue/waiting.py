@@ -21,8 +21,8 @@ def waiting_reason(session: Session, fleet: Fleet, submission: Submission) -> st
     if not fleet.slots:
         return NO_WORKER
     if not has_worker(fleet, submission.phase, submission.framework):
-        lack = _lack(fleet, submission)
-        return f"No running worker has {lack}. The submission waits for one that does."
+        missing = _missing_requirement(fleet, submission)
+        return f"No running worker has {missing}. The submission waits for one that does."
     is_queued = submission.evaluations[-1].state is EvaluationState.QUEUED
     if is_queued and fleet.has_unsandboxed_worker and needs_sandbox(session, submission.id):
         return (
@@ -35,13 +35,13 @@ def waiting_reason(session: Session, fleet: Fleet, submission: Submission) -> st
         return None
     without_worker = _without_worker(fleet, submission.phase, submission.team_id)
     earlier = session.scalar(without_worker.where(Submission.id < submission.id))
-    return _holding_up(fleet, earlier) if earlier else None
+    return _blocking_reason(fleet, earlier) if earlier else None
 
 
 def team_waiting_reason(session: Session, fleet: Fleet, phase: Phase, team_id: int) -> str | None:
     """For the first of the team's submissions that no running worker can take."""
     first = session.scalar(_without_worker(fleet, phase, team_id)) if fleet.slots else None
-    return _holding_up(fleet, first) if first else None
+    return _blocking_reason(fleet, first) if first else None
 
 
 def _without_worker(fleet: Fleet, phase: Phase, team_id: int) -> Select[Submission]:
@@ -57,15 +57,16 @@ def _without_worker(fleet: Fleet, phase: Phase, team_id: int) -> Select[Submissi
     )
 
 
-def _lack(fleet: Fleet, submission: Submission) -> str:
+def _missing_requirement(fleet: Fleet, submission: Submission) -> str:
     framework = submission.framework
     if framework not in fleet.frameworks:
         return framework.label
     return f"this phase's runtime: {describe(submission.phase.runtime.pin.profile(framework))}"
 
 
-def _holding_up(fleet: Fleet, submission: Submission) -> str:
+def _blocking_reason(fleet: Fleet, submission: Submission) -> str:
+    missing = _missing_requirement(fleet, submission)
     return (
-        f"No running worker has {_lack(fleet, submission)}, which submission {submission.id} "
+        f"No running worker has {missing}, which submission {submission.id} "
         "needs. Your team's later submissions to this phase wait until it ends or is cancelled."
     )

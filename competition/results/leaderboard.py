@@ -85,12 +85,12 @@ def leaderboard(
     as_participant: bool = False,
 ) -> Leaderboard:
     visibility = visibility_of(session, viewer, phase, as_participant=as_participant)
-    board = outline(session, phase, visibility, revision)
+    board = leaderboard_outline(session, phase, visibility, revision)
     rows = with_task_scores(session, visibility, board.rows, board.off_runtime)
     return replace(board, rows=with_uploads(session, phase, rows))
 
 
-def outline(
+def leaderboard_outline(
     session: Session, phase: Phase, visibility: Visibility, revision: int | None
 ) -> Leaderboard:
     """Without the rows' task scores and uploads, which a page needs for only a few."""
@@ -107,22 +107,22 @@ def outline(
 
 def _live(session: Session, phase: Phase, visibility: Visibility) -> Leaderboard:
     best = best_entries(session, phase, visibility.steps_only)
-    survey, versions = (
+    statistics, versions = (
         stored_statistics(session, phase, visibility.steps_only),
         current_versions(phase),
     )
-    chance = visibility.score(survey.chance_for(versions))
+    chance = visibility.score(statistics.chance_for(versions))
     outdated = outdated_entries(session, phase, visibility.steps_only)
     ranked_teams = {row.team_id for row in best if row.team_id} if outdated else set()
     unranked = [row for row in outdated if row.team_id not in ranked_teams]
     # A record may have been disqualified or run again since the sweep.
-    candidates = survey.records + [row.id for row in best if row.team_id][:1]
+    candidates = statistics.records + [row.id for row in best if row.team_id][:1]
     tasks = {task.shown_name: task.version.id if task.version else 0 for task in phase.scored_tasks}
     return Leaderboard(
         sealed=False,
         rescoring=count_rescoring(session, phase),
         tasks=sorted(tasks),
-        rows=_rows(visibility, best, survey, chance) + _outdated_rows(visibility, unranked),
+        rows=_rows(visibility, best, statistics, chance) + _outdated_rows(visibility, unranked),
         ladder=visibility.steps_only,
         chance_95=chance,
         task_chance_95=_task_chance(session, visibility, tasks),
@@ -135,12 +135,15 @@ def _live(session: Session, phase: Phase, visibility: Visibility) -> Leaderboard
 def _published(
     session: Session, phase: Phase, visibility: Visibility, ranking: PublishedRanking
 ) -> Leaderboard:
-    survey = (
+    statistics = (
         BoardStatistics(**ranking.statistics)
         if ranking.statistics
         else stored_statistics(session, phase, False)
     )
-    chance, outdated = visibility.score(survey.chance_for(ranking.versions)), set(ranking.outdated)
+    chance, outdated = (
+        visibility.score(statistics.chance_for(ranking.versions)),
+        set(ranking.outdated),
+    )
     entries = entries_by_id(session, ranking.entries)
     # A team's outdated entry is here only if an earlier release published it with a rank.
     best = [row for row in entries if row.team_id or row.id not in outdated]
@@ -153,7 +156,7 @@ def _published(
         sealed=False,
         rescoring=count_rescoring(session, phase),
         tasks=sorted(tasks),
-        rows=_rows(visibility, best, survey, chance, outdated)
+        rows=_rows(visibility, best, statistics, chance, outdated)
         + _outdated_rows(visibility, unranked),
         chance_95=chance,
         task_chance_95=_task_chance(session, visibility, tasks),
@@ -168,13 +171,15 @@ def _published(
 def _rows(
     visibility: Visibility,
     best: Sequence[AnyRow],
-    survey: BoardStatistics,
+    statistics: BoardStatistics,
     chance: float | None,
     outdated: Collection[int] = (),
 ) -> list[Entry]:
     ranked = [key for key, _, _, _, team_id, *_ in best if team_id]
     ranks = dict(zip(ranked, count(1)))
-    ranges = dict(zip(ranked, survey.ranges, strict=True)) if survey.ranked == ranked else {}
+    ranges = (
+        dict(zip(ranked, statistics.ranges, strict=True)) if statistics.ranked == ranked else {}
+    )
     return [
         make_entry(
             visibility,

@@ -16,7 +16,7 @@ from competition.base.download import Download
 from competition.base.paging import Paged, Paging
 from competition.infrastructure.platform import Platform
 from competition.results.entries import Entry, with_one_task, with_task_scores, with_uploads
-from competition.results.leaderboard import Leaderboard, leaderboard, outline
+from competition.results.leaderboard import Leaderboard, leaderboard, leaderboard_outline
 from competition.tables import Phase, User
 from tasks_data.base.names import name_key
 
@@ -64,8 +64,8 @@ class LeaderboardQuery(Paging, RevisionChoice):
         if self.reverse:
             found.reverse()
         if self.sort in ("rank", "score", "task"):
-            aside = sorted((row for row in found if row.is_set_aside), key=keys["team"])
-            return [row for row in found if not row.is_set_aside] + aside
+            last = sorted((row for row in found if row.is_listed_last), key=keys["team"])
+            return [row for row in found if not row.is_listed_last] + last
         return found
 
 
@@ -79,7 +79,7 @@ def query_leaderboard(
 ) -> tuple[Leaderboard, Paged[Entry]]:
     """The board, and one page of its teams and baselines. Only that page has every column."""
     visibility = visibility_of(session, viewer, phase, as_participant=as_participant)
-    board = outline(session, phase, visibility, query.revision)
+    board = leaderboard_outline(session, phase, visibility, query.revision)
     rows, sorts_by_uploads = board.rows, query.sort in ("entries", "last_upload")
     if sorts_by_uploads:
         rows = with_uploads(session, phase, rows)

@@ -14,7 +14,7 @@ from competition.statistics.publication import published_ranking
 from competition.statistics.ranking import (
     IS_OUTDATED,
     entries_by_id,
-    published_contenders,
+    published_submissions,
     scored_submissions,
 )
 from competition.tables import Evaluation, Phase, Submission, User
@@ -111,7 +111,7 @@ def _same_programs(
         )
     )
     pairs = session.execute(
-        (published_contenders(phase) if ranking else scored_submissions(phase))
+        (published_submissions(phase) if ranking else scored_submissions(phase))
         .with_only_columns(
             its_evaluation.id, Evaluation.id, IS_OUTDATED, maintain_column_froms=True
         )

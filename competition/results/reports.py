@@ -11,7 +11,7 @@ from competition.access.visibility import Visibility, open_submission, visibilit
 from competition.base.paging import Paged, Paging
 from competition.queue.heartbeats import live_fleet
 from competition.queue.order import place_in_queue
-from competition.queue.scheduling import lacks_tasks
+from competition.queue.scheduling import is_waiting_for_tasks
 from competition.queue.waiting import has_worker, waiting_reason
 from competition.results.authors import authors_of
 from competition.results.entries import ByTask, within_chance
@@ -170,7 +170,7 @@ def report_submission(
     shown = shown_runs(official, visibility.of(submission))
     versions = [task_run.task_version_id for task_run in shown.values()]
     levels = chance_levels(session, versions)
-    survey = stored_statistics(session, submission.phase, visibility.steps_only)
+    statistics = stored_statistics(session, submission.phase, visibility.steps_only)
     fleet = live_fleet(session)
     # That a failure runs again with a change would tell its team on which task it had failed.
     may_know = visibility.sees_everything or (
@@ -198,7 +198,7 @@ def report_submission(
         task_standard_errors={
             name: visibility.score(run.standard_error) for name, run in shown.items()
         },
-        chance_95=visibility.score(survey.chance_for(versions)),
+        chance_95=visibility.score(statistics.chance_for(versions)),
         task_chance_95={
             name: visibility.score(levels.get(run.task_version_id)) for name, run in shown.items()
         },
@@ -265,7 +265,7 @@ def _state(evaluation: Evaluation) -> State:
     match evaluation.state:
         case EvaluationState.FINISHED:
             return State.FINISHED
-        case EvaluationState.WAITING if lacks_tasks(evaluation):
+        case EvaluationState.WAITING if is_waiting_for_tasks(evaluation):
             return State.WAITING_FOR_TASKS
         case EvaluationState.WAITING | EvaluationState.QUEUED:
             return State.QUEUED

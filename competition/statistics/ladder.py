@@ -15,10 +15,10 @@ from competition.infrastructure.platform import Platform
 from competition.statistics.evaluations import estimates_of
 from competition.statistics.ranking import IS_RERUNNING, current_versions, scored_submissions
 from competition.tables import Evaluation, Phase, Submission, TaskRun
-from scoring_program.comparison import Estimate, climbs
+from scoring_program.comparison import Estimate, is_ladder_step
 
 
-class _Rung(NamedTuple):
+class _ScoredSubmission(NamedTuple):
     submission_id: int
     team_id: int | None
     evaluation_id: int
@@ -39,7 +39,7 @@ def update_ladder(platform: Platform, phase_id: int, of: Submission | None = Non
                 if ladder[0].team_id in rerunning:
                     continue
                 current = current_versions(phase)
-                ladder = [rung for rung in ladder if versions[rung.evaluation_id] == current]
+                ladder = [scored for scored in ladder if versions[scored.evaluation_id] == current]
             decisions += _decide(session, ladder)
     if decisions:
         with platform.writing() as session:
@@ -47,7 +47,9 @@ def update_ladder(platform: Platform, phase_id: int, of: Submission | None = Non
     return bool(decisions)
 
 
-def _ladders(session: Session, phase: Phase, whose: ColumnElement[bool]) -> list[list[_Rung]]:
+def _ladders(
+    session: Session, phase: Phase, whose: ColumnElement[bool]
+) -> list[list[_ScoredSubmission]]:
     """One for each team. Each baseline stands alone, so it is a step."""
     any_run = aliased(Evaluation)
     first_scored = (
@@ -63,27 +65,27 @@ def _ladders(session: Session, phase: Phase, whose: ColumnElement[bool]) -> list
         .order_by(first_scored, Submission.id)
     )
     ladders = defaultdict(list)
-    for rung in map(_Rung._make, rows):
-        ladders[rung.team_id or -rung.submission_id].append(rung)
+    for scored in map(_ScoredSubmission._make, rows):
+        ladders[scored.team_id or -scored.submission_id].append(scored)
     return list(ladders.values())
 
 
-def _decide(session: Session, ladder: Sequence[_Rung]) -> list[dict[str, Any]]:
+def _decide(session: Session, ladder: Sequence[_ScoredSubmission]) -> list[dict[str, Any]]:
     """The decisions that are missing, or rest on other evaluations than today's."""
     decisions: list[dict[str, Any]] = []
     estimates: dict[int, Estimate] = {}
     step_id = 0
-    for place, rung in enumerate(ladder):
-        basis, is_step = f"{rung.evaluation_id} against {step_id}", rung.is_step
-        if basis != rung.basis:
+    for place, scored in enumerate(ladder):
+        basis, is_step = f"{scored.evaluation_id} against {step_id}", scored.is_step
+        if basis != scored.basis:
             rest = [step_id, *(later.evaluation_id for later in ladder[place:])]
             estimates = estimates or estimates_of(session, rest)
-            if {rung.evaluation_id, step_id} - {0} - estimates.keys():
+            if {scored.evaluation_id, step_id} - {0} - estimates.keys():
                 break
-            is_step = climbs(estimates.get(step_id), estimates[rung.evaluation_id])
-            decisions.append({"id": rung.submission_id, "is_step": is_step, "step_basis": basis})
+            is_step = is_ladder_step(estimates.get(step_id), estimates[scored.evaluation_id])
+            decisions.append({"id": scored.submission_id, "is_step": is_step, "step_basis": basis})
         if is_step:
-            step_id = rung.evaluation_id
+            step_id = scored.evaluation_id
     return decisions
 
 
@@ -97,12 +99,12 @@ def _teams_with_reruns(session: Session, phase_id: int) -> set[int | None]:
     )
 
 
-def _versions(session: Session, ladder: Sequence[_Rung]) -> dict[int, list[int]]:
+def _versions(session: Session, ladder: Sequence[_ScoredSubmission]) -> dict[int, list[int]]:
     """Of the tasks on which each evaluation was scored."""
     versions = defaultdict(list)
     for evaluation_id, version_id in session.execute(
         select(TaskRun.evaluation_id, TaskRun.task_version_id)
-        .where(TaskRun.evaluation_id.in_([rung.evaluation_id for rung in ladder]))
+        .where(TaskRun.evaluation_id.in_([scored.evaluation_id for scored in ladder]))
         .order_by(TaskRun.task_version_id)
     ):
         versions[evaluation_id].append(version_id)

@@ -19,15 +19,15 @@ from tasks_data.base.errors import listing
 NEEDS_RERUN = IS_OUTDATED | Evaluation.runtime_differs
 
 _BUSY = select(Evaluation.submission_id).where(Evaluation.state.in_(UNFINISHED)).correlate(None)
-_TWIN, _ITS_RESULT = aliased(Submission), aliased(Evaluation)
+_DUPLICATE, _ITS_RESULT = aliased(Submission), aliased(Evaluation)
 
-HAS_TWIN_WITH_RESULT = exists().where(
-    _TWIN.phase_id == Submission.phase_id,
-    _TWIN.id != Submission.id,
-    _TWIN.team_id == Submission.team_id,
-    _TWIN.digest == Submission.digest,
-    _TWIN.framework == Submission.framework,
-    _ITS_RESULT.submission_id == _TWIN.id,
+HAS_DUPLICATE_WITH_RESULT = exists().where(
+    _DUPLICATE.phase_id == Submission.phase_id,
+    _DUPLICATE.id != Submission.id,
+    _DUPLICATE.team_id == Submission.team_id,
+    _DUPLICATE.digest == Submission.digest,
+    _DUPLICATE.framework == Submission.framework,
+    _ITS_RESULT.submission_id == _DUPLICATE.id,
     _ITS_RESULT.is_official,
     _ITS_RESULT.verdict.is_distinct_from(Verdict.CANCELLED),
     _ITS_RESULT.verdict.is_distinct_from(Verdict.PLATFORM_FAULT),
@@ -37,7 +37,7 @@ HAS_TWIN_WITH_RESULT = exists().where(
 """The team's same files have a score, a failure that stands, or a first run under way."""
 
 _IS_DUE = (NEEDS_RERUN | (Evaluation.verdict == Verdict.PLATFORM_FAULT)) & (
-    Evaluation.score.is_not(None) | ~HAS_TWIN_WITH_RESULT
+    Evaluation.score.is_not(None) | ~HAS_DUPLICATE_WITH_RESULT
 )
 
 

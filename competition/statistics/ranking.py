@@ -61,18 +61,18 @@ def current_versions(phase: Phase) -> list[int]:
     return sorted(task.version.id for task in phase.scored_tasks if task.version)
 
 
-def contenders(phase: Phase, steps_only: bool = False) -> Select[Submission, Evaluation]:
+def rankable_submissions(phase: Phase, steps_only: bool = False) -> Select[Submission, Evaluation]:
     """The phase's submissions that have a score on its tasks as they are now, best first."""
     return _eligible(phase).where(_counts(steps_only)).order_by(*_BEST_FIRST)
 
 
-def published_contenders(phase: Phase) -> Select[Submission, Evaluation]:
+def published_submissions(phase: Phase) -> Select[Submission, Evaluation]:
     """With the scores that they had when the ranking was last published, best first."""
     return _eligible(phase).where(Evaluation.is_published).order_by(*_BEST_FIRST)
 
 
 def scored_submissions(phase: Phase) -> Select[Submission, Evaluation]:
-    """The contenders and the outdated, in no order, as their scores must not be compared."""
+    """All with a score, outdated or not. In no order, as those must not be compared."""
     return _eligible(phase).where(_IS_SCORE)
 
 

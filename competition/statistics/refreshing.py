@@ -12,13 +12,13 @@ from competition.statistics.ladder import update_ladder
 from competition.statistics.ranking import (
     BoardStatistics,
     best_entries,
-    contenders,
     count_rescoring,
     current_versions,
     entries_by_id,
     leaders,
+    rankable_submissions,
 )
-from competition.statistics.tasks import chance_levels, chance_of_tasks, examine_new_tasks
+from competition.statistics.tasks import chance_levels, chance_of_tasks, compute_missing_fitness
 from competition.tables import Board, Evaluation, Phase, PublishedRanking, Submission
 from scoring_program.comparison import rank_ranges
 
@@ -28,7 +28,7 @@ _PRIME = 2**31 - 1
 
 def refresh_statistics(platform: Platform) -> None:
     """Safe in several processes at once. It computes outside any lock, and only what is stale."""
-    examine_new_tasks(platform, _BACKLOG_SECONDS)
+    compute_missing_fitness(platform, _BACKLOG_SECONDS)
     with platform.reading() as session:
         boards = session.execute(select(Board.phase_id, Board.fingerprint))
         stored = {board.phase_id: board.fingerprint for board in boards}
@@ -43,22 +43,22 @@ def refresh_statistics(platform: Platform) -> None:
         if keeps_steps and update_ladder(platform, phase_id):
             fingerprint = ""
         _refresh_board(platform, phase_id, fingerprint)
-    _survey_published_rankings(platform)
+    _add_published_statistics(platform)
 
 
-def _survey_published_rankings(platform: Platform) -> None:
+def _add_published_statistics(platform: Platform) -> None:
     """Each once, as soon as its scores have their errors and its tasks their chance levels."""
-    surveys = {}
+    computed = {}
     with platform.reading() as session:
         lacking = select(PublishedRanking).where(PublishedRanking.statistics.is_(None))
         for ranking in session.scalars(lacking).all():
             if len(chance_levels(session, ranking.versions)) < len(ranking.versions):
                 continue
             ranked = [row.id for row in entries_by_id(session, ranking.entries) if row.team_id]
-            survey = _survey_of(session, ranked, ranking.records, ranking.versions)
-            if survey.ranked == ranked:
-                surveys[ranking.id] = asdict(survey)
-    for ranking_id, found in surveys.items():
+            statistics = _statistics_of(session, ranked, ranking.records, ranking.versions)
+            if statistics.ranked == ranked:
+                computed[ranking.id] = asdict(statistics)
+    for ranking_id, found in computed.items():
         with platform.writing() as session:
             session.execute(
                 update(PublishedRanking).filter_by(id=ranking_id).values(statistics=found)
@@ -69,7 +69,7 @@ def _fingerprint(session: Session, phase: Phase) -> str:
     """Taken before the records are read, so that a board that missed a change is made again."""
     scrambled = cast(Evaluation.id, BigInteger) * Evaluation.id % _PRIME
     entries = session.execute(
-        contenders(phase)
+        rankable_submissions(phase)
         .with_only_columns(
             func.count(),
             func.count(Evaluation.standard_error),
@@ -88,8 +88,10 @@ def _refresh_board(platform: Platform, phase_id: int, fingerprint: str) -> None:
     with platform.reading() as session:
         if (phase := session.get(Phase, phase_id)) is None:
             return
-        by_best = asdict(_survey(session, phase, steps_only=False))
-        by_step = asdict(_survey(session, phase, steps_only=True)) if phase.is_on_ladder else {}
+        by_best = asdict(_board_statistics(session, phase, steps_only=False))
+        by_step = (
+            asdict(_board_statistics(session, phase, steps_only=True)) if phase.is_on_ladder else {}
+        )
     with platform.writing() as session:
         lock(session, Phase, phase_id)
         board = session.scalar(select(Board).filter_by(phase_id=phase_id)) or Board(
@@ -99,13 +101,13 @@ def _refresh_board(platform: Platform, phase_id: int, fingerprint: str) -> None:
         session.add(board)
 
 
-def _survey(session: Session, phase: Phase, *, steps_only: bool) -> BoardStatistics:
+def _board_statistics(session: Session, phase: Phase, *, steps_only: bool) -> BoardStatistics:
     ranked = [row.id for row in best_entries(session, phase, steps_only) if row.team_id]
-    records = _records(session, phase, steps_only)
-    return _survey_of(session, ranked, records, current_versions(phase))
+    records = _leader_ids(session, phase, steps_only)
+    return _statistics_of(session, ranked, records, current_versions(phase))
 
 
-def _survey_of(
+def _statistics_of(
     session: Session, ranked: list[int], records: list[int], versions: list[int]
 ) -> BoardStatistics:
     estimates = estimates_of(session, ranked)
@@ -120,9 +122,9 @@ def _survey_of(
     )
 
 
-def _records(session: Session, phase: Phase, steps_only: bool) -> list[int]:
+def _leader_ids(session: Session, phase: Phase, steps_only: bool) -> list[int]:
     best_first = (
-        contenders(phase, steps_only)
+        rankable_submissions(phase, steps_only)
         .with_only_columns(Evaluation.id, Submission.submitted_at, maintain_column_froms=True)
         .where(Submission.team_id.is_not(None))
     )

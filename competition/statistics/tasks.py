@@ -25,20 +25,22 @@ from tasks_data.storage.shards import read_examples
 
 log = structlog.get_logger()
 
-_IS_EXAMINED = exists().where(TaskFitness.task_version_id == TaskVersion.id)
+_HAS_FITNESS = exists().where(TaskFitness.task_version_id == TaskVersion.id)
 
 
-def examine_new_tasks(platform: Platform, seconds: float) -> None:
+def compute_missing_fitness(platform: Platform, seconds: float) -> None:
     """For about so long. One whose files cannot be read is tried again the next time."""
     deadline = time.monotonic() + seconds
     with platform.reading() as session:
-        new = select(TaskVersion.id).where(~_IS_EXAMINED).order_by(TaskVersion.id.desc())
+        new = select(TaskVersion.id).where(~_HAS_FITNESS).order_by(TaskVersion.id.desc())
         version_ids = session.scalars(new).all()
     for version_id in version_ids:
         try:
-            _examine(platform, version_id)
+            _compute_fitness(platform, version_id)
         except (StoreError, InputError) as error:
-            log.warning("a task cannot be examined", version=version_id, error=str(error))
+            log.warning(
+                "the fitness of a task cannot be computed", version=version_id, error=str(error)
+            )
         if time.monotonic() > deadline:
             return
 
@@ -64,7 +66,7 @@ def chance_of_tasks(session: Session, version_ids: Collection[int]) -> float | N
     return chance_of_average(shuffled).chance_95 if is_complete else None
 
 
-def _examine(platform: Platform, version_id: int) -> None:
+def _compute_fitness(platform: Platform, version_id: int) -> None:
     with platform.reading() as session:
         if (version := session.get(TaskVersion, version_id)) is None:
             return
@@ -74,7 +76,7 @@ def _examine(platform: Platform, version_id: int) -> None:
     fitness = task_fitness(reference, test_examples, shuffled)
     with platform.writing() as session:
         lock(session, TaskVersion, version_id)
-        if session.scalar(select(TaskVersion.id).filter_by(id=version_id).where(~_IS_EXAMINED)):
+        if session.scalar(select(TaskVersion.id).filter_by(id=version_id).where(~_HAS_FITNESS)):
             session.add(
                 TaskFitness(
                     task_version_id=version_id,

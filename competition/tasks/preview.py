@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from competition.infrastructure.store import FileStore
 from competition.specs.manifest import Manifest
-from competition.statistics.ranking import contenders, official_results
+from competition.statistics.ranking import official_results, rankable_submissions
 from competition.tables import (
     ChangeState,
     Evaluation,
@@ -77,7 +77,7 @@ def preview(session: Session, store: FileStore, phase: Phase, revision: Revision
     if phase.is_published:
         effects.append("The published ranking gets a public revision once every score is new.")
     return Preview(
-        effects=effects + _overdue_effects(plan.reruns),
+        effects=effects + _other_rescoring_effects(plan.reruns),
         models_to_run=plan.models_to_run,
         moves=_moves(session, phase, plan, _Rescorer(session, store, phase, contents)),
         failed=[each.submission_id for each in plan.failures],
@@ -110,8 +110,8 @@ def _effects(tasks: dict[str, Task], revision: Revision) -> list[str]:
     return effects
 
 
-def _overdue_effects(scores: list[Evaluation]) -> list[str]:
-    overdue = {
+def _other_rescoring_effects(scores: list[Evaluation]) -> list[str]:
+    reasons = {
         "The values that these submissions have from another runtime are computed again as well": [
             each.submission_id for each in scores if each.runtime_differs
         ],
@@ -119,7 +119,7 @@ def _overdue_effects(scores: list[Evaluation]) -> list[str]:
             each.submission_id for each in scores if each.outdated_at
         ],
     }
-    return [f"{what}: {listing(found, most=50)}." for what, found in overdue.items() if found]
+    return [f"{what}: {listing(found, most=50)}." for what, found in reasons.items() if found]
 
 
 def _count_stale(old: Manifest | None, new: Manifest) -> int:
@@ -132,7 +132,7 @@ def _moves(
     of_teams = Submission.team_id.is_not(None)
     before = _ranking(
         (submission, evaluation.score)
-        for submission, evaluation in session.execute(contenders(phase).where(of_teams))
+        for submission, evaluation in session.execute(rankable_submissions(phase).where(of_teams))
     )
     eligible = session.scalars(official_results(phase).where(of_teams)).all()
     staying = [submission for submission in eligible if submission.id in plan.sources]

@@ -11,7 +11,7 @@ from competition.queue.pinning import count_values
 from competition.queue.scheduling import reusable_outcomes
 from competition.queue.stages import cancel_unsupported, open_evaluation, restart
 from competition.specs.manifest import Manifest
-from competition.statistics.outdated import HAS_TWIN_WITH_RESULT, awaiting_rerun
+from competition.statistics.outdated import HAS_DUPLICATE_WITH_RESULT, awaiting_rerun
 from competition.tables import (
     UNFINISHED,
     Evaluation,
@@ -67,12 +67,12 @@ def plan_rescoring(session: Session, phase: Phase, tasks: Mapping[str, Manifest]
     unfinished = {each.submission_id: each for each in evaluations if not each.verdict}
     pin, values = phase.runtime.pin, count_values(session, of_phase, is_score)
     on_pin = {each.id for each in scores.values() if all(map(pin.covers, values[each.id]))}
-    reuse, plan = _Reuse(session, tasks, pin, on_pin), RescoringPlan()
+    reuse, plan = _ReusableValues(session, tasks, pin, on_pin), RescoringPlan()
     rules_out_torch = any(content.torch_obstacles for content in tasks.values())
     all_models = sum(len(content.models) for content in tasks.values())
     plan.failures = [
         each
-        for each in _lapsed_failures(session, phase, tasks)
+        for each in _failures_to_retry(session, phase, tasks)
         if not (rules_out_torch and each.submission.framework is Framework.TORCH)
     ]
     results = scores | {each.submission_id: each for each in plan.failures}
@@ -110,7 +110,7 @@ def apply_rescoring(session: Session, plan: RescoringPlan) -> None:
         open_evaluation(session, last.submission, Kind.SCORED, is_official=False, source=last)
 
 
-def _lapsed_failures(
+def _failures_to_retry(
     session: Session, phase: Phase, tasks: Mapping[str, Manifest]
 ) -> list[Evaluation]:
     """Those on a model that these tasks lack or change, and those that are owed a run anyway.
@@ -122,7 +122,7 @@ def _lapsed_failures(
     unscored = (
         select(Evaluation)
         .join(Submission)
-        .where(Submission.phase_id == phase.id, Evaluation.is_official, ~HAS_TWIN_WITH_RESULT)
+        .where(Submission.phase_id == phase.id, Evaluation.is_official, ~HAS_DUPLICATE_WITH_RESULT)
     )
     ruled_out = unscored.where(Evaluation.is_unsupported, Submission.carried_from_id.is_(None))
     found.update(session.scalars(ruled_out))
@@ -141,7 +141,7 @@ def _lapsed_failures(
     return sorted(found, key=lambda each: each.submission_id)
 
 
-class _Reuse:
+class _ReusableValues:
     """Counts the values that `competition.queue.scheduling` will take over from an evaluation."""
 
     def __init__(

@@ -9,7 +9,7 @@ from competition.access.audit import AuditedTransaction
 from competition.base.errors import Conflict
 from competition.infrastructure.platform import Platform
 from competition.queue.scheduling import schedule_ready
-from competition.queue.scoring import score_complete
+from competition.queue.scoring import score_ready
 from competition.queue.stages import lock_unfinished
 from competition.specs.manifest import Manifest
 from competition.statistics.outdated import mark_outdated
@@ -97,10 +97,10 @@ def revise(
     if revision and phase and has_submissions(transaction.session, phase):
         if not phase.scored_tasks:
             raise Conflict(f"{phase.title} has submissions, so it must keep a task.")
-        follow_tasks(transaction.session, phase, reason)
+        apply_task_change(transaction.session, phase, reason)
 
 
-def follow_tasks(session: Session, phase: Phase, reason: str = "") -> None:
+def apply_task_change(session: Session, phase: Phase, reason: str = "") -> None:
     """The phase's tasks have changed in this transaction, and its submissions follow."""
     lock_unfinished(session, phase)
     mark_outdated(session, phase)
@@ -111,5 +111,5 @@ def follow_tasks(session: Session, phase: Phase, reason: str = "") -> None:
 def rescore(platform: Platform) -> None:
     """Make a start on what needs no slot. In a large phase, the workers' sweeps do the rest."""
     schedule_ready(platform)
-    score_complete(platform)
+    score_ready(platform)
     publish_due_revisions(platform)

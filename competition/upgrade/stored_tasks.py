@@ -47,9 +47,7 @@ def task_upgrades(engine: Engine, store: FileStore) -> dict[str, Callable[[], No
     for version_id, files, problems, obstacles in versions:
         args = (engine, store, version_id, Manifest(**files))
         if problems is None:
-            upgrades[f"reference of task version {version_id}"] = partial(
-                _check_reference, *version
-            )
+            upgrades[f"reference of task version {version_id}"] = partial(_check_reference, *args)
         if obstacles is None:
             upgrades[f"models of task version {version_id}"] = partial(_examine_models, *args)
     for change_id, tasks in changes:

@@ -141,12 +141,14 @@ def leaderboards(site):
     }
 
 
-def as_far_as(recorded, found):
+def only_recorded_keys(recorded, found):
     """`found` without the keys that a later release has added."""
     if isinstance(recorded, dict) and isinstance(found, dict):
-        return {key: as_far_as(recorded[key], found[key]) for key in recorded if key in found}
+        return {
+            key: only_recorded_keys(recorded[key], found[key]) for key in recorded if key in found
+        }
     if isinstance(recorded, list) and isinstance(found, list) and len(recorded) == len(found):
-        return list(map(as_far_as, recorded, found))
+        return list(map(only_recorded_keys, recorded, found))
     return found
 
 
@@ -166,7 +168,7 @@ def _as_json(value):
     return json.loads(json.dumps(value, default=str))
 
 
-def _keep_this_release(root, commit):
+def _archive_this_release(root, commit):
     for seed, name in enumerate(("public", "task_a", "task_b")):
         write_task(root / "tasks", name, seed=seed)
     settings, packed = Settings(data_dir=root / "data"), io.BytesIO()
@@ -192,4 +194,4 @@ def _keep_this_release(root, commit):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as name:
-        print(_keep_this_release(Path(name), sys.argv[1]))
+        print(_archive_this_release(Path(name), sys.argv[1]))

@@ -24,7 +24,7 @@ from competition.specs.competition import QUOTAS, UNLIMITED, CompetitionSpec
 from competition.specs.manifest import store_task
 from competition.submissions.admission import Upload, admit
 from competition.tables import ModelRun, RunState, TaskRun, User
-from competition.tasks.changes import propose_path, settle_check
+from competition.tasks.changes import propose_path, record_check_result
 from competition.teams.membership import create_team
 from competition.upgrade.opening import open_platform
 from ingestion_program.contract.profile import RuntimeProfile
@@ -48,7 +48,7 @@ ON_H100 = ON_CPU | {"gpu": "NVIDIA H100"}
 
 
 def profiles_of(frameworks=tuple(Framework), runtime=RUNTIME):
-    """Those of a slot that records this `runtime` with its results."""
+    """The runtime profiles of a slot that records this `runtime` with its results."""
     return tuple(RuntimeProfile.from_record(each, runtime) for each in frameworks)
 
 
@@ -59,7 +59,7 @@ def slots_of(count=1, frameworks=tuple(Framework), runtime=RUNTIME):
 
 
 def write_tensorflow_only_task(root, name):
-    """Its model_2 has the `OBSTACLE`."""
+    """Writes a task whose model_2 has the `OBSTACLE`."""
     config = write_task(root, name, seed=9) / "input_data" / name / "model_2/config.json"
     config.write_text(with_obstacle(config.read_text()))
 
@@ -88,7 +88,7 @@ def settings(tmp_path):
 
 @pytest.fixture(scope="session")
 def fresh_data_dir(tmp_path_factory):
-    """Copying it is several times quicker than migrating anew."""
+    """A migrated, empty data directory. Copying it is several times quicker than migrating."""
     with open_platform(Settings(data_dir=tmp_path_factory.mktemp("fresh"))) as platform:
         return platform.settings.data_dir
 
@@ -132,9 +132,9 @@ class Site:
         final=None,
         settings=None,
         rescore=False,
-        **terms,
+        **phase_settings,
     ):
-        """`final` gives the terms of a `phase-2`, and `settings` those of the competition.
+        """`final` gives the settings of a `phase-2`, and `settings` those of the competition.
 
         Quotas are unlimited unless they are given, and edits since the last call are overwritten.
         """
@@ -149,15 +149,15 @@ class Site:
             "title": "Final",
             "tasks": content(["task_b"]),
         }
-        plan = CompetitionSpec(
+        spec = CompetitionSpec(
             slug="pgdl",
             title="Predicting Generalization",
             pages=pages or {},
             public_tasks=content(public),
-            phases=[phase | terms, *([second | final] if final else [])],
+            phases=[phase | phase_settings, *([second | final] if final else [])],
             **settings or {},
         )
-        save_competition(self.platform, plan, rescore=rescore, overwrite=True)
+        save_competition(self.platform, spec, rescore=rescore, overwrite=True)
 
     def manifest(self, name):
         return store_task(self.platform.store, self.task_files[name], scored=True)
@@ -221,7 +221,7 @@ class Site:
         """Has a change checked, which gives each of `tasks` the files that it names."""
         change_id = self.act(propose_path, phase, "/srv/tasks")
         manifests = {name: self.manifest(files) for name, files in tasks.items()}
-        settle_check(self.platform, claim_check(self.platform), manifests, [])
+        record_check_result(self.platform, claim_check(self.platform), manifests, [])
         return change_id
 
     def start_worker(self, *frameworks, name="worker-1", slots=1, runtime=RUNTIME):
@@ -230,7 +230,7 @@ class Site:
 
     def claim(self, frameworks=tuple(Framework), runtime=RUNTIME):
         profiles = profiles_of(frameworks, runtime)
-        task_run_id = queue.most_due(self.platform, profiles)
+        task_run_id = queue.next_task_run(self.platform, profiles)
         return task_run_id and queue.claim_model(self.platform, task_run_id, "worker-1", profiles)
 
     def renew(self, claim):

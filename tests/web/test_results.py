@@ -10,7 +10,7 @@ import pytest
 from competition.organizing import phases
 from competition.queue.checks import claim_check
 from competition.tasks import changes
-from tests.support.scores import enter, settle, wide_site, wide_task_files
+from tests.support.scores import add_entry, sweep_all, wide_site, wide_task_files
 from tests.support.site import NOON
 from tests.support.visitor import Visitor
 
@@ -33,9 +33,9 @@ def teams(wide_site):
     )
     users = [site.member(*each) for each in zip("ABC", (MARKUP, "Beta", FORMULA), strict=True)]
     for user, noise in zip(users, (0.1, 0.11, 1000), strict=True):
-        enter(site, user, noise)
-    enter(site, users[1], 2, now=NOON + timedelta(hours=1))
-    settle(site)
+        add_entry(site, user, noise)
+    add_entry(site, users[1], 2, now=NOON + timedelta(hours=1))
+    sweep_all(site)
     return users
 
 
@@ -100,7 +100,7 @@ def test_a_score_is_marked_while_it_is_from_before_a_change_of_tasks(site, app, 
     site.work()
     change_id = site.act(changes.propose_path, "phase-1", "/srv/tasks")
     added = {"task_b": site.manifest("task_b")}
-    changes.settle_check(site.platform, claim_check(site.platform), added, [])
+    changes.record_check_result(site.platform, claim_check(site.platform), added, [])
     assert marks() == {False}
     site.act(changes.confirm_change, change_id)
     assert marks() == {True}
@@ -110,7 +110,7 @@ def test_a_score_is_marked_while_it_is_from_before_a_change_of_tasks(site, app, 
 
 def test_the_phases_are_compared_once_published(teams, wide_site, visitor):
     for user, noise in zip(teams[:2], (1, 0), strict=True):
-        enter(wide_site, user, noise, phase="phase-2")
+        add_entry(wide_site, user, noise, phase="phase-2")
     assert "Not published yet" in visitor.read(COMPARISON)
     wide_site.act(phases.publish_results, "phase-2", CLOSES)
     rose, fell = visitor.client.get(f"/api/v1{COMPARISON}").json["items"]
@@ -166,7 +166,7 @@ def test_organizers_are_warned_of_a_task_that_cannot_separate_measures(site, app
     admin = site.user("admin", is_admin=True)
     pages, home = Visitor(app, admin), "/competitions/pgdl/organize"
     assert "Awaits a worker" in pages.read(f"{home}/tasks")
-    settle(site)
+    sweep_all(site)
     assert "may not separate measures" in pages.read(home)
     assert "one time in twenty, so this task" in pages.read(f"{home}/tasks/1")
     fitness = client_of(admin).get("/api/v1/competitions/pgdl/tasks/1/fitness").json["fitness"]

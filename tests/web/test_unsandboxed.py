@@ -11,7 +11,7 @@ from competition.accounts.users import find_user
 from competition.base.errors import RequestError
 from competition.infrastructure.settings import Settings
 from competition.organizing.judging import rerun
-from competition.queue import claim_model, most_due
+from competition.queue import claim_model, next_task_run
 from competition.queue.heartbeats import record_heartbeat
 from competition.tables import Membership
 from competition.teams.membership import create_team
@@ -82,9 +82,9 @@ def test_a_worker_without_a_sandbox_passes_by_a_strangers_rerun(site, early_memb
     record_heartbeat(site.platform, "worker-1", "none", slots_of(1))
     rerun(site.platform, OPERATOR, submission)
     assert "a worker that has a sandbox" in site.report(OPERATOR, submission).waiting_reason
-    due = most_due(site.platform, profiles_of())
+    due = next_task_run(site.platform, profiles_of())
     with open_platform(Settings(data_dir=site.platform.settings.data_dir, sandbox="none")) as bare:
-        assert most_due(bare, profiles_of()) is None
+        assert next_task_run(bare, profiles_of()) is None
         assert claim_model(bare, due, "worker-1", profiles_of()) is None
         invite_by_key(site.platform, early_member, signup_key(site.platform))
         assert Site(bare, {}).claim().submission_id == submission

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from competition.infrastructure.store import FileStore, StoreError
 from competition.queue.checks import Check, hand_back_check
 from competition.specs.manifest import Manifest, copy_task
-from competition.tasks.changes import settle_check
+from competition.tasks.changes import record_check_result
 from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.supervision.model_check import ModelLoader
 from scoring_program.task_problems import task_problems
@@ -19,7 +19,10 @@ from worker.slot import WorkerSlot
 
 
 def run_check(context: WorkerContext, slot: WorkerSlot, check: Check) -> None:
-    """Raises `SandboxError` when a sandbox on the CPU has stopped passing its self-test."""
+    """Validates the tasks of one check, and stores them or their problems.
+
+    Raises `SandboxError` when a sandbox on the CPU has stopped passing its self-test.
+    """
     with (
         context.leases.holding(check) as lease,
         TemporaryDirectory(dir=context.workspace) as folder,
@@ -29,7 +32,7 @@ def run_check(context: WorkerContext, slot: WorkerSlot, check: Check) -> None:
             with ModelLoader(
                 slot.launchers, context.runtime, context.workspace, cancelled
             ) as loader:
-                tasks, problems = _examine(context.platform.store, check, Path(folder), loader)
+                tasks, problems = _validate(context.platform.store, check, Path(folder), loader)
         except SandboxError as error:
             hand_back_check(context.platform, check)
             if slot.gpu is None:
@@ -38,7 +41,7 @@ def run_check(context: WorkerContext, slot: WorkerSlot, check: Check) -> None:
             return
         except (InputError, StoreError, OSError) as error:
             if isinstance(error, StoreError) or is_out_of_space(error):
-                # Another worker may do better. Checks come first, so this one must not last.
+                # Another worker may do better. Checks come first, so its attempts are limited.
                 context.health.back_off(f"It could not check an archive of tasks: {error}")
                 hand_back_check(context.platform, check, uses_attempt=True)
                 return
@@ -47,11 +50,11 @@ def run_check(context: WorkerContext, slot: WorkerSlot, check: Check) -> None:
             hand_back_check(context.platform, check)
         else:
             context.retry_on_db_outage(
-                lambda: settle_check(context.platform, check, tasks, problems)
+                lambda: record_check_result(context.platform, check, tasks, problems)
             )
 
 
-def _examine(
+def _validate(
     store: FileStore, check: Check, folder: Path, loader: ModelLoader
 ) -> tuple[dict[str, Manifest], list[str]]:
     # An archive keeps its name, which is also that of a task without a folder.

@@ -66,7 +66,7 @@ def apply(platform, folder):
     return apply
 
 
-def records(platform):
+def database_rows(platform):
     with platform.reading() as session:
         return {
             name: {repr(row) for row in session.execute(select(table))}
@@ -106,10 +106,10 @@ def test_the_file_becomes_a_competition(apply, platform):
 def test_applying_again_changes_nothing_even_as_windows_saves_the_files(apply, site, folder):
     apply()
     site.upload(site.member("A"))
-    before = records(site.platform)
+    before = database_rows(site.platform)
     (folder / "overview.md").write_text("# Welcome", "utf-8-sig")
     apply(FILE.replace("\n", "\r\n"), "utf-8-sig")
-    assert records(site.platform) == before
+    assert database_rows(site.platform) == before
 
 
 @only_on("sqlite")
@@ -160,10 +160,10 @@ def test_a_phase_without_submissions_may_change_or_go(apply, platform):
 def test_scores_are_never_orphaned_and_nothing_is_half_applied(apply, site, old, new, cause):
     apply()
     site.upload(site.member("A"))
-    before = records(site.platform)
+    before = database_rows(site.platform)
     with pytest.raises(InputError, match=cause):
         apply(FILE.replace(old, new).replace("Predicting", "Renamed"))
-    assert records(site.platform) == before
+    assert database_rows(site.platform) == before
 
 
 @pytest.mark.parametrize(
@@ -218,14 +218,14 @@ def test_an_export_applies_as_the_same_competition(apply, site, tmp_path):
         + FILE.replace("Final", "'Finale: 汎化 #2'").replace("10-31T00:00:00", "10-31T00:00:00.5")
     )
     export = site.read(export_bundle, site.platform, OPERATOR, "pgdl")
-    before = records(site.platform)
+    before = database_rows(site.platform)
     archive = tmp_path / export.filename
     archive.write_bytes(b"".join(export.chunks))
     with pytest.raises(InputError, match="Unpack it"):
         apply_file(site.platform, archive)
     shutil.unpack_archive(archive, tmp_path / "export")
     apply_file(site.platform, tmp_path / "export/competition.yaml")
-    assert records(site.platform) == before
+    assert database_rows(site.platform) == before
 
 
 def test_a_phase_keeps_a_quota_that_its_file_leaves_out(apply, site):
@@ -246,8 +246,8 @@ def test_edits_on_the_site_are_shown_and_kept_until_they_are_overwritten(apply, 
     site.act(phases.add_phase, PhaseSettings(slug="extra", title="Extra", opens=OPENS))
     site.act(closing.close_phase, "phase-1", CLOSES)
     site.propose(task_a="float64")
-    before = records(site.platform)
-    with pytest.raises(OverwriteRequired) as refusal:
+    before = database_rows(site.platform)
+    with pytest.raises(OverwriteRequired) as error:
         apply(FILE.replace("Final", "Last"))
     for words in (
         "pages.FAQ: only on the site",
@@ -256,8 +256,8 @@ def test_edits_on_the_site_are_shown_and_kept_until_they_are_overwritten(apply, 
         'phases.phase-1.closes: "2020-07-16T00:00:00Z" on the site, none in the file',
         "phases.phase-1.tasks.task_a: the site has another version",
     ):
-        assert words in str(refusal.value)
-    assert "Last" not in str(refusal.value) and records(site.platform) == before
+        assert words in str(error.value)
+    assert "Last" not in str(error.value) and database_rows(site.platform) == before
     apply(overwrite=True)
     apply(FILE.replace("Final", "Last"))
     assert site.read(lambda session: find_competition(session, "pgdl").rules) == ""

@@ -22,7 +22,7 @@ DAY = timedelta(days=1)
 CLOSES = OPENS + DAY
 
 
-def acts(site):
+def audit_actions(site):
     return [entry.action for entry in site.read(audit_log, OPERATOR, "pgdl", Paging()).items]
 
 
@@ -46,7 +46,7 @@ def test_a_draft_is_its_organizers_alone(site):
     competitions.remove_organizer(site.platform, other, "pgdl", organizer.id)
     with pytest.raises(NotFound):
         site.read(visible_competition, organizer, "pgdl")
-    assert acts(site)[:2] == [
+    assert audit_actions(site)[:2] == [
         "Removed the organizer organizer@example.org.",
         "Named other@example.org an organizer.",
     ]
@@ -71,7 +71,7 @@ def test_a_rerun_keeps_its_time_and_charge_and_counts_only_once_complete(site):
     (entry,) = site.leaderboard().entries
     assert (entry.score, entry.submitted_at) == (100, NOON)
     assert site.upload(user)
-    assert acts(site)[:2] == [
+    assert audit_actions(site)[:2] == [
         f"Ran submission {submission} again.",
         f"Cancelled submission {submission}.",
     ]
@@ -118,7 +118,7 @@ def test_disqualification_needs_a_reason_and_can_be_undone(site):
     site.act(entrants.reinstate_team, team)
     judging.reinstate(site.platform, OPERATOR, best)
     assert site.leaderboard().entries[0].score == 100
-    assert "Disqualified Team A: Two accounts." in acts(site)
+    assert "Disqualified Team A: Two accounts." in audit_actions(site)
 
 
 def test_a_grant_gives_one_team_more_submissions_and_time(site):
@@ -141,7 +141,7 @@ def test_a_grant_gives_one_team_more_submissions_and_time(site):
             site.upload(late, now)
     with pytest.raises(Conflict, match="until 2020-07-17"):
         site.act(phases.publish_results, "phase-1", CLOSES)
-    assert sum("grant to Team A" in action for action in acts(site)) == 1
+    assert sum("grant to Team A" in action for action in audit_actions(site)) == 1
 
 
 def test_results_are_published_only_when_over_and_stay_so(site):
@@ -247,4 +247,4 @@ def test_the_finalists_code_comes_with_an_inert_index_and_flags(site):
         ],
     ]
     assert ZipFile(archive.open(rows[1][4])).namelist() == ["complexity.py"]
-    assert acts(site)[0].startswith("Downloaded the code")
+    assert audit_actions(site)[0].startswith("Downloaded the code")

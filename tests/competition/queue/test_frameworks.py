@@ -162,8 +162,8 @@ def test_the_best_entry_that_can_go_is_carried_in_place_of_one_that_cannot(site)
     limit(site, TENSORFLOW, phase="phase-2")
     with pytest.raises(Conflict, match="Final takes only TensorFlow"):
         actions.pick(site.platform, a, best, is_picked=True)
-    refusal = "Final takes only TensorFlow submissions, and this one is for PyTorch."
+    error = "Final takes only TensorFlow submissions, and this one is for PyTorch."
     found = {each.submission_id: each.obstacle for each in site.carry()}
-    assert found == {best: refusal, second: None, picked: refusal}
+    assert found == {best: error, second: None, picked: error}
     site.work()
     assert [entry.team for entry in site.leaderboard(phase="phase-2").entries] == ["Team A"]

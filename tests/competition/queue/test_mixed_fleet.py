@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from competition import queue
-from competition.queue.checks import check_is_due, claim_check
+from competition.queue.checks import claim_check, is_check_due
 from competition.queue.heartbeats import WorkerCondition, record_heartbeat
 from competition.queue.status import queue_status
 from competition.submissions.actions import cancel
@@ -23,7 +23,7 @@ def test_a_worker_sees_only_the_work_of_its_frameworks(site):
     site.organize()
     first = site.upload(site.member("A"), framework=TORCH)
     assert site.claim([TENSORFLOW]) is None
-    assert [queue.teams_are_waiting(site.platform, profiles_of([each])) for each in Framework] == [
+    assert [queue.has_waiting_teams(site.platform, profiles_of([each])) for each in Framework] == [
         False,
         True,
     ]
@@ -39,7 +39,7 @@ def test_tasks_are_checked_without_tensorflow_only_while_no_healthy_worker_has_i
     site.organize()
     site.act(propose_path, "phase-1", "/srv/tasks")
     site.start_worker(TENSORFLOW)
-    assert check_is_due(site.platform, [TENSORFLOW])
+    assert is_check_due(site.platform, [TENSORFLOW])
     assert claim_check(site.platform, [TORCH]) is None
     record_heartbeat(
         site.platform,

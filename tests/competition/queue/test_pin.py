@@ -37,8 +37,8 @@ def test_the_first_scored_claim_pins_the_phase_and_other_slots_see_none_of_its_w
     changes = [{"gpu": "NVIDIA L4"}, {"threads": 4}, {"onednn": False}, {"tensorflow": "2.22.0"}]
     for runtime in [ON_CPU, *(ON_H100 | change for change in changes)]:
         profiles = profiles_of(runtime=runtime)
-        assert queue.most_due(site.platform, profiles) is None
-        assert not queue.teams_are_waiting(site.platform, profiles)
+        assert queue.next_task_run(site.platform, profiles) is None
+        assert not queue.has_waiting_teams(site.platform, profiles)
         assert queue.claim_model(site.platform, task_run_id, "worker-2", profiles) is None
     assert queue.claim_model(site.platform, task_run_id, "worker-2", ()) is None
     assert site.claim(runtime=ON_H100 | {"tensorflow": "2.21.7", "torch": "3.0.0"})

@@ -93,7 +93,7 @@ def test_racing_slots_run_each_model_once(site):
 
     def slot(_):
         done = []
-        while task_run_id := queue.most_due(site.platform, profiles_of()):
+        while task_run_id := queue.next_task_run(site.platform, profiles_of()):
             if claim := queue.claim_model(site.platform, task_run_id, "worker-1", profiles_of()):
                 assert site.answer(claim)
                 done.append(claim.model_run_id)

@@ -9,7 +9,7 @@ from tests.support.site import NOON
 HOUR = timedelta(hours=1)
 
 
-def standings(board):
+def ranking_of(board):
     return [(row.rank, row.team, row.score) for row in board.rows]
 
 
@@ -26,7 +26,7 @@ def test_a_team_is_ranked_by_its_best_and_a_baseline_not_at_all(site):
     site.upload(site.member("C"))
     site.answer(site.claim(), Verdict.CRASHED)
     board = site.leaderboard(a)
-    assert standings(board) == [
+    assert ranking_of(board) == [
         (1, "Team B", 100),
         (None, "Oracle", 100),
         (2, "Team A", 0),
@@ -57,4 +57,4 @@ def test_digits_that_nobody_sees_decide_the_rank(site):
             session.execute(
                 update(Evaluation).filter_by(submission_id=submission).values(score=score)
             )
-    assert standings(site.leaderboard()) == [(1, "Team B", 6.25), (2, "Team A", 6.25)]
+    assert ranking_of(site.leaderboard()) == [(1, "Team B", 6.25), (2, "Team A", 6.25)]

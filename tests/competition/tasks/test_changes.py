@@ -15,7 +15,7 @@ from competition.base.errors import Conflict, NotAllowed, NotFound, RequestError
 from competition.organizing.competitions import add_organizer
 from competition.organizing.judging import rerun
 from competition.organizing.phases import release_tasks
-from competition.queue.checks import check_is_due, claim_check, hand_back_check, renew_check
+from competition.queue.checks import claim_check, hand_back_check, is_check_due, renew_check
 from competition.results.diagnostics import task_details
 from competition.results.leaderboard_query import leaderboard_csv
 from competition.specs.manifest import store_task
@@ -46,7 +46,7 @@ def preview(site, change_id):
         return preview_change(session, site.platform.store, change)
 
 
-def standings(site):
+def ranking_of(site):
     return [(entry.team, entry.rank, entry.score) for entry in site.leaderboard(OPERATOR).entries]
 
 
@@ -59,7 +59,7 @@ def retrained(site, folder, model="model_3"):
     change_id = site.act(changes.propose_path, "phase-1", str(folder))
     with open_tasks(folder) as (task,):
         manifest = store_task(site.platform.store, task, scored=True)
-    changes.settle_check(site.platform, claim_check(site.platform), {"task_a": manifest}, [])
+    changes.record_check_result(site.platform, claim_check(site.platform), {"task_a": manifest}, [])
     return change_id
 
 
@@ -69,19 +69,19 @@ def test_corrected_reference_data_rescores_as_previewed_and_runs_nothing(site):
     site.work()
     site.upload(site.member("B"))
     site.work(lambda gap, number: number)
-    before = standings(site)
+    before = ranking_of(site)
     reference = json.loads(site.task_files["task_a"].reference.read_text())
     for number, model in reference.items():
         model["metrics"]["test_acc"] = 1 - int(number) / 10
     content = json.dumps(reference).encode("utf-8-sig")
     change_id = site.act(changes.propose_reference, task_id(site, "task_a"), content)
     found = preview(site, change_id)
-    assert (standings(site), found.models_to_run) == (before, 0)
+    assert (ranking_of(site), found.models_to_run) == (before, 0)
     assert [(move.team, move.rank, move.score) for move in found.moves] == before
     site.act(changes.confirm_change, change_id)
     assert site.claim() is None
     assert (
-        set(standings(site))
+        set(ranking_of(site))
         == {(m.team, m.new_rank, m.new_score) for m in found.moves}
         != set(before)
     )
@@ -232,13 +232,13 @@ def test_a_preview_ranks_outdated_scores_whose_values_hold_again(site):
     site.act(changes.confirm_change, change_id)
     assert (found.models_to_run, site.claim()) == (0, None)
     assert [(move.team, move.rank) for move in found.moves] == [("Team B", 1), ("Team A", None)]
-    assert set(standings(site)) == {(m.team, m.new_rank, m.new_score) for m in found.moves}
+    assert set(ranking_of(site)) == {(m.team, m.new_rank, m.new_score) for m in found.moves}
 
 
 def test_a_check_outlives_its_worker_but_not_for_ever(site, settings):
     site.organize()
     change_id = site.act(changes.propose_archive, None, "C:\\data\\tasks.zip", [b"PK", b"..."])
-    assert check_is_due(site.platform)
+    assert is_check_due(site.platform)
     hand_back_check(site.platform, claim_check(site.platform))
     for _ in range(3):
         lost = claim_check(site.platform)
@@ -247,7 +247,7 @@ def test_a_check_outlives_its_worker_but_not_for_ever(site, settings):
             session.execute(update(TaskChange).values(lease_expires_at=OPENS))
     assert claim_check(site.platform) is None
     assert not renew_check(site.platform, lost)
-    changes.settle_check(site.platform, lost, {}, [])
+    changes.record_check_result(site.platform, lost, {}, [])
     assert find(site, change_id).state is ChangeState.FAILED
     assert not list(settings.data_dir.glob("files/uploads/*"))
 

@@ -14,7 +14,7 @@ from competition.organizing.applying import save_competition
 from competition.specs.competition import CompetitionSpec
 from competition.tasks import changes
 from competition.tasks.downloads import download_task, list_tasks
-from competition.tasks.exposure import standing_problems
+from competition.tasks.exposure import existing_exposures
 from tests.support.site import CLOSES, OPENS
 from tests.support.upgrades import own_site, upgrade_from
 
@@ -51,9 +51,9 @@ def test_the_same_models_are_never_public_and_hidden(site):
     one_model = new.model_copy(update={"models": new.models | {"x": hidden.models["model_1"]}})
     trains_on_tests = new.model_copy(update={"train_shards": hidden.test_shards})
     for public in (one_model, trains_on_tests):
-        with pytest.raises(Conflict, match="hidden task of another competition") as refusal:
+        with pytest.raises(Conflict, match="hidden task of another competition") as error:
             other_competition(site, public={"copy": public})
-        assert "task_a" not in str(refusal.value)
+        assert "task_a" not in str(error.value)
     with pytest.raises(Conflict, match="public task of another competition"):
         other_competition(site, hidden={"copy": site.manifest("public")})
 
@@ -115,7 +115,7 @@ def test_an_upgraded_site_withholds_a_public_task_that_is_also_hidden(own_site):
     with pytest.raises(NotFound):
         download(site, user)
     site.organize()
-    (problem,) = site.read(lambda s: standing_problems(s, find_competition(s, "pgdl")))
+    (problem,) = site.read(lambda s: existing_exposures(s, find_competition(s, "pgdl")))
     assert "teams may have downloaded" in problem
 
 

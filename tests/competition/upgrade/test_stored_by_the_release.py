@@ -1,4 +1,4 @@
-"""What an earlier release let into its records."""
+"""Data that an earlier release accepted and this one would refuse."""
 
 import pytest
 from sqlalchemy import update
@@ -9,7 +9,7 @@ from competition.organizing import judging, phases
 from competition.tables import Phase, Submission, TaskVersion
 from competition.tasks import changes
 from competition.upgrade.stored_data import upgrade_stored_data
-from tests.support.scores import enter, settle
+from tests.support.scores import add_entry, sweep_all
 from tests.support.site import CLOSES
 from tests.support.tasks import with_accuracies
 from tests.support.upgrades import own_site, upgrade_from
@@ -21,7 +21,7 @@ __all__ = ["own_site"]
 def test_scores_against_impossible_accuracies_await_a_correction(own_site, is_published):
     site, right = own_site, own_site.task_files["task_a"].reference.read_text()
     site.organize(closes=CLOSES)
-    submission = enter(site, site.member("A"), 0)
+    submission = add_entry(site, site.member("A"), 0)
     if is_published:
         site.act(phases.publish_results, "phase-1", CLOSES)
     wrong = with_accuracies(right, lambda n, train, test: (train, 100 * test)).encode()
@@ -41,7 +41,7 @@ def test_scores_against_impossible_accuracies_await_a_correction(own_site, is_pu
             site.act(phases.publish_results, "phase-1", CLOSES)
     site.act(changes.confirm_change, site.act(changes.propose_reference, 1, right.encode()))
     site.act(phases.publish_results, "phase-1", CLOSES)
-    settle(site)
+    sweep_all(site)
     board = site.leaderboard()
     assert (board.ranked[0].score, board.revision) == (100, 1 + is_published)
 
