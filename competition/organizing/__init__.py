@@ -1,1 +1,1 @@
-"""What organizers do. Each function checks the actor's right to it, and writes the audit log."""
+"""Organizers' actions. Each checks the actor's permission, and writes to the audit log."""

@@ -1,4 +1,4 @@
-"""Makes the records say what a spec says."""
+"""Creates or updates a competition so that it matches a `CompetitionSpec`."""
 
 from sqlalchemy import select
 

@@ -1,8 +1,8 @@
 """Carries each team's entries into the next phase: its own picks, or else its best.
 
-That phase is published only while it is in line with the earlier one, which carrying again brings
-about. Afterwards a carry is possible only for an upload that had arrived in time, and was
-admitted too late to go along.
+The next phase can be published only while its entries are what a carry would now give it, and
+carrying again makes them so. Once it is published, a carry is possible only for an upload that had
+arrived in time but was admitted after the last carry.
 """
 
 from collections import defaultdict
@@ -34,6 +34,8 @@ from tasks_data.runtime.frameworks import Framework
 
 
 class Action(StrEnum):
+    """What a carry does with one entry."""
+
     CARRY = "carry"
     KEEP = "keep"  # It was carried earlier.
     WITHDRAW = "withdraw"  # It was carried earlier, and is no longer chosen.
@@ -42,7 +44,7 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class Carry:
-    """One entry. `obstacle` says why it is not carried now, if it is not.
+    """What a carry does with one entry. `obstacle` says why it is not carried now, if it is not.
 
     `carried_as` is the submission that an earlier carry made of it.
     """
@@ -59,7 +61,7 @@ class Carry:
 
 @dataclass(frozen=True)
 class CarryStatus:
-    """Why carrying is refused for now, and its preview, which outdated scores leave unknown."""
+    """What blocks a carry for now, and its preview, which is None while scores are outdated."""
 
     uploads_obstacle: str | None
     scores_obstacle: str | None
@@ -82,6 +84,7 @@ def carry_status(
 def preview_carry(
     session: Session, viewer: User, slug: str, phase_slug: str, now: datetime
 ) -> list[Carry]:
+    """What `carry` would do now. Raises while scores are outdated."""
     status = carry_status(session, viewer, slug, phase_slug, now)
     if status.carries is None:
         raise Conflict(status.scores_obstacle)
@@ -91,7 +94,7 @@ def preview_carry(
 def carry(
     platform: Platform, actor: User, slug: str, phase_slug: str, now: datetime
 ) -> list[Carry]:
-    """Do what the preview says. An entry keeps its upload's time, and counts against the quota."""
+    """Carry entries as previewed. Each keeps its upload's time, and counts against the quota."""
     update_steps(platform, actor, slug)
     with audited_transaction(platform, actor, slug) as transaction:
         source = phase_of(transaction.competition, phase_slug)
@@ -122,7 +125,7 @@ def carry(
 
 
 def update_steps(platform: Platform, actor: User, slug: str) -> None:
-    """Before an act that plans a carry, as a disqualification leaves them to the next sweep."""
+    """Update the Ladder's steps before a carry is planned. A disqualification leaves them stale."""
     with platform.reading() as session:
         phases = organized_competition(session, actor, slug).phases
         ladders = [phase.id for phase in phases if phase.keeps_steps and phase.successor]
@@ -131,7 +134,7 @@ def update_steps(platform: Platform, actor: User, slug: str) -> None:
 
 
 def finalize_carry(session: Session, target: Phase, now: datetime) -> None:
-    """As it is published: it must have exactly the entries that a carry would now give it."""
+    """At publication, raise unless the phase has exactly the entries that a carry would give it."""
     source = target.predecessor
     if source is None or (target.carried_through is None and target.takes_uploads):
         return
@@ -164,6 +167,7 @@ def carry_warning(session: Session, target: Phase, now: datetime) -> str | None:
 
 
 def _carry_mismatch(session: Session, source: Phase, target: Phase, now: datetime) -> str | None:
+    """Why the target's entries are not what a final carry from the source would give, or None."""
     if obstacle := uploads_obstacle(session, source, now) or scores_obstacle(session, source):
         return (
             f"{target.title} takes its entries from {source.title}, which is not over. {obstacle}"
@@ -185,7 +189,7 @@ def _last_submission(session: Session, source: Phase) -> int:
 
 
 def _missed_uploads(session: Session, source: Phase, target: Phase) -> Sequence[Submission]:
-    """Those that had arrived before the target was published, and were admitted afterwards."""
+    """The uploads that arrived before the target was published, and were admitted too late."""
     publication = published_at(session, target)
     if publication is None or target.carried_through is None:
         return []
@@ -198,7 +202,7 @@ def _missed_uploads(session: Session, source: Phase, target: Phase) -> Sequence[
 
 
 def _plan(session: Session, source: Phase, target: Phase, now: datetime) -> list[Carry]:
-    """Into a published phase, only for the teams whose uploads the last carry missed."""
+    """Decide on each team's entries. For a published target, only on teams with missed uploads."""
     by_team: dict[Team, list[Submission]] = defaultdict(list)
     for submission in _best_first(session, source):
         if submission.team:
@@ -262,6 +266,7 @@ def _plan_team(
 
 
 def _program(submission: Submission) -> tuple[str, Framework]:
+    """The key under which two submissions count as the same program."""
     return submission.digest, submission.framework
 
 
@@ -299,7 +304,7 @@ def _copy(transaction: AuditedTransaction, entry: Submission, target: Phase) -> 
 def _chosen(
     best_first: list[Submission], target: Phase, carried: set[tuple[str, Framework]]
 ) -> list[Submission]:
-    """The picks, or else the best. If none of them can go, also the best that can."""
+    """The picks, or else the best. If the target takes none, also the best that it does take."""
     wanted = [entry for entry in best_first if entry.is_picked] or best_first[:1]
     accepted = target.accepted_frameworks
     able = [each for each in best_first if each.framework in accepted or _program(each) in carried]
@@ -307,7 +312,10 @@ def _chosen(
 
 
 def _best_first(session: Session, source: Phase) -> list[Submission]:
-    """As far as the teams know: on the Ladder the steps, and then the picks, the newest first."""
+    """The scored submissions, in an order that reveals nothing that teams do not know.
+
+    On a Ladder that is the steps, best first, and then the other picks, the newest first.
+    """
     scored = session.scalars(rankable_submissions(source)).all()
     if not source.keeps_steps:
         return list(scored)
@@ -316,6 +324,7 @@ def _best_first(session: Session, source: Phase) -> list[Submission]:
 
 
 def _target(session: Session, source: Phase) -> Phase:
+    """The phase that follows the source. Raises if entries cannot be carried into it."""
     target = source.successor
     if target is None:
         raise Conflict(f"No phase follows {source.title}.")

@@ -1,4 +1,4 @@
-"""When a phase is over: nobody can upload to it, and every score in it is final."""
+"""Closes a phase, and checks that it is over: nobody can upload, and every score is final."""
 
 from datetime import datetime
 
@@ -35,7 +35,7 @@ def close_phase(platform: Platform, actor: User, slug: str, phase_slug: str, now
 
 
 def uploads_obstacle(session: Session, phase: Phase, now: datetime) -> str | None:
-    """Who can still upload to it, now or later."""
+    """Why the phase can still get uploads, now or later, or None."""
     if phase.is_finished or not phase.takes_uploads:
         return None
     if not phase.has_closed(now):
@@ -49,7 +49,7 @@ def uploads_obstacle(session: Session, phase: Phase, now: datetime) -> str | Non
 
 
 def scores_obstacle(session: Session, phase: Phase) -> str | None:
-    """Why its scores could still change, or must."""
+    """Why the phase's scores are not final, or None."""
     if obstacle := reference_obstacle(phase):
         return obstacle
     # Counted first, as a run that ends meanwhile may leave an outdated score behind.

@@ -1,4 +1,4 @@
-"""A competition as a whole: its draft, its terms, its organizers and its publication."""
+"""Creates and publishes a competition, and changes its settings and its organizers."""
 
 from collections.abc import Sequence
 
@@ -33,7 +33,7 @@ def create_draft(platform: Platform, actor: User, draft: Draft) -> None:
 def update_settings(
     platform: Platform, actor: User, slug: str, settings: CompetitionSettings
 ) -> None:
-    """Those who have registered stay, whatever the new terms say."""
+    """Change the competition's settings. Those who have registered stay, whatever they say."""
     with audited_transaction(platform, actor, slug) as transaction:
         set_settings(transaction, settings)
 

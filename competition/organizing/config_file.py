@@ -1,4 +1,4 @@
-"""`competition.yaml`: a spec whose pages and tasks are paths."""
+"""Reads and applies `competition.yaml`, which gives pages and tasks as paths."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager

@@ -29,10 +29,10 @@ from competition.tables import AuditEntry, ChangeState, Competition, Task, TaskC
 from competition.tasks.versions import content_of
 
 Values = dict[str, Any]
-"""By key, such as `pages.Overview` or `phases.final.closes`. What is absent has no key."""
+"""Settings by key, such as `pages.Overview` or `phases.final.closes`. What is absent has no key."""
 
 Hashes = dict[str, Any]
-"""The same keys. The order of the pages and that of the phases are kept as they are."""
+"""The hashes of `Values`, except that the orders of pages and phases are stored unhashed."""
 
 _KEPT = object()
 _ORDERS = ("pages", "phases")
@@ -45,7 +45,10 @@ _LOGGED_EDITS = (
 
 @dataclass(frozen=True)
 class SiteState:
-    """Before a spec is applied. With no `applied`, any of the `values` may have been edited."""
+    """A competition's settings before a spec is applied, and their hashes at the last apply.
+
+    With no `applied`, any of the `values` may have been edited.
+    """
 
     values: Values
     applied: Hashes | None
@@ -55,7 +58,7 @@ class SiteState:
 
 
 def read_state(transaction: AuditedTransaction) -> SiteState:
-    """Without a record, the audit log tells whether anything was edited, though not what."""
+    """Read the settings. With no hashes, the audit log tells only whether any was edited."""
     values, applied = _values_on_site(transaction.competition), transaction.competition.applied
     if applied is None and not _was_edited(transaction):
         applied = _hashes(values)
@@ -65,6 +68,7 @@ def read_state(transaction: AuditedTransaction) -> SiteState:
 def require_no_lost_edits(
     transaction: AuditedTransaction, state: SiteState, spec: CompetitionSpec
 ) -> None:
+    """Raise `OverwriteRequired`, with a diff, if the spec would undo edits made on the site."""
     site, file = state.values, _values_in_spec(spec)
     lines = [
         _difference(key, site, file)
@@ -83,7 +87,10 @@ def require_no_lost_edits(
 
 
 def record_applied(competition: Competition, before: SiteState, spec: CompetitionSpec) -> None:
-    """An edit to what the spec leaves alone still counts as one when a later spec sets it."""
+    """Store the hashes of the settings as applied.
+
+    An edited setting that this spec leaves alone still counts as edited when a later spec sets it.
+    """
     file = _values_in_spec(spec)
     competition.applied = {
         key: value
@@ -95,7 +102,7 @@ def record_applied(competition: Competition, before: SiteState, spec: Competitio
 def _was_edited(transaction: AuditedTransaction) -> bool:
     is_edit = or_(*(AuditEntry.action.startswith(start) for start in _LOGGED_EDITS))
     logged = select(AuditEntry.id).where(AuditEntry.actor != OPERATOR.email, is_edit)
-    # The log gives a checked archive of tasks to the server, as it does an applied file.
+    # The log names the operator for an uploaded archive of tasks too, so changes are read as well.
     changes = select(TaskChange.id).filter_by(state=ChangeState.APPLIED)
     return any(
         transaction.session.scalar(
@@ -178,7 +185,10 @@ def _lost_pins(transaction: AuditedTransaction, spec: CompetitionSpec) -> Iterat
 
 
 def _lost_order(key: str, state: SiteState, file: Values) -> Iterator[str]:
-    """Among those that all three have. The others are differences of their own."""
+    """Describe an order of pages or phases that was changed on the site and would be undone.
+
+    Only names in the last apply, the site and the file count. The rest are reported separately.
+    """
     orders = (state.applied or file)[key], state.values[key], file[key]
     common = set.intersection(*map(set, orders))
     before, present, wanted = ([name for name in order if name in common] for order in orders)

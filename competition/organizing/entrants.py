@@ -22,7 +22,7 @@ from competition.teams.membership import approve_membership, end_membership
 
 
 def list_teams(session: Session, viewer: User, slug: str, paging: Paging) -> Paged[Team]:
-    """Those with a member who awaits approval come first."""
+    """A page of the teams. Those with a member who awaits approval come first."""
     return paging.of_query(session, _teams(session, viewer, slug))
 
 
@@ -34,7 +34,7 @@ def find_team(session: Session, viewer: User, slug: str, team_id: int) -> Team:
 
 
 def participants_csv(session: Session, platform: Platform, viewer: User, slug: str) -> Download:
-    """With those who have left a team that still exists, as they may be authors of its entries."""
+    """The participants as a CSV file, with former members, who may be authors of entries."""
     rows = [
         (
             team.name,
@@ -63,7 +63,7 @@ def approve_member(platform: Platform, actor: User, slug: str, member_id: int) -
 
 
 def remove_member(platform: Platform, actor: User, slug: str, member_id: int) -> None:
-    """This is also how a registration is declined."""
+    """Remove a member from a team, or decline a registration."""
     with audited_transaction(platform, actor, slug) as transaction:
         member = _find_member(transaction, member_id)
         end_membership(transaction.session, member)
@@ -71,7 +71,7 @@ def remove_member(platform: Platform, actor: User, slug: str, member_id: int) ->
 
 
 def disqualify_team(platform: Platform, actor: User, slug: str, team_id: int, reason: str) -> None:
-    """It leaves every leaderboard, reads the reason, and its unfinished runs are cancelled."""
+    """Take a team off every leaderboard, and cancel its unfinished runs. It sees the reason."""
     with audited_transaction(platform, actor, slug) as transaction:
         team = find_team(transaction.session, actor, slug, team_id)
         for submission in transaction.session.scalars(
@@ -89,7 +89,7 @@ def disqualify_team(platform: Platform, actor: User, slug: str, team_id: int, re
 def reinstate_team(
     platform: Platform, actor: User, slug: str, team_id: int, reason: str = ""
 ) -> None:
-    """`reason` is public, in the revision of a published ranking."""
+    """Undo a team's disqualification. `reason` is public, in a published ranking's revision."""
     with audited_transaction(platform, actor, slug) as transaction:
         team = find_team(transaction.session, actor, slug, team_id)
         if team.disqualified:
@@ -109,7 +109,7 @@ def grant(
     phase_slug: str,
     settings: GrantSettings,
 ) -> None:
-    """Replace what the team is allowed beyond the phase's terms, so repeating it adds nothing."""
+    """Set a team's extra submissions and deadline in a phase. This replaces any earlier grant."""
     with audited_transaction(platform, actor, slug) as transaction:
         team = find_team(transaction.session, actor, slug, team_id)
         phase = phase_of(transaction.competition, phase_slug)
@@ -127,6 +127,7 @@ def grant(
 
 
 def _require_effect(phase: Phase, row: Grant, settings: GrantSettings) -> None:
+    """Raise if the grant would give the team nothing that it can use."""
     deadline = settings.closes if settings.closes != row.closes_at else None
     if phase.is_finished and (deadline or settings.extra_submissions > row.extra_submissions):
         raise Conflict(f"The results of {phase.title} are published, so it takes no more uploads.")

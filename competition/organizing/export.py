@@ -1,4 +1,4 @@
-"""A competition as a `competition.yaml`, from which `pgdl admin apply` makes the same again."""
+"""Exports a competition as a `competition.yaml`, from which `pgdl admin apply` recreates it."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -28,7 +28,7 @@ def export_file(session: Session, platform: Platform, viewer: User, slug: str) -
 
 
 def export_bundle(session: Session, platform: Platform, viewer: User, slug: str) -> Download:
-    """The file with all that it names: pages, rules and tasks."""
+    """Zip the `competition.yaml` with all that it names: pages, rules and tasks."""
     competition = organized_competition(session, viewer, slug)
     record_download(platform, viewer, competition, "Exported the competition with all its tasks.")
     texts = {_page_path(page): page.markdown for page in competition.pages}
@@ -65,7 +65,7 @@ def _to_yaml(competition: Competition) -> bytes:
 
 
 def _phase_settings(phase: Phase) -> dict[str, Any]:
-    """`exclude_none` would leave out a quota that is unlimited."""
+    """A phase's settings for the file. `exclude_none` would leave out an unlimited quota."""
     settings = PhaseSettings.of(phase).model_dump(mode="json")
     return {key: value for key, value in settings.items() if value is not None}
 

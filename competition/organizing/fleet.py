@@ -41,6 +41,8 @@ class WorkerState(StrEnum):
 
 @dataclass(frozen=True)
 class Work:
+    """A model that a worker is running now."""
+
     submission_id: int
     team: str | None
     task: str
@@ -50,7 +52,7 @@ class Work:
 
 @dataclass(frozen=True)
 class SlotProblem:
-    """One that `is_out` takes no work. Any other lacks a framework."""
+    """A slot that takes no work (`is_out`), or else lacks a framework."""
 
     gpu: str | None
     is_out: bool
@@ -58,7 +60,7 @@ class SlotProblem:
 
 
 class WorkerReport(BaseModel):
-    """`work` lists only this competition's; `busy_slots` counts everyone's."""
+    """A worker's state. `work` lists only this competition's; `busy_slots` counts everyone's."""
 
     model_config = ConfigDict(from_attributes=True)
 
@@ -84,7 +86,7 @@ class WorkerReport(BaseModel):
 
 @dataclass(frozen=True)
 class Usage:
-    """With no `team`: baselines, re-runs, and evaluations that failed on our side."""
+    """A team's slot hours in a phase. With no `team`: baselines, re-runs and platform faults."""
 
     phase: str
     team: str | None
@@ -111,7 +113,7 @@ def report_fleet(session: Session, viewer: User, slug: str) -> FleetReport:
 
 
 def list_workers(session: Session, competition: Competition | None = None) -> list[WorkerReport]:
-    """Those that need looking at come first."""
+    """All registered workers, those with a problem first."""
     now, leases = database_now(session), defaultdict(list)
     for worker, competition_id, *work in session.execute(
         select(ModelRun.worker, Task.competition_id)
@@ -153,7 +155,7 @@ def list_workers(session: Session, competition: Competition | None = None) -> li
 
 
 def _slot_problems(worker: Worker) -> list[SlotProblem]:
-    """A worker's slots on the CPU are alike, so they count as one."""
+    """A worker's slots that have problems. Its identical CPU slots are reported once."""
     slots = dict.fromkeys(parse_slots(worker.slot_reports))
     return [
         SlotProblem(slot.gpu, not slot.profiles, list(slot.problems))
@@ -163,7 +165,7 @@ def _slot_problems(worker: Worker) -> list[SlotProblem]:
 
 
 def _usage(session: Session, competition: Competition) -> list[Usage]:
-    """By phase, the largest first."""
+    """The teams' slot hours, by phase and then the largest first."""
     seconds = func.sum(Evaluation.slot_seconds)
     rows = session.execute(
         select(Phase, Team.name, seconds)

@@ -70,10 +70,10 @@ def enter_baseline(
 
 
 def rerun(platform: Platform, actor: User, submission_id: int, reason: str = "") -> None:
-    """It keeps its time and its charge, and its result stands until the new one is complete.
+    """Run a submission again. It keeps its time, its charge and, until then, its old result.
 
-    After a fault of ours, it carries on from the values that it has. Here and below, `reason` is
-    public if the act revises a published ranking.
+    After a platform fault, it reuses the values that it has. Here and below, `reason` is public if
+    the action revises a published ranking.
     """
     with _submission_transaction(platform, actor, submission_id) as (transaction, submission):
         if unfinished_evaluation(transaction.session, submission):
@@ -92,7 +92,7 @@ def rerun(platform: Platform, actor: User, submission_id: int, reason: str = "")
 
 
 def list_outdated(session: Session, viewer: User, slug: str, phase_slug: str) -> list[int]:
-    """The submissions with outdated results or faults of ours, and no run under way."""
+    """The submissions with outdated results or platform faults, and no run under way."""
     phase = organized_phase(session, viewer, slug, phase_slug)
     return [result.submission_id for result in awaiting_rerun(session, phase)]
 
@@ -100,7 +100,7 @@ def list_outdated(session: Session, viewer: User, slug: str, phase_slug: str) ->
 def rerun_outdated(
     platform: Platform, actor: User, slug: str, phase_slug: str, reason: str = ""
 ) -> list[int]:
-    """Run all that `list_outdated` gives. They keep the values that still hold."""
+    """Run again all that `list_outdated` gives, reusing the values that are still valid."""
     with audited_transaction(platform, actor, slug) as transaction:
         phase = phase_of(transaction.competition, phase_slug)
         if obstacle := reference_obstacle(phase):
@@ -114,7 +114,7 @@ def rerun_outdated(
 
 
 def disqualify(platform: Platform, actor: User, submission_id: int, reason: str) -> None:
-    """It leaves the leaderboard, with its copies in later phases, and its team reads the reason."""
+    """Take a submission and its carried copies off the leaderboards. Its team sees the reason."""
     with _submission_transaction(platform, actor, submission_id) as (transaction, submission):
         entries = _with_copies(transaction.session, submission)
         for each in entries:
@@ -130,7 +130,7 @@ def disqualify(platform: Platform, actor: User, submission_id: int, reason: str)
 
 
 def reinstate(platform: Platform, actor: User, submission_id: int, reason: str = "") -> None:
-    """With the copies that were disqualified along with it."""
+    """Undo a disqualification, also for the copies that were disqualified along with it."""
     with _submission_transaction(platform, actor, submission_id) as (transaction, submission):
         if submission.disqualified:
             why = public_reason(f"The organizers reinstated {_describe(submission)}", reason)
@@ -172,7 +172,7 @@ def restore_to_ranking(
 
 
 def _with_copies(session: Session, submission: Submission) -> list[Submission]:
-    """And their copies in turn, except one that organizers have judged on its own."""
+    """The submission and all copies carried from it, except those that were judged separately."""
     alike = select(Submission).filter_by(
         carried_from_id=submission.id, disqualified=submission.disqualified
     )
@@ -183,7 +183,7 @@ def _with_copies(session: Session, submission: Submission) -> list[Submission]:
 def _rerun_outdated(
     transaction: AuditedTransaction, phase: Phase, which: ColumnElement[bool]
 ) -> list[int]:
-    """Whatever frameworks the phase now takes, as they would follow a change of tasks too."""
+    """Open the re-runs, whatever frameworks the phase now takes, as a change of tasks does."""
     results = awaiting_rerun(transaction.session, phase, which)
     for last in results:
         open_evaluation(
@@ -195,7 +195,7 @@ def _rerun_outdated(
 
 
 def _describe(submission: Submission) -> str:
-    """For the public, who do not know a submission's name."""
+    """Name a submission for the public, who do not see the names of teams' uploads."""
     team = submission.team
     return f"an entry of {team.name}" if team else f"the baseline {submission.name}"
 
@@ -204,6 +204,7 @@ def _describe(submission: Submission) -> str:
 def _submission_transaction(
     platform: Platform, actor: User, submission_id: int
 ) -> Iterator[tuple[AuditedTransaction, Submission]]:
+    """An audited transaction in the submission's competition, followed by `rescore`."""
     with platform.reading() as session:
         slug = open_submission(session, actor, submission_id)[0].phase.competition.slug
     with audited_transaction(platform, actor, slug) as transaction:

@@ -90,7 +90,7 @@ def retract(platform: Platform, actor: User, slug: str, announcement_id: int) ->
 def list_announcements(
     session: Session, viewer: User | None, slug: str, paging: Paging
 ) -> Paged[Announcement]:
-    """The newest first."""
+    """A page of the competition's announcements, the newest first."""
     competition = visible_competition(session, viewer, slug)
     announcements = select(Announcement).filter_by(competition_id=competition.id)
     return paging.of_query(session, announcements.order_by(Announcement.id.desc()))

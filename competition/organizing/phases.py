@@ -1,4 +1,4 @@
-"""Phases: their terms, and the two steps after the end, which cannot be undone."""
+"""Adds, changes and removes phases, and publishes their results and tasks, which is permanent."""
 
 from datetime import datetime
 
@@ -38,7 +38,7 @@ def update_phase(
     *,
     may_rescore: bool = False,
 ) -> None:
-    """Without `may_rescore`, a device that would run submissions again is refused."""
+    """Change a phase's settings. A new device that causes re-runs needs `may_rescore`."""
     with audited_transaction(platform, actor, slug) as transaction:
         if phase_of(transaction.competition, phase_slug).slug != settings.slug:
             raise RequestError("A phase keeps its slug, which is in people's links and scripts.")

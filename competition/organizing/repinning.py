@@ -57,11 +57,11 @@ class RuntimePreview:
 
 @dataclass(frozen=True)
 class _Plan:
-    """`scores` has every evaluation whose score stands, and whether the new pin rejects it.
+    """The evaluations that a new pin affects.
 
-    `failures` has the same for those that failed on a hidden model.
-
-    `restarts` has the evaluations to replace, each with the one whose values the new one takes.
+    `scores` maps each official score to whether the pin rejects it, and `failures` does the same
+    for failures on a hidden model. `restarts` maps each evaluation to replace to the one whose
+    values are reused.
     """
 
     preview: RuntimePreview
@@ -80,7 +80,7 @@ def preview_runtime(
 def change_runtime(
     platform: Platform, actor: User, slug: str, phase_slug: str, pin: Pin, reason: str = ""
 ) -> RuntimePreview:
-    """Do what the preview says. With the present pin, that runs again the results that differ.
+    """Pin a phase to a runtime, as previewed. With the present pin, it reruns results that differ.
 
     `reason` is public, in the revision of a published ranking.
     """
@@ -97,9 +97,9 @@ def change_runtime(
 
 
 def apply_device(transaction: AuditedTransaction, phase: Phase, *, may_rescore: bool) -> None:
-    """Bring the pin into line with the phase's new `device`. Call `rescore` after the commit.
+    """Update the pin to the phase's new `device`. Call `rescore` after the commit.
 
-    Another device opens the rest of the pin, since every value is computed again.
+    Another device clears the rest of the pin, since every value is computed again.
     """
     runtime, device = _lock_runs_and_runtime(transaction.session, phase), phase.device
     if device is None:
@@ -118,7 +118,7 @@ def apply_device(transaction: AuditedTransaction, phase: Phase, *, may_rescore: 
 
 
 def undoes_chosen_pin(session: Session, phase: Phase, device: Device | None) -> bool:
-    """Whether `apply_device` would, if the phase were given this `device`."""
+    """Whether giving the phase this `device` would discard a pin that organizers chose."""
     runtime = phase.runtime
     if not runtime.is_chosen or device == phase.device or runtime.pin.device in (None, device):
         return False
@@ -135,7 +135,7 @@ def _has_scores(session: Session, phase: Phase) -> bool:
 
 
 def _lock_runs_and_runtime(session: Session, phase: Phase) -> PhaseRuntime:
-    """From here on, no slot claims a model of the phase or stores a value for it."""
+    """Take the locks that keep slots from claiming the phase's models or storing its values."""
     lock_unfinished(session, phase)
     return lock_runtime(session, phase.id)
 
@@ -167,7 +167,7 @@ def _plan(session: Session, phase: Phase, pin: Pin) -> _Plan:
         may_mix = evaluation.id in leased and not pin.covers(
             before.profile(evaluation.submission.framework)
         )
-        # A change that is taken back finds its values in the score that still stands.
+        # When a change of pin is undone, the official score still has the values to reuse.
         score = scores.get(submission_id) if evaluation.source_id else None
         is_undone = score and score.runtime_differs and kept(score) > kept(evaluation)
         if score and is_undone:
@@ -194,6 +194,7 @@ def _plan(session: Session, phase: Phase, pin: Pin) -> _Plan:
 
 
 def _failures(session: Session, phase: Phase, pin: Pin) -> dict[Evaluation, bool]:
+    """The phase's failures on hidden models, each with whether the pin rejects its runtime."""
     failures = session.execute(
         select(Evaluation, Submission.framework, ModelRun.runtime)
         .select_from(Submission)

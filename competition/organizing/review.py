@@ -24,6 +24,8 @@ NEAR_PERFECT = 90
 
 
 class Shortlist(StrictModel):
+    """How many of the leading teams to review."""
+
     top: Count = 10
 
 
@@ -35,6 +37,8 @@ class Author:
 
 @dataclass(frozen=True)
 class Finalist(Entry):
+    """A team's best entry with its authors. `is_near_perfect`: a task reached `NEAR_PERFECT`."""
+
     is_near_perfect: bool
     authors: list[Author]
 

@@ -54,7 +54,7 @@ class LoggedRun(Run):
 
 
 def list_runs(session: Session, viewer: User, submission_id: int) -> list[Run]:
-    """Those of the newest evaluation first."""
+    """All of a submission's model runs, those of its newest evaluation first."""
     return [Run(*row) for row in session.execute(_runs(session, viewer, submission_id))]
 
 

@@ -1,4 +1,4 @@
-"""A phase's pin as its organizers see it: the workers that it leaves out, the results off it."""
+"""Reports a phase's pin to its organizers, with the workers and results that do not match it."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ _RERUNNING = select(Evaluation.submission_id).where(IS_RERUNNING).correlate(None
 
 @dataclass(frozen=True)
 class WorkerMatch:
-    """A running worker's `slots` that have one `runtime`.
+    """How a running worker's `slots` that have one `runtime` match a phase's pin.
 
     `left_out` says why they take no work of the phase, or none of one framework.
     """
@@ -35,9 +35,11 @@ class WorkerMatch:
 
 @dataclass(frozen=True)
 class RuntimeReport:
-    """`is_provisional` while a part of the pin rests only on runs that have yet to be scored.
+    """A phase's pin, with the workers' matches.
 
-    `differing` lists the submissions whose score is from another runtime, and is not being redone.
+    It `is_provisional` while a part of it rests only on runs that have yet to be scored.
+    `differing` lists the submissions whose score is from another runtime, and is not being computed
+    again.
     """
 
     phase: str

@@ -1,7 +1,7 @@
-"""The queue is the database. These are the functions by which a worker serves it.
+"""The work queue, which is kept in the database. This module exports what a worker calls.
 
-A writer locks an evaluation before it changes its state or that of its runs, and names the state
-or the token that it expects.
+A writer locks an evaluation before it changes its state or that of its runs, and names the state or
+the token that it expects.
 """
 
 from competition.queue.leases import (

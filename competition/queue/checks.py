@@ -1,4 +1,4 @@
-"""A slot's hold on new tasks while it checks them. The lease works as a model's does."""
+"""The queue of task changes that a worker has to validate. Leases work as they do for models."""
 
 import secrets
 from collections.abc import Collection
@@ -24,7 +24,10 @@ _OPEN_CHANGE = select(TaskChange.id).where(
 
 @dataclass(frozen=True)
 class Check:
-    """The tasks are in the store's `upload`, which was called `title`, or else at `path`."""
+    """A leased task change that a slot is to validate.
+
+    The tasks are in the store's `upload`, which was called `title`, or else at `path`.
+    """
 
     change_id: int
     token: str = field(repr=False)
@@ -35,11 +38,12 @@ class Check:
 
 
 def count_due_checks(session: Session) -> int:
+    """How many changes wait for a check, including those whose lease has expired."""
     return session.execute(select(func.count(TaskChange.id)).where(_is_due(session))).scalar_one()
 
 
 def is_check_due(platform: Platform, frameworks: Collection[Framework] = tuple(Framework)) -> bool:
-    """For a worker with these frameworks.
+    """Whether a worker with these frameworks should take a check now.
 
     Only TensorFlow builds every task, so a worker without it leaves checks to one that has it.
     """
@@ -56,6 +60,7 @@ def is_check_due(platform: Platform, frameworks: Collection[Framework] = tuple(F
 def claim_check(
     platform: Platform, frameworks: Collection[Framework] = tuple(Framework)
 ) -> Check | None:
+    """Lease the oldest change that waits. One that has used all its attempts fails instead."""
     if not is_check_due(platform, frameworks):
         return None
     with platform.writing() as session:
@@ -88,7 +93,7 @@ def renew_check(platform: Platform, check: Check) -> bool:
 
 
 def hand_back_check(platform: Platform, check: Check, *, uses_attempt: bool = False) -> None:
-    """Return it to the queue."""
+    """Return a leased check to the queue."""
     attempts = TaskChange.attempts - (0 if uses_attempt else 1)
     with platform.writing() as session:
         session.execute(
@@ -108,6 +113,7 @@ def close_change(platform: Platform, change: TaskChange, state: ChangeState) -> 
 
 
 def is_held(check: Check) -> ColumnElement[bool]:
+    """The SQL condition that the check still has its lease."""
     return (TaskChange.id == check.change_id) & (TaskChange.lease_token == check.token)
 
 

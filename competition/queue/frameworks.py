@@ -11,13 +11,16 @@ from ingestion_program.contract.framework import choose_framework
 from tasks_data.runtime.frameworks import Framework, installed_frameworks
 
 Obstacles = Mapping[str, Sequence[str]]
-"""By a task's name, what PyTorch cannot match in it. Of hidden tasks, it is for organizers."""
+"""By task name, what PyTorch cannot match. For a hidden task, only organizers may see it."""
 
 
 def assign_framework(
     session: Session, phase: Phase, stated: Framework | None, requested: Framework | None
 ) -> Framework:
-    """With none stated or requested, it is the first that the phase takes and the site has."""
+    """Choose a new submission's framework, and raise if the phase does not take it.
+
+    With none stated or requested, it is the first that the phase takes and the site has.
+    """
     accepted = phase.accepted_frameworks
     present = known_frameworks(session).union(installed_frameworks())
     available = [framework for framework in accepted if framework in present] or accepted
@@ -32,7 +35,7 @@ def require_accepted(phase: Phase, framework: Framework) -> None:
 
 
 def framework_obstacle(phase: Phase, framework: Framework) -> str | None:
-    """Why no upload, baseline, carried entry or re-run can start. It names no task or layer."""
+    """Why the phase cannot run this framework, or None. Teams read it, so it names no task."""
     accepted = phase.accepted_frameworks
     if framework in accepted:
         return None
@@ -50,7 +53,7 @@ def framework_obstacle(phase: Phase, framework: Framework) -> str | None:
 
 
 def tasks_rule_out(phase: Phase, framework: Framework) -> bool:
-    """Whether one of its tasks is known not to run on the framework."""
+    """Whether one of the phase's tasks is known not to run on the framework."""
     return framework is Framework.TORCH and bool(obstacles_of(phase.scored_tasks))
 
 
@@ -60,6 +63,7 @@ def trial_task(phase: Phase, framework: Framework) -> Task | None:
 
 
 def obstacles_of(tasks: Iterable[Task]) -> Obstacles:
+    """What PyTorch cannot match in these tasks. Tasks without obstacles are left out."""
     return {
         task.name: task.version.torch_obstacles
         for task in tasks
@@ -79,9 +83,11 @@ def conflicts_with(phase: Phase, obstacles: Obstacles) -> list[str]:
 
 
 def require_no_conflict(phase: Phase) -> None:
+    """Raise if the phase takes only PyTorch and one of its tasks needs TensorFlow."""
     if conflicts := conflicts_with(phase, obstacles_of(phase.scored_tasks)):
         raise Conflict("\n".join(conflicts))
 
 
 def labels(frameworks: Iterable[Framework], conjunction: str = "and") -> str:
+    """The frameworks' names for a message, such as "TensorFlow and PyTorch"."""
     return f" {conjunction} ".join(framework.label for framework in frameworks)

@@ -1,4 +1,4 @@
-"""Which workers are alive, which GPUs they hold, and whose turn it is to sweep."""
+"""Records which workers are alive, which GPUs they hold, and which of them sweeps next."""
 
 import json
 from collections import Counter
@@ -28,9 +28,10 @@ WORKER_RETENTION = timedelta(days=7)
 
 @dataclass(frozen=True)
 class SlotReport:
-    """A slot, with a profile for each framework that it runs. `gpu` is its card's label.
+    """A worker's description of one slot, with a profile for each framework that it runs.
 
-    With no profiles it is a card that is out. `problems` says why, or why it lacks a framework.
+    `gpu` is the label of its GPU. A slot with no profiles is a GPU that is out of service.
+    `problems` says why, or why the slot lacks a framework.
     """
 
     profiles: tuple[RuntimeProfile, ...]
@@ -43,7 +44,7 @@ _SLOT_REPORTS = TypeAdapter(tuple[SlotReport, ...])
 
 @dataclass(frozen=True)
 class Fleet:
-    """The live workers. Slots are those of healthy ones, by the profiles that they have."""
+    """The live workers' capacity. Only the slots of healthy workers are counted."""
 
     slots_by_profiles: Mapping[tuple[RuntimeProfile, ...], int]
     has_unsandboxed_worker: bool
@@ -58,12 +59,12 @@ class Fleet:
         return [each for each in Framework if self.slots_for([RuntimeProfile(each)])]
 
     def slots_for(self, pinned: Collection[RuntimeProfile]) -> int:
-        """How many can take work that is pinned to any of these."""
+        """How many slots can take work that is pinned to any of these profiles."""
         groups = self.slots_by_profiles.items()
         return sum(slots for slot, slots in groups if any(serves(slot, each) for each in pinned))
 
     def share_slots(self, one: RuntimeProfile, other: RuntimeProfile) -> bool:
-        """Whether work that is pinned to these competes. With no worker, any may come to."""
+        """Whether work pinned to these profiles competes for a slot. True if there are none."""
         return not self.slots or any(
             serves(slot, one) and serves(slot, other) for slot in self.slots_by_profiles
         )
@@ -71,7 +72,7 @@ class Fleet:
 
 @dataclass(frozen=True)
 class WorkerCondition:
-    """What a worker says of itself. See `Worker`."""
+    """The health that a worker reports in its heartbeat. See `Worker` for the fields."""
 
     version: str | None = None
     free_disk_bytes: int | None = None
@@ -120,11 +121,12 @@ def _slot_columns(slots: Sequence[SlotReport]) -> dict[str, object]:
 
 @lru_cache(maxsize=1024)  # Every page reads the fleet.
 def parse_slots(slot_reports: str) -> tuple[SlotReport, ...]:
+    """Parse the JSON in `Worker.slot_reports`."""
     return _SLOT_REPORTS.validate_json(slot_reports)
 
 
 def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[str, str]:
-    """Claim or renew each card. Returns those that another worker holds, with its name."""
+    """Claim or renew each GPU. Returns those that another worker holds, with its name."""
     # In one order everywhere, so that two workers never wait for each other's rows.
     wanted = sorted(set(uuids))
     if not wanted:
@@ -144,7 +146,7 @@ def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[st
 
 
 def _free_gpus(session: Session, worker: str) -> None:
-    """The rows stay, so that `claim_gpus` finds each one that it has seen."""
+    """Expire a worker's claims. The rows stay, because `claim_gpus` expects to find them."""
     expired = database_now(session) - WORKER_RETENTION
     for uuid in sorted(session.scalars(select(GpuClaim.uuid).filter_by(worker=worker))):
         held = update(GpuClaim).filter_by(uuid=uuid, worker=worker)
@@ -191,5 +193,5 @@ def live_fleet(session: Session) -> Fleet:
 
 
 def known_frameworks(session: Session) -> set[Framework]:
-    """Those of all the workers on record, alive or not."""
+    """The frameworks of all registered workers, alive or not."""
     return set().union(*session.scalars(select(Worker.frameworks).distinct()))

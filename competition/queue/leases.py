@@ -1,4 +1,4 @@
-"""A slot's hold on one model: taken, renewed, and then settled or handed back."""
+"""Leases on single models: a slot claims one, renews it, and stores its outcome or returns it."""
 
 import secrets
 from collections.abc import Collection, Mapping
@@ -160,13 +160,17 @@ def claim_model(
 
 
 def _start(evaluation: Evaluation) -> None:
+    """Mark an evaluation as running. A scored one now spends the quota that it had reserved."""
     evaluation.state = EvaluationState.RUNNING
     if evaluation.kind is Kind.SCORED and evaluation.submission.charge is Charge.RESERVED:
         evaluation.submission.charge = Charge.SPENT
 
 
 def renew_many(platform: Platform, claims: Collection[Claim]) -> list[Claim]:
-    """Those that are still held. Cheap enough for every second, as it writes only every few."""
+    """Renew the leases, and return the claims that are still held.
+
+    It can be called every second, because it writes a lease only every `RENEW_AFTER`.
+    """
     if not claims:
         return []
     with platform.reading() as session:
@@ -182,7 +186,7 @@ def renew_many(platform: Platform, claims: Collection[Claim]) -> list[Claim]:
 
 
 def _extend(platform: Platform, claim: Claim) -> bool:
-    """One row a transaction: `finish` locks the rows of several slots in an order of its own."""
+    """Extend one lease in its own transaction, as `finish` locks several in another order."""
     with platform.writing() as session:
         held = {"run": claim.model_run_id, "token": claim.token}
         until = {"lease_expires_at": database_now(session) + LEASE}
@@ -237,7 +241,7 @@ def end_lease(
     runtime: Mapping[str, Any],
     free_seconds: float = 0,
 ) -> None:
-    """End a lease of a locked evaluation. Only our own faults are tried again."""
+    """Record a model's outcome in a locked evaluation. Only platform faults are retried."""
     run.log, run.error = outcome.log, outcome.error
     if outcome.verdict.is_our_fault:
         run.faults += 1

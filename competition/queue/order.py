@@ -1,4 +1,4 @@
-"""The fair order: whose work a free slot takes up."""
+"""The queue's fair order, which decides whose work a free slot takes next."""
 
 from collections.abc import Callable, Collection
 from functools import partial
@@ -25,14 +25,14 @@ from competition.tables import (
 from ingestion_program.contract.profile import RuntimeProfile
 from tasks_data.runtime.frameworks import Framework
 
-# One look into the index for each task run. With EXISTS, PostgreSQL reads every pending model.
+# One index lookup for each task run. With EXISTS, PostgreSQL reads every pending model.
 _NEXT_POSITION = (
     select(func.min(ModelRun.position))
     .where(ModelRun.task_run_id == TaskRun.id, ModelRun.state == RunState.PENDING)
     .scalar_subquery()
 )
 _IS_OPEN = Evaluation.state.in_((EvaluationState.QUEUED, EvaluationState.RUNNING))
-# Inside the CASE, so that the task runs of finished evaluations are never looked into.
+# Inside the CASE, so that the task runs of finished evaluations are never read.
 _IS_DUE = case((_IS_OPEN, _NEXT_POSITION)).is_not(None) & _IS_OPEN
 _IS_ACCEPTED = or_(
     *(
@@ -55,7 +55,7 @@ def next_task_run(platform: Platform, profiles: Collection[RuntimeProfile]) -> i
 
 
 def has_waiting_teams(platform: Platform, profiles: Collection[RuntimeProfile]) -> bool:
-    """Whether anything that this slot may take is due but baselines and re-runs."""
+    """Whether work that this slot can take is waiting, other than baselines and re-runs."""
     return _first_for_slot(platform, _TEAM_WORK, profiles) is not None
 
 
@@ -72,9 +72,9 @@ def _first_for_slot(
 
 
 def place_in_queue(session: Session, fleet: Fleet, evaluation: Evaluation) -> int | None:
-    """From 1, among those that have not started and that the same workers can run.
+    """The evaluation's place, from 1, among the unstarted ones that compete for its slots.
 
-    None while it waits for its team's earlier one, or none of the running workers can take it.
+    None while it waits for its team's earlier one, or no running worker can take it.
     """
     submission = evaluation.submission
     pinned = submission.phase.runtime.pin.profile(submission.framework)
@@ -93,11 +93,12 @@ def _acceptance_parameters(
 
 
 def _due_task_runs() -> Select[int, int]:
-    """Trials come first, and baselines and re-runs last.
+    """The task runs that have pending models, in the queue's order.
 
-    Then comes the team that holds the fewest slots, then the longest unserved. A team whose last
-    turn was a trial waits for its next turn like any other, so a flood of trials delays nobody.
-    An evaluation's slots spread over its tasks, which saves starting sandboxes.
+    Trials come first, and baselines and re-runs last. Then comes the team that holds the fewest
+    slots, then the one that has waited longest. If a team's last claim was for a trial, its next
+    trial has no priority, so many trials delay nobody. An evaluation's slots spread over its tasks,
+    which saves starting sandboxes.
     """
     by_task_run = (
         select(ModelRun.task_run_id, func.count().label("slots"))

@@ -1,6 +1,7 @@
-"""How runs set a phase's pin, settle it, and give it up if they come to nothing.
+"""Maintains a phase's pin: the runtime on which all of its scores must be computed.
 
-A writer locks a phase's runtime after its evaluations, never before.
+A scored claim sets the pin provisionally, and a score settles it. A provisional part that no run
+uses any more is cleared. A writer locks a phase's runtime after its evaluations, never before.
 """
 
 import json
@@ -72,13 +73,13 @@ def pin_for_claim(
 
 
 def fill_pin(session: Session, phase_id: int, profile: RuntimeProfile) -> None:
-    """For a scored claim that `pin_for_claim` let in, in the same transaction."""
+    """Set the pin's open parts from a profile that `pin_for_claim` accepted in this transaction."""
     runtime = lock_runtime(session, phase_id)
     runtime.pin = runtime.pin.filled(profile)
 
 
 def settle_pin(session: Session, submission: Submission) -> None:
-    """Its evaluation has been scored, so its framework's part of the pin stays."""
+    """Make the pin permanent for the framework of a submission that has just been scored."""
     phase_id, framework = submission.phase_id, submission.framework
     pin, settled = session.connection().execute(_PHASE_PINS, {"phase": phase_id}).one()
     if not settled.covers(pin.profile(framework)):
@@ -87,7 +88,7 @@ def settle_pin(session: Session, submission: Submission) -> None:
 
 
 def clear_unused_pins(platform: Platform) -> None:
-    """Open again what only claims have set that were handed back, failed or were cancelled."""
+    """Clear provisional pins whose runs were all handed back, failed or were cancelled."""
     with platform.reading() as session:
         unsettled = select(PhaseRuntime).where(PhaseRuntime.pin != PhaseRuntime.settled)
         unused = [
@@ -133,6 +134,7 @@ def is_off_pin(session: Session, evaluation: Evaluation) -> bool:
 
 
 def _pin_in_use(session: Session, runtime: PhaseRuntime) -> Pin:
+    """The settled pin, plus the provisional parts on which an unfinished evaluation has run."""
     has_begun = (ModelRun.state == RunState.LEASED) | (ModelRun.verdict == Verdict.OK)
     begun = (
         select(ModelRun.id)

@@ -1,4 +1,4 @@
-"""Lets a waiting evaluation into the queue, pinned to its tasks' versions of that moment."""
+"""Queues the models of waiting evaluations, on the versions that their tasks have then."""
 
 import random
 from itertools import islice
@@ -32,10 +32,11 @@ from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Verdict
 
 BATCH = 40
-"""How many evaluations one call advances, so that rescoring a phase holds up no caller for long."""
+"""How many evaluations one call advances, so that rescoring a phase blocks no caller for long."""
 
 
 def schedule_ready(platform: Platform) -> None:
+    """Queue up to `BATCH` of the waiting evaluations that can start."""
     with platform.reading() as session:
         candidates = session.scalars(
             select(Evaluation)
@@ -52,7 +53,7 @@ def schedule_ready(platform: Platform) -> None:
 
 
 def schedule_if_ready(session: Session, evaluation: Evaluation) -> None:
-    """The evaluation is locked, or new in this transaction."""
+    """Queue a locked or new evaluation if it can start, or end it if it must not run."""
     if evaluation.state is not EvaluationState.WAITING or is_waiting_for_tasks(evaluation):
         return
     itself = select(Evaluation.id).join(Submission).where(Evaluation.id == evaluation.id)
@@ -77,7 +78,7 @@ def schedule_if_ready(session: Session, evaluation: Evaluation) -> None:
 
 
 def is_waiting_for_tasks(evaluation: Evaluation) -> bool:
-    """Whether one is being prepared, or has yet to be examined for the submission's framework."""
+    """Whether one of its tasks is being prepared, or is unexamined for its framework."""
     submission = evaluation.submission
     return not tasks_rule_out(submission.phase, submission.framework) and any(
         task.version is None or submission.framework not in task.version.frameworks
@@ -94,16 +95,20 @@ def _needed_tasks(evaluation: Evaluation) -> list[Task]:
 
 
 def _is_over_cap(session: Session, submission: Submission) -> bool:
-    """Without this, a team could queue all of its uploads before the first had used any time."""
+    """Whether the team has used its slot hours since it uploaded this submission.
+
+    Without this check, a team could queue all of its uploads before the first had used any time.
+    """
     if submission.team_id is None or submission.charge is not Charge.RESERVED:
         return False
     return slot_hours_left(session, submission.team_id, submission.phase) == 0
 
 
 def _has_earlier_unfinished() -> Exists:
-    """A team's submissions to a phase are scored one at a time, in the order of their admission.
+    """The SQL condition that the team has an earlier, unfinished submission in the phase.
 
-    Admission holds the team's lock, so an earlier id is never committed later.
+    A team's submissions are scored one at a time, in the order of their admission. Admission holds
+    the team's lock, so an earlier id is never committed later.
     """
     earlier, its_evaluation = aliased(Submission), aliased(Evaluation)
     return exists().where(
@@ -118,7 +123,7 @@ def _has_earlier_unfinished() -> Exists:
 
 
 def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) -> int:
-    """Returns how many of the models have yet to run."""
+    """Add the evaluation's runs on one task. Returns how many have no reusable result."""
     models = list(version.manifest["models"])
     if evaluation.kind is Kind.TRIAL:
         models = models[:1]
@@ -158,7 +163,7 @@ def _inherited_outcomes(
 def reusable_outcomes(
     session: Session, earlier: TaskRun, content: Manifest, pin: Pin
 ) -> dict[str, dict[str, Any]]:
-    """By model, the columns of the earlier runs that hold for this content and this pin too."""
+    """The results of an earlier task run that are valid for this content and pin, by model."""
     unchanged = content.unchanged_models(Manifest(**earlier.task_version.manifest))
     framework = earlier.evaluation.submission.framework
     kept = ("model", "verdict", "value", "seconds", "peak_memory_bytes", "worker", "runtime")

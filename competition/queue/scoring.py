@@ -1,4 +1,4 @@
-"""Turns an evaluation's values into its score and its error, outside any sandbox and any lock."""
+"""Computes an evaluation's score and standard error, outside any sandbox and any lock."""
 
 from datetime import timedelta
 
@@ -34,7 +34,7 @@ def score_ready(platform: Platform) -> None:
 
 
 def score_evaluation(platform: Platform, evaluation_id: int) -> None:
-    """Two processes may both compute a score; the first stores it."""
+    """Score an evaluation that has all its values. If two processes do, the first stores it."""
     assessment: Assessment | None = None
     with platform.reading() as session:
         submission_id = session.get_one(Evaluation, evaluation_id).submission_id
@@ -69,7 +69,10 @@ def score_evaluation(platform: Platform, evaluation_id: int) -> None:
 
 
 def _should_retry(platform: Platform, evaluation_id: int) -> bool:
-    """The values took hours and the store may come back, so sweeps try again for a while."""
+    """Note that the store failed, and say whether a later sweep should try again.
+
+    The values may have taken hours, so they are kept for `STORE_OUTAGE_TIMEOUT`.
+    """
     with platform.writing() as session:
         evaluation, now = lock(session, Evaluation, evaluation_id), database_now(session)
         evaluation.unscorable_since = evaluation.unscorable_since or now

@@ -30,7 +30,7 @@ def open_evaluation(
     is_official: bool = True,
     source: Evaluation | None = None,
 ) -> Evaluation:
-    """A new evaluation, waiting, under the limits that its phase has now.
+    """Create a waiting evaluation, with the limits that its phase has now.
 
     One that is not official is a re-run, which becomes official when it completes.
     """
@@ -54,7 +54,10 @@ def open_evaluation(
 
 
 def unfinished_evaluation(session: Session, submission: Submission) -> Evaluation | None:
-    """Locked. A submission has at most one, and is read afresh, as a slot may have charged it."""
+    """Lock and return the submission's unfinished evaluation. It has at most one.
+
+    The submission is read again, because a slot may have changed its charge.
+    """
     unfinished = select(Evaluation.id).where(
         Evaluation.submission_id == submission.id, Evaluation.state != EvaluationState.FINISHED
     )
@@ -68,7 +71,7 @@ def unfinished_evaluation(session: Session, submission: Submission) -> Evaluatio
 
 
 def lock_unfinished(session: Session, phase: Phase) -> None:
-    """From here on, none of the phase's evaluations starts, gains a value or ends."""
+    """Lock the phase's unfinished evaluations, so that none starts, gains a value or ends."""
     busy = select(Submission).filter_by(phase=phase).join(Evaluation)
     for submission in session.scalars(busy.where(Evaluation.state.in_(UNFINISHED))).all():
         unfinished_evaluation(session, submission)
@@ -88,7 +91,10 @@ def finish(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
 
 
 def cancel_official(session: Session, submission: Submission) -> None:
-    """A re-run goes on, since it may be what brings a score up to date with the tasks."""
+    """Cancel the submission's official evaluation, if it is unfinished.
+
+    A re-run continues, because it may be what brings a score up to date with the tasks.
+    """
     evaluation = unfinished_evaluation(session, submission)
     if evaluation and evaluation.is_official:
         finish(session, evaluation, Verdict.CANCELLED)
@@ -97,7 +103,8 @@ def cancel_official(session: Session, submission: Submission) -> None:
 def cancel_unsupported(session: Session, evaluation: Evaluation) -> None:
     """End a locked evaluation whose framework a task rules out, at no cost to its team.
 
-    It replaces an earlier result that is due to run again, which it now never could.
+    A re-run that is cancelled so also replaces the earlier result, if that has a score or was due
+    to run again.
     """
     _close(session, evaluation, Verdict.CANCELLED)
     submission = evaluation.submission
@@ -125,13 +132,14 @@ def withdraw(session: Session, submission: Submission) -> None:
 def restart(session: Session, evaluation: Evaluation, source: Evaluation | None = None) -> None:
     """Replace a locked, scored evaluation by one on the current tasks and runtime.
 
-    That keeps the values which still hold: its own, or else those of `source`.
+    The new one reuses the values that are still valid, from `source` or else from the old one.
     """
     _close(session, evaluation, Verdict.CANCELLED)
     _open_successor(session, evaluation, source=source or evaluation)
 
 
 def _close(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
+    """Mark an evaluation as finished, drop its open runs, and add up its time."""
     its_runs = ModelRun.task_run_id.in_(select(TaskRun.id).filter_by(evaluation_id=evaluation.id))
     now = database_now(session)
     cut_off = session.scalars(select(ModelRun).where(its_runs, ModelRun.state == RunState.LEASED))
@@ -157,6 +165,7 @@ def _make_official(session: Session, evaluation: Evaluation) -> None:
 
 
 def _open_successor(session: Session, evaluation: Evaluation, source: Evaluation | None) -> None:
+    """Open the scored evaluation that follows this one, and is official if this one was."""
     is_official, evaluation.is_official = evaluation.is_official, False
     session.flush()
     open_evaluation(

@@ -1,4 +1,4 @@
-"""The whole site's queue at a glance: how much waits, whether it moves, and when it should end."""
+"""The status of the site's queue: how much waits, whether it advances, and when it should end."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -30,10 +30,10 @@ from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 
 STALL_WARNING_AFTER = timedelta(seconds=60)
-"""With workers alive, how long work may lie untouched before that is worth a warning."""
+"""With workers alive, how long work may go without a result before there is a warning."""
 
 _ModelsLeft = Counter[tuple[RuntimeProfile, int | None]]
-"""By pinned profile and evaluation. Those without an evaluation have no runs yet."""
+"""Counts models by pinned profile and evaluation id. The id is None if they have no runs yet."""
 
 _PACE_SAMPLE = 50
 _IS_SCHEDULED = Evaluation.state.in_(
@@ -43,11 +43,12 @@ _IS_SCHEDULED = Evaluation.state.in_(
 
 @dataclass(frozen=True)
 class QueueStatus:
-    """`evaluations` counts the unfinished by state. `warning` says why the queue stands still.
+    """The queue's counts, its estimated end, and a `warning` if it is not advancing.
 
-    `missing_frameworks` are those that work needs and the running workers lack, and
-    `missing_runtimes` describes the pins that none with the framework matches. `drain_seconds`
-    is unknown while there are any of either, without a slot, or before any model has been timed.
+    `evaluations` counts the unfinished ones by state. `missing_frameworks` are those that work
+    needs and the running workers lack, and `missing_runtimes` describes the pins that no worker
+    with the framework matches. `drain_seconds` is None while either list has an item, without a
+    slot, or before any model has been timed.
     """
 
     evaluations: dict[str, int]
@@ -103,6 +104,7 @@ def queue_status(session: Session) -> QueueStatus:
 
 
 def unfinished_evaluations(session: Session) -> dict[str, int]:
+    """How many evaluations are in each unfinished state."""
     counts = session.execute(
         select(Evaluation.state, func.count())
         .where(Evaluation.state.in_(UNFINISHED))
@@ -112,7 +114,7 @@ def unfinished_evaluations(session: Session) -> dict[str, int]:
 
 
 def finished_evaluations(session: Session) -> dict[str, int]:
-    """By verdict, since the site began."""
+    """How many evaluations have ended with each verdict since the site began."""
     counts = dict(
         session.execute(select(Evaluation.verdict, func.count()).group_by(Evaluation.verdict)).all()
     )
@@ -124,7 +126,7 @@ def total_slot_seconds(session: Session) -> float:
 
 
 def _unscheduled_models(session: Session) -> _ModelsLeft:
-    """Those of submissions that are on trial or wait their turn, and so have no runs yet."""
+    """Count the models of submissions that are on trial or waiting, and so have no runs yet."""
     has_no_runs = (Evaluation.state == EvaluationState.WAITING) | (Evaluation.kind == Kind.TRIAL)
     by_phase = session.execute(
         select(Phase, Submission.framework, func.count())
@@ -143,7 +145,10 @@ def _unscheduled_models(session: Session) -> _ModelsLeft:
 
 
 def _drain_seconds(session: Session, left: _ModelsLeft, fleet: Fleet) -> float | None:
-    """An evaluation goes on at its own pace; one that has none yet, at that of the latest."""
+    """Estimate the time until the queue is empty.
+
+    Each evaluation continues at its own pace, or at that of recent ones if it has none yet.
+    """
     if not left:
         return 0
     timed = select(Evaluation.id).where(Evaluation.slot_seconds > 0)
@@ -177,6 +182,7 @@ def _drain_seconds(session: Session, left: _ModelsLeft, fleet: Fleet) -> float |
 
 
 def has_unscorable(session: Session) -> bool:
+    """Whether an evaluation waits to be scored because its reference data cannot be read."""
     waiting = select(Evaluation.id).filter_by(state=EvaluationState.SCORING)
     return session.scalar(waiting.where(Evaluation.unscorable_since.is_not(None))) is not None
 
@@ -191,7 +197,7 @@ def _warning(session: Session, now: datetime, fleet: Fleet) -> str | None:
     )
     if not (fleet.slots or held_since):
         return "Work is waiting, and no worker can take it."
-    # A young lease proves nothing: workers may be taking a model only to hand it back.
+    # A recent lease proves nothing: workers may be taking a model only to hand it back.
     if held_since and now - held_since > STALL_WARNING_AFTER:
         return None
     oldest = _oldest_with_worker(session, fleet)
@@ -206,7 +212,10 @@ def _warning(session: Session, now: datetime, fleet: Fleet) -> str | None:
 
 
 def _oldest_with_worker(session: Session, fleet: Fleet) -> datetime | None:
-    """Work that no running worker can take has a warning of its own."""
+    """When the longest-idle evaluation last advanced, among those that a worker can take.
+
+    The others have a warning of their own.
+    """
     scheduled = session.execute(
         select(Submission.phase_id, Submission.framework, func.min(Evaluation.advanced_at))
         .join(Evaluation)

@@ -1,4 +1,4 @@
-"""Picks up whatever a dead process left lying."""
+"""The periodic sweep, which finishes any step that a dead process left undone."""
 
 from sqlalchemy import select
 

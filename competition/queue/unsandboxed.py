@@ -17,7 +17,7 @@ def needs_sandbox(session: Session, submission_id: int) -> bool:
 
 
 def require_no_untrusted_work(session: Session) -> None:
-    """For a worker without a sandbox to start: such uploads may be from when there was one."""
+    """Raise if untrusted uploads are waiting. They may be from when the site had a sandbox."""
     waiting = session.scalars(
         select(Submission.id)
         .join(Evaluation)

@@ -1,4 +1,4 @@
-"""Why a submission stands still for want of a worker, in words for its team."""
+"""Messages that tell a team why its submission is waiting for a worker."""
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
@@ -13,11 +13,12 @@ NO_WORKER = "No worker is running at the moment."
 
 
 def has_worker(fleet: Fleet, phase: Phase, framework: Framework) -> bool:
+    """Whether a live, healthy worker has the framework and matches the phase's pin."""
     return fleet.slots_for([phase.runtime.pin.profile(framework)]) > 0
 
 
 def waiting_reason(session: Session, fleet: Fleet, submission: Submission) -> str | None:
-    """For one that has an unfinished evaluation."""
+    """Why no worker takes an unfinished submission, or None if it is simply in the queue."""
     if not fleet.slots:
         return NO_WORKER
     if not has_worker(fleet, submission.phase, submission.framework):
@@ -39,7 +40,7 @@ def waiting_reason(session: Session, fleet: Fleet, submission: Submission) -> st
 
 
 def team_waiting_reason(session: Session, fleet: Fleet, phase: Phase, team_id: int) -> str | None:
-    """For the first of the team's submissions that no running worker can take."""
+    """Why the team's submissions are blocked, if no running worker can take one of them."""
     first = session.scalar(_without_worker(fleet, phase, team_id)) if fleet.slots else None
     return _blocking_reason(fleet, first) if first else None
 

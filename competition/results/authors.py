@@ -1,4 +1,4 @@
-"""Whose work a submission is. That stays the same, whoever joins or leaves its team afterwards."""
+"""The authors of a submission, who stay the same whoever joins or leaves its team afterwards."""
 
 from collections import defaultdict
 from collections.abc import Collection

@@ -25,6 +25,7 @@ def task_details(
     *,
     as_participant: bool = False,
 ) -> list[TaskDetail]:
+    """A submission's values and diagnostics on each task whose models the viewer may see."""
     submission, visibility = open_submission(
         session, viewer, submission_id, as_participant=as_participant
     )
@@ -58,7 +59,7 @@ def task_details(
 def _diagnostics(
     stored: dict[str, Any], reference: Reference, values: Mapping[str, float]
 ) -> Diagnostics:
-    """An earlier release stored only some of them."""
+    """Parse stored diagnostics, or compute them if an earlier release stored only some."""
     if "negated_score" in stored:
         return Diagnostics.from_json(stored)
     return diagnose(reference, [values[model] for model in reference.models])

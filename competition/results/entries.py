@@ -22,11 +22,12 @@ _SHOWN_NAME = func.coalesce(Task.chosen_name, Task.name)
 
 @dataclass(frozen=True)
 class Entry:
-    """A baseline has its name for a team, and no rank. The two ids are for its team alone.
+    """A leaderboard's row. A baseline has its name as `team`, and no rank.
 
-    The data supports any rank from `best_rank` to `worst_rank`. `entries` counts its uploads.
-    A statistic is None while it is being worked out. One that `is_outdated` was scored on outdated
-    tasks, and has no rank. One whose `runtime_differs` from the phase's pin keeps its rank.
+    `submission_id` and `team_id` are given only to its team and the organizers. The data supports
+    any rank from `best_rank` to `worst_rank`. `entries` counts the team's uploads. A statistic is
+    None while it is being computed. A row that `is_outdated` was scored on outdated tasks, and has
+    no rank. One whose `runtime_differs` from the phase's pin keeps its rank.
     """
 
     rank: int | None
@@ -54,12 +55,12 @@ class Entry:
 
     @property
     def is_listed_last(self) -> bool:
-        """Its score is compared with no other, so it is listed after the rest."""
+        """Whether its score cannot be compared with the others, so that it follows them."""
         return self.is_outdated and not self.rank
 
 
 def within_chance(score: float | None, chance_95: float | None) -> bool | None:
-    """From the figures as the viewer sees them, so that it tells nothing more."""
+    """Whether a score is no better than chance. Pass rounded figures, so that nothing leaks."""
     return None if score is None or chance_95 is None else is_within_chance(score, chance_95)
 
 
@@ -72,7 +73,7 @@ def make_entry(
     is_outdated: bool,
     rank_range: Sequence[Any] | None = None,
 ) -> Entry:
-    """From a row of `competition.statistics.ranking`, without its task scores and uploads."""
+    """Make an entry from a row of `statistics.ranking`, without task scores and upload counts."""
     evaluation_id, exact, error, submission_id, team_id, name, submitted_at, framework = row
     best_rank, worst_rank, ties_leader = rank_range or (None, None, None)
     score, can_open = visibility.score(exact), visibility.can_open(team_id)
@@ -104,7 +105,10 @@ def with_task_scores(
     rows: Sequence[Entry],
     off_runtime: Sequence[int] | None,
 ) -> list[Entry]:
-    """And with `runtime_differs`: as it is now, unless a published ranking lists `off_runtime`."""
+    """Add the rows' task scores, and `runtime_differs`.
+
+    That is read from the evaluations, unless a published ranking gives their ids as `off_runtime`.
+    """
     runs = defaultdict(list)
     query = _task_runs(rows).join(Evaluation, TaskRun.evaluation)
     for run in session.execute(query.add_columns(Evaluation.runtime_differs).order_by(_SHOWN_NAME)):
@@ -128,7 +132,7 @@ def with_task_scores(
 def with_one_task(
     session: Session, visibility: Visibility, rows: Sequence[Entry], task: str
 ) -> list[Entry]:
-    """Enough to sort by, and several times quicker than all the tasks."""
+    """Add the scores of one task, to sort by. This is several times quicker than all tasks."""
     runs = session.execute(_task_runs(rows).where(_SHOWN_NAME.in_([task])))
     scores = {run.evaluation_id: visibility.score(run.score) for run in runs}
     return [replace(row, tasks={task: scores.get(row.evaluation_id)}) for row in rows]
@@ -147,7 +151,7 @@ def _task_runs(rows: Sequence[Entry]) -> Select[*tuple[Any, ...]]:
 
 
 def with_uploads(session: Session, phase: Phase, rows: Sequence[Entry]) -> list[Entry]:
-    """How many each team has made and the time of its last, whatever became of them."""
+    """Add each team's number of uploads and the time of its last, whatever their results."""
     upload = aliased(Submission)
     found = session.connection().execute(
         select(Evaluation.id, func.count(), func.max(upload.submitted_at))

@@ -1,4 +1,4 @@
-"""A team's way through a phase, for the team and the organizers."""
+"""A team's submissions to a phase over time, for the team and the organizers."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,9 +15,10 @@ from competition.tables import Evaluation, Phase, Submission, TaskRun, Team, Use
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt(Summary):
-    """`is_record` says that it beat the team's earlier ones, as far as the viewer can see.
+    """A submission in a team's history.
 
-    An outdated score is compared with none.
+    `is_record` says that it beat the team's earlier ones, as far as the viewer can see. An outdated
+    score is compared with none.
     """
 
     tasks: dict[str, float | None]
@@ -26,7 +27,7 @@ class Attempt(Summary):
 
 @dataclass(frozen=True)
 class History:
-    """The oldest first."""
+    """A team's submissions to a phase, the oldest first."""
 
     team: str
     tasks: list[str]

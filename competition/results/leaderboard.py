@@ -1,7 +1,7 @@
-"""A phase's ranking as one viewer may see it, with how sure it is.
+"""A phase's ranking and its uncertainty, as one viewer may see them.
 
-Until it is published, scores and ranks are read afresh, and what the sweep worked out is shown only
-while it is still true. Afterwards it is the published ranking, or one of its revisions.
+Until it is published, scores and ranks are read on each request, and the sweep's statistics are
+shown only while they still match. Afterwards it is the published ranking, or one of its revisions.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -43,11 +43,12 @@ class Record:
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """`entries` are the teams' and `baselines` the organizers'. `rows` has both, best first.
+    """A phase's ranking. `rows` has the teams' `entries` and the `baselines`, best first.
 
     Outdated rows follow the others, by name. `rescoring` counts the submissions that are running
     again. With `ladder`, all of it derives from the accepted steps. A published one is the
-    `revision` of that number among its `revisions`, and `off_runtime` has its frozen marks.
+    `revision` of that number among its `revisions`, and `off_runtime` lists the evaluations whose
+    runtime differed from the pin when it was published.
     """
 
     sealed: bool
@@ -93,7 +94,7 @@ def leaderboard(
 def leaderboard_outline(
     session: Session, phase: Phase, visibility: Visibility, revision: int | None
 ) -> Leaderboard:
-    """Without the rows' task scores and uploads, which a page needs for only a few."""
+    """The leaderboard without task scores and upload counts, which a page needs for few rows."""
     ranking = published_ranking(session, phase, revision)
     if not visibility.sees_scores:
         return Leaderboard(sealed=True, rescoring=0, tasks=[], rows=[])
@@ -204,7 +205,7 @@ def _task_chance(session: Session, visibility: Visibility, versions: dict[str, i
 
 
 def _records(visibility: Visibility, best_first: Iterable[AnyRow]) -> list[Record]:
-    """The oldest first."""
+    """The entries that led for a time, the oldest first."""
     found = [
         Record(row.name, visibility.score(row.score) or 0, row.submitted_at) for row in best_first
     ]

@@ -1,4 +1,4 @@
-"""A leaderboard searched, sorted and exported. It orders only what the viewer sees already."""
+"""Searches, sorts and exports a leaderboard, using only what the viewer can already see."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ _COLUMNS = (
 
 
 class RevisionChoice(BaseModel):
-    """Of a published ranking. By default the latest."""
+    """Which revision of a published ranking to show. By default the latest."""
 
     revision: int | None = Field(default=None, ge=1, le=10**6)
 
@@ -50,7 +50,7 @@ class LeaderboardQuery(Paging, RevisionChoice):
     reverse: bool = False
 
     def arrange(self, rows: Sequence[Entry]) -> list[Entry]:
-        """Rows that are equal keep the order of their ranks. No score orders an outdated one."""
+        """Search and sort the rows. Ties stay in rank order. Outdated scores are not compared."""
         wanted = name_key(self.search)
         found = [row for row in rows if wanted in _name_key(row.team)] if wanted else list(rows)
         keys: dict[str, Callable[[Entry], Any]] = {
@@ -110,7 +110,7 @@ def export_leaderboard(
 
 
 def leaderboard_csv(board: Leaderboard, filename: str) -> Download:
-    """Every row. A baseline has no rank, and neither has an outdated entry."""
+    """The leaderboard as a CSV file. Baselines and outdated entries have no rank."""
     by_task = [f"{task} {what}" for task in board.tasks for what in ("score", "standard_error")]
     header = [*_COLUMNS, "chance_95", "submitted_at", "last_upload_at", *by_task]
     header += ["is_outdated", "framework", "runtime_differs", "is_baseline", "revision"]

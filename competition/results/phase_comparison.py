@@ -1,4 +1,4 @@
-"""A phase's leaderboard against that of the phase before it: how much of each score held."""
+"""Compares a phase's leaderboard with that of the phase before it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Shift:
 
     @property
     def change(self) -> float | None:
-        """An outdated score has none."""
+        """The later score minus the earlier one, or None if either is outdated."""
         if self.before.is_outdated or self.after.is_outdated:
             return None
         return round((self.after.score or 0) - (self.before.score or 0), 10)
@@ -54,7 +54,7 @@ class Shift:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`shifts` are in the order of the later phase, and there are none until both are published."""
+    """Two phases. `shifts` are in the later one's order, and empty until both are published."""
 
     before: str
     after: str
@@ -138,5 +138,5 @@ def _same_programs(
 
 
 def _entrant(row: Entry) -> tuple[str, bool]:
-    """A baseline may have a team's name."""
+    """A key for the row's team or baseline, since a baseline may have a team's name."""
     return row.team, row.is_baseline

@@ -1,4 +1,4 @@
-"""Submissions as one viewer may see them. A report holds nothing that must then be hidden."""
+"""Submissions as one viewer may see them. Whatever a report holds is safe to show that viewer."""
 
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
@@ -34,6 +34,8 @@ from tasks_data.runtime.frameworks import Framework
 
 
 class State(StrEnum):
+    """A submission's state, as participants see it."""
+
     WAITING_FOR_TASKS = "waiting_for_tasks"
     QUEUED = "queued"
     TRIAL = "trial"
@@ -42,6 +44,8 @@ class State(StrEnum):
 
 
 class Step(StrEnum):
+    """Whether the Ladder accepted a scored submission as a step."""
+
     ACCEPTED = "accepted"
     WITHHELD = "withheld"
     PENDING = "pending"
@@ -49,10 +53,11 @@ class Step(StrEnum):
 
 @dataclass(frozen=True)
 class Summary:
-    """`team` is None for a baseline, and `verdict` until the end. `disqualified` is the reason.
+    """A submission as it is listed.
 
-    `step` says where a scored submission stands with the Ladder, in a phase that is on one.
-    A score that `is_outdated` is from tasks that have since changed, or await a correction.
+    `team` is None for a baseline, and `verdict` until the end. `disqualified` is the reason. `step`
+    is set for a scored submission in a phase that is on a Ladder. A score that `is_outdated` is
+    from tasks that have since changed, or await a correction.
     """
 
     id: int
@@ -93,6 +98,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class RunReport:
+    """One model's run, with its log and the limits that applied."""
+
     task: str
     model: str
     verdict: Verdict
@@ -107,9 +114,10 @@ class RunReport:
 
 @dataclass(frozen=True)
 class Report(Summary):
-    """`failure` is the hidden model on which it failed, for organizers.
+    """A submission in full.
 
-    `worker_is_alive` speaks of the workers that have its framework and match its phase's pin.
+    `failure` is the hidden model on which it failed, for organizers. `worker_is_alive` counts only
+    workers that have its framework and match its phase's pin.
     """
 
     competition: str
@@ -136,14 +144,14 @@ class Report(Summary):
 
     @property
     def worst_task(self) -> str | None:
-        """By the scores as the viewer sees them."""
+        """The task with the lowest score, by the scores as the viewer sees them."""
         return min(self.tasks, key=self.tasks.__getitem__, default=None)
 
 
 def list_submissions(
     session: Session, viewer: User, phase: Phase, paging: Paging, *, as_participant: bool = False
 ) -> Paged[Summary]:
-    """The viewer's team's, or all for an organizer. The newest first."""
+    """A page of the viewer's team's submissions, or of all for an organizer. The newest first."""
     visibility = visibility_of(session, viewer, phase, as_participant=as_participant)
     query = (
         select(Submission)
@@ -212,7 +220,7 @@ def report_submission(
 
 
 def shown_runs(evaluation: Evaluation, visibility: Visibility) -> dict[str, TaskRun]:
-    """By the task's shown name, those whose score the viewer sees."""
+    """The task runs whose scores the viewer may see, by the task's shown name."""
     return {
         task_run.task_version.task.shown_name: task_run
         for task_run in evaluation.task_runs
@@ -296,7 +304,7 @@ def _deciding_run(
         .join(TaskRun)
         .where(TaskRun.evaluation_id == evaluation.id, ModelRun.verdict == evaluation.verdict)
     ).first()
-    # The text of our own fault describes the worker, which is no business of a participant's.
+    # The text of a platform fault describes the worker, so participants do not get it.
     if found is None or (evaluation.verdict.is_our_fault and not visibility.sees_everything):
         return None
     run, task_run = found

@@ -1,1 +1,1 @@
-"""How sure the scores are. Worked out at scoring time or by the sweep, never for a visitor."""
+"""Rankings and their uncertainty. Statistics are computed by scoring and sweeps, not by pages."""

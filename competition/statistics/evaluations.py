@@ -21,7 +21,7 @@ from tasks_data.reference import Reference, parse_reference
 
 @dataclass(frozen=True)
 class Assessment:
-    """By the task's name."""
+    """An evaluation's scores, standard errors and diagnostics, by task name."""
 
     scores: Scores
     estimate: Estimate
@@ -55,6 +55,7 @@ def assess(session: Session, store: FileStore, evaluation_id: int) -> Assessment
 def assess_values(
     references: Mapping[str, Reference], values: Mapping[str, Mapping[str, float]]
 ) -> Assessment:
+    """Score a measure's values, which are given by task name and model name."""
     scores = score_submission(references, values)
     influences, diagnostics = {}, {}
     for name, reference in references.items():
@@ -65,6 +66,7 @@ def assess_values(
 
 
 def reference_of(store: FileStore, version: TaskVersion) -> Reference:
+    """Read a task version's reference data from the store."""
     return _parsed(store.read(version.manifest["reference"]), version.task.name)
 
 
@@ -72,7 +74,10 @@ _parsed = lru_cache(maxsize=32)(parse_reference)
 
 
 def estimates_of(session: Session, evaluation_ids: Collection[int]) -> dict[int, Estimate]:
-    """Of those that have their statistics. They are paired on the same version of a task."""
+    """The stored estimates, by evaluation id. Those without statistics are left out.
+
+    Their influences are keyed by task version, so only scores on the same version are paired.
+    """
     scores: dict[int, float] = {}
     influences: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
     for evaluation_id, score, version_id, stored in session.execute(

@@ -50,7 +50,10 @@ def update_ladder(platform: Platform, phase_id: int, of: Submission | None = Non
 def _ladders(
     session: Session, phase: Phase, whose: ColumnElement[bool]
 ) -> list[list[_ScoredSubmission]]:
-    """One for each team. Each baseline stands alone, so it is a step."""
+    """Each team's scored submissions, in the order of their first scores.
+
+    Each baseline has a list of its own, so it is always a step.
+    """
     any_run = aliased(Evaluation)
     first_scored = (
         select(func.min(any_run.finished_at))
@@ -71,7 +74,7 @@ def _ladders(
 
 
 def _decide(session: Session, ladder: Sequence[_ScoredSubmission]) -> list[dict[str, Any]]:
-    """The decisions that are missing, or rest on other evaluations than today's."""
+    """Decide anew where a decision is missing, or compared evaluations that have been replaced."""
     decisions: list[dict[str, Any]] = []
     estimates: dict[int, Estimate] = {}
     step_id = 0
@@ -100,7 +103,7 @@ def _teams_with_reruns(session: Session, phase_id: int) -> set[int | None]:
 
 
 def _versions(session: Session, ladder: Sequence[_ScoredSubmission]) -> dict[int, list[int]]:
-    """Of the tasks on which each evaluation was scored."""
+    """By evaluation, the ids of the task versions on which it was scored."""
     versions = defaultdict(list)
     for evaluation_id, version_id in session.execute(
         select(TaskRun.evaluation_id, TaskRun.task_version_id)

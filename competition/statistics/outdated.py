@@ -1,7 +1,7 @@
-"""Results that have to be computed again, because the tasks or the runtime have changed.
+"""Finds the results that have to be computed again.
 
-So must scores against reference data that cannot be right, once it is corrected, and runs that
-ended in a fault of ours.
+The causes are a change of the tasks or the runtime, a correction of impossible reference data, and
+a platform fault.
 """
 
 from collections import defaultdict
@@ -34,7 +34,7 @@ HAS_DUPLICATE_WITH_RESULT = exists().where(
     _ITS_RESULT.score.is_not(None)
     | (_ITS_RESULT.outdated_at.is_(None) & ~_ITS_RESULT.runtime_differs),
 )
-"""The team's same files have a score, a failure that stands, or a first run under way."""
+"""The team has a duplicate with a score, a failure that is final, or a first run under way."""
 
 _IS_DUE = (NEEDS_RERUN | (Evaluation.verdict == Verdict.PLATFORM_FAULT)) & (
     Evaluation.score.is_not(None) | ~HAS_DUPLICATE_WITH_RESULT
@@ -42,7 +42,7 @@ _IS_DUE = (NEEDS_RERUN | (Evaluation.verdict == Verdict.PLATFORM_FAULT)) & (
 
 
 def mark_outdated(session: Session, phase: Phase) -> None:
-    """Bring `outdated_at` into line with the tasks. The phase's unfinished runs are locked."""
+    """Set or clear `outdated_at` on the phase's scores. Its unfinished runs must be locked."""
     versions: dict[tuple[int, bool], set[int]] = defaultdict(set)
     for evaluation_id, is_marked, version_id in session.execute(
         select(Evaluation.id, IS_OUTDATED, TaskRun.task_version_id)
@@ -64,6 +64,7 @@ def mark_outdated(session: Session, phase: Phase) -> None:
 
 
 def reference_obstacle(phase: Phase) -> str | None:
+    """Why no score in the phase counts, if a task's reference data is impossible."""
     if names := [task.name for task in phase.unscorable_tasks]:
         return (
             f"The reference data of {listing(names)} cannot be right, so no score in {phase.title} "
@@ -82,7 +83,7 @@ def awaiting_rerun(
 
 
 def blocking_submissions(session: Session, phase: Phase) -> list[int]:
-    """Those that await a re-run and could then take a rank, which a baseline cannot."""
+    """The teams' submissions that await a re-run. A baseline has no rank, so never blocks."""
     of_teams = awaiting_rerun(session, phase, Submission.team_id.is_not(None))
     return [evaluation.submission_id for evaluation in of_teams]
 

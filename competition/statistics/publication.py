@@ -1,8 +1,8 @@
-"""A published ranking never changes. A later change makes a revision, with a date and a reason.
+"""Stores published rankings. Each is immutable: a later change adds a dated revision.
 
-A disqualification or its undoing makes one at once, from the published scores. New scores wait
-until all of the phase's are up to date, and then make one together. Whoever writes here holds the
-competition's row, as an organizer's act does, or shares it and holds the phase's.
+A disqualification or reinstatement makes a revision at once, from the published scores. New scores
+wait until all of the phase's are up to date, and then make one together. A writer must lock the
+competition's row exclusively, as an audited transaction does, or share it and lock the phase's.
 """
 
 from collections import defaultdict
@@ -29,7 +29,7 @@ from competition.tables import Competition, Evaluation, Phase, PublishedRanking,
 
 @dataclass(frozen=True)
 class Publication:
-    """The first is the phase's publication, and each later one a revision."""
+    """One version of a published ranking. Number 1 is the original, and the rest are revisions."""
 
     number: int
     created_at: datetime
@@ -37,7 +37,7 @@ class Publication:
 
 
 def publications(session: Session, phase: Phase) -> list[Publication]:
-    """The oldest first."""
+    """The versions of a phase's published ranking, the oldest first."""
     columns = select(PublishedRanking.number, PublishedRanking.created_at, PublishedRanking.reason)
     rows = session.execute(columns.filter_by(phase_id=phase.id).order_by(PublishedRanking.number))
     return [Publication(*row) for row in rows]
@@ -51,7 +51,7 @@ def published_at(session: Session, phase: Phase) -> datetime | None:
 def published_ranking(
     session: Session, phase: Phase, number: int | None = None
 ) -> PublishedRanking | None:
-    """By default the latest, which an unpublished phase lacks."""
+    """The ranking with this number, or by default the latest. None if the phase is unpublished."""
     query = select(PublishedRanking).filter_by(phase_id=phase.id)
     if number is None:
         latest = query.order_by(PublishedRanking.number.desc()).limit(1)
@@ -62,7 +62,7 @@ def published_ranking(
 
 
 def public_reason(what_happened: str, reason: str = "") -> str:
-    """One line: what the site knows, and then what the organizers add."""
+    """A revision's public reason: what happened, and then what the organizers add."""
     return f"{what_happened}: {clean_reason(reason)}" if reason.strip() else f"{what_happened}."
 
 
@@ -91,19 +91,20 @@ def publish_scores(session: Session, phase: Phase, reason: str) -> None:
 
 
 def revise_now(session: Session, phase: Phase, reason: str) -> None:
-    """After a disqualification or its undoing. An unpublished phase is left alone."""
+    """Publish a revision after a disqualification or reinstatement, if the phase is published."""
     if last := published_ranking(session, phase):
         _add_ranking(session, phase, reason, last.versions, last.outdated, last.runtime_differs)
 
 
 def revise_after_runs(phase: Phase, reason: str) -> None:
-    """For a change that brings new scores. An unpublished phase is left alone."""
+    """Ask for a revision once the new scores are in, if the phase is published."""
     reasons = (phase.revision_reason or "").splitlines()
     if phase.is_published and reason not in reasons:
         phase.revision_reason = "\n".join([*reasons, reason])
 
 
 def publish_due_revisions(platform: Platform) -> None:
+    """Publish the revisions that `revise_after_runs` asked for and whose runs have ended."""
     with platform.reading() as session:
         waiting = session.scalars(select(Phase).where(Phase.revision_reason.is_not(None))).all()
         due = [
@@ -136,7 +137,7 @@ def _add_ranking(
     outdated: list[int],
     runtime_differs: list[int],
 ) -> None:
-    """Unless it would be the same as the last."""
+    """Store the published scores' ranking, unless it would look the same as the last."""
     best_first = session.execute(
         published_submissions(phase).with_only_columns(
             Evaluation.id, Submission.team_id, Submission.submitted_at, maintain_column_froms=True
@@ -160,7 +161,7 @@ def _add_ranking(
 
 
 def _content(session: Session, ranking: PublishedRanking) -> list[object]:
-    """What its readers see, which is not from which run a score came."""
+    """What readers see of a ranking, which leaves out the evaluation that gave each score."""
     shown: dict[int, list[object]] = defaultdict(list)
     for key, *scores in session.execute(
         select(Evaluation.id, Evaluation.submission_id, Evaluation.score, TaskRun.score)

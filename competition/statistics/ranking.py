@@ -1,4 +1,4 @@
-"""Each team's best submission, ranked at full precision. The earlier upload wins a tie.
+"""Queries that rank each team's best submission at full precision. The earlier upload wins a tie.
 
 Only scores from the present versions of the tasks are compared.
 """
@@ -35,10 +35,10 @@ _ENTRY = (
 
 @dataclass(frozen=True)
 class BoardStatistics:
-    """What the sweep last found. Entries are named by their evaluations' ids.
+    """A leaderboard's statistics, as the sweep last computed them. Ids are of evaluations.
 
-    `ranges` holds a `scoring_program.comparison.RankRange` for each of the `ranked`.
-    `records` each led the phase for a time. `chance_95` is for the average over `versions`.
+    `ranges` holds a `scoring_program.comparison.RankRange` for each of the `ranked`. `records` are
+    the entries that led the phase for a time. `chance_95` is for the average over `versions`.
     """
 
     ranked: list[int] = field(default_factory=list)
@@ -48,6 +48,7 @@ class BoardStatistics:
     chance_95: float | None = None
 
     def chance_for(self, versions: list[int]) -> float | None:
+        """The chance level, if it was computed for these task versions."""
         return self.chance_95 if sorted(versions) == self.versions else None
 
 
@@ -57,7 +58,7 @@ def stored_statistics(session: Session, phase: Phase, steps_only: bool) -> Board
 
 
 def current_versions(phase: Phase) -> list[int]:
-    """Of the tasks that have their content."""
+    """The sorted ids of the current versions of the phase's tasks."""
     return sorted(task.version.id for task in phase.scored_tasks if task.version)
 
 
@@ -67,17 +68,17 @@ def rankable_submissions(phase: Phase, steps_only: bool = False) -> Select[Submi
 
 
 def published_submissions(phase: Phase) -> Select[Submission, Evaluation]:
-    """With the scores that they had when the ranking was last published, best first."""
+    """The phase's submissions with their last published scores, best first."""
     return _eligible(phase).where(Evaluation.is_published).order_by(*_BEST_FIRST)
 
 
 def scored_submissions(phase: Phase) -> Select[Submission, Evaluation]:
-    """All with a score, outdated or not. In no order, as those must not be compared."""
+    """The submissions with a score. They are in no order, as outdated ones cannot be compared."""
     return _eligible(phase).where(_IS_SCORE)
 
 
 def official_results(phase: Phase) -> Select[Submission, Evaluation]:
-    """All that are not disqualified, with or without a score, in no order."""
+    """The submissions that are not disqualified, with their official evaluations, in no order."""
     return _eligible(phase).where(Evaluation.is_official)
 
 
@@ -120,7 +121,7 @@ def _best_entries(competition_id: int, phase_id: int, steps_only: bool) -> Selec
 
 
 def outdated_entries(session: Session, phase: Phase, steps_only: bool) -> list[AnyRow]:
-    """For each team and baseline, its best on the last tasks on which it had outdated scores."""
+    """The best outdated score of each team and baseline, from the latest tasks that gave it one."""
     if not _count_in(session, phase, IS_OUTDATED):
         return []
     query = scored_submissions(phase).with_only_columns(*_ENTRY, maintain_column_froms=True)
@@ -131,7 +132,7 @@ def outdated_entries(session: Session, phase: Phase, steps_only: bool) -> list[A
 
 
 def entries_by_id(session: Session, evaluation_ids: Sequence[int]) -> list[AnyRow]:
-    """In the given order, whatever has become of them."""
+    """The rows of these evaluations in the given order, even if disqualified or replaced since."""
     rows = session.connection().execute(_entries(evaluation_ids))
     found = {row.id: row for row in rows}
     return [found[key] for key in evaluation_ids]
@@ -140,7 +141,7 @@ def entries_by_id(session: Session, evaluation_ids: Sequence[int]) -> list[AnyRo
 def still_counting(
     session: Session, evaluation_ids: Sequence[int], steps_only: bool
 ) -> Sequence[AnyRow]:
-    """Of these entries, best first."""
+    """Those of these entries that can still be ranked, best first."""
     query = _entries(evaluation_ids).where(_counts(steps_only), Team.disqualified.is_(None))
     return session.execute(query.order_by(*_BEST_FIRST)).all()
 
@@ -168,6 +169,7 @@ def leaders(best_first: Iterable[AnyRow]) -> Iterator[AnyRow]:
 
 
 def count_rescoring(session: Session, phase: Phase) -> int:
+    """How many of the phase's submissions are running again."""
     return _count_in(session, phase, IS_RERUNNING)
 
 

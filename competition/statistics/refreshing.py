@@ -1,4 +1,4 @@
-"""Keeps the stored statistics true to the records, whatever changed them."""
+"""Keeps the stored statistics up to date with the scores, whatever changed them."""
 
 from dataclasses import asdict, astuple
 
@@ -27,7 +27,7 @@ _PRIME = 2**31 - 1
 
 
 def refresh_statistics(platform: Platform) -> None:
-    """Safe in several processes at once. It computes outside any lock, and only what is stale."""
+    """Recompute the stale statistics, outside any lock. Several processes may do so at once."""
     compute_missing_fitness(platform, _BACKLOG_SECONDS)
     with platform.reading() as session:
         boards = session.execute(select(Board.phase_id, Board.fingerprint))
@@ -47,7 +47,7 @@ def refresh_statistics(platform: Platform) -> None:
 
 
 def _add_published_statistics(platform: Platform) -> None:
-    """Each once, as soon as its scores have their errors and its tasks their chance levels."""
+    """Give each published ranking its statistics, once its errors and chance levels exist."""
     computed = {}
     with platform.reading() as session:
         lacking = select(PublishedRanking).where(PublishedRanking.statistics.is_(None))
@@ -66,7 +66,11 @@ def _add_published_statistics(platform: Platform) -> None:
 
 
 def _fingerprint(session: Session, phase: Phase) -> str:
-    """Taken before the records are read, so that a board that missed a change is made again."""
+    """A text that changes whenever the phase's statistics would.
+
+    It is taken before the scores are read, so that statistics that missed a change are computed
+    again.
+    """
     scrambled = cast(Evaluation.id, BigInteger) * Evaluation.id % _PRIME
     entries = session.execute(
         rankable_submissions(phase)

@@ -1,4 +1,4 @@
-"""Each version of a task: its chance level, and whether it can separate measures."""
+"""Computes each task version's chance level and fitness: whether it can separate measures."""
 
 import time
 from collections.abc import Collection
@@ -29,7 +29,7 @@ _HAS_FITNESS = exists().where(TaskFitness.task_version_id == TaskVersion.id)
 
 
 def compute_missing_fitness(platform: Platform, seconds: float) -> None:
-    """For about so long. One whose files cannot be read is tried again the next time."""
+    """Work for about `seconds`. A task whose files cannot be read is retried next time."""
     deadline = time.monotonic() + seconds
     with platform.reading() as session:
         new = select(TaskVersion.id).where(~_HAS_FITNESS).order_by(TaskVersion.id.desc())
@@ -46,14 +46,14 @@ def compute_missing_fitness(platform: Platform, seconds: float) -> None:
 
 
 def chance_levels(session: Session, version_ids: Collection[int]) -> dict[int, float | None]:
-    """Of those that have been examined."""
+    """The chance levels by task version, for those whose fitness has been computed."""
     levels = select(TaskFitness.task_version_id, TaskFitness.chance_95)
     found = session.execute(levels.where(TaskFitness.task_version_id.in_(version_ids)))
     return {row.task_version_id: row.chance_95 for row in found}
 
 
 def chance_of_tasks(session: Session, version_ids: Collection[int]) -> float | None:
-    """The chance level of the average over them, once each has been examined."""
+    """The chance level of the average over these task versions, or None if one lacks its own."""
     rows = session.execute(
         select(Task.name, TaskFitness.shuffled)
         .select_from(TaskFitness)

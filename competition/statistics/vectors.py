@@ -1,4 +1,4 @@
-"""Arrays of numbers, as the records hold them."""
+"""Converts arrays of numbers to and from the bytes that the database holds."""
 
 import numpy as np
 

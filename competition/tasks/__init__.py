@@ -1,1 +1,1 @@
-"""A competition's tasks: how they arrive, change and are handed out."""
+"""A competition's tasks: how they are added, changed and downloaded."""

@@ -61,7 +61,7 @@ def propose_archive(
 def propose_path(
     platform: Platform, actor: User, slug: str, phase_slug: str | None, path: str
 ) -> int:
-    """The folder or zip at this path must be there for the workers, too."""
+    """Queue a folder or zip on the server for a check. Workers must have the same path."""
     require_admin(actor, "name a path on the server")
     path = path.strip()
     if not (path.isprintable() and Path(path).is_absolute()):
@@ -72,7 +72,7 @@ def propose_path(
 def propose_reference(
     platform: Platform, actor: User, slug: str, task_id: int, content: bytes
 ) -> int:
-    """Correct a task's `model_configs.json`."""
+    """Propose a corrected `model_configs.json` for a task. Returns the change's id."""
     with audited_transaction(platform, actor, slug) as transaction:
         task = find_task(transaction.session, actor, slug, task_id)
         manifest = content_of(task)
@@ -98,6 +98,7 @@ def propose_reference(
 
 
 def propose_withdrawal(platform: Platform, actor: User, slug: str, task_id: int) -> int:
+    """Propose to take a task out of the competition. Returns the change's id."""
     with audited_transaction(platform, actor, slug) as transaction:
         task = find_task(transaction.session, actor, slug, task_id)
         return _await_confirmation(transaction, task, f"Withdrawal of {task.name}", None)
@@ -117,7 +118,7 @@ def name_task(platform: Platform, actor: User, slug: str, task_id: int, shown: S
 def record_check_result(
     platform: Platform, check: Check, tasks: Mapping[str, Manifest], problems: list[str]
 ) -> None:
-    """Record what a worker found. Sound tasks that move no score are put to use at once."""
+    """Record what a worker found. Valid tasks that change no score are applied at once."""
     with platform.writing() as session:
         competition_id = session.scalar(select(TaskChange.competition_id).where(is_held(check)))
         if competition_id is None:
@@ -150,7 +151,10 @@ def record_check_result(
 def confirm_change(
     platform: Platform, actor: User, slug: str, change_id: int, reason: str = ""
 ) -> None:
-    """`reason` is public, in the revision of a published ranking."""
+    """Apply a change that awaits confirmation, and start rescoring.
+
+    `reason` is public, in the revision of a published ranking.
+    """
     with audited_transaction(platform, actor, slug) as transaction:
         change = find_change(transaction.session, actor, slug, change_id)
         if change.state is not ChangeState.READY:
@@ -191,16 +195,18 @@ def find_change(session: Session, viewer: User, slug: str, change_id: int) -> Ta
 
 
 def list_changes(session: Session, viewer: User, slug: str, paging: Paging) -> Paged[TaskChange]:
-    """The newest first."""
+    """A page of the competition's task changes, the newest first."""
     changes = select(TaskChange).filter_by(competition=organized_competition(session, viewer, slug))
     return paging.of_query(session, changes.order_by(TaskChange.id.desc()))
 
 
 def revision_of(change: TaskChange) -> Revision:
+    """The change's new manifests, by task name."""
     return {name: Manifest(**files) if files else None for name, files in change.tasks.items()}
 
 
 def obstacles_in(revision: Revision) -> Obstacles:
+    """What PyTorch cannot match in the revision's new tasks."""
     return {
         name: new.torch_obstacles for name, new in revision.items() if new and new.torch_obstacles
     }

@@ -1,4 +1,4 @@
-"""Tasks as zips in the 2020 layout. Access belongs to a competition's task, never to a hash."""
+"""Lists tasks and zips them in the 2020 layout. Access is granted by task, never by file hash."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,10 +21,11 @@ from tasks_data.storage import layout
 
 @dataclass(frozen=True)
 class TaskInfo:
-    """A public task has no `phase`, and one that is being prepared has the version 0.
+    """A task as it is listed for one viewer.
 
-    It is known to run on its `frameworks`. `torch_obstacles` is None until it has been examined.
-    Participants know it as `shown_name`, and only organizers get another `name`, its folder's.
+    A public task has no `phase`, and one that is being prepared has the version 0. It is known to
+    run on its `frameworks`. `torch_obstacles` is None until it has been examined. Participants know
+    it as `shown_name`, and only organizers get another `name`, its folder's.
     """
 
     id: int
@@ -41,7 +42,7 @@ class TaskInfo:
 def list_tasks(
     session: Session, viewer: User | None, slug: str, *, as_participant: bool = False
 ) -> list[TaskInfo]:
-    """Those that the viewer may download once they have a team: all of them for an organizer."""
+    """The tasks that the viewer may download once they have a team. Organizers get all."""
     competition = visible_competition(session, viewer, slug)
     sees_all = is_organizer(session, viewer, competition) and not as_participant
     places: list[tuple[Task, str | None]] = [(task, None) for task in competition.public_tasks]
@@ -67,7 +68,7 @@ def list_tasks(
 def download_task(
     session: Session, platform: Platform, user: User, slug: str, task_id: int
 ) -> Download:
-    """An organizer's download is logged. After a team's, the task can never be a hidden one."""
+    """Zip a task. An organizer's download is logged. After a team's, it can never be hidden."""
     competition = visible_competition(session, user, slug)
     organizes = is_organizer(session, user, competition)
     if not organizes:
@@ -90,6 +91,7 @@ def download_task(
 def task_members(
     store: FileStore, name: str, manifest: Manifest, root: str = ""
 ) -> Iterator[Member]:
+    """The paths and streamed contents of a task's files, for a zip."""
     inputs = f"{root}input_data/{name}"
     digests = {f"{root}reference_data/{name}/{layout.REFERENCE_FILE}": manifest.reference}
     for split, shards in (("train", manifest.train_shards), ("test", manifest.test_shards)):

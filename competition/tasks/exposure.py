@@ -1,7 +1,8 @@
-"""Keeps a hidden task from being given away by another place that has it, anywhere on the site.
+"""Keeps a hidden task from being revealed by a copy of it elsewhere on the site.
 
 Two tasks are the same, whatever their names, if they share a model's weights or the reference data.
-A change is refused for the problems that it adds, so those of an earlier release block nothing.
+A change is refused only for the problems that it adds, so those that an earlier release accepted
+block nothing.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -38,7 +39,7 @@ class Exposure(IntEnum):
 
 @dataclass(frozen=True)
 class _Placement:
-    """One that `is_former` was replaced or withdrawn after a team had downloaded it."""
+    """A task's content in one place. `is_former`: replaced or withdrawn after a download."""
 
     competition_id: int
     phase: Phase | None
@@ -63,7 +64,7 @@ class _Placement:
         return {self.content.reference, *(model.weights for model in self.content.models.values())}
 
     def describe(self, competition_id: int) -> str:
-        """For the organizers of that competition, who learn no name from another."""
+        """Name the task for a competition's organizers, who learn no other competition's names."""
         if self.phase is None:
             kind = "public task"
         else:
@@ -77,7 +78,7 @@ class _Placement:
 
 @dataclass(frozen=True)
 class _Problem:
-    """The `hidden` task is given away by the `other`, or with no other by its own recipe."""
+    """The `hidden` task is revealed by the `other`, or with no other by its own recipe."""
 
     hidden: _Placement
     other: _Placement | None
@@ -123,7 +124,7 @@ class _Problem:
 
 @dataclass(frozen=True)
 class DownloadLimits:
-    """What participants must not get, because a hidden task would go with it."""
+    """The tasks and shards that participants must not get, as they would reveal a hidden task."""
 
     withheld: set[Place]
     hidden_shards: set[str]
@@ -131,7 +132,7 @@ class DownloadLimits:
 
 @contextmanager
 def forbid_new_exposure(session: Session, competition: Competition) -> Iterator[None]:
-    """Around any change to a competition's tasks or phases."""
+    """Raise at the end of the block if its changes to tasks or phases reveal a hidden task."""
     before = _problems(_placements(session))
     yield
     lock_all_tasks(session)
@@ -152,7 +153,7 @@ def exposure_conflicts(
 
 
 def existing_exposures(session: Session, competition: Competition) -> list[str]:
-    """Those that an earlier release let in."""
+    """Describe the competition's hidden tasks that an earlier release left revealed."""
     return _added([], _problems(_placements(session)), competition)
 
 
@@ -172,7 +173,10 @@ def download_limits(session: Session) -> DownloadLimits:
 
 
 def _placements(session: Session) -> list[_Placement]:
-    """By columns, as the session's rows may be older than another competition's last change."""
+    """Every current or downloaded task on the site.
+
+    It reads columns, as the session's rows may be older than another competition's last change.
+    """
     phases = {row.id: Phase(**row._asdict()) for row in session.execute(select(*_PHASE_COLUMNS))}
     latest = select(func.max(TaskVersion.id)).group_by(TaskVersion.task_id).correlate(None)
     is_current = TaskVersion.id.in_(latest) & ~Task.withdrawn
@@ -213,7 +217,11 @@ def _problems(placements: list[_Placement]) -> list[_Problem]:
 
 
 def _is_allowed(phase: Phase, other: _Placement) -> bool:
-    """Of two published phases with the same task, one has to be released first."""
+    """Whether a task of this phase may also be in the other, more revealing place.
+
+    A published phase may share it with a released one, because one of them has to be released
+    first.
+    """
     if other.exposure is Exposure.ANSWERS:
         return other.phase is not None and phase.is_published
     return phase.allow_shared_tasks
@@ -222,7 +230,7 @@ def _is_allowed(phase: Phase, other: _Placement) -> bool:
 def _added(
     before: Iterable[_Problem], after: list[_Problem], competition: Competition
 ) -> list[str]:
-    """One sentence for each pair of places."""
+    """Describe the competition's new problems, with one sentence for each pair of places."""
     known = {cause for problem in before for cause in problem.causes}
     sentences: dict[tuple[Place, Place | None], str] = {}
     for problem in sorted(after, key=lambda each: bool(each.other and each.other.is_former)):

@@ -12,7 +12,7 @@ from scoring_program.fitness import Fitness
 
 
 def fitness_by_task(session: Session, viewer: User, slug: str) -> dict[int, Fitness]:
-    """By the task's id, for its current version."""
+    """The fitness of each task's current version, by task id. It may not be computed yet."""
     tasks = organized_competition(session, viewer, slug).tasks
     task_ids = {task.version.id: task.id for task in tasks if task.version and not task.withdrawn}
     found = session.scalars(select(TaskFitness).where(TaskFitness.task_version_id.in_(task_ids)))
@@ -26,6 +26,6 @@ def fitness_of(session: Session, viewer: User, slug: str, task_id: int) -> Fitne
 def gaps_of(
     session: Session, store: FileStore, viewer: User, slug: str, task_id: int
 ) -> list[float]:
-    """In points of accuracy."""
+    """The generalization gaps of a task's models, in points of accuracy."""
     version = find_task(session, viewer, slug, task_id).version
     return [100 * gap for gap in reference_of(store, version).gaps] if version else []

@@ -12,7 +12,7 @@ from competition.tasks.versions import Revision
 def set_shown_names(
     transaction: AuditedTransaction, phase: Phase, names: Mapping[str, str]
 ) -> None:
-    """By the name of its folder. Other tasks keep theirs."""
+    """Set the names that participants see, by folder name. Other tasks keep theirs."""
     tasks = {task.name: task for task in phase.scored_tasks}
     for name, shown in names.items():
         if name not in tasks:

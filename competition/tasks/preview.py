@@ -31,10 +31,10 @@ from tasks_data.reference import Reference, parse_reference
 
 @dataclass(frozen=True)
 class Move:
-    """A team's best score and its rank. Those after are unknown while models have yet to run.
+    """A team's best score and rank, before and after a revision.
 
-    A team that would be left without a score has none either. One whose scores are all outdated
-    has none before.
+    The new ones are None while models have yet to run, or if the team would be left without a
+    score. The old ones are None if its scores are all outdated.
     """
 
     team: str
@@ -46,9 +46,10 @@ class Move:
 
 @dataclass(frozen=True)
 class Preview:
-    """`failed` lists the submissions that have no score and run again with the change.
+    """The effects of a revision of a phase's tasks.
 
-    `unsupported` lists those that would be cancelled, because a task would rule out PyTorch.
+    `failed` lists the submissions that have no score and would run again. `unsupported` lists those
+    that would be cancelled, because a task would rule out PyTorch.
     """
 
     effects: list[str]
@@ -59,7 +60,7 @@ class Preview:
 
 
 def preview_change(session: Session, store: FileStore, change: TaskChange) -> Preview | None:
-    """Only a change that awaits confirmation has one."""
+    """Preview a change that awaits confirmation. Any other gives None."""
     if change.state is not ChangeState.READY:
         return None
     revision = differences(change.competition, change.phase, revision_of(change))

@@ -1,4 +1,4 @@
-"""What a change of a phase's tasks does to its submissions: one plan, to preview and to apply."""
+"""Plans what a change of tasks does to a phase's submissions, both to preview and to apply it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -30,12 +30,15 @@ from tasks_data.runtime.frameworks import Framework
 
 @dataclass
 class RescoringPlan:
-    """`reruns` are scores, `restarts` runs under way, and `unsupported` either kind, to cancel.
+    """The evaluations that a change of tasks affects, by what happens to them.
 
-    `failures` are the official results without a score that no longer stand, and `retries` those
-    of them that have no run under way. By submission that has a score or such a failure, `sources`
-    has the evaluation whose values the new score takes over, and `missing` how many more it needs.
-    `lost` counts the values that the others lose.
+    `reruns` have a score and run again. `restarts` are under way and start again. `unsupported` are
+    of either kind, and are cancelled. `failures` are official failures that the change invalidates,
+    and `retries` those of them that have no run under way.
+
+    For each submission with a score or such a failure, `sources` has the evaluation whose values
+    are reused, and `missing` how many more are needed. `lost` counts the values that the other
+    submissions lose.
     """
 
     reruns: list[Evaluation] = field(default_factory=list)
@@ -53,7 +56,7 @@ class RescoringPlan:
 
 
 def plan_rescoring(session: Session, phase: Phase, tasks: Mapping[str, Manifest]) -> RescoringPlan:
-    """`tasks` is all that the phase has after the change, by name."""
+    """Plan for a phase whose tasks after the change are `tasks`, by name. Writes nothing."""
     of_phase = Submission.phase_id == phase.id
     is_score = Evaluation.is_official & (Evaluation.verdict == Verdict.OK)
     evaluations = session.scalars(
@@ -85,7 +88,7 @@ def plan_rescoring(session: Session, phase: Phase, tasks: Mapping[str, Manifest]
             (plan.reruns if key in scores else plan.retries).append(evaluation)
         elif evaluation.kind is Kind.SCORED and evaluation.state is not EvaluationState.WAITING:
             plan.restarts.append(evaluation)
-        else:  # It takes the tasks as they are when its turn comes.
+        else:  # It takes the tasks as they are when it is scheduled.
             source = session.get(Evaluation, evaluation.source_id or 0)
         if key in results:
             plan.sources[key], plan.missing[key] = source, all_models - reuse.count(source)
@@ -95,7 +98,7 @@ def plan_rescoring(session: Session, phase: Phase, tasks: Mapping[str, Manifest]
 
 
 def apply_rescoring(session: Session, plan: RescoringPlan) -> None:
-    """The plan was made in this transaction, after `lock_unfinished`."""
+    """Apply a plan that was made in this transaction, after `lock_unfinished`."""
     for evaluation in plan.unsupported:
         submission = evaluation.submission
         if evaluation.verdict:
@@ -113,9 +116,11 @@ def apply_rescoring(session: Session, plan: RescoringPlan) -> None:
 def _failures_to_retry(
     session: Session, phase: Phase, tasks: Mapping[str, Manifest]
 ) -> list[Evaluation]:
-    """Those on a model that these tasks lack or change, and those that are owed a run anyway.
+    """The official results without a score that are to run again on these tasks.
 
-    So are uploads that a task had ruled out. For a carried one, the next carry decides.
+    Those are failures on a model that is now gone or changed, results that await a re-run anyway,
+    and uploads that a task had ruled out. For a carried one of the last kind, the next carry
+    decides.
     """
     is_scored_run = Evaluation.kind == Kind.SCORED
     found = set(awaiting_rerun(session, phase, is_scored_run, Evaluation.score.is_(None)))
@@ -154,7 +159,7 @@ class _ReusableValues:
         return sum(map(self._count, source.task_runs)) if source else 0
 
     def count_lost(self, evaluation: Evaluation) -> int:
-        """Of the values that it has for models which the phase keeps."""
+        """How many of its values must be computed again, for models that the phase keeps."""
         have = sum(
             model.verdict is Verdict.OK and model.model in content.models
             for run in evaluation.task_runs

@@ -1,4 +1,4 @@
-"""A task's content never changes: it gets a new version, and the scores follow."""
+"""Changes tasks by adding versions, whose content is immutable, and rescores their phase."""
 
 from collections.abc import Mapping
 
@@ -31,12 +31,14 @@ def tasks_in(competition: Competition, phase: Phase | None) -> dict[str, Task]:
 
 
 def content_of(task: Task | None) -> Manifest | None:
+    """The manifest of a task's current version, or None if there is none."""
     if task is None or task.version is None:
         return None
     return Manifest(**task.version.manifest, torch_obstacles=task.version.torch_obstacles)
 
 
 def set_content(task: Task, manifest: Manifest) -> None:
+    """Add a version to the task, unless it has this content already."""
     if content_of(task) != manifest:
         task.versions.append(
             TaskVersion(manifest=manifest.content(), torch_obstacles=manifest.torch_obstacles)
@@ -44,7 +46,7 @@ def set_content(task: Task, manifest: Manifest) -> None:
 
 
 def differences(competition: Competition, phase: Phase | None, revision: Revision) -> Revision:
-    """The part of a revision that is not so already."""
+    """The part of a revision that differs from the present tasks."""
     tasks = tasks_in(competition, phase)
     return {
         name: manifest
@@ -83,7 +85,10 @@ def contents_after(phase: Phase, revision: Revision) -> dict[str, Manifest]:
 def revise(
     transaction: AuditedTransaction, phase: Phase | None, revision: Revision, reason: str = ""
 ) -> None:
-    """Call `rescore` once the act is committed. `reason` is for a published ranking's revision."""
+    """Apply a revision to a phase's tasks, or to the public ones. Call `rescore` after the commit.
+
+    `reason` is public, in the revision of a published ranking.
+    """
     revision = differences(transaction.competition, phase, revision)
     where = phase.title if phase else "the public tasks"
     for name, manifest in revision.items():
@@ -101,7 +106,7 @@ def revise(
 
 
 def apply_task_change(session: Session, phase: Phase, reason: str = "") -> None:
-    """The phase's tasks have changed in this transaction, and its submissions follow."""
+    """Mark scores as outdated and open re-runs, after this transaction changed the tasks."""
     lock_unfinished(session, phase)
     mark_outdated(session, phase)
     apply_rescoring(session, plan_rescoring(session, phase, contents_after(phase, {})))
@@ -109,7 +114,7 @@ def apply_task_change(session: Session, phase: Phase, reason: str = "") -> None:
 
 
 def rescore(platform: Platform) -> None:
-    """Make a start on what needs no slot. In a large phase, the workers' sweeps do the rest."""
+    """Start the rescoring that needs no worker. In a large phase, sweeps do the rest."""
     schedule_ready(platform)
     score_ready(platform)
     publish_due_revisions(platform)

@@ -1,4 +1,4 @@
-"""A small site with a bit of everything, and what it must still say in every later release.
+"""Fills a small site with every kind of data, and records what later releases must read from it.
 
 To keep the present release's data directory and its backup in tests/released, run in the checkout:
 
