@@ -7,20 +7,28 @@ with Client("https://pgdl.example.org", token) as client:
 
 import time
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
+from api_models import submissions
+from api_models.accounts import Account, Quota, Team
+from api_models.base import PageNumbers
+from api_models.competitions import Competition, CompetitionSummary
+from api_models.leaderboards import Leaderboard, LeaderboardPage
+from api_models.submissions import SubmissionSummary
 from ingestion_program.contract.packing import Packing
 from ingestion_program.contract.submission import read_submission
-from pgdl.responses import Account, Competition, Leaderboard, Quota, Submission, Summary, Team
 from starting_kit.catalog import submission_path
 from tasks_data.base.errors import InputError
 
-T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
+Paged = TypeVar("Paged", bound=PageNumbers)
 
 PAGE_SIZE = 500
 
@@ -29,15 +37,26 @@ _OUTAGE_TIMEOUT_SECONDS = 300
 
 
 class ApiError(InputError):
-    """The site refused, or did not answer, in which case `status` is None."""
+    """A request failed. `status` is the HTTP status, or None if no response came."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
 
 
+class Submission(submissions.Submission):
+    """The API's submission, with one field that the client adds."""
+
+    is_repeat: bool = False
+    """The team had sent the same files before, so `submit` returned that earlier submission."""
+
+
+class _ListPage(PageNumbers, Generic[Model]):
+    items: list[Model]
+
+
 class Client:
-    """Every method raises `ApiError`."""
+    """A connection to one site. A method raises `ApiError` if its request fails."""
 
     def __init__(self, site: str, token: str | None = None) -> None:
         self.site = site_address(site)
@@ -53,24 +72,24 @@ class Client:
         self._http.close()
 
     def me(self) -> Account:
-        return self._read(Account, self._send("GET", "me"))
+        return self._call(Account, "GET", "me")
 
-    def competitions(self) -> list[Competition]:
-        return self._read(list[Competition], self._all("items", "competitions")["items"])
+    def competitions(self) -> list[CompetitionSummary]:
+        return self._list(CompetitionSummary, "competitions")
 
     def competition(self, slug: str) -> Competition:
-        return self._read(Competition, self._send("GET", "competitions", slug))
+        return self._call(Competition, "GET", "competitions", slug)
 
     def create_team(self, competition: str, name: str, *, accept_rules: bool = False) -> Team:
         body = {"name": name, "accept_rules": accept_rules}
-        return self._read(Team, self._send("POST", "competitions", competition, "teams", json=body))
+        return self._call(Team, "POST", "competitions", competition, "teams", json=body)
 
     def join_team(self, invitation: str, *, accept_rules: bool = False) -> Team:
         body = {"accept_rules": accept_rules}
-        return self._read(Team, self._send("POST", "invitations", invitation, json=body))
+        return self._call(Team, "POST", "invitations", invitation, json=body)
 
     def quota(self, competition: str, phase: str) -> Quota:
-        return self._read(Quota, self._send("GET", *_phase(competition, phase), "quota"))
+        return self._call(Quota, "GET", *_phase(competition, phase), "quota")
 
     def submit(
         self,
@@ -82,7 +101,7 @@ class Client:
         framework: str | None = None,
         include: Collection[str] = (),
     ) -> Submission:
-        """`path` is a folder, a zip, a .py file or a starting-kit measure's name.
+        """Upload `path`: a folder, a zip, a .py file or a starting-kit measure's name.
 
         `framework` is "tensorflow" or "torch", and chooses for files that import neither. Hidden
         files, virtual environments and trackers' folders are left out, unless `include` names them.
@@ -98,24 +117,26 @@ class Client:
             # Once it has arrived it counts, however long a busy site takes to answer.
             timeout=httpx.Timeout(_TIMEOUT_SECONDS, read=None),
         )
-        return self._read(Submission, _json(response) | {"is_repeat": response.status_code == 200})
+        submission = self._parse(Submission, response)
+        submission.is_repeat = response.status_code == httpx.codes.OK
+        return submission
 
-    def submissions(self, competition: str, phase: str) -> list[Summary]:
-        found = self._all("items", *_phase(competition, phase), "submissions")
-        return self._read(list[Summary], found["items"])
+    def submissions(self, competition: str, phase: str) -> list[SubmissionSummary]:
+        """Your team's submissions to a phase, the newest first."""
+        return self._list(SubmissionSummary, *_phase(competition, phase), "submissions")
 
     def submission(self, submission_id: int) -> Submission:
-        return self._read(Submission, self._send("GET", "submissions", submission_id))
+        return self._call(Submission, "GET", "submissions", submission_id)
 
     def follow(self, submission_id: int, pause_seconds: float = 1) -> Iterator[Submission]:
-        """Its state after each pause, until it has a verdict. Outlasts a restart of the site."""
+        """Poll a submission until it has a verdict. Retries while the site is down, for 5 min."""
         answered_at, has_waited = time.monotonic(), False
         while True:
             try:
                 submission = self.submission(submission_id)
             except ApiError as error:
-                is_passing = error.status is None or error.status >= 500
-                if not is_passing or time.monotonic() - answered_at > _OUTAGE_TIMEOUT_SECONDS:
+                is_temporary = error.status is None or error.status >= 500
+                if not is_temporary or time.monotonic() - answered_at > _OUTAGE_TIMEOUT_SECONDS:
                     raise
             else:
                 yield submission
@@ -128,26 +149,30 @@ class Client:
             time.sleep(pause_seconds)
 
     def cancel(self, submission_id: int) -> Submission:
-        return self._read(Submission, self._send("POST", "submissions", submission_id, "cancel"))
+        return self._call(Submission, "POST", "submissions", submission_id, "cancel")
 
     def leaderboard(self, competition: str, phase: str, revision: int | None = None) -> Leaderboard:
-        """`revision` chooses an earlier published ranking."""
+        """A phase's whole leaderboard. `revision` chooses an earlier published ranking."""
         query = {} if revision is None else {"revision": revision}
-        return self._read(
-            Leaderboard, self._all("entries", *_phase(competition, phase), "leaderboard", **query)
-        )
+        path = (*_phase(competition, phase), "leaderboard")
+        pages = list(self._pages(LeaderboardPage, *path, **query))
+        entries = [entry for page in pages for entry in page.entries]
+        return Leaderboard.model_validate(dict(pages[0], entries=entries))
 
-    def _all(self, key: str, *path: object, **query: int) -> dict[str, Any]:
-        """The first page, with the later ones added to its list, and so without page numbers."""
-        query["per_page"] = PAGE_SIZE
-        answer = page = self._send("GET", *path, params=query)
-        while page["page"] * page["per_page"] < page["total"]:
-            page = self._send("GET", *path, params=query | {"page": page["page"] + 1})
-            answer[key] += page[key]
-        return {name: value for name, value in answer.items() if name not in ("page", "per_page")}
+    def _list(self, item: type[Model], *path: object) -> list[Model]:
+        """The items of every page of a list."""
+        pages = self._pages(_ListPage[item], *path)  # type: ignore[valid-type]
+        return [each for page in pages for each in page.items]
 
-    def _send(self, method: str, *path: object, **content: Any) -> dict[str, Any]:
-        return _json(self._request(method, *path, **content))
+    def _pages(self, model: type[Paged], *path: object, **query: int) -> Iterator[Paged]:
+        for number in count(1):
+            params = query | {"page": number, "per_page": PAGE_SIZE}
+            yield (page := self._call(model, "GET", *path, params=params))
+            if number * page.per_page >= page.total:
+                return
+
+    def _call(self, model: type[Model], method: str, *path: object, **content: Any) -> Model:
+        return self._parse(model, self._request(method, *path, **content))
 
     def _request(self, method: str, *path: object, **content: Any) -> httpx.Response:
         url = "/".join([self.site, "api/v1", *(quote(str(part), safe="") for part in path)])
@@ -159,16 +184,23 @@ class Client:
             raise ApiError(str(_json(response).get("message", response)), response.status_code)
         return response
 
-    def _read(self, shape: type[T], answer: object) -> T:
+    def _parse(self, model: type[Model], response: httpx.Response) -> Model:
         try:
-            return TypeAdapter(shape).validate_python(answer)
+            return model.model_validate(_json(response))
         except ValidationError as error:
+            first = error.errors()[0]
+            field = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
+            fault = "lacks the field" if first["type"] == "missing" else "has an unexpected"
+            outcome = "" if response.request.method == "GET" else " It did accept the request."
             raise ApiError(
-                f"{self.site} does not answer as this version of pgdl expects."
+                f"{self.site} runs another version of pgdl, or is no PGDL site: its response "
+                f"{fault} {field}.{outcome} Install the version of pgdl that the site runs.",
+                response.status_code,
             ) from error
 
 
 def site_address(text: str) -> str:
+    """A site's address as typed, without a final slash. It must have a scheme."""
     site = text.strip().rstrip("/")
     if not site.startswith(("http://", "https://")):
         raise ApiError(f"Give the site's whole address, such as https://{site}.")
@@ -180,11 +212,11 @@ def _phase(competition: str, phase: str) -> tuple[str, ...]:
 
 
 def _json(response: httpx.Response) -> dict[str, Any]:
-    try:
-        return dict(response.json())
-    except (ValueError, TypeError):
-        raise ApiError(
-            f"{response.url} answers {response.status_code}, and not as a PGDL site does. "
-            "Its address is that of its front page, as a browser shows it.",
-            response.status_code,
-        ) from None
+    with suppress(ValueError):
+        if isinstance(body := response.json(), dict):
+            return body
+    raise ApiError(
+        f"{response.url} answers {response.status_code}, and not as a PGDL site does. "
+        "Its address is that of its front page, as a browser shows it.",
+        response.status_code,
+    )

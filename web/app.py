@@ -1,4 +1,4 @@
-"""Puts the site together."""
+"""The Flask application factory."""
 
 from typing import Any
 
@@ -26,13 +26,13 @@ class _IdConverter(IntegerConverter):
 
 class _App(APIFlask):
     def log_exception(self, exc_info: Any) -> None:
-        """By the route's pattern: the path itself may hold an invitation or a mailed link."""
+        """Log the route's pattern, not the path, which may hold an invitation or a mailed link."""
         ids = {k: v for k, v in (request.view_args or {}).items() if isinstance(v, int)}
         log.error("a request failed", route=str(request.url_rule), exc_info=exc_info, **ids)
 
 
 def create_app(settings: Settings) -> APIFlask:
-    """The app opens its own `Platform`, so create it after any fork."""
+    """Build the site. It opens its own `Platform`, so call this after any fork."""
     app = _App("web", title="PGDL", version="1", spec_path="/api/v1/openapi.json", docs_path=None)
     platform = open_platform(settings)
     app.config.update(SECRET_KEY=platform.secret_key, BOOTSTRAP_SERVE_LOCAL=True)

@@ -12,13 +12,13 @@ from scoring_program.charts import scores
 from scoring_program.charts.plot import COLOURS
 from scoring_program.charts.scores import Interval, ReferenceLines
 
-MOST_SLOPES = 12
+MAX_SLOPES = 12
 
 baseline_kind = scores.baseline_kind
 
 
 def references(board: Leaderboard) -> ReferenceLines:
-    """The best baselines, as many as there are colours."""
+    """A chart's reference lines: chance, and as many of the best baselines as there are colours."""
     baselines = [(row.team, row.score or 0) for row in board.baselines if not row.is_outdated]
     return ReferenceLines(board.chance_95, baselines[:COLOURS])
 
@@ -57,5 +57,5 @@ def team_progress(history: History) -> Markup:
 
 
 def phase_slopes(shifts: Sequence[Shift], before: str, after: str) -> Markup:
-    rows = [(s.team, s.before.score or 0, s.after.score or 0) for s in shifts[:MOST_SLOPES]]
+    rows = [(s.team, s.before.score or 0, s.after.score or 0) for s in shifts[:MAX_SLOPES]]
     return scores.slopes(rows, (before, after))

@@ -1,9 +1,9 @@
-"""What a view has at hand: the platform, a reading session, the viewer and the time."""
+"""Per-request values for views: the platform, a database session, the viewer and the time."""
 
 from datetime import UTC, datetime
 
+import flask_login
 from flask import Flask, current_app, g, request, session
-from flask_security import current_user
 from sqlalchemy.orm import Session
 
 from competition.access.roles import is_organizer
@@ -20,6 +20,7 @@ def install(app: Flask, platform: Platform) -> None:
     app.teardown_appcontext(_close_session)
     app.context_processor(lambda: {"now": now(), "fleet": fleet()})
     app.jinja_env.globals.update(
+        viewer=viewer,
         organizes=organizes,
         as_participant=as_participant,
         sends_mail=bool(platform.settings.smtp_url),
@@ -31,9 +32,9 @@ def platform() -> Platform:
 
 
 def db_session() -> Session:
-    """One snapshot for a request that only reads.
+    """The request's read-only database session. A GET or HEAD reads from one snapshot.
 
-    Any other may take hours to arrive, so it gets its snapshot from `fresh_db_session`.
+    Another request's body may take hours to arrive, so it takes a snapshot by `fresh_db_session`.
     """
     if "db_session" not in g:
         g.db_session = platform().reading()
@@ -43,14 +44,19 @@ def db_session() -> Session:
 
 
 def fresh_db_session() -> Session:
-    """A new snapshot, from which a request that may have written makes its answer."""
+    """The same session on a new snapshot, which includes what this request has written."""
     begin_snapshot(db_session())
     return db_session()
 
 
 def viewer() -> User | None:
-    """Whoever the session cookie names. The API never asks."""
-    return current_user if current_user.is_authenticated else None
+    """The signed-in user of a page, if any. The API ignores cookies, and never calls this."""
+    return current_user() if flask_login.current_user.is_authenticated else None
+
+
+def current_user() -> User:
+    """The signed-in user, in a view that requires one."""
+    return flask_login.current_user.user
 
 
 def as_participant() -> bool:
@@ -63,7 +69,7 @@ def organizes(competition: Competition) -> bool:
     return not as_participant() and is_organizer(db_session(), viewer(), competition)
 
 
-def client() -> str:
+def client_address() -> str:
     return request.remote_addr or ""
 
 

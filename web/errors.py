@@ -1,4 +1,4 @@
-"""Turns whatever stops a request into a page or, for the API, into `{"message": ...}`."""
+"""Error handlers. They give an error page or, for the API, `{"message": ...}`."""
 
 from http import HTTPStatus
 from typing import Any
@@ -25,7 +25,7 @@ from ingestion_program.contract.limits import MB
 from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
 from tasks_data.base.errors import InputError
 from web.limits import MAX_FORM_BYTES
-from web.transfers import archive_is_expected
+from web.transfers import is_archive_upload
 
 _STATUSES: dict[type[InputError], int] = {
     NotAllowed: 403,
@@ -54,16 +54,19 @@ _MESSAGES = {
 
 def install(app: APIFlask) -> None:
     app.config["VALIDATION_ERROR_STATUS_CODE"] = 400
-    app.register_error_handler(InputError, lambda error: _answer(status_of(error), str(error)))
+    app.register_error_handler(
+        InputError, lambda error: _error_response(status_of(error), str(error))
+    )
     app.register_error_handler(HTTPError, _api_error)
     app.register_error_handler(HTTPException, _http_error)
-    app.register_error_handler(CSRFError, _stale_form)
+    app.register_error_handler(CSRFError, _csrf_error)
     app.register_error_handler(OperationalError, _database_down)
     app.register_error_handler(MailError, _mail_down)
     app.register_error_handler(StoreError, _store_down)
 
 
 def status_of(error: InputError) -> int:
+    """The HTTP status for an error."""
     return _STATUSES.get(type(error), 400)
 
 
@@ -73,36 +76,42 @@ def _api_error(error: HTTPError) -> ResponseReturnValue:
         for place, fields in dict(error.detail).items()
         for field, reasons in fields.items()
     ]
-    return _answer(error.status_code, "\n".join(problems) or str(error.message), error.headers)
+    return _error_response(
+        error.status_code, "\n".join(problems) or str(error.message), error.headers
+    )
 
 
 def _http_error(error: HTTPException) -> ResponseReturnValue:
     status = error.code or 500
     headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
-    return _answer(status, _MESSAGES.get(status, str(error.description)), headers)
+    return _error_response(status, _MESSAGES.get(status, str(error.description)), headers)
 
 
-def _stale_form(_error: CSRFError) -> ResponseReturnValue:
-    return _answer(400, "This form has expired. Go back, reload the page and send it again.")
+def _csrf_error(_error: CSRFError) -> ResponseReturnValue:
+    return _error_response(
+        400, "This form has expired. Go back, reload the page and send it again."
+    )
 
 
 def _database_down(error: OperationalError) -> ResponseReturnValue:
     current_app.logger.error("The database does not answer: %s", error.orig)
-    return _answer(503, "The site cannot reach its records. Try again in a minute.")
+    return _error_response(503, "The site cannot reach its database. Try again in a minute.")
 
 
 def _mail_down(error: MailError) -> ResponseReturnValue:
     current_app.logger.error("The mail server took no message: %s", error)
-    return _answer(503, "The site could not send the mail. Check the address, or try again later.")
+    return _error_response(
+        503, "The site could not send the mail. Check the address, or try again later."
+    )
 
 
 def _store_down(error: StoreError) -> ResponseReturnValue:
     current_app.logger.error("%s", error)
-    return _answer(503, "The site cannot reach its files. Try again in a minute.")
+    return _error_response(503, "The site cannot reach its files. Try again in a minute.")
 
 
-def _answer(status: int, message: str, headers: Any = ()) -> ResponseReturnValue:
-    if request.path.startswith(("/api/", "/healthz")) or archive_is_expected():
+def _error_response(status: int, message: str, headers: Any = ()) -> ResponseReturnValue:
+    if request.path.startswith(("/api/", "/healthz")) or is_archive_upload():
         return {"message": message}, status, headers
     title = _TITLES.get(status) or HTTPStatus(status).phrase
     if status >= 500:  # The layout reads the database, which may be what failed.

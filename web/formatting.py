@@ -1,4 +1,4 @@
-"""How values are written on pages."""
+"""Jinja filters and globals that format values for pages."""
 
 from datetime import datetime, timedelta
 from urllib.parse import urlencode
@@ -46,7 +46,7 @@ def install(app: Flask) -> None:
 
 
 def absolute(path: str) -> str:
-    """An address for people to copy."""
+    """The full URL of a path, for people to copy."""
     return str(platform().settings.site_url or request.url_root).rstrip("/") + path
 
 
@@ -57,13 +57,13 @@ def instant(moment: datetime) -> Markup:
 
 
 def day(moment: datetime) -> Markup:
-    """For a crowded table. The time is in its tooltip."""
+    """A date for a crowded table, with the time in its tooltip."""
     attributes = f'datetime="{moment.isoformat()}" title="{moment:%H:%M} UTC"'
     return Markup(f"<time {attributes}>{moment.day} {moment:%b %Y}</time>")
 
 
 def time_until(moment: datetime, now: datetime) -> str:
-    """Rounded down, so that nobody counts on time that they do not have."""
+    """Such as "in 3 days". Rounded down, so that nobody counts on time that they do not have."""
     for unit in ("days", "hours", "minutes"):
         if (count := (moment - now) // timedelta(**{unit: 1})) >= 2:
             return f"in {count} {unit}"
@@ -71,7 +71,7 @@ def time_until(moment: datetime, now: datetime) -> str:
 
 
 def this_page(**changes: object) -> str:
-    """Its address with other query arguments. None drops one."""
+    """The current page's query string with these arguments changed. None removes one."""
     arguments = request.args.to_dict() | changes
     return "?" + urlencode({name: value for name, value in arguments.items() if value is not None})
 

@@ -8,5 +8,5 @@ ARCHIVE_TYPES = ("application/zip", "application/octet-stream")
 
 
 def max_body_bytes(mimetype: str) -> int:
-    """For anything but an archive of tasks."""
+    """The size limit of any request's body but an archive of tasks."""
     return MAX_FORM_BYTES + (MAX_UPLOAD_BYTES if mimetype == MULTIPART else 0)

@@ -1,66 +1,74 @@
-"""Signing in and out, by Flask-Security over the accounts that `competition` keeps."""
+"""Sessions, by Flask-Login: which account a cookie stands for, and signing in and out."""
 
-from datetime import timedelta
+import re
 from functools import partial
-from typing import Any
 
-from flask import Flask
-from flask import session as cookie
-from flask_login import user_logged_out
-from flask_security import (
-    LoginForm,
-    MailUtil,
-    Security,
-    SQLAlchemySessionUserDatastore,
-    UserMixin,
-    login_user,
-)
-from werkzeug.local import LocalProxy
+from argon2 import PasswordHasher
+from flask import Flask, g, session, url_for
+from flask_login import LoginManager, UserMixin, login_user, logout_user
+from sqlalchemy import select
 
 from competition.accounts.logins import attempt_login
-from competition.accounts.users import MIN_PASSWORD_LENGTH, PASSWORD_FORM
+from competition.accounts.users import MIN_PASSWORD_LENGTH, find_user, has_password
+from competition.base.errors import RequestError
 from competition.tables import User
-from web.context import AS_PARTICIPANT, client, db_session, fresh_db_session, platform
+from web.context import AS_PARTICIPANT, client_address, db_session, fresh_db_session, platform
+
+# Browsers read `//` as the start of another host, take `\` for `/`, and drop tabs and line breaks.
+_LOCAL_URL = re.compile(r"/(?!/)[^\\\x00-\x20\x7f]*")
 
 
-class Account(User, UserMixin):  # type: ignore[misc]
-    """A row of `users`, with the methods that Flask-Security calls."""
+class _Login(UserMixin):  # type: ignore[misc]
+    """A signed-in account. Its id changes with the password, which ends its other sessions."""
 
-
-class _LowerCaseMail(MailUtil):
-    def normalize(self, email: str) -> str:
-        return super().normalize(email.strip()).lower()
-
-
-class _LimitedLogin(LoginForm):
-    def validate(self, **options: Any) -> bool:
-        is_right = partial(super().validate, **options)
-        return attempt_login(platform(), str(self.email.data), client(), is_right)
-
-
-def sign_in(user: User) -> None:
-    user_id = user.id
-    login_user(fresh_db_session().get_one(Account, user_id))
-
-
-def _forget_view(_app: Flask, user: User) -> None:
-    cookie.pop(AS_PARTICIPANT, None)
+    def __init__(self, user: User) -> None:
+        self.user, self.id = user, user.fs_uniquifier
 
 
 def install(app: Flask) -> None:
-    app.config.update(
-        SECURITY_API_ENABLED_METHODS=["session"],
-        SECURITY_RETURN_GENERIC_RESPONSES=True,
-        SECURITY_FRESHNESS=timedelta(-1),  # No page asks for the password again.
-        SECURITY_MSG_GENERIC_AUTHN_FAILED=("The e-mail address or the password is wrong.", "error"),
-        SECURITY_MSG_LOGIN=("Sign in to see that page.", "info"),
-        # Plain Argon2, as `competition.accounts` writes it.
-        SECURITY_PASSWORD_SINGLE_HASH={"argon2"},
-        SECURITY_PASSWORD_NORMALIZE_FORM=PASSWORD_FORM,
-    )
-    user_logged_out.connect(_forget_view, app)
-    session: Any = LocalProxy(db_session)
-    no_roles: Any = None
-    accounts = SQLAlchemySessionUserDatastore(session, Account, no_roles)
-    Security(app, accounts, mail_util_cls=_LowerCaseMail, login_form=_LimitedLogin)
+    manager = LoginManager(app, add_context_processor=False)
+    manager.login_view = "login.form"
+    manager.login_message = "Sign in to see that page."
+    manager.user_loader(_load_login)
     app.jinja_env.globals["min_password_length"] = MIN_PASSWORD_LENGTH
+
+
+def authenticate(email: str, password: str) -> User | None:
+    """The active account that has this address and password. Failures are rate-limited."""
+    try:
+        user: User | None = find_user(db_session(), email)
+    except RequestError:
+        user = None
+    is_right = partial(_is_right_password, user, password)
+    return user if attempt_login(platform(), email, client_address(), is_right) else None
+
+
+def sign_in(user: User) -> None:
+    """Start a session. The row is read again, because this request may have set its password."""
+    user_id = user.id
+    login_user(_Login(fresh_db_session().get_one(User, user_id)))
+
+
+def sign_out() -> None:
+    """End the session. Its CSRF token goes too, so the browser's next user gets another."""
+    logout_user()
+    session.pop(AS_PARTICIPANT, None)
+    session.pop("csrf_token", None)
+    g.pop("csrf_token", None)
+
+
+def local_url_or_home(url: str) -> str:
+    """A redirect's target from untrusted input: `url` if it is a path on this site."""
+    return url if _LOCAL_URL.fullmatch(url) else url_for("home.front")
+
+
+def _load_login(login_id: str) -> _Login | None:
+    user = db_session().scalar(select(User).where(User.fs_uniquifier == login_id, User.active))
+    return _Login(user) if user else None
+
+
+def _is_right_password(user: User | None, password: str) -> bool:
+    if user is None:
+        PasswordHasher().hash(password)  # As slow as a check, so the time reveals no account.
+        return False
+    return has_password(user, password) and user.active

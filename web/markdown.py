@@ -1,4 +1,4 @@
-"""Organizers' Markdown, with maths between dollar signs, as HTML that can run nothing."""
+"""Renders organizers' Markdown, with maths between dollar signs, as sanitized HTML."""
 
 from functools import lru_cache
 from typing import Any

@@ -1,4 +1,4 @@
-"""The defences that every request and response passes."""
+"""Protections for every request: CSRF tokens, size limits, cookie flags and security headers."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +10,7 @@ from flask_wtf import CSRFProtect
 from competition.infrastructure.settings import Settings
 from competition.tasks.changes import MAX_ARCHIVE_BYTES
 from web.limits import MAX_FORM_BYTES, max_body_bytes
-from web.transfers import archive_is_expected
+from web.transfers import is_archive_upload
 
 _HEADERS = {
     # Bootstrap draws its form controls with data: images.
@@ -39,22 +39,20 @@ def install(app: Flask, settings: Settings, cookieless: Iterable[Blueprint]) -> 
         MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
         MAX_FORM_MEMORY_SIZE=MAX_FORM_BYTES,
         SESSION_COOKIE_SECURE=is_https,
-        REMEMBER_COOKIE_SECURE=True,  # No page offers it.
         SESSION_COOKIE_NAME="pgdl_session",
         SESSION_COOKIE_SAMESITE="Lax",
-        REMEMBER_COOKIE_SAMESITE="Lax",
         WTF_CSRF_TIME_LIMIT=None,
     )
-    app.json_provider_class = _Json  # Flask-Security derives the app's provider from this.
-    app.before_request(_make_room_for_a_file)  # Before the CSRF check, which reads the form.
+    app.json = _Json(app)
+    app.before_request(_set_body_limit)  # Before the CSRF check, which reads the form.
     csrf = CSRFProtect(app)
     for blueprint in cookieless:
         csrf.exempt(blueprint)
     app.after_request(_add_headers)
 
 
-def _make_room_for_a_file() -> None:
-    if archive_is_expected():
+def _set_body_limit() -> None:
+    if is_archive_upload():
         request.max_content_length = MAX_ARCHIVE_BYTES
     else:
         request.max_content_length = max_body_bytes(request.mimetype)

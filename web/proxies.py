@@ -1,4 +1,4 @@
-"""What a request tells of the proxies before the site, and what follows if the settings differ."""
+"""Reverse proxies: reads their headers, and checks them against `PGDL_TRUSTED_PROXIES`."""
 
 from functools import cache
 from ipaddress import ip_address, ip_network
@@ -15,7 +15,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from competition.infrastructure.settings import Settings
 from web.context import platform
 
-_LIMITED_BY_CLIENT = ("security.login", "signup.register", "signup.mail_link", "account.password")
+_LIMITED_BY_CLIENT = ("login.form", "signup.register", "signup.mail_link", "account.password")
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP")
 _LOOPBACK = ("127.0.0.0/8", "::1/128")
 _PRIVATE = (
@@ -31,8 +31,8 @@ _OVER_HTTPS = "over https"
 log = structlog.get_logger()
 
 
-class _Sessions(SecureCookieSessionInterface):
-    """A session that has travelled over HTTPS keeps to it, whatever the settings say."""
+class _SessionInterface(SecureCookieSessionInterface):
+    """Keeps a session's cookie `Secure` once it has been used over HTTPS, whatever the settings."""
 
     def save_session(self, app: Flask, session: SessionMixin, response: Response) -> None:
         if session.modified and session and _is_over_https():
@@ -46,18 +46,18 @@ class _Sessions(SecureCookieSessionInterface):
 def install(app: Flask, settings: Settings) -> None:
     if proxies := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=proxies)  # type: ignore[method-assign]
-    app.session_interface = _Sessions()
-    app.before_request(_note_https)
+    app.session_interface = _SessionInterface()
+    app.before_request(_set_https_scheme)
     app.before_request(_require_known_client)
 
 
 def _is_over_https() -> bool:
-    """Anyone can claim so, but that only makes their own cookies and links stricter."""
+    """Whether the request claims HTTPS. A false claim only makes the sender's cookies stricter."""
     return _is_known_as_https() or (request.origin or "").startswith("https://")
 
 
 def _is_known_as_https() -> bool:
-    """At this `Host`, which a proxy may have changed."""
+    """Whether this `Host`, which a proxy may have changed, is known to be served over HTTPS."""
     return (
         "https" in request.headers.get("X-Forwarded-Proto", "").lower()
         or "proto=https" in request.headers.get("Forwarded", "").lower()
@@ -65,14 +65,17 @@ def _is_known_as_https() -> bool:
     )
 
 
-def _note_https() -> None:
-    """For links, where there is no `PGDL_SITE_URL`."""
+def _set_https_scheme() -> None:
+    """Set the request's scheme, from which links are built where there is no `PGDL_SITE_URL`."""
     if platform().settings.trusted_proxies != 0 and _is_known_as_https():
         request.scheme = "https"
 
 
 def _require_known_client() -> None:
-    """With the wrong count, one guesser would lock everyone out, or choose their own address."""
+    """Reject a rate-limited request whose headers contradict the configured number of proxies.
+
+    With a wrong number, one guesser would lock everyone out, or choose their own address.
+    """
     if request.method != "POST" or request.endpoint not in _LIMITED_BY_CLIENT:
         return
     setting = platform().settings.trusted_proxies
@@ -82,7 +85,7 @@ def _require_known_client() -> None:
     is_direct = not (named or is_proxied) and (not trusted or _is_local_visit())
     if is_direct or 0 < named == trusted:
         return
-    problem = _describe(setting, min(named, trusted + 10))
+    problem = _describe_mismatch(setting, min(named, trusted + 10))
     # A visitor can add addresses too, so a surplus shows a proxy only on a private network.
     if setting == 0 or (named > trusted and not _is_in(_PRIVATE, request.remote_addr)):
         _warn_once(problem)
@@ -91,7 +94,7 @@ def _require_known_client() -> None:
     raise ServiceUnavailable(f"The site cannot tell its visitors apart. {problem}")
 
 
-def _describe(setting: int | None, named: int) -> str:
+def _describe_mismatch(setting: int | None, named: int) -> str:
     start = f"PGDL_TRUSTED_PROXIES is {'not set' if setting is None else setting}, and a request"
     if named:
         return (
@@ -110,7 +113,7 @@ def _warn_once(problem: str) -> None:
 
 
 def _is_local_visit() -> bool:
-    """As through an SSH tunnel, past the proxy."""
+    """Whether the `Host` is loopback, as through an SSH tunnel that bypasses the proxy."""
     host = urlsplit(f"//{request.host}").hostname
     return host == "localhost" or _is_in(_LOOPBACK, host)
 

@@ -1,4 +1,4 @@
-"""Files that are too large to hold in memory, on their way in and out."""
+"""Streams downloads and uploaded archives, which may be too large for memory."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ from web.limits import ARCHIVE_TYPES
 View = TypeVar("View", bound=Callable[..., object])
 
 ARRIVED_AT = "pgdl.arrived_at"
-"""In the WSGI environment, where no header can put it."""
+"""The WSGI environment's key for a request's time of arrival. No header can set it."""
 
 _CHUNK_BYTES = 2**20
 _ZIP_START, _ZIP_END = b"PK\x03\x04", b"PK\x05\x06"
@@ -28,6 +28,7 @@ _TYPES = {
 
 
 def send(download: Download) -> Response:
+    """A response that streams a file as an attachment."""
     disposition = f"attachment; filename*=UTF-8''{quote(download.filename, safe='')}"
     return Response(
         download.chunks,
@@ -36,7 +37,7 @@ def send(download: Download) -> Response:
     )
 
 
-def arrival() -> datetime:
+def arrival_time() -> datetime:
     """When the request's last byte reached the site, however long it has waited since.
 
     Under a server that does not say, it is the present, so read the body first.
@@ -50,20 +51,20 @@ def takes_archive(view: View) -> View:
     return view
 
 
-def archive_is_expected() -> bool:
+def is_archive_upload() -> bool:
     view = current_app.view_functions.get(request.endpoint or "")
     return request.mimetype in ARCHIVE_TYPES and hasattr(view, "takes_archive")
 
 
 def body_chunks() -> Iterator[bytes]:
     """The request's body. It may be read on another thread, and raises if it was cut short."""
-    if not archive_is_expected():
+    if not is_archive_upload():
         raise RequestError("Send the zip itself as the body, with Content-Type: application/zip.")
     return _whole_archive(request.stream, request.content_length)
 
 
 def _whole_archive(stream: IO[bytes], length: int | None) -> Iterator[bytes]:
-    """A server may give a connection's end as that of the body. The file itself may be cut too."""
+    """Yield the body, then raise if the connection dropped or the zip itself is truncated."""
     received, start, end = 0, b"", b""
     while chunk := stream.read(_CHUNK_BYTES):
         received += len(chunk)

@@ -40,23 +40,23 @@ def apply(file: Path, rescore: bool, overwrite: bool, no_load: bool) -> None:
     with _open_platform() as platform, ExitStack() as stack:
         loader = None if no_load else _open_loader(stack)
         load = loader.problems if loader else None
-        plan = apply_file(platform, file, load=load, rescore=rescore, overwrite=overwrite)
+        spec = apply_file(platform, file, load=load, rescore=rescore, overwrite=overwrite)
         with platform.reading() as session:
-            saved = find_competition(session, plan.slug).phases
+            saved = find_competition(session, spec.slug).phases
             shown = {each.slug: [task.shown_name for task in each.scored_tasks] for each in saved}
             limits = {each.slug: describe_limits(each) for each in saved}
-    click.echo(f"{plan.title} is at /competitions/{plan.slug}/")
-    if plan.public_tasks:
-        click.echo(f"  public, with their answers: {', '.join(plan.public_tasks)}")
-        _name_obstacles(plan.public_tasks)
-    for phase in plan.phases:
+    click.echo(f"{spec.title} is at /competitions/{spec.slug}/")
+    if spec.public_tasks:
+        click.echo(f"  public, with their answers: {', '.join(spec.public_tasks)}")
+        _print_torch_obstacles(spec.public_tasks)
+    for phase in spec.phases:
         device = f" (on the {phase.device.upper()})" if phase.device else ""
         click.echo(f"  {phase.slug}: {', '.join(phase.tasks)}{device}")
-        _name_obstacles(phase.tasks)
+        _print_torch_obstacles(phase.tasks)
         when = "it is published" if phase.results == "sealed" else "it opens"
         click.echo(f"    Once {when}, everyone sees these names: {', '.join(shown[phase.slug])}")
         click.echo(f"    Submissions for each team: {limits[phase.slug]}")
-    if not all(phase.tasks.keys() <= phase.task_names.keys() for phase in plan.phases):
+    if not all(phase.tasks.keys() <= phase.task_names.keys() for phase in spec.phases):
         click.echo("To show other names than the folders', set a phase's task_names.")
 
 
@@ -109,7 +109,7 @@ def token(email: str, name: str) -> None:
         click.echo(issue_token(platform, email, name))
 
 
-def _name_obstacles(tasks: "Tasks") -> None:
+def _print_torch_obstacles(tasks: "Tasks") -> None:
     from competition.tasks.changes import obstacles_in
     from tasks_data.base.errors import printable
 
@@ -126,7 +126,7 @@ def _read_password(from_stdin: bool) -> str:
 
 
 def _open_loader(stack: ExitStack) -> "ModelLoader | None":
-    """The site's own machine need not have a sandbox."""
+    """A loader that checks models in a sandbox, or None if this machine has no sandbox."""
     from ingestion_program.sandboxes.base import SandboxError
     from ingestion_program.sandboxes.select import Launchers
     from ingestion_program.sandboxes.settings import SandboxSettings

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
 @click.option("--skip-lost", is_flag=True, help="Leave out files that are missing or damaged.")
 def backup(file: str, skip_lost: bool) -> None:
-    """Write all records and files to a new FILE, or with - to standard output.
+    """Write the database and all files to a new FILE, or with - to standard output.
 
     The site may be running. The backup holds the hidden tasks' answers, so keep it private.
     """
@@ -30,7 +30,7 @@ def backup(file: str, skip_lost: bool) -> None:
     from competition.infrastructure.settings import Settings
 
     settings = Settings.load()
-    with _new_file(file) as sink, _naming_failures():
+    with _new_file(file) as sink, _storage_errors_as_input_errors():
         contents = back_up_site(settings, sink, skip_lost=skip_lost)
     _report("Backed up", contents)
 
@@ -47,7 +47,7 @@ def restore(file: str, check: bool) -> None:
     from competition.infrastructure.settings import Settings
 
     title = "The standard input" if file == "-" else file
-    with click.open_file(file, "rb") as source, _naming_failures():
+    with click.open_file(file, "rb") as source, _storage_errors_as_input_errors():
         if source.isatty():
             raise InputError("Pipe a backup in. With docker compose exec or run, add -T.")
         if check:
@@ -63,7 +63,7 @@ def restore(file: str, check: bool) -> None:
 
 @contextmanager
 def _new_file(name: str) -> Iterator[IO[bytes]]:
-    """It is its owner's alone, and has its name only once it is whole and on the disk."""
+    """Open a private file, which gets its name only once it is complete and synced."""
     if name == "-":
         if sys.stdout.isatty():
             raise InputError("Redirect the output. With docker compose exec or run, add -T.")
@@ -76,19 +76,19 @@ def _new_file(name: str) -> Iterator[IO[bytes]]:
         raise InputError(f"{name} exists. Name a new file.")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InputError(f"{path.parent} is no folder that this user can write to.")
-    draft = NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False)  # noqa: SIM115
+    partial_file = NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False)  # noqa: SIM115
     try:
-        with draft:
-            yield draft
-            draft.flush()
-            os.fsync(draft.fileno())
-        Path(draft.name).rename(path)
+        with partial_file:
+            yield partial_file
+            partial_file.flush()
+            os.fsync(partial_file.fileno())
+        Path(partial_file.name).rename(path)
     finally:
-        Path(draft.name).unlink(missing_ok=True)
+        Path(partial_file.name).unlink(missing_ok=True)
 
 
 def _make_private(sink: IO[bytes]) -> None:
-    """The shell makes the file of a redirection, and usually lets everyone read it."""
+    """Restrict a redirected output to its owner. The shell usually lets everyone read it."""
     with suppress(io.UnsupportedOperation):
         mode = os.fstat(sink.fileno()).st_mode
         if stat.S_ISREG(mode) and mode & 0o077:
@@ -101,7 +101,7 @@ def _make_private(sink: IO[bytes]) -> None:
 
 
 @contextmanager
-def _naming_failures() -> Iterator[None]:
+def _storage_errors_as_input_errors() -> Iterator[None]:
     from competition.infrastructure.platform import explain_database_errors
     from competition.infrastructure.store import StoreError
 
@@ -112,7 +112,7 @@ def _naming_failures() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def _report(deed: str, contents: "Contents") -> None:
+def _report(prefix: str, contents: "Contents") -> None:
     counts = {
         "account": contents.rows["users"],
         "competition": contents.rows["competitions"],
@@ -123,7 +123,7 @@ def _report(deed: str, contents: "Contents") -> None:
     for problem in contents.lost:
         click.echo(f"Left out: {problem}", err=True)
     click.echo(
-        f"{deed} {listed} ({contents.file_bytes / 1e6:,.1f} MB), "
+        f"{prefix} {listed} ({contents.file_bytes / 1e6:,.1f} MB), "
         f"as of {contents.made_at:%Y-%m-%d %H:%M:%S} UTC.",
         err=True,
     )

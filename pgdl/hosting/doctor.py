@@ -1,4 +1,4 @@
-"""`pgdl doctor`."""
+"""`pgdl doctor`: checks whether this machine can run a worker."""
 
 import sys
 
@@ -16,10 +16,10 @@ def doctor() -> None:
     from worker.doctor import check_machine
     from worker.settings import WorkerSettings
 
-    is_fit = True
+    can_run_worker = True
     for finding in check_machine(WorkerSettings.load()):
         mark = click.style("ok", "green") if finding.works else click.style("no", "yellow")
         text = printable(finding.text).replace("\n", "\n" + " " * 19)
         click.echo(f"{mark}  {finding.subject:<14} {text}")
-        is_fit &= finding.works or not finding.is_needed
-    sys.exit(0 if is_fit else 1)
+        can_run_worker &= finding.works or not finding.is_needed
+    sys.exit(0 if can_run_worker else 1)

@@ -37,7 +37,7 @@ Recipes = dict[str, list[Recipe]]
 
 
 def read_recipes(folder: Path | None) -> Recipes:
-    """In the order in which a first upload needs them."""
+    """The recipes by subfolder, in the order in which a first upload needs their tasks."""
     recipes = {}
     for part in ("public", "phase-1", "phase-2"):
         place = (folder or RECIPES) / part
@@ -48,7 +48,7 @@ def read_recipes(folder: Path | None) -> Recipes:
 
 
 def set_up(platform: Platform, recipes: Recipes) -> str:
-    """Returns the password that the organizer was given."""
+    """Create the organizer, the competition and its baselines. Returns the organizer's password."""
     secret = platform.settings.data_dir / "demo-password"
     secret.touch(mode=0o600)
     if not secret.read_text():
@@ -59,7 +59,7 @@ def set_up(platform: Platform, recipes: Recipes) -> str:
         with platform.reading() as session:
             find_competition(session, SLUG)
     except NotFound:
-        save_competition(platform, _plan(recipes))
+        save_competition(platform, _competition_spec(recipes))
     for name in BASELINES:
         with suppress(Conflict):  # The kit's file may have changed since the first start.
             enter_baseline(
@@ -69,7 +69,7 @@ def set_up(platform: Platform, recipes: Recipes) -> str:
 
 
 def train_missing_tasks(
-    platform: Platform, recipes: Recipes, meanwhile: Callable[[], None]
+    platform: Platform, recipes: Recipes, after_each_model: Callable[[], None]
 ) -> None:
     empty = empty_tasks(platform, SLUG)
     missing = [recipe for part in recipes.values() for recipe in part if recipe.name in empty]
@@ -83,11 +83,11 @@ def train_missing_tasks(
                 with open_tasks(model.finished) as (task,):
                     fill_task(platform, SLUG, task)
             bar.advance(rows[model.task])
-            meanwhile()
+            after_each_model()
     shutil.rmtree(out)
 
 
-def _plan(recipes: Recipes) -> CompetitionSpec:
+def _competition_spec(recipes: Recipes) -> CompetitionSpec:
     def tasks(part: str) -> Tasks:
         return {recipe.name: None for recipe in recipes[part]}
 

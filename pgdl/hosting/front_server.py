@@ -1,6 +1,6 @@
 """Takes the site's connections, notes when each request has arrived, and passes it to gunicorn.
 
-It is a process of its own, because a busy view holds Python's lock: beside the views, it would
+It is a process of its own, because a busy view holds the GIL: beside the views, it would
 read the sockets and the clock late. It never waits for a view or the database while it receives.
 """
 
@@ -31,7 +31,7 @@ STALL_SECONDS = 60
 
 _CHUNK_BYTES = 2**18
 _MIN_FREE_BYTES = 2**28
-_NOT_PASSED_ON = {
+_NOT_FORWARDED = {
     *("connection", "expect", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"),
     RECEIPT_HEADER.lower(),
 }
@@ -48,20 +48,20 @@ class Backend:
     key: str = field(repr=False)
 
 
-class _NotReceived(Exception):
+class _ReceiveError(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
 
 
 def run_front_server(listener: socket.socket, backend: Backend, spool_dir: Path) -> None:
-    """Until SIGTERM. Bodies that are too large for memory wait in `spool_dir`."""
-    logging.getLogger("aiohttp.server").addFilter(_without_the_request)
+    """Serve until SIGTERM. Bodies that are too large for memory wait in `spool_dir`."""
+    logging.getLogger("aiohttp.server").addFilter(_redact_request)
     asyncio.run(_serve(listener, backend, spool_dir))
 
 
-def _without_the_request(record: logging.LogRecord) -> bool:
-    """The parser's error quotes the request, whose path may be a secret link."""
+def _redact_request(record: logging.LogRecord) -> bool:
+    """Drop the parser's exception: it quotes the request, whose path may be a secret link."""
     if record.exc_info and isinstance(record.exc_info[1], HttpProcessingError):
         record.exc_info = None
     return True
@@ -78,7 +78,7 @@ async def _serve(listener: socket.socket, backend: Backend, spool_dir: Path) -> 
         auto_decompress=False,
     ) as session:
         server = web.Server(
-            _Relay(session, backend, spool_dir).handle,
+            _Proxy(session, backend, spool_dir).handle,
             # A request that meets the close of an idle connection is lost, so the client has to
             # close first. httpx does after 5 s.
             keepalive_timeout=75,
@@ -92,29 +92,29 @@ async def _serve(listener: socket.socket, backend: Backend, spool_dir: Path) -> 
         await runner.cleanup()
 
 
-class _Relay:
+class _Proxy:
     def __init__(self, session: aiohttp.ClientSession, backend: Backend, spool_dir: Path) -> None:
         self._session, self._backend, self._spool_dir = session, backend, spool_dir
         self._queues = RequestQueues(backend.processes)
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        # The spool outlives the answer, which may come before the site has read all of it.
+        # The spool outlives the response, which may come before the site has read all of it.
         with SpooledTemporaryFile(_CHUNK_BYTES, dir=str(self._spool_dir)) as spool:
             try:
-                answer = await self._pass_on(request, spool)
-            except _NotReceived as error:
-                return _refusal(error.status, str(error))
+                upstream = await self._forward(request, spool)
+            except _ReceiveError as error:
+                return _error_response(error.status, str(error))
             except aiohttp.ClientError as error:
-                if isinstance(cause := error.__cause__, _NotReceived):
-                    return _refusal(cause.status, str(cause))
+                if isinstance(cause := error.__cause__, _ReceiveError):
+                    return _error_response(cause.status, str(cause))
                 log.error("gunicorn does not answer", error=type(error).__name__)
-                return _refusal(502, "The site does not answer. Try again in a minute.")
-            async with answer:
-                return await _send_back(request, answer)
+                return _error_response(502, "The site does not answer. Try again in a minute.")
+            async with upstream:
+                return await _send_back(request, upstream)
 
-    async def _pass_on(self, request: web.BaseRequest, spool: IO[bytes]) -> aiohttp.ClientResponse:
+    async def _forward(self, request: web.BaseRequest, spool: IO[bytes]) -> aiohttp.ClientResponse:
         if not (request.rel_url.raw_path.startswith("/") and request.raw_path.isascii()):
-            raise _NotReceived(400, "That is no address on this site.")
+            raise _ReceiveError(400, "That is no address on this site.")
         if request.headers.get("Expect", "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         limit, length = max_body_bytes(request.content_type), request.content_length
@@ -122,25 +122,27 @@ class _Relay:
             request.content_type in ARCHIVE_TYPES or (length or 0) > limit
         ):
             # Too large to keep. The site decides whether to read it at all.
-            return await self._ask("stream", request, _chunks(request), length, None)
+            return await self._request_backend("stream", request, _chunks(request), length, None)
         length = await self._receive(request, spool, limit)
         body = _replay(spool) if length else None
-        return await self._ask(_kind_of(request), request, body, length or None, time.time())
+        return await self._request_backend(
+            _kind_of(request), request, body, length or None, time.time()
+        )
 
     async def _receive(self, request: web.BaseRequest, spool: IO[bytes], limit: int) -> int:
-        """Returns the length. It stops once that is past the limit, which the site then refuses."""
+        """Spool the body, and return its length. Stops past the limit; the site then gives 413."""
         async for chunk in _chunks(request):
-            # The sender is not known yet, and must not be able to fill the records' disk.
+            # The sender is not known yet, and must not be able to fill the database's disk.
             is_on_disk = spool.tell() + len(chunk) > _CHUNK_BYTES
             if is_on_disk and shutil.disk_usage(self._spool_dir).free < _MIN_FREE_BYTES:
                 log.error("the data directory has no room for an upload")
-                raise _NotReceived(503, "The site's disk is full. Tell the organizers.")
+                raise _ReceiveError(503, "The site's disk is full. Tell the organizers.")
             spool.write(chunk)
             if spool.tell() > limit:
                 break
         return spool.tell()
 
-    async def _ask(
+    async def _request_backend(
         self,
         kind: Kind,
         request: web.BaseRequest,
@@ -148,7 +150,7 @@ class _Relay:
         length: int | None,
         arrived_at: float | None,
     ) -> aiohttp.ClientResponse:
-        """Returns with the answer's headers, so a slow reader of its body holds up no queue."""
+        """Returns with the response's headers, so a slow reader of its body holds up no queue."""
         headers = [pair for pair in _end_to_end(request.headers) if not _is_length(pair[0])]
         headers += [] if length is None else [("Content-Length", str(length))]
         headers += [(RECEIPT_HEADER, f"{self._backend.key},{request.remote},{arrived_at or ''}")]
@@ -160,7 +162,7 @@ class _Relay:
             query_string=request.rel_url.raw_query_string,
             encoded=True,
         )
-        async with self._queues.turn(kind):
+        async with self._queues.acquire(kind):
             return await self._session.request(
                 request.method, url, headers=headers, data=body, allow_redirects=False
             )
@@ -181,9 +183,9 @@ async def _chunks(request: web.BaseRequest) -> AsyncIterator[bytes]:
                 return
             yield chunk
     except TimeoutError:
-        raise _NotReceived(408, f"Nothing came for {STALL_SECONDS} s. Send it again.") from None
+        raise _ReceiveError(408, f"Nothing came for {STALL_SECONDS} s. Send it again.") from None
     except (OSError, HttpProcessingError, web.RequestPayloadError):
-        raise _NotReceived(400, "The request broke off. Send it again.") from None
+        raise _ReceiveError(400, "The request broke off. Send it again.") from None
 
 
 async def _replay(spool: IO[bytes]) -> AsyncIterator[bytes]:
@@ -193,12 +195,12 @@ async def _replay(spool: IO[bytes]) -> AsyncIterator[bytes]:
 
 
 async def _send_back(
-    request: web.BaseRequest, answer: aiohttp.ClientResponse
+    request: web.BaseRequest, upstream: aiohttp.ClientResponse
 ) -> web.StreamResponse:
-    response = web.StreamResponse(status=answer.status, headers=_end_to_end(answer.headers))
+    response = web.StreamResponse(status=upstream.status, headers=_end_to_end(upstream.headers))
     try:
         await response.prepare(request)
-        async for chunk in answer.content.iter_any():
+        async for chunk in upstream.content.iter_any():
             await response.write(chunk)
     except (aiohttp.ClientError, ConnectionError):
         if request.transport:  # A download that failed must not look whole.
@@ -207,11 +209,11 @@ async def _send_back(
 
 
 def _end_to_end(headers: Mapping[str, str]) -> list[tuple[str, str]]:
-    """WSGI would take a name with an underscore for one with a hyphen."""
+    """The headers to forward. Not those with an underscore, which WSGI would take for a hyphen."""
     return [
         (name, value)
         for name, value in headers.items()
-        if name.lower() not in _NOT_PASSED_ON and "_" not in name
+        if name.lower() not in _NOT_FORWARDED and "_" not in name
     ]
 
 
@@ -219,7 +221,7 @@ def _is_length(header: str) -> bool:
     return header.lower() == "content-length"
 
 
-def _refusal(status: int, message: str) -> web.Response:
+def _error_response(status: int, message: str) -> web.Response:
     response = web.json_response({"message": message}, status=status)
     response.force_close()
     return response

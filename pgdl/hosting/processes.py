@@ -22,7 +22,7 @@ def start_child(job: Callable[[], None], log_level: str) -> BaseProcess:
 
 
 def stop_children(children: Sequence[BaseProcess]) -> None:
-    """For the end of a command: from here on no signal cuts it short."""
+    """Stop the children at the end of a command. From here on, stop signals are ignored."""
     for number in (signal.SIGINT, *STOP_SIGNALS):
         signal.signal(number, signal.SIG_IGN)
     for child in children:

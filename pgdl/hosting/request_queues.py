@@ -12,7 +12,7 @@ Kind = Literal["read", "write", "upload", "stream"]
 
 # How many a site process works on at once.
 _CONCURRENCY: dict[Kind, int] = {"read": 8, "write": 8, "upload": 4, "stream": 4}
-# An upload gives up Python's lock at each query, and then has to win it back from every reader.
+# An upload releases the GIL at each query, and then competes for it with every reader.
 _READS_BESIDE_UPLOADS = 1
 
 
@@ -22,9 +22,9 @@ class RequestQueues:
         self._reads_beside_uploads = asyncio.Semaphore(_READS_BESIDE_UPLOADS * processes)
 
     @asynccontextmanager
-    async def turn(self, kind: Kind) -> AsyncIterator[None]:
-        """In the order of asking."""
+    async def acquire(self, kind: Kind) -> AsyncIterator[None]:
+        """Wait until a request of this kind may be forwarded, first come, first served."""
         async with self._queues[kind]:
-            gives_way = kind == "read" and self._queues["upload"].locked()
-            async with self._reads_beside_uploads if gives_way else nullcontext():
+            yields_to_uploads = kind == "read" and self._queues["upload"].locked()
+            async with self._reads_beside_uploads if yields_to_uploads else nullcontext():
                 yield

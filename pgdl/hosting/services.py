@@ -45,7 +45,7 @@ def work(settings: WorkerSettings, gpus: str | None, slots: int | None) -> None:
 
 
 class Services:
-    """Ctrl-C ends the `with` block quietly. The worker will have `slots`, or else its default."""
+    """Supervises the site's and the worker's processes. Ctrl-C ends the `with` block quietly."""
 
     def __init__(
         self, settings: WorkerSettings, *, slots: int | None = None, log_level: str = "info"
@@ -74,7 +74,7 @@ class Services:
         self._worker = start_child(job, self._log_level)
 
     def start_site(self, listener: socket.socket) -> None:
-        """Says where it is, when it answers there."""
+        """Start gunicorn and the front server, and print the address once it responds."""
         host, port = listener.getsockname()[:2]
         address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         settings, key = self._settings, secrets.token_hex(16)
@@ -85,7 +85,7 @@ class Services:
             partial(run_front_server, listener, backend, settings.data_dir)
         )
         while True:
-            self.look()
+            self.check_children()
             with suppress(httpx.TransportError):
                 health = httpx.get(f"{address}/healthz", timeout=1, trust_env=False)
                 if health.status_code != httpx.codes.BAD_GATEWAY:
@@ -96,7 +96,7 @@ class Services:
             click.echo(f"It has no sandbox, so signing up needs this secret link: {link}")
 
     def _start_server(self, job: Callable[[], None]) -> BaseProcess:
-        """With room for a rush: an upload that waits holds a socket and a file."""
+        """Start a child that may open many files: each waiting upload holds a socket and a file."""
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
         try:
@@ -105,13 +105,13 @@ class Services:
             resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
     def watch(self) -> None:
-        """Until we are stopped."""
+        """Check the children until this process is stopped."""
         while True:
-            self.look()
+            self.check_children()
             time.sleep(0.5)
 
-    def look(self) -> None:
-        """The site stays up while a worker is down, but not the other way round."""
+    def check_children(self) -> None:
+        """Raise if the site has stopped. A worker that has stopped is restarted after a pause."""
         if any(child and not child.is_alive() for child in (self._site, self._front)):
             raise click.ClickException("The site stopped.")
         if self._worker and not self._worker.is_alive():

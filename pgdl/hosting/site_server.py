@@ -33,10 +33,10 @@ class _Logger(Logger):
         super().setup(cfg)
         self.error_log.handlers.clear()
         self.error_log.propagate = True
-        self.error_log.addFilter(_without_the_request)
+        self.error_log.addFilter(_redact_request)
 
 
-def _without_the_request(record: logging.LogRecord) -> bool:
+def _redact_request(record: logging.LogRecord) -> bool:
     if start := _ABOUT_A_REQUEST.match(str(record.msg)):
         record.msg, record.args = start[0], ()
     return True
@@ -66,13 +66,13 @@ class SiteServer(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> WSGIApplication:
-        return partial(_answer_front_server, create_app(self._settings), self._key)
+        return partial(_serve_front_server, create_app(self._settings), self._key)
 
 
-def _answer_front_server(
+def _serve_front_server(
     app: WSGIApplication, key: str, environ: WSGIEnvironment, start_response: StartResponse
 ) -> Iterable[bytes]:
-    """Other users of this machine can reach the port too, but lack the key."""
+    """Serve only requests that have the key: other users of this machine can reach the port too."""
     given, _, receipt = environ.pop(_RECEIPT, "").partition(",")
     if not hmac.compare_digest(given.encode(), key.encode()):
         return Forbidden()(environ, start_response)
@@ -83,9 +83,9 @@ def _answer_front_server(
 
 
 def _drain(body: IO[bytes]) -> None:
-    """Closing a socket that has unread data could lose a refusal on its way to the front server.
+    """Read the rest of a body. Closing a socket with unread data could lose an error response.
 
-    That stops sending as soon as it has the answer.
+    The front server stops sending as soon as it has the response.
     """
     with suppress(OSError):
         while body.read(2**16):

@@ -10,8 +10,7 @@ from pgdl.local.options import include_option, json_option
 from tasks_data.runtime.frameworks import Framework
 
 if TYPE_CHECKING:
-    from pgdl.client import Client
-    from pgdl.responses import Submission
+    from pgdl.client import Client, Submission
 
 competition_option = click.option(
     "--competition",
@@ -32,7 +31,7 @@ def login(url: str, token_stdin: bool) -> None:
     """Remember a site, and your API token for it."""
     from pgdl.client import Client, site_address
     from pgdl.remote.connection import Login, save_login
-    from pgdl.remote.reports import say
+    from pgdl.remote.reports import echo
 
     site = site_address(url)
     where = f"Create a token at {site}/account"
@@ -45,7 +44,7 @@ def login(url: str, token_stdin: bool) -> None:
     with Client(site, token) as client:
         account = client.me()
     path = save_login(Login(site=site, token=token))
-    say(f"You are {account.name} <{account.email}>. The token is kept in {path}.")
+    echo(f"You are {account.name} <{account.email}>. The token is kept in {path}.")
 
 
 @click.command()
@@ -55,7 +54,7 @@ def login(url: str, token_stdin: bool) -> None:
 def join(team: str, competition: str | None, accept_rules: bool) -> None:
     """Join a competition. TEAM is a new team's name, or an invitation link."""
     from pgdl.remote.connection import choose_competition, connect
-    from pgdl.remote.reports import say
+    from pgdl.remote.reports import echo
 
     _, is_link, invitation = team.strip().rstrip("/").rpartition("/invitations/")
     with connect() as client:
@@ -66,9 +65,9 @@ def join(team: str, competition: str | None, accept_rules: bool) -> None:
             joined = client.create_team(slug, team, accept_rules=accept_rules)
     if joined.is_approved:
         link = f"{client.site}/invitations/{joined.invitation}"
-        say(f"You are in {joined.name}. Invite others with {link}")
+        echo(f"You are in {joined.name}. Invite others with {link}")
     else:
-        say(f"You are in {joined.name} once the organizers approve your registration.")
+        echo(f"You are in {joined.name} once the organizers approve your registration.")
 
 
 @click.command()
@@ -101,14 +100,14 @@ def submit(
     """
     from pgdl.local.reading import list_upload
     from pgdl.remote.connection import choose_phase, connect
-    from pgdl.remote.reports import say
+    from pgdl.remote.reports import echo
 
     with connect() as client:
         slug, phase = choose_phase(client, competition, phase, to_upload=True)
         list_upload(submission, include)
         sent = client.submit(slug, phase, submission, name, framework=framework, include=include)
         repeat = "Your team has sent these files before. This cost nothing."
-        say(repeat if sent.is_repeat else f"Sent to {phase} of {slug}.", err=True)
+        echo(repeat if sent.is_repeat else f"Sent to {phase} of {slug}.", err=True)
         _report(client, sent, wait, as_json)
 
 
@@ -123,16 +122,14 @@ def status(
 ) -> None:
     """Show your quota and submissions, or the one with this ID."""
     from pgdl.remote.connection import choose_phase, connect
-    from pgdl.remote.reports import show_standing
+    from pgdl.remote.reports import show_status
 
     if wait and submission_id is None:
         raise click.UsageError("--wait needs a submission's ID.")
     with connect() as client:
         if submission_id is None:
             place = choose_phase(client, competition, phase)
-            show_standing(
-                place[1], client.quota(*place), client.submissions(*place), as_json=as_json
-            )
+            show_status(place[1], client.quota(*place), client.submissions(*place), as_json=as_json)
         else:
             _report(client, client.submission(submission_id), wait, as_json)
 
@@ -166,11 +163,11 @@ def leaderboard(
 
 
 def _report(client: "Client", submission: "Submission", wait: bool, as_json: bool) -> None:
-    from pgdl.remote.reports import narrate, show_submission
+    from pgdl.remote.reports import show_progress, show_submission
 
     if wait:
         is_repeat = submission.is_repeat
-        submission = narrate(client.follow(submission.id))
+        submission = show_progress(client.follow(submission.id))
         submission.is_repeat = is_repeat
     show_submission(submission, as_json=as_json, with_trial=not wait)
     if submission.verdict not in (None, Verdict.OK):

@@ -1,4 +1,4 @@
-"""Which site, competition and phase a participant's command means."""
+"""The saved login, and the choice of site, competition and phase for a participant's command."""
 
 import os
 from datetime import UTC, datetime
@@ -8,8 +8,8 @@ from tempfile import NamedTemporaryFile
 import click
 from pydantic import BaseModel
 
+from api_models.competitions import CompetitionSummary, Phase
 from pgdl.client import Client
-from pgdl.responses import Competition, Phase
 from tasks_data.base.errors import InputError, listing
 from tasks_data.readers.documents import parse_json, read_bytes
 
@@ -22,14 +22,14 @@ class Login(BaseModel):
 def save_login(login: Login) -> Path:
     path = _login_path()
     path.parent.mkdir(parents=True, exist_ok=True)
-    # A temporary file is its owner's alone from the start.
+    # A temporary file is created with mode 0600.
     with NamedTemporaryFile("w", dir=path.parent, delete=False, encoding="utf-8") as file:
         file.write(login.model_dump_json())
     return Path(file.name).replace(path)
 
 
 def connect() -> Client:
-    """To `PGDL_URL` with `PGDL_TOKEN`, or else as saved. A saved token goes to no other site."""
+    """A client for `PGDL_URL` and `PGDL_TOKEN`, or else the saved login. The two never mix."""
     if site := os.environ.get("PGDL_URL"):
         return Client(site, os.environ.get("PGDL_TOKEN"))
     path = _login_path()
@@ -39,20 +39,24 @@ def connect() -> Client:
     return Client(login.site, login.token)
 
 
-def choose_competition(client: Client, slug: str | None) -> Competition:
+def choose_competition(client: Client, slug: str | None) -> CompetitionSummary:
+    """The competition with this slug, or else the site's only one."""
     found = {competition.slug: competition for competition in client.competitions()}
     if not slug and len(found) == 1:
         [slug] = found
     if slug not in found:
-        mistake = f"There is no competition {slug}" if slug else "Say which --competition"
-        raise InputError(f"{mistake}. The site has {listing(found)}.")
+        problem = f"There is no competition {slug}" if slug else "Say which --competition"
+        raise InputError(f"{problem}. The site has {listing(found)}.")
     return found[slug]
 
 
 def choose_phase(
     client: Client, competition: str | None, phase: str | None, *, to_upload: bool = False
 ) -> tuple[str, str]:
-    """The open phase, or else the last that was. An upload is never sent on a guess."""
+    """The slugs of the competition and the phase: by default the open one, or else the latest.
+
+    With `to_upload`, several open phases are an error.
+    """
     found = choose_competition(client, competition)
     slugs, now = [each.slug for each in found.phases], datetime.now(UTC)
     if phase:

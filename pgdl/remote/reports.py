@@ -1,4 +1,4 @@
-"""What the site said, for a terminal. Names and logs are strangers' text, and stay text."""
+"""Prints the site's responses. Names and logs are untrusted, so control codes are escaped."""
 
 import json
 import math
@@ -7,30 +7,33 @@ from datetime import UTC, datetime
 
 import click
 
+from api_models.accounts import Quota
+from api_models.leaderboards import Entry, Leaderboard
+from api_models.submissions import RunReport, SubmissionSummary
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.verdicts import Verdict
+from pgdl.client import Submission
 from pgdl.local.tables import print_table, rank_range, with_error
-from pgdl.responses import Entry, Leaderboard, Quota, Submission, Summary, Trial
 from tasks_data.base.errors import printable
 
 _NO_WORKER = "No worker is running at the moment."
 _STEPS = {"pending": "being compared", "withheld": "not a step"}
 
 
-def say(text: str, *, err: bool = False) -> None:
+def echo(text: str, *, err: bool = False) -> None:
     click.echo(printable(text), err=err)
 
 
-def narrate(states: Iterable[Submission]) -> Submission:
-    """Tell each change on standard error, and return the last state."""
-    told = ""
-    has_told_trial = False
+def show_progress(states: Iterable[Submission]) -> Submission:
+    """Print each change on standard error, and return the last state."""
+    last_line = ""
+    has_shown_trial = False
     for submission in states:
-        if submission.trial and not has_told_trial:
-            say(_describe_trial(submission.trial), err=True)
-            has_told_trial = True
-        if not submission.verdict and (line := _describe(submission)) != told:
-            say(told := line, err=True)
+        if submission.trial and not has_shown_trial:
+            echo(_describe_trial(submission.trial), err=True)
+            has_shown_trial = True
+        if not submission.verdict and (line := _describe(submission)) != last_line:
+            echo(last_line := line, err=True)
     return submission
 
 
@@ -39,33 +42,33 @@ def show_submission(submission: Submission, *, as_json: bool, with_trial: bool =
         click.echo(json.dumps(submission.model_dump(mode="json")))
         return
     if submission.trial and with_trial:
-        say(_describe_trial(submission.trial))
-    say(_describe(submission))
-    say(f"Framework: {submission.framework.label}")
+        echo(_describe_trial(submission.trial))
+    echo(_describe(submission))
+    echo(f"Framework: {submission.framework.label}")
     if submission.authors:
-        say(f"Authors: {', '.join(submission.authors)}")
-    if mark := _mark(submission):
-        say(f"It was {mark}.")
+        echo(f"Authors: {', '.join(submission.authors)}")
+    if note := _staleness_note(submission):
+        echo(f"It was {note}.")
     if submission.disqualified:
-        say(f"Disqualified: {submission.disqualified}")
+        echo(f"Disqualified: {submission.disqualified}")
     if submission.score is not None:
         _show_scores(submission, submission.score)
     elif submission.step == "pending":
-        say("It is being compared with your last step on the Ladder.")
+        echo("It is being compared with your last step on the Ladder.")
     elif submission.step:
-        say(
+        echo(
             "It did not beat your last step on the Ladder by more than the noise, "
             "so its score stays hidden until the organizers publish the results."
         )
     elif submission.verdict is Verdict.OK:
-        say("Its score is sealed until the organizers publish it.")
+        echo("Its score is sealed until the organizers publish it.")
     elif submission.verdict:
         cost = "It counts against your quota." if submission.uses_quota else "It cost no quota."
-        say(f"{submission.advice or submission.verdict.advice} {cost}")
+        echo(f"{submission.advice} {cost}")
 
 
-def show_standing(
-    phase: str, quota: Quota, submissions: Sequence[Summary], *, as_json: bool
+def show_status(
+    phase: str, quota: Quota, submissions: Sequence[SubmissionSummary], *, as_json: bool
 ) -> None:
     if as_json:
         listed = [submission.model_dump(mode="json") for submission in submissions]
@@ -85,12 +88,12 @@ def show_standing(
         lines.append(f"Closes at {_time(quota.closes_at)}")
     if quota.waiting_reason:
         lines.append(quota.waiting_reason)
-    say("\n".join(lines if quota.worker_is_alive else [*lines, _NO_WORKER]))
+    echo("\n".join(lines if quota.worker_is_alive else [*lines, _NO_WORKER]))
     rows = [
         (
             f"#{each.id}",
             each.name,
-            ", ".join(filter(None, (_state(each), _mark(each)))),
+            ", ".join(filter(None, (_state(each), _staleness_note(each)))),
             each.framework.label,
             _time(each.submitted_at),
             _STEPS.get(each.step or "", "")
@@ -107,54 +110,59 @@ def show_leaderboard(phase: str, board: Leaderboard, *, as_json: bool) -> None:
     labels = [str(each.rank or "-") for each in board.entries] + ["baseline"] * len(board.baselines)
     entries = sorted(
         zip(labels, [*board.entries, *board.baselines], strict=True),
-        key=lambda row: math.inf if row[1].is_outdated and not row[1].rank else -row[1].score,
+        key=lambda row: _sort_key(row[1]),
     )
     if as_json:
         click.echo(json.dumps(board.model_dump(mode="json")))
     elif not entries:
-        say(f"The results of {phase} are sealed." if board.sealed else f"No score in {phase} yet.")
+        echo(f"The results of {phase} are sealed." if board.sealed else f"No score in {phase} yet.")
     else:
         rows = [
             (
                 label,
                 entry.team,
-                with_error(entry.score, entry.standard_error),
+                "" if entry.score is None else with_error(entry.score, entry.standard_error),
                 rank_range(entry.best_rank, entry.worst_rank),
                 *(
-                    f"{entry.tasks[task]:.2f}" if task in entry.tasks else ""
+                    "" if entry.tasks.get(task) is None else f"{entry.tasks[task]:.2f}"
                     for task in board.tasks
                 ),
                 entry.framework.label,
-                _note(entry),
+                _entry_note(entry),
             )
             for label, entry in entries
         ]
         header = ["Rank", "Team", "Score", "Could rank", *board.tasks, "Framework", ""]
         print_table(header, rows, words=2)
         if board.chance_95 is not None:
-            say(f"Chance reaches {board.chance_95:.2f}.", err=True)
+            echo(f"Chance reaches {board.chance_95:.2f}.", err=True)
         if board.ladder:
-            say("These are the teams' last steps on the Ladder.", err=True)
+            echo("These are the teams' last steps on the Ladder.", err=True)
     if not as_json:
         _show_revisions(board)
 
 
+def _sort_key(entry: Entry) -> float:
+    """Best first. An outdated entry without a rank comes last."""
+    return math.inf if entry.is_outdated and not entry.rank else -(entry.score or 0)
+
+
 def _show_revisions(board: Leaderboard) -> None:
     for each in board.revisions:
-        say(f"Revision {each.number}, {_time(each.created_at)}: {each.reason}", err=True)
+        echo(f"Revision {each.number}, {_time(each.created_at)}: {each.reason}", err=True)
     if board.is_being_revised:
-        say("Some entries are being scored again, so a revision may follow.", err=True)
+        echo("Some entries are being scored again, so a revision may follow.", err=True)
 
 
-def _mark(scored: Entry | Summary) -> str:
+def _staleness_note(scored: Entry | SubmissionSummary) -> str:
     if scored.is_outdated:
         return "scored on outdated tasks"
     return "scored on another runtime" if scored.runtime_differs else ""
 
 
-def _note(entry: Entry) -> str:
-    if mark := _mark(entry):
-        return mark
+def _entry_note(entry: Entry) -> str:
+    if note := _staleness_note(entry):
+        return note
     if entry.within_chance:
         return "no better than chance"
     return "level with the leader" if entry.ties_leader and entry.rank != 1 else ""
@@ -170,7 +178,7 @@ def _show_scores(submission: Submission, average: float) -> None:
     ]
     print_table(["Task", "Score", "Chance"], rows)
     if submission.within_chance:
-        say("The average is no better than chance.")
+        echo("The average is no better than chance.")
 
 
 def _describe(submission: Submission) -> str:
@@ -182,14 +190,14 @@ def _describe(submission: Submission) -> str:
     return f"{line}. {submission.waiting_reason}" if submission.waiting_reason else f"{line}."
 
 
-def _describe_trial(trial: Trial) -> str:
+def _describe_trial(trial: RunReport) -> str:
     seconds = f"{trial.seconds or 0:.1f} of {trial.time_limit_seconds:g} s"
     memory = f"{(trial.peak_memory_bytes or 0) / MB:,.0f} of {trial.memory_limit_mb:,} MB"
     heading = f"Trial on a public model: {trial.verdict.label}, using {seconds} and {memory}."
     return "\n".join(filter(None, (heading, trial.log.rstrip(), trial.error.rstrip())))
 
 
-def _state(submission: Summary) -> str:
+def _state(submission: SubmissionSummary) -> str:
     return (
         submission.verdict.label
         if submission.verdict

@@ -10,6 +10,7 @@ from zipfile import ZipFile
 import httpx
 import pytest
 from click.testing import CliRunner
+from werkzeug import Request, Response
 
 from competition.accounts.tokens import issue_token
 from competition.organizing import entrants
@@ -20,10 +21,10 @@ from competition.submissions.eligibility import own_team
 from competition.tasks import changes
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.cli import main
-from pgdl.client import Client
+from pgdl.client import ApiError, Client
 from tasks_data.runtime.frameworks import Framework
 from tests.support.commands import eventually
-from tests.support.served import served
+from tests.support.served import served, serving
 from tests.support.site import MEASURE, NOON, fresh_data_dir, platform, settings, site, task_files
 
 __all__ = ["fresh_data_dir", "platform", "served", "settings", "site", "task_files"]
@@ -125,20 +126,55 @@ def test_a_team_with_more_time_is_asked_which_phase_it_means(site, run, log_in):
     assert "Open now: phase-1, phase-2" in run("submit", "path_norm", code=2).stderr
 
 
-def test_the_client_knows_no_field_that_the_site_lacks_and_drops_none(site, served):
+def test_the_client_gives_every_field_that_the_site_sends(site, served, monkeypatch):
     site.organize(public=["public"])
+    site.upload(site.member("B"))
     token = issue_token(site.platform, site.user("a").email, "tests")
+
+    def raw(path):
+        return httpx.get(f"{served}/api/v1/{path}", headers={"Authorization": f"Bearer {token}"})
+
+    monkeypatch.setattr("pgdl.client.PAGE_SIZE", 1)
     with Client(served, token) as client:
         team = client.create_team("pgdl", "Team A")
         sent = client.submit("pgdl", "phase-1", "weight_norm")
         site.work()
-        read, board = client.submission(sent.id), client.leaderboard("pgdl", "phase-1")
-        competition, quota = client.competition("pgdl"), client.quota("pgdl", "phase-1")
-        answers = [client.me(), team, competition, *competition.phases, quota, sent, read.trial]
-        answers += [*client.submissions("pgdl", "phase-1"), board, board.entries[0]]
-    for answer in answers:
-        assert type(answer).model_fields.keys() <= answer.model_fields_set
-    assert (read.model_dump()["phase"], board.entries[0].submission_id) == ("phase-1", sent.id)
+        phase = "competitions/pgdl/phases/phase-1"
+        for path, result in {
+            "me": client.me(),
+            "competitions/pgdl": client.competition("pgdl"),
+            "competitions/pgdl/team": team,
+            f"{phase}/quota": client.quota("pgdl", "phase-1"),
+            f"{phase}/leaderboard": client.leaderboard("pgdl", "phase-1"),
+            f"submissions/{sent.id}": client.submission(sent.id),
+        }.items():
+            expected = {k: v for k, v in raw(path).json().items() if k not in ("page", "per_page")}
+            assert result.model_dump(mode="json", exclude={"is_repeat"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "call", "message"),
+    [
+        ('{"id": 1}', lambda client: next(client.follow(1)), "another version .* the field name"),
+        ('{"items": []}', Client.competitions, "lacks the field total"),
+        ('{"id": "x"}', Client.me, "has an unexpected id"),
+        ("{}", lambda client: client.submit("a", "b", "weight_norm"), "did accept the request"),
+        ("[]", Client.me, "not as a PGDL site does"),
+        ("<html>", Client.competitions, "not as a PGDL site does"),
+    ],
+)
+def test_a_site_of_another_version_or_kind_is_named_at_once(body, call, message):
+    @Request.application
+    def other_site(request):
+        request.get_data()
+        return Response(body)
+
+    with (
+        serving(other_site) as address,
+        Client(address) as client,
+        pytest.raises(ApiError, match=message),
+    ):
+        call(client)
 
 
 def test_a_framework_is_chosen_shown_and_waited_for(site, run, log_in):
@@ -159,10 +195,10 @@ def test_the_leaderboard_marks_a_score_on_earlier_tasks(site, run, log_in):
     site.organize()
     site.upload(log_in())
     site.work()
-    assert "tasks changed" not in run("leaderboard").stdout
+    assert "outdated tasks" not in run("leaderboard").stdout
     change_id = site.act(changes.propose_path, "phase-1", "/srv/tasks")
     added = {"task_b": site.manifest("task_b")}
-    changes.settle_check(site.platform, claim_check(site.platform), added, [])
+    changes.record_check_result(site.platform, claim_check(site.platform), added, [])
     site.act(changes.confirm_change, change_id)
     assert "scored on outdated tasks" in run("leaderboard").stdout
 

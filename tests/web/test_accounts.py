@@ -123,7 +123,7 @@ def test_forwarded_headers_count_only_as_far_as_proxies_are_trusted(
     platform, proxies, client, scheme
 ):
     app = create_app(Settings(data_dir=platform.settings.data_dir, trusted_proxies=proxies))
-    app.add_url_rule("/seen", "seen", lambda: [context.client(), absolute("/")])
+    app.add_url_rule("/seen", "seen", lambda: [context.client_address(), absolute("/")])
     headers = {
         "X-Forwarded-For": "192.0.2.1, 192.0.2.2, 192.0.2.3",
         "X-Forwarded-Proto": "https, https",
@@ -147,3 +147,47 @@ def test_a_person_manages_their_tokens_and_password(site, visitor):
     )
     visitor.send("/account/password", current=PASSWORD, password="a new password")
     assert "Your password is changed" in visitor.read("/account")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given"),
+    [
+        ("/account?a=b%20c", "/account?a=b%20c"),
+        ("//example.org", "/"),
+        ("/\\example.org", "/"),
+        ("/\t/example.org", "/"),
+        ("https://example.org/", "/"),
+        ("javascript:alert(1)", "/"),
+    ],
+)
+def test_signing_in_leads_back_but_never_to_another_site(app, site, wanted, given):
+    client = Visitor(app, site.user("a")).client
+    assert client.get("/login", query_string={"next": wanted}).location == given
+
+
+def test_a_wrong_password_an_unknown_address_and_a_closed_account_look_the_same(app, platform):
+    user = create_user(platform, "a@example.org", "Participant", PASSWORD)
+    visitor, signed_in = Visitor(app), Visitor(app, user)
+
+    def failure(email, password):
+        response = visitor.send("/login", email=email, password=password)
+        assert (response.status_code, "password is wrong" in response.text) == (200, True)
+        return re.sub('value="[^"]*"', "", response.text)
+
+    pages = {failure("a@example.org", "wrong"), failure("b@example.org", PASSWORD)}
+    assert "Participant" in signed_in.read("/account")
+    with platform.writing() as session:
+        find_user(session, user.email).active = False
+    pages |= {failure("a@example.org", PASSWORD), failure("no\0address", PASSWORD)}
+    assert len(pages) == 1
+    assert signed_in.client.get("/account").location.startswith("/login")
+
+
+def test_signing_in_needs_a_form_token_and_signing_out_ends_the_old_one(app, site):
+    visitor = Visitor(app, site.user("a"))
+    old_token = visitor.token
+    assert visitor.client.get("/logout").status_code == 405
+    assert visitor.send("/logout").location == "/"
+    assert visitor.client.get("/account").location.startswith("/login")
+    for form in ({}, {"csrf_token": old_token}):
+        assert "This form has expired" in visitor.client.post("/login", data=form).text

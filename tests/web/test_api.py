@@ -14,7 +14,7 @@ def upload(client, content=MEASURE, filename="complexity.py"):
     return client.post(f"{PHASE}/submissions", data={"file": (io.BytesIO(content), filename)})
 
 
-def refusal(response):
+def error_of(response):
     assert list(response.json) == ["message"]
     return f"{response.status_code} {response.json['message']}"
 
@@ -45,7 +45,7 @@ def test_a_failure_brings_advice_and_nothing_of_the_hidden_task(site, client_of)
     response = client.get(location)
     assert response.json["advice"] == Verdict.EXCEPTION.advice
     assert "SECRET" not in response.text
-    assert refusal(client_of(site.member("B")).get(location)).startswith("404")
+    assert error_of(client_of(site.member("B")).get(location)).startswith("404")
 
 
 def test_a_sealed_leaderboard_is_for_organizers(site, client_of):
@@ -62,28 +62,28 @@ def test_a_missing_or_wrong_token_is_refused(app, site):
     site.organize()
     client = app.test_client()
     missing = upload(client)
-    assert refusal(missing).startswith("401 Send an API token")
+    assert error_of(missing).startswith("401 Send an API token")
     assert missing.headers["WWW-Authenticate"] == "Bearer"
     wrong = client.get(f"{PHASE}/leaderboard", headers={"Authorization": "Bearer pgdl_é"})
-    assert refusal(wrong) == "401 This API token is not valid."
+    assert error_of(wrong) == "401 This API token is not valid."
 
 
 def test_each_refusal_of_an_upload_has_its_status(site, client_of):
     site.organize(max_submissions=1)
     client = client_of(site.member("A"))
-    assert refusal(upload(client_of(site.user("b")))).startswith("403 Join")
-    assert refusal(client.post(f"{PHASE}/submissions")).startswith("400 file: Send a file")
-    assert refusal(upload(client, b"text", "notes.zip")).startswith("400 notes.zip")
+    assert error_of(upload(client_of(site.user("b")))).startswith("403 Join")
+    assert error_of(client.post(f"{PHASE}/submissions")).startswith("400 file: Send a file")
+    assert error_of(upload(client, b"text", "notes.zip")).startswith("400 notes.zip")
     too_large = client.post(
         f"{PHASE}/submissions",
         content_type="multipart/form-data; boundary=x",
         environ_overrides={"CONTENT_LENGTH": str(2 * MAX_UPLOAD_BYTES)},
     )
-    assert refusal(too_large).startswith("413 That is too large. The limit is 50 MB")
+    assert error_of(too_large).startswith("413 That is too large. The limit is 50 MB")
     assert upload(client, MEASURE + b"#" * 100_000).status_code == 201
-    assert refusal(upload(client)).startswith("429 Your team has no submission left")
+    assert error_of(upload(client)).startswith("429 Your team has no submission left")
     site.organize(closes=NOON)
-    assert refusal(upload(client)).startswith("403 Development closed on")
+    assert error_of(upload(client)).startswith("403 Development closed on")
 
 
 def test_bad_requests_are_refused_in_json(site, client_of):
@@ -100,10 +100,10 @@ def test_bad_requests_are_refused_in_json(site, client_of):
         '{"name": "team a"}': "409 There is already",
     }.items():
         response = client.post(TEAMS, data=body, content_type="application/json")
-        assert refusal(response).startswith(expected)
+        assert error_of(response).startswith(expected)
     for path in (f"submissions/{10**30}", "competitions/%00/phases/x/leaderboard", "nothing"):
-        assert refusal(client.get(f"/api/v1/{path}")).startswith("404")
-    assert "The phases are phase-1" in refusal(client.get(f"{PHASE}0/leaderboard"))
+        assert error_of(client.get(f"/api/v1/{path}")).startswith("404")
+    assert "The phases are phase-1" in error_of(client.get(f"{PHASE}0/leaderboard"))
     assert "POST" in client.put(TEAMS).headers["Allow"]
 
 
@@ -124,5 +124,5 @@ def test_health_follows_the_workers_and_the_database(app, platform, settings):
     assert client.get("/healthz").json == {"status": "ok", "slots": 2}
     app.extensions["platform"].engine.dispose()
     settings.data_dir.rename(settings.data_dir.with_name("unmounted"))
-    assert refusal(client.get("/healthz")).startswith("503")
+    assert error_of(client.get("/healthz")).startswith("503")
     assert client.get("/").status_code == 503

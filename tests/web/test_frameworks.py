@@ -14,7 +14,7 @@ from tests.support.visitor import SUBMISSIONS, Visitor
 HOME = "/competitions/pgdl"
 PHASE = f"{HOME}/phases/phase-1"
 API = "/api/v1"
-TERMS = {"slug": "phase-1", "title": "Development", "opens": "2020-07-15T00:00:00Z"}
+PHASE_SETTINGS = {"slug": "phase-1", "title": "Development", "opens": "2020-07-15T00:00:00Z"}
 SAMPLES = {"tensorflow": "/sample-submission.zip", "torch": "/sample-submission-torch.zip"}
 
 
@@ -75,8 +75,10 @@ def test_the_api_chooses_limits_and_refuses(site, admin, client_of):
     assert send(member, framework="").json["framework"] == "tensorflow"
     assert send(member, framework="jax").status_code == 400
     assert send(organizer, "baselines", name="B", framework="torch").json["framework"] == "torch"
-    assert organizer.put(f"{API}{PHASE}", json=TERMS | {"frameworks": []}).status_code == 400
-    limited = organizer.put(f"{API}{PHASE}", json=TERMS | {"frameworks": ["tensorflow"]})
+    assert (
+        organizer.put(f"{API}{PHASE}", json=PHASE_SETTINGS | {"frameworks": []}).status_code == 400
+    )
+    limited = organizer.put(f"{API}{PHASE}", json=PHASE_SETTINGS | {"frameworks": ["tensorflow"]})
     assert limited.json["frameworks"] == limited.json["accepted_frameworks"] == ["tensorflow"]
     refused = send(member, content=TORCH_MEASURE)
     assert refused.status_code == 409 and "takes only TensorFlow" in refused.json["message"]
@@ -86,7 +88,7 @@ def test_the_form_limits_a_phase_and_only_its_samples_are_offered(app, site, adm
     site.organize()
     organizer, member = Visitor(app, admin), Visitor(app, site.member("A"))
     form = f"{HOME}/organize/phases/phase-1"
-    fields = TERMS | {"opens": "2020-07-15T00:00", "zone": "UTC", "takes_uploads": "on"}
+    fields = PHASE_SETTINGS | {"opens": "2020-07-15T00:00", "zone": "UTC", "takes_uploads": "on"}
     for taken in ("torch", "tensorflow", "tensorflow torch"):
         assert organizer.send(form, **fields, frameworks=taken).status_code == 303
         assert f'value="{taken}" selected' in organizer.read(form)

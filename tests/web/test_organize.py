@@ -39,7 +39,7 @@ def organizer(app, site):
     return Visitor(app, site.user("organizer", is_admin=True))
 
 
-def terms(site):
+def phase_settings(site):
     with site.platform.reading() as session:
         return PhaseSettings.of(visible_phase(session, OPERATOR, "pgdl", "phase-1"))
 
@@ -50,19 +50,22 @@ def test_an_untouched_form_changes_nothing(site, organizer):
         closes="2021-03-28T02:30:00+00:00",
         time_limit_seconds=1234.5678,
     )
-    before, logged = terms(site), site.read(audit_log, OPERATOR, "pgdl", Paging()).total
+    before, logged = phase_settings(site), site.read(audit_log, OPERATOR, "pgdl", Paging()).total
     fields = Form(organizer.read(PHASE)).fields
     assert organizer.send(PHASE, **fields).status_code == 303
     assert organizer.send(ORGANIZE, **Form(organizer.read(ORGANIZE)).fields).status_code == 303
-    assert (terms(site), site.read(audit_log, OPERATOR, "pgdl", Paging()).total) == (before, logged)
+    assert (phase_settings(site), site.read(audit_log, OPERATOR, "pgdl", Paging()).total) == (
+        before,
+        logged,
+    )
 
 
 def test_the_time_that_was_shown_is_read_in_the_chosen_zone_and_moves_no_other(site, organizer):
     site.organize(closes="2027-01-10T23:59:00Z")
     site.member("A")
-    opens, team = terms(site).opens, f"{ORGANIZE}/teams/1"
+    opens, team = phase_settings(site).opens, f"{ORGANIZE}/teams/1"
     organizer.send(PHASE, **Form(organizer.read(PHASE)).fields | {"zone": "America/Santiago"})
-    assert (terms(site).opens, terms(site).closes) == (
+    assert (phase_settings(site).opens, phase_settings(site).closes) == (
         opens,
         datetime(2027, 1, 11, 2, 59, tzinfo=UTC),
     )
@@ -94,7 +97,7 @@ def test_a_typed_time_is_exact_in_its_zone_or_refused(site, organizer):
     site.organize()
     fields = Form(organizer.read(PHASE)).fields | {"zone": "Europe/Berlin"}
     organizer.send(PHASE, **fields | {"closes": "2027-07-01T12:00", "max_submissions": " 3 "})
-    assert (terms(site).closes, terms(site).max_submissions) == (
+    assert (phase_settings(site).closes, phase_settings(site).max_submissions) == (
         datetime(2027, 7, 1, 10, tzinfo=UTC),
         3,
     )

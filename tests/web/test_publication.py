@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
+from api_models.leaderboards import Leaderboard
 from competition.access.roles import OPERATOR
 from competition.accounts.tokens import issue_token
 from competition.base.errors import Conflict
@@ -17,8 +18,7 @@ from competition.tasks.changes import confirm_change, find_change
 from competition.teams import membership
 from pgdl.client import Client
 from pgdl.remote.reports import show_leaderboard, show_submission
-from pgdl.responses import Leaderboard
-from tests.support.scores import enter, finish_run, settle
+from tests.support.scores import add_entry, finish_run, sweep_all
 from tests.support.served import served
 from tests.support.site import CLOSES
 from tests.support.visitor import Visitor
@@ -51,7 +51,7 @@ def test_the_button_runs_an_outdated_leader_again_before_publication(
 ):
     site.organize(closes=CLOSES)
     organizer, a = Visitor(app, admin), site.member("A")
-    lead, other = enter(site, a, 0), enter(site, site.member("B"), 0.5)
+    lead, other = add_entry(site, a, 0), add_entry(site, site.member("B"), 0.5)
     site.act(confirm_change, site.propose(task_a="task_b"))
     actions.cancel(site.platform, OPERATOR, lead)
     finish_run(site, other, 0.5)
@@ -71,11 +71,11 @@ def test_the_button_runs_an_outdated_leader_again_before_publication(
 
 def test_everyone_reads_each_revision_and_its_reason(site, visitor, admin, client_of, capsys):
     site.organize(closes=CLOSES, results="sealed")
-    lead, _ = enter(site, site.member("A"), 0), enter(site, site.member("B"), 0.5)
+    lead, _ = add_entry(site, site.member("A"), 0), add_entry(site, site.member("B"), 0.5)
     site.act(phases.publish_results, "phase-1", CLOSES)
     rerun = client_of(admin).post(f"/api/v1/submissions/{lead}/rerun?reason=<b>Faulty</b>")
     assert rerun.status_code == 200
-    finish_run(site, lead, 5), settle(site)
+    finish_run(site, lead, 5), sweep_all(site)
     for query, leader, second in (("", "Team B", "Team A"), ("?revision=1", "Team A", "Team B")):
         for path in BOARDS:
             text = visitor.read(path + query).replace("an entry of Team A", "")
@@ -98,7 +98,7 @@ def test_an_entry_keeps_its_authors_whoever_leaves_or_joins(site, app, admin, cl
     first = site.member("A")
     membership.leave_team(site.platform, join("gone"), "pgdl")
     second = join("second")
-    entry = enter(site, first, 0, now=datetime.now(UTC))
+    entry = add_entry(site, first, 0, now=datetime.now(UTC))
     late = join("late")
     site.carry(), finish_run(site, entry + 1, 0)
     site.act(phases.publish_results, "phase-2", CLOSES)
@@ -117,8 +117,8 @@ def test_an_unopened_phase_names_no_task(site, app, client_of, results):
     opens = datetime.now(UTC) + timedelta(days=1)
     site.organize(opens=opens, results=results)
     user = site.member("A")
-    entry = enter(site, user, 0, now=opens)
-    finish_run(site, site.baseline(), 0), settle(site)
+    entry = add_entry(site, user, 0, now=opens)
+    finish_run(site, site.baseline(), 0), sweep_all(site)
     own = [f"/submissions/{entry}", f"{PHASE}/teams/1/history"]
     visitor, api = Visitor(app, user), client_of(user)
     texts = [visitor.read(path) for path in BOARDS + own]
@@ -129,7 +129,7 @@ def test_an_unopened_phase_names_no_task(site, app, client_of, results):
 def test_the_organizer_chooses_the_name_that_shows(site, app, admin, client_of):
     site.organize(["task_a", "task_b"], closes=CLOSES, task_names={"task_b": "Second"})
     user, organizer, api = site.member("A"), Visitor(app, admin), client_of(admin)
-    entry = enter(site, user, 0)
+    entry = add_entry(site, user, 0)
     assert organizer.send(f"{ORGANIZE}/tasks/1/name", name="First").status_code == 303
     for name, status in (("Second", 409), ("../x", 400), ("One", 204)):
         assert api.put(f"/api/v1{HOME}/tasks/1/name", json={"name": name}).status_code == status
@@ -148,14 +148,14 @@ def test_the_organizer_chooses_the_name_that_shows(site, app, admin, client_of):
 def test_the_client_gets_marks_authors_and_revisions(site, served, admin, client_of, capsys):
     site.organize(closes=CLOSES)
     user = site.member("A")
-    entry = enter(site, user, 0)
+    entry = add_entry(site, user, 0)
     site.act(phases.publish_results, "phase-1", CLOSES)
     change = f"/api/v1{HOME}/task-changes/{site.propose(task_a='task_b')}"
     assert client_of(admin).post(f"{change}/confirm?reason=It leaked.").status_code == 204
     with Client(served, issue_token(site.platform, user.email, "tests")) as client:
         show_submission(client.submission(entry), as_json=False)
         assert "Authors: a\nIt was scored on outdated tasks." in capsys.readouterr().out
-        finish_run(site, entry, 5), settle(site)
+        finish_run(site, entry, 5), sweep_all(site)
         first, latest = (client.leaderboard("pgdl", "phase-1", number) for number in (1, None))
     assert first.entries[0].score == 100 > latest.entries[0].score
     assert latest.revisions[1].reason == "The tasks changed: It leaked."

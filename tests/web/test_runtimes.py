@@ -10,7 +10,7 @@ __all__ = ["browser", "page", "served"]
 
 ORGANIZE = "/competitions/pgdl/organize"
 PHASE = "/api/v1/competitions/pgdl/phases/phase-1"
-TERMS = {"slug": "phase-1", "title": "Development", "opens": "2020-07-15T00:00:00Z"}
+PHASE_SETTINGS = {"slug": "phase-1", "title": "Development", "opens": "2020-07-15T00:00:00Z"}
 H100 = {
     "device": "gpu",
     "gpu": "NVIDIA H100",
@@ -61,16 +61,19 @@ def test_a_pin_that_no_worker_could_have_is_refused(admin, client_of):
 
 def test_the_api_changes_the_device_only_with_rescore(site, admin, client_of):
     api = client_of(admin)
-    refused = api.put(PHASE, json=TERMS | {"device": "gpu"})
+    refused = api.put(PHASE, json=PHASE_SETTINGS | {"device": "gpu"})
     assert (refused.status_code, "would run again" in refused.json["message"]) == (409, True)
-    assert api.put(f"{PHASE}?rescore=true", json=TERMS | {"device": "gpu"}).json["device"] == "gpu"
+    assert (
+        api.put(f"{PHASE}?rescore=true", json=PHASE_SETTINGS | {"device": "gpu"}).json["device"]
+        == "gpu"
+    )
     assert site.leaderboard().rescoring == 1
 
 
 def test_the_phases_form_asks_before_a_new_device_runs_anything_again(app, site, admin):
     organizer, path = Visitor(app, admin), f"{ORGANIZE}/phases/phase-1"
     assert 'name="rescore"' not in organizer.read(path)
-    form = TERMS | {"opens": "2020-07-15T00:00", "zone": "UTC", "device": "gpu"}
+    form = PHASE_SETTINGS | {"opens": "2020-07-15T00:00", "zone": "UTC", "device": "gpu"}
     refused = organizer.send(path, **form)
     assert (refused.status_code, 'name="rescore"' in refused.text) == (409, True)
     assert organizer.send(path, **form, rescore="on").status_code == 303

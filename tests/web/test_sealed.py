@@ -18,9 +18,9 @@ from tests.support.site import MEASURE, NOON
 from tests.support.visitor import Visitor
 
 PUBLIC = """
-    static bootstrap.static security.static openapi.spec home.front home.sample home.kit home.health
+    static bootstrap.static openapi.spec home.front home.sample home.kit home.health
     home.torch_sample
-    security.login security.logout signup.form signup.register signup.forgot signup.mail_link
+    login.form login.logout signup.form signup.register signup.forgot signup.mail_link
     signup.welcome signup.follow account.show account.create_token account.revoke account.password
     competitions.page competitions.rules competitions.announcements competitions.data
     results.show submissions.index submissions.upload
@@ -212,7 +212,7 @@ def set_scores(site, score_of):
     queue.sweep(site.platform)
 
 
-def organizers_records(site):
+def organizers_rows(site):
     names = ("competitions", "pages", "phases", "tasks", "task_changes", "grants", "audit_entries")
     names += ("phase_runtimes", "published_rankings")
     with site.platform.reading() as session:
@@ -226,7 +226,7 @@ def test_every_route_is_known(app):
 
 def test_no_route_gives_a_secret_away_or_lets_a_stranger_act(app, site, client_of):
     people, values = plant(site)
-    before = organizers_records(site)
+    before = organizers_rows(site)
     for role, user in people.items():
         walker = Walker(app, client_of, user)
         secrets = SECRETS | ({} if role == "owner" else OWNERS_SECRETS)
@@ -237,7 +237,7 @@ def test_no_route_gives_a_secret_away_or_lets_a_stranger_act(app, site, client_o
             assert status in (401, 403, 404) if rule.endpoint in forbidden else status < 500, where
             if not rule.endpoint.endswith(".kit"):  # The kit may well speak of test_acc.
                 assert not [what for what, secret in secrets.items() if secret in text], where
-    assert organizers_records(site) == before
+    assert organizers_rows(site) == before
 
 
 @pytest.mark.slow

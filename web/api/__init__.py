@@ -1,4 +1,4 @@
-"""The JSON API, version 1. It knows a caller by token alone, never by cookie."""
+"""The JSON API, version 1. It authenticates by token, never by cookie."""
 
 from web.api import (
     account,

@@ -4,23 +4,18 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from api_models.accounts import Account
+from api_models.base import ResponseModel
 from competition.accounts.tokens import issue_token, revoke_token, tokens_of
 from competition.base.paging import Paged, Paging
 from competition.tables import ApiToken, User
-from web.api.routing import Answer, Routes, caller
+from web.api.routing import Routes, caller
 from web.context import db_session, platform
 
 routes = Routes("account")
 
 
-class Account(Answer):
-    id: int
-    name: str
-    email: str
-    is_admin: bool
-
-
-class Token(Answer):
+class Token(ResponseModel):
     id: int
     name: str
     created_at: datetime
@@ -30,7 +25,7 @@ class NewToken(BaseModel):
     name: str
 
 
-class Secret(Answer):
+class Secret(ResponseModel):
     token: str
 
 

@@ -1,4 +1,4 @@
-"""`Authorization: Bearer TOKEN`."""
+"""Authenticates API requests by the header `Authorization: Bearer TOKEN`."""
 
 from typing import NoReturn
 
@@ -16,14 +16,14 @@ def _verify(token: str) -> User | None:
     # Even where a token is optional, a wrong one is refused rather than ignored.
     user = token_owner(db_session(), token) if token else None
     if token and user is None:
-        _refuse("This API token is not valid.")
+        _raise_unauthorized("This API token is not valid.")
     return user
 
 
 @auth.error_processor
 def _missing(_error: HTTPError) -> NoReturn:
-    _refuse("Send an API token in the header Authorization: Bearer TOKEN.")
+    _raise_unauthorized("Send an API token in the header Authorization: Bearer TOKEN.")
 
 
-def _refuse(message: str) -> NoReturn:
+def _raise_unauthorized(message: str) -> NoReturn:
     raise HTTPError(401, message, headers={"WWW-Authenticate": "Bearer"})

@@ -1,55 +1,34 @@
-"""Competitions, with their texts, their organizers and their log."""
+"""API routes for competitions, with their texts, organizers and audit log."""
 
 from datetime import datetime
 
 from flask import Response
 from pydantic import BaseModel
 
+from api_models.accounts import Account
+from api_models.base import ResponseModel
+from api_models.competitions import Competition, CompetitionSummary, Page
 from competition import tables
 from competition.access.audit import audit_log
 from competition.access.roles import visible_competition, visible_competitions
 from competition.base.paging import Paged, Paging
 from competition.organizing import competitions, export, pages
 from competition.specs.competition import CompetitionSettings, Draft, Rules, Text
-from web.api.account import Account
-from web.api.phases import Phase
-from web.api.routing import COMPETITION, Answer, Routes, caller, optional_caller
+from web.api.routing import COMPETITION, Routes, caller, optional_caller
 from web.context import db_session, fresh_db_session, platform
 from web.transfers import send
 
 routes = Routes("competitions")
 
 
-class Page(Answer):
-    position: int
-    title: str
-    markdown: str
-
-
-class Listing(Answer):
-    slug: str
-    title: str
-    is_draft: bool
-    phases: list[Phase]
-
-
-class Competition(Listing):
-    registration: tables.Registration
-    email_domains: list[str]
-    max_team_size: int
-    share_test_shards: bool
-    rules: str
-    pages: list[Page]
-
-
-class Announcement(Answer):
+class Announcement(ResponseModel):
     id: int
     title: str
     markdown: str
     created_at: datetime
 
 
-class AuditEntry(Answer):
+class AuditEntry(ResponseModel):
     actor: str
     action: str
     created_at: datetime
@@ -59,7 +38,7 @@ class NewOrganizer(BaseModel):
     email: str
 
 
-@routes.get("/competitions", lists=Listing, public=True)
+@routes.get("/competitions", lists=CompetitionSummary, public=True)
 def list_competitions(paging: Paging) -> Paged[tables.Competition]:
     """List the competitions."""
     return paging.of_list(visible_competitions(db_session(), optional_caller()))
@@ -69,7 +48,7 @@ def list_competitions(paging: Paging) -> Paged[tables.Competition]:
 def create(body: Draft) -> tables.Competition:
     """Create a draft and hand it to its organizer. For site administrators."""
     competitions.create_draft(platform(), caller(), body)
-    return _as_saved(body.slug)
+    return _reload(body.slug)
 
 
 @routes.get(COMPETITION, gives=Competition, public=True)
@@ -80,9 +59,9 @@ def get_competition(slug: str) -> tables.Competition:
 
 @routes.put(COMPETITION, takes=CompetitionSettings, gives=Competition)
 def update(slug: str, body: CompetitionSettings) -> tables.Competition:
-    """Replace its title and the terms of registration."""
+    """Replace its title and its registration settings."""
     competitions.update_settings(platform(), caller(), slug, body)
-    return _as_saved(slug)
+    return _reload(slug)
 
 
 @routes.post(f"{COMPETITION}/publish")
@@ -101,7 +80,7 @@ def set_rules(slug: str, body: Rules) -> None:
 def add_page(slug: str, body: Text) -> tables.Page:
     """Add a page after the others."""
     position = pages.save_page(platform(), caller(), slug, None, body)
-    return pages.find_page(_as_saved(slug), position)
+    return pages.find_page(_reload(slug), position)
 
 
 @routes.put(f"{COMPETITION}/pages/<int:position>", takes=Text)
@@ -154,7 +133,7 @@ def remove_organizer(slug: str, user_id: int) -> None:
 
 @routes.get(f"{COMPETITION}/audit", lists=AuditEntry)
 def audit(slug: str, paging: Paging) -> Paged[tables.AuditEntry]:
-    """List the organizers' acts and downloads, the newest first."""
+    """List the organizers' actions and downloads, the newest first."""
     return audit_log(db_session(), caller(), slug, paging)
 
 
@@ -170,5 +149,5 @@ def export_bundle(slug: str) -> Response:
     return send(export.export_bundle(db_session(), platform(), caller(), slug))
 
 
-def _as_saved(slug: str) -> tables.Competition:
+def _reload(slug: str) -> tables.Competition:
     return visible_competition(fresh_db_session(), caller(), slug)

@@ -5,11 +5,12 @@ from datetime import datetime
 from flask import Response
 from pydantic import BaseModel
 
+from api_models.base import ResponseModel
 from competition import tables
 from competition.base.paging import Paged, Paging
 from competition.organizing import entrants
 from competition.specs.competition import GrantSettings
-from web.api.routing import COMPETITION, Answer, PublicReason, Routes, caller
+from web.api.routing import COMPETITION, PublicReason, Routes, caller
 from web.context import db_session, platform
 from web.transfers import send
 
@@ -19,13 +20,13 @@ _TEAM = f"{COMPETITION}/teams/<int:team_id>"
 _MEMBER = f"{COMPETITION}/members/<int:member_id>"
 
 
-class Person(Answer):
+class Person(ResponseModel):
     name: str
     email: str
     is_confirmed: bool
 
 
-class Member(Answer):
+class Member(ResponseModel):
     id: int
     user: Person
     is_approved: bool
@@ -33,13 +34,13 @@ class Member(Answer):
     left_at: datetime | None
 
 
-class Grant(Answer):
+class Grant(ResponseModel):
     phase_slug: str
     extra_submissions: int
     closes_at: datetime | None
 
 
-class Entrant(Answer):
+class Entrant(ResponseModel):
     id: int
     name: str
     disqualified: str | None

@@ -2,14 +2,16 @@
 
 from flask import Response
 
+from api_models.base import ResponseModel
+from api_models.leaderboards import Entry
+from api_models.submissions import Submission
 from competition.base.paging import Paged, Paging
 from competition.organizing import judging, review, runs
 from competition.results.reports import Report
 from ingestion_program.contract.submission import read_upload
 from web.api.entrants import Reason
-from web.api.leaderboards import Entry
-from web.api.routing import PHASE, SUBMISSION, Answer, PublicReason, Routes, caller
-from web.api.submissions import NamedFile, Submission, report
+from web.api.routing import PHASE, SUBMISSION, PublicReason, Routes, caller
+from web.api.submissions import NamedFile, report
 from web.context import db_session, platform
 from web.transfers import send
 
@@ -21,7 +23,7 @@ class Finalist(Entry):
     authors: list[review.Author]
 
 
-class Outdated(Answer):
+class Outdated(ResponseModel):
     submissions: list[int]
 
 

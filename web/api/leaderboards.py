@@ -1,62 +1,23 @@
-"""Leaderboards, and one phase's against another's. `docs/api.md` explains each field."""
-
-from datetime import datetime
+"""API routes for leaderboards, and for comparing two phases."""
 
 from flask import Response
 
+from api_models.base import PageNumbers, ResponseModel
+from api_models.leaderboards import Entry, LeaderboardPage
 from competition import tables
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.results import entries, leaderboard_query, phase_comparison
 from competition.results import leaderboard as boards
 from competition.results.leaderboard_query import LeaderboardQuery, RevisionChoice, leaderboard_csv
-from competition.statistics.publication import Publication
-from tasks_data.runtime.frameworks import Framework
-from web.api.routing import PHASE, Answer, PageNumbers, Routes, optional_caller
+from web.api.routing import PHASE, Routes, optional_caller
 from web.context import db_session, platform
 from web.transfers import send
 
 routes = Routes("leaderboards")
 
 
-class Entry(Answer):
-    rank: int | None
-    team: str
-    score: float | None
-    tasks: dict[str, float | None]
-    submitted_at: datetime
-    submission_id: int | None
-    team_id: int | None
-    standard_error: float | None
-    task_standard_errors: dict[str, float | None]
-    within_chance: bool | None
-    best_rank: int | None
-    worst_rank: int | None
-    ties_leader: bool | None
-    entries: int
-    last_upload_at: datetime | None
-    is_baseline: bool
-    is_outdated: bool
-    runtime_differs: bool
-    framework: Framework
-
-
-class Leaderboard(PageNumbers):
-    sealed: bool
-    rescoring: int
-    tasks: list[str]
-    entries: list[Entry]
-    baselines: list[Entry]
-    ladder: bool
-    chance_95: float | None
-    task_chance_95: dict[str, float | None]
-    records: list[boards.Record]
-    revision: int | None
-    revisions: list[Publication]
-    is_being_revised: bool
-
-
-class Shift(Answer):
+class Shift(ResponseModel):
     team: str
     before: Entry
     after: Entry
@@ -73,18 +34,19 @@ class Comparison(PageNumbers):
     items: list[Shift]
 
 
-def leaderboard_answer(board: boards.Leaderboard, page: Paged[entries.Entry]) -> Leaderboard:
+def leaderboard_response(board: boards.Leaderboard, page: Paged[entries.Entry]) -> LeaderboardPage:
+    """The response for a board and one page of its entries."""
     listed = {"entries": page.items, "baselines": board.baselines}
-    return Leaderboard.model_validate(vars(board) | vars(page) | listed)
+    return LeaderboardPage.model_validate(vars(board) | vars(page) | listed)
 
 
-@routes.get(f"{PHASE}/leaderboard", query=LeaderboardQuery, gives=Leaderboard, public=True)
-def get_leaderboard(slug: str, phase_slug: str, query: LeaderboardQuery) -> Leaderboard:
+@routes.get(f"{PHASE}/leaderboard", query=LeaderboardQuery, gives=LeaderboardPage, public=True)
+def get_leaderboard(slug: str, phase_slug: str, query: LeaderboardQuery) -> LeaderboardPage:
     """Read a phase's leaderboard."""
     board = boards.leaderboard(
         db_session(), optional_caller(), _phase(slug, phase_slug), query.revision
     )
-    return leaderboard_answer(board, query.of_list(query.arrange(board.entries)))
+    return leaderboard_response(board, query.of_list(query.arrange(board.entries)))
 
 
 @routes.get(f"{PHASE}/leaderboard.csv", query=RevisionChoice, sends="text/csv", public=True)
@@ -99,7 +61,7 @@ def export_leaderboard(slug: str, phase_slug: str, query: RevisionChoice) -> Res
 
 @routes.get(f"{PHASE}/comparison", query=Paging, gives=Comparison, public=True)
 def compare(slug: str, phase_slug: str, query: Paging) -> dict[str, object]:
-    """Set a phase's scores against those of the phase before it."""
+    """Compare a phase's scores with those of the phase before it."""
     found = phase_comparison.compare_phases(
         db_session(), optional_caller(), _phase(slug, phase_slug)
     )

@@ -1,50 +1,25 @@
-"""Phases: their terms, carrying entries forward, publication and release."""
+"""API routes for phases: settings, carrying entries forward, publication and release."""
 
-from datetime import datetime
+from pydantic import BaseModel
 
-from pydantic import AliasChoices, BaseModel, Field
-
+from api_models.base import ResponseModel
+from api_models.competitions import Phase
 from competition import tables
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.organizing import carrying, closing, phases
 from competition.specs.competition import PhaseSettings
-from ingestion_program.contract.profile import Device
-from tasks_data.runtime.frameworks import Framework
-from web.api.routing import COMPETITION, PHASE, Answer, Routes, caller
+from web.api.routing import COMPETITION, PHASE, Routes, caller
 from web.context import db_session, fresh_db_session, now, platform
 
 routes = Routes("phases")
 
 
-class Phase(Answer):
-    slug: str
-    title: str
-    opens: datetime = Field(validation_alias=AliasChoices("opens", "opens_at"))
-    closes: datetime | None = Field(validation_alias=AliasChoices("closes", "closes_at"))
-    time_limit_seconds: float
-    memory_limit_mb: int
-    max_submissions: int | None
-    max_submissions_per_day: int | None
-    max_slot_hours: float | None
-    takes_uploads: bool
-    results: tables.Results
-    frameworks: list[Framework]
-    accepted_frameworks: list[Framework]
-    device: Device | None
-    allow_shared_tasks: bool
-    allow_rebuildable_tasks: bool
-    is_sealed: bool
-    is_on_ladder: bool
-    is_published: bool
-    is_released: bool
-
-
-class Consent(BaseModel):
+class RescoreConsent(BaseModel):
     rescore: bool = False
 
 
-class Carried(Answer):
+class Carried(ResponseModel):
     entries: list[carrying.Carry]
 
 
@@ -55,9 +30,9 @@ def add(slug: str, body: PhaseSettings) -> tables.Phase:
     return visible_phase(fresh_db_session(), caller(), slug, body.slug)
 
 
-@routes.put(PHASE, takes=PhaseSettings, query=Consent, gives=Phase)
-def update(slug: str, phase_slug: str, body: PhaseSettings, query: Consent) -> tables.Phase:
-    """Replace a phase's terms, but keep a quota that is left out.
+@routes.put(PHASE, takes=PhaseSettings, query=RescoreConsent, gives=Phase)
+def update(slug: str, phase_slug: str, body: PhaseSettings, query: RescoreConsent) -> tables.Phase:
+    """Replace a phase's settings, but keep a quota that is left out.
 
     A device that would run submissions again needs `rescore`.
     """
@@ -97,5 +72,5 @@ def preview_carry(slug: str, phase_slug: str, paging: Paging) -> Paged[carrying.
 
 @routes.post(f"{PHASE}/carry", gives=Carried)
 def carry(slug: str, phase_slug: str) -> dict[str, object]:
-    """Carry entries into the next phase. Repeating it brings that phase into line."""
+    """Carry entries into the next phase. Repeating it updates the carried entries."""
     return {"entries": carrying.carry(platform(), caller(), slug, phase_slug, now())}

@@ -1,5 +1,7 @@
-"""What lies behind a score: a history, diagnostics, a task's fitness."""
+"""API routes for a team's history, a submission's diagnostics and a task's fitness."""
 
+from api_models.base import ResponseModel
+from api_models.submissions import SubmissionSummary
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.results import history
@@ -7,19 +9,18 @@ from competition.results.diagnostics import task_details
 from competition.tasks.fitness import fitness_of
 from scoring_program import diagnostics, fitness
 from scoring_program.details import ModelDetail
-from web.api.routing import COMPETITION, PHASE, SUBMISSION, Answer, Routes, caller
-from web.api.submissions import Summary
+from web.api.routing import COMPETITION, PHASE, SUBMISSION, Routes, caller
 from web.context import db_session, platform
 
 routes = Routes("results")
 
 
-class Attempt(Summary):
+class Attempt(SubmissionSummary):
     tasks: dict[str, float | None]
     is_record: bool
 
 
-class TaskDetail(Answer):
+class TaskDetail(ResponseModel):
     task: str
     score: float
     standard_error: float
@@ -29,11 +30,11 @@ class TaskDetail(Answer):
     models: list[ModelDetail]
 
 
-class TaskDetails(Answer):
+class TaskDetails(ResponseModel):
     tasks: list[TaskDetail]
 
 
-class TaskFitness(Answer):
+class TaskFitness(ResponseModel):
     fitness: fitness.Fitness | None
 
 

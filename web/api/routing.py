@@ -1,4 +1,4 @@
-"""How a route states who may call it, what it takes and what it gives."""
+"""Decorators that declare an API route: its authentication, its input and its response."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -8,9 +8,10 @@ from typing import Any, cast
 from apiflask import APIBlueprint
 from apiflask.fields import UploadFile
 from apiflask.schemas import EmptySchema, FileSchema
-from pydantic import BaseModel, ConfigDict, create_model, field_validator
+from pydantic import BaseModel, create_model, field_validator
 from werkzeug.datastructures import FileStorage
 
+from api_models.base import PageNumbers, ResponseModel
 from competition.base.paging import Paging
 from competition.tables import User
 from web.api.auth import auth
@@ -20,12 +21,6 @@ PHASE = f"{COMPETITION}/phases/<slug:phase_slug>"
 SUBMISSION = "/submissions/<int:submission_id>"
 
 View = Callable[..., Any]
-
-
-class Answer(BaseModel):
-    """Picks from a row or a report: only the fields that it names leave the site."""
-
-    model_config = ConfigDict(from_attributes=True)
 
 
 class FileForm(BaseModel):
@@ -40,19 +35,16 @@ class FileForm(BaseModel):
 
 
 class PublicReason(BaseModel):
-    """Shown with the revision, if the act revises a published ranking."""
+    """Shown with the revision, if the action revises a published ranking."""
 
     reason: str = ""
 
 
-class PageNumbers(Answer):
-    total: int
-    page: int
-    per_page: int
-
-
 class Routes:
-    """A view gets its input as `body`, `query` and `paging`. Without `gives` it answers 204."""
+    """An API blueprint, with the decorators `get`, `post`, `put` and `delete`.
+
+    A view gets its input as `body`, `query` and `paging`. Without `gives` it responds with 204.
+    """
 
     def __init__(self, name: str) -> None:
         self.blueprint = APIBlueprint(
@@ -75,9 +67,10 @@ class Routes:
         status: int = 200,
         public: bool = False,
     ) -> Callable[[View], View]:
-        """`gives` names an `Answer`, or a dataclass to give whole, and `lists` a page of either.
+        """Declare a route. `takes` is the model of its body, and `public` makes a token optional.
 
-        `sends` is the media type of a file.
+        The response is `gives`, a `ResponseModel` or a dataclass to send whole; or a page of
+        `lists`; or a file whose media type is `sends`.
         """
         api = self.blueprint
         steps = [
@@ -98,7 +91,7 @@ class Routes:
         if sends:
             steps.append(api.output(FileSchema(), content_type=sends))
         elif gives:
-            steps.append(api.output(_answer(gives), status))
+            steps.append(api.output(_as_model(gives), status))
         else:
             steps.append(api.output(EmptySchema, 204))
 
@@ -111,6 +104,7 @@ class Routes:
 
 
 def caller() -> User:
+    """The owner of the request's token, in a route that is not public."""
     return cast(User, auth.current_user)
 
 
@@ -119,13 +113,13 @@ def optional_caller() -> User | None:
 
 
 @cache
-def _answer(shape: Any) -> type[Answer]:
-    """APIFlask takes a dataclass inside a pydantic model, but not in its place."""
-    if issubclass(shape, Answer):
+def _as_model(shape: Any) -> type[ResponseModel]:
+    """Make a model of a dataclass, which APIFlask accepts only nested inside a model."""
+    if issubclass(shape, ResponseModel):
         return shape
     every: dict[str, Any] = {field.name: field.type for field in fields(shape)}
-    return create_model(shape.__name__, __base__=Answer, __doc__=shape.__doc__, **every)
+    return create_model(shape.__name__, __base__=ResponseModel, __doc__=shape.__doc__, **every)
 
 
-def _page_of(item: Any) -> type[Answer]:
+def _page_of(item: Any) -> type[ResponseModel]:
     return create_model(f"{item.__name__}List", __base__=PageNumbers, items=list[item])

@@ -6,6 +6,7 @@ from typing import Any
 from flask import Response
 from pydantic import BaseModel
 
+from api_models.base import ResponseModel
 from competition.base.paging import Paged, Paging
 from competition.specs.competition import Slug
 from competition.tables import ChangeState, TaskChange
@@ -14,7 +15,6 @@ from competition.tasks.kit import kit_download
 from competition.tasks.preview import Preview, preview_change
 from web.api.routing import (
     COMPETITION,
-    Answer,
     FileForm,
     PublicReason,
     Routes,
@@ -40,7 +40,7 @@ class ServerPath(BaseModel):
     path: str
 
 
-class Change(Answer):
+class Change(ResponseModel):
     id: int
     title: str
     state: ChangeState
@@ -125,7 +125,7 @@ def discard(slug: str, change_id: int) -> None:
 
 
 def describe_upload(spec: Any) -> Any:
-    """APIFlask has no way to say that a body is a file."""
+    """Add the archive's body to the OpenAPI description. APIFlask cannot declare a raw file."""
     content = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
     operation = spec["paths"]["/api/v1/competitions/{slug}/task-archives"]["post"]
     operation["requestBody"] = {"required": True, "content": content}

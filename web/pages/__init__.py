@@ -1,6 +1,16 @@
 """The pages. A view parses its request, calls `competition` and renders."""
 
-from web.pages import account, competitions, home, metrics, results, signup, submissions, teams
+from web.pages import (
+    account,
+    competitions,
+    home,
+    login,
+    metrics,
+    results,
+    signup,
+    submissions,
+    teams,
+)
 from web.pages.organize import entrants, fleet, judging, overview, phases, runtimes, tasks, texts
 
 BLUEPRINTS = [
@@ -8,6 +18,7 @@ BLUEPRINTS = [
     for views in (
         home,
         metrics,
+        login,
         signup,
         account,
         competitions,

@@ -3,13 +3,13 @@
 from typing import Any
 
 from flask import Blueprint, Response, render_template
-from flask_security import auth_required, current_user
+from flask_login import login_required
 
 from competition.access.roles import team_of, visible_competition
 from competition.base.paging import Paging
 from competition.organizing.pages import find_page, list_announcements
 from competition.tasks.downloads import download_task, list_tasks
-from web.context import db_session, platform, viewer
+from web.context import current_user, db_session, platform, viewer
 from web.pages.forms import paging
 from web.transfers import send
 
@@ -47,9 +47,9 @@ def data(slug: str) -> str:
 
 
 @blueprint.get("/tasks/<int:task_id>/archive")
-@auth_required("session")
+@login_required
 def task(slug: str, task_id: int) -> Response:
-    return send(download_task(db_session(), platform(), current_user, slug, task_id))
+    return send(download_task(db_session(), platform(), current_user(), slug, task_id))
 
 
 def _render(template: str, slug: str, **values: Any) -> str:

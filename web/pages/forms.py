@@ -1,4 +1,4 @@
-"""Reading forms, and answering them."""
+"""Helpers for views: reading form fields, showing errors and redirecting."""
 
 import inspect
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from apiflask import APIBlueprint
 from flask import Blueprint, flash, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_security import auth_required
+from flask_login import login_required
 from pydantic import BaseModel
 from werkzeug.datastructures import FileStorage
 
@@ -26,44 +26,45 @@ View = Callable[..., ResponseReturnValue]
 
 
 def signed_in_blueprint(name: str, prefix: str = "") -> Blueprint:
-    """Its views send a visitor to sign in first."""
+    """A blueprint whose views redirect an anonymous visitor to the sign-in page."""
     # APIFlask cannot write its description if a plain blueprint has a `before_request`.
     blueprint = APIBlueprint(name, __name__, url_prefix=prefix, enable_openapi=False)
-    blueprint.before_request(auth_required("session")(lambda: None))
+    blueprint.before_request(login_required(lambda: None))
     return blueprint
 
 
-def refused_on(page: Callable[..., str]) -> Callable[[View], View]:
-    """Answer a refusal with this page, which shows the cause and keeps what was typed."""
-    wanted = inspect.signature(page).parameters
+def show_errors_on(page: Callable[..., str]) -> Callable[[View], View]:
+    """Decorate a view so that an `InputError` renders `page`, with the error and what was typed."""
+    parameters = inspect.signature(page).parameters
 
     def decorate(action: View) -> View:
         @wraps(action)
-        def view(**address: Any) -> ResponseReturnValue:
+        def view(**view_args: Any) -> ResponseReturnValue:
             try:
-                return action(**address)
-            except InputError as refusal:
-                g.refusal = refusal
+                return action(**view_args)
+            except InputError as error:
+                g.error = error
                 fresh_db_session()
-                shown = page(**{key: address[key] for key in wanted if key in address})
-                return shown, status_of(refusal)
+                shown = page(**{key: view_args[key] for key in parameters if key in view_args})
+                return shown, status_of(error)
 
         return view
 
     return decorate
 
 
-def done(message: str | None, endpoint: str, **address: Any) -> ResponseReturnValue:
+def flash_and_redirect(message: str | None, endpoint: str, **view_args: Any) -> ResponseReturnValue:
     if message:
         flash(message)
-    return redirect(url_for(endpoint, **address), 303)
+    return redirect(url_for(endpoint, **view_args), 303)
 
 
 def text(name: str) -> str:
+    """A form field's value, which is empty if the field was not sent."""
     return request.form.get(name, "")
 
 
-def is_ticked(name: str) -> bool:
+def is_checked(name: str) -> bool:
     return name in request.form
 
 
@@ -82,7 +83,7 @@ def chosen_framework() -> Framework | None:
 
 
 def parse(model: type[Model], **given: object) -> Model:
-    """The form's fields of the model's names, unless `given`. A blank one takes its default."""
+    """Validate the form as `model`. `given` overrides fields, and a blank one takes its default."""
     typed = {name: value for name in model.model_fields if (value := text(name).strip())}
     return validate(typed | given, model, "Not saved")
 

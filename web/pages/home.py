@@ -1,4 +1,4 @@
-"""What belongs to no one competition."""
+"""The front page, the page on scoring, the sample downloads and the health check."""
 
 from flask import Blueprint, Response, render_template
 

@@ -1,4 +1,4 @@
-"""`/metrics`, for Prometheus. It is read from the records, so every site process says the same."""
+"""`/metrics`, for Prometheus. It is read from the database, so all site processes agree."""
 
 import hmac
 from collections import Counter
@@ -25,17 +25,17 @@ _HINT = b"# With PGDL_METRICS_TOKEN as a bearer token, the queue and each worker
 @blueprint.get("/metrics")
 def scrape() -> Response:
     if request.authorization is None:
-        text = _HINT + generate_latest(_Collected([_slots()]))
+        text = _HINT + generate_latest(_Collector([_slots()]))
     else:
         _require_token(request.authorization.token or "")
         text = generate_latest(
-            _Collected([_slots(), *_queue(db_session()), *_workers(db_session())])
+            _Collector([_slots(), *_queue(db_session()), *_workers(db_session())])
         )
     return Response(text, content_type=CONTENT_TYPE_LATEST)
 
 
 @dataclass(frozen=True)
-class _Collected:
+class _Collector:
     metrics: list[Metric]
 
     def collect(self) -> list[Metric]:
@@ -43,7 +43,7 @@ class _Collected:
 
 
 def _require_token(given: str) -> None:
-    """Watching the queue would tell a participant how long each hidden model takes."""
+    """Check the metrics token. The queue would reveal how long each hidden model takes."""
     token = platform().settings.metrics_token
     if not (token and hmac.compare_digest(given.encode(), token.get_secret_value().encode())):
         raise NotAllowed("This is not the site's PGDL_METRICS_TOKEN.")
@@ -55,14 +55,14 @@ def _slots() -> Metric:
 
 def _queue(session: Session) -> Iterator[Metric]:
     queue = queue_status(session)
-    yield _by("state", "pgdl_evaluations", "Unfinished evaluations.", queue.evaluations)
+    yield _labelled("state", "pgdl_evaluations", "Unfinished evaluations.", queue.evaluations)
     models = {"running": queue.models_running, "waiting": queue.models_waiting}
-    yield _by("state", "pgdl_models", "Models of unfinished evaluations.", models)
+    yield _labelled("state", "pgdl_models", "Models of unfinished evaluations.", models)
     yield GaugeMetricFamily("pgdl_checks_waiting", "Tasks to be checked.", queue.checks_waiting)
     yield GaugeMetricFamily("pgdl_queue_stalled", "1 while work stands still.", bool(queue.warning))
     if queue.drain_seconds is not None:
         yield GaugeMetricFamily("pgdl_queue_drain_seconds", "An estimate.", queue.drain_seconds)
-    yield _by(
+    yield _labelled(
         "verdict",
         "pgdl_evaluations_finished",
         "Trials and scored runs that have ended.",
@@ -75,18 +75,20 @@ def _queue(session: Session) -> Iterator[Metric]:
 def _workers(session: Session) -> Iterator[Metric]:
     workers = list_workers(session)
     states = Counter(worker.state for worker in workers)
-    yield _by("state", "pgdl_workers", "Workers.", {state: states[state] for state in WorkerState})
-    heard = [each for each in workers if each.is_running]
+    yield _labelled(
+        "state", "pgdl_workers", "Workers.", {state: states[state] for state in WorkerState}
+    )
+    running = [each for each in workers if each.is_running]
     for field, meaning in {
         "busy_slots": "Slots that hold a model.",
         "free_disk_bytes": "Free space in the data directory.",
         "cache_bytes": "The size of the cache.",
     }.items():
-        values = {worker.name: getattr(worker, field) or 0 for worker in heard}
-        yield _by("worker", f"pgdl_worker_{field}", meaning, values)
-    out = {worker.name: sum(slot.is_out for slot in worker.slot_problems) for worker in heard}
-    yield _by("worker", "pgdl_worker_gpus_out", "Cards that take no work.", out)
-    yield _slot_problems(heard)
+        values = {worker.name: getattr(worker, field) or 0 for worker in running}
+        yield _labelled("worker", f"pgdl_worker_{field}", meaning, values)
+    out = {worker.name: sum(slot.is_out for slot in worker.slot_problems) for worker in running}
+    yield _labelled("worker", "pgdl_worker_gpus_out", "Cards that take no work.", out)
+    yield _slot_problems(running)
 
 
 def _slot_problems(workers: list[WorkerReport]) -> Metric:
@@ -103,7 +105,7 @@ def _slot_problems(workers: list[WorkerReport]) -> Metric:
     return metric
 
 
-def _by(
+def _labelled(
     label: str,
     name: str,
     meaning: str,

@@ -1,7 +1,7 @@
-"""Leaderboards, their exports, phase against phase, and a team's history."""
+"""The pages for leaderboards, their exports, comparing two phases and a team's history."""
 
 from flask import Blueprint, Response, render_template
-from flask_security import auth_required, current_user
+from flask_login import login_required
 
 from competition.access.roles import visible_phase
 from competition.base.download import Download
@@ -14,8 +14,8 @@ from competition.results.leaderboard_query import (
     query_leaderboard,
 )
 from competition.results.phase_comparison import compare_phases
-from web.api.leaderboards import leaderboard_answer
-from web.context import as_participant, db_session, platform, viewer
+from web.api.leaderboards import leaderboard_response
+from web.context import as_participant, current_user, db_session, platform, viewer
 from web.pages.forms import leaderboard_query, paging
 from web.transfers import send
 
@@ -23,13 +23,13 @@ blueprint = Blueprint(
     "results", __name__, url_prefix="/competitions/<slug:slug>/phases/<slug:phase_slug>"
 )
 
-_ROWS_A_PAGE = 25
+_ROWS_PER_PAGE = 25
 
 
 @blueprint.get("/leaderboard")
 def show(slug: str, phase_slug: str) -> str:
     phase = visible_phase(db_session(), viewer(), slug, phase_slug)
-    query = leaderboard_query(_ROWS_A_PAGE)
+    query = leaderboard_query(_ROWS_PER_PAGE)
     board, rows = query_leaderboard(
         db_session(), viewer(), phase, query, as_participant=as_participant()
     )
@@ -52,7 +52,7 @@ def export_csv(slug: str, phase_slug: str) -> Response:
 def export_json(slug: str, phase_slug: str) -> Response:
     board = _board(slug, phase_slug)
     whole = Paging.model_construct(per_page=max(len(board.entries), 1)).of_list(board.entries)
-    content = leaderboard_answer(board, whole).model_dump_json(indent=1).encode()
+    content = leaderboard_response(board, whole).model_dump_json(indent=1).encode()
     return send(Download(f"{slug}-{phase_slug}-leaderboard.json", [content]))
 
 
@@ -70,11 +70,11 @@ def comparison(slug: str, phase_slug: str) -> str:
 
 
 @blueprint.get("/teams/<int:team_id>/history")
-@auth_required("session")
+@login_required
 def history(slug: str, phase_slug: str, team_id: int) -> str:
-    phase = visible_phase(db_session(), current_user, slug, phase_slug)
+    phase = visible_phase(db_session(), current_user(), slug, phase_slug)
     found = team_history(
-        db_session(), current_user, phase, team_id, as_participant=as_participant()
+        db_session(), current_user(), phase, team_id, as_participant=as_participant()
     )
     return render_template(
         "history.html",
@@ -88,7 +88,7 @@ def history(slug: str, phase_slug: str, team_id: int) -> str:
 
 def _board(slug: str, phase_slug: str) -> Leaderboard:
     phase = visible_phase(db_session(), viewer(), slug, phase_slug)
-    revision = leaderboard_query(_ROWS_A_PAGE).revision
+    revision = leaderboard_query(_ROWS_PER_PAGE).revision
     return export_leaderboard(
         db_session(), platform(), viewer(), phase, revision, as_participant=as_participant()
     )

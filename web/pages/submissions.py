@@ -1,8 +1,8 @@
-"""Uploading, and following a submission."""
+"""The pages for uploading a submission and following it."""
 
 from flask import Blueprint, Response, render_template
 from flask.typing import ResponseReturnValue
-from flask_security import auth_required, current_user
+from flask_login import login_required
 
 from competition.access.roles import membership_of, visible_phase
 from competition.infrastructure.store import StoreError
@@ -14,9 +14,17 @@ from competition.submissions.admission import Upload, admit
 from competition.submissions.eligibility import eligibility_in
 from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
 from scoring_program.details import TaskDetail
-from web.context import as_participant, db_session, now, platform, viewer
-from web.pages.forms import chosen_file, chosen_framework, done, is_ticked, paging, refused_on, text
-from web.transfers import arrival, send
+from web.context import as_participant, current_user, db_session, now, platform, viewer
+from web.pages.forms import (
+    chosen_file,
+    chosen_framework,
+    flash_and_redirect,
+    is_checked,
+    paging,
+    show_errors_on,
+    text,
+)
+from web.transfers import arrival_time, send
 
 blueprint = Blueprint("submissions", __name__)
 
@@ -29,14 +37,14 @@ def index(slug: str, phase_slug: str) -> str:
     user = viewer()
     phase = visible_phase(db_session(), user, slug, phase_slug)
     membership = membership_of(db_session(), user, phase.competition)
-    is_in = membership and membership.is_approved
+    is_member = membership and membership.is_approved
     return render_template(
         "submissions.html",
         competition=phase.competition,
         phase=phase,
         membership=membership,
-        standing=eligibility_in(db_session(), current_user, slug, phase_slug, now())
-        if is_in
+        eligibility=eligibility_in(db_session(), current_user(), slug, phase_slug, now())
+        if is_member
         else None,
         submissions=user
         and list_submissions(db_session(), user, phase, paging(), as_participant=as_participant()),
@@ -46,23 +54,23 @@ def index(slug: str, phase_slug: str) -> str:
 
 
 @blueprint.post(_LIST)
-@auth_required("session")
-@refused_on(index)
+@login_required
+@show_errors_on(index)
 def upload(slug: str, phase_slug: str) -> ResponseReturnValue:
     file = chosen_file("a zip or a .py file")
     sent = Upload(file.stream, file.filename or "", text("name"), chosen_framework())
-    admitted = admit(platform(), current_user, slug, phase_slug, sent, arrival())
+    admitted = admit(platform(), current_user(), slug, phase_slug, sent, arrival_time())
     note = None if admitted.is_new else "Your team has sent these files before. This cost nothing."
-    return done(note, ".show", submission_id=admitted.submission_id)
+    return flash_and_redirect(note, ".show", submission_id=admitted.submission_id)
 
 
 @blueprint.get(_ONE)
-@auth_required("session")
+@login_required
 def show(submission_id: int) -> str:
     report = report_submission(
-        db_session(), current_user, submission_id, as_participant=as_participant()
+        db_session(), current_user(), submission_id, as_participant=as_participant()
     )
-    phase = visible_phase(db_session(), current_user, report.competition, report.phase)
+    phase = visible_phase(db_session(), current_user(), report.competition, report.phase)
     return render_template(
         "submission.html",
         competition=phase.competition,
@@ -73,12 +81,12 @@ def show(submission_id: int) -> str:
 
 
 def _details(submission_id: int) -> list[TaskDetail] | None:
-    """None while the answers cannot be read, which must not hide the rest of the page."""
+    """The diagnostics by task, or None if the store fails, so that the page still renders."""
     try:
         return task_details(
             db_session(),
             platform().store,
-            current_user,
+            current_user(),
             submission_id,
             as_participant=as_participant(),
         )
@@ -87,30 +95,30 @@ def _details(submission_id: int) -> list[TaskDetail] | None:
 
 
 @blueprint.get(f"{_ONE}/archive")
-@auth_required("session")
+@login_required
 def download(submission_id: int) -> Response:
-    return send(actions.download(platform(), current_user, submission_id))
+    return send(actions.download(platform(), current_user(), submission_id))
 
 
 @blueprint.post(f"{_ONE}/name")
-@auth_required("session")
-@refused_on(show)
+@login_required
+@show_errors_on(show)
 def rename(submission_id: int) -> ResponseReturnValue:
-    actions.rename(platform(), current_user, submission_id, text("name"))
-    return done(None, ".show", submission_id=submission_id)
+    actions.rename(platform(), current_user(), submission_id, text("name"))
+    return flash_and_redirect(None, ".show", submission_id=submission_id)
 
 
 @blueprint.post(f"{_ONE}/cancel")
-@auth_required("session")
-@refused_on(show)
+@login_required
+@show_errors_on(show)
 def cancel(submission_id: int) -> ResponseReturnValue:
-    actions.cancel(platform(), current_user, submission_id)
-    return done(None, ".show", submission_id=submission_id)
+    actions.cancel(platform(), current_user(), submission_id)
+    return flash_and_redirect(None, ".show", submission_id=submission_id)
 
 
 @blueprint.post(f"{_ONE}/pick")
-@auth_required("session")
-@refused_on(show)
+@login_required
+@show_errors_on(show)
 def pick(submission_id: int) -> ResponseReturnValue:
-    actions.pick(platform(), current_user, submission_id, is_picked=is_ticked("picked"))
-    return done(None, ".show", submission_id=submission_id)
+    actions.pick(platform(), current_user(), submission_id, is_picked=is_checked("picked"))
+    return flash_and_redirect(None, ".show", submission_id=submission_id)

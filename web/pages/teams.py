@@ -2,13 +2,13 @@
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
-from flask_security import auth_required, current_user
+from flask_login import login_required
 
 from competition.access.roles import membership_of, visible_competition
 from competition.submissions.eligibility import own_team
 from competition.teams import membership
-from web.context import db_session, platform, viewer
-from web.pages.forms import done, is_ticked, refused_on, text
+from web.context import current_user, db_session, platform, viewer
+from web.pages.forms import flash_and_redirect, is_checked, show_errors_on, text
 
 blueprint = Blueprint("teams", __name__)
 
@@ -20,36 +20,36 @@ _INVITATION = "/invitations/<slug:invitation>"
 def show(slug: str) -> str:
     competition = visible_competition(db_session(), viewer(), slug)
     has_team = membership_of(db_session(), viewer(), competition)
-    team = own_team(db_session(), current_user, slug) if has_team else None
+    team = own_team(db_session(), current_user(), slug) if has_team else None
     return render_template("team.html", competition=competition, team=team)
 
 
 @blueprint.post(_TEAM)
-@auth_required("session")
-@refused_on(show)
+@login_required
+@show_errors_on(show)
 def create(slug: str) -> ResponseReturnValue:
     membership.create_team(
-        platform(), current_user, slug, text("name"), accepts_rules=is_ticked("rules")
+        platform(), current_user(), slug, text("name"), accepts_rules=is_checked("rules")
     )
     if phase_slug := request.args.get("phase"):
-        return done(None, "submissions.index", slug=slug, phase_slug=phase_slug)
-    return done(None, ".show", slug=slug)
+        return flash_and_redirect(None, "submissions.index", slug=slug, phase_slug=phase_slug)
+    return flash_and_redirect(None, ".show", slug=slug)
 
 
 @blueprint.post(f"{_TEAM}/leave")
-@auth_required("session")
-@refused_on(show)
+@login_required
+@show_errors_on(show)
 def leave(slug: str) -> ResponseReturnValue:
-    membership.leave_team(platform(), current_user, slug)
-    return done("You have left the team.", ".show", slug=slug)
+    membership.leave_team(platform(), current_user(), slug)
+    return flash_and_redirect("You have left the team.", ".show", slug=slug)
 
 
 @blueprint.post(f"{_TEAM}/invitation")
-@auth_required("session")
-@refused_on(show)
+@login_required
+@show_errors_on(show)
 def renew(slug: str) -> ResponseReturnValue:
-    membership.renew_invitation(platform(), current_user, slug)
-    return done("The old link no longer works.", ".show", slug=slug)
+    membership.renew_invitation(platform(), current_user(), slug)
+    return flash_and_redirect("The old link no longer works.", ".show", slug=slug)
 
 
 @blueprint.get(_INVITATION)
@@ -59,10 +59,10 @@ def invitation(invitation: str) -> str:
 
 
 @blueprint.post(_INVITATION)
-@auth_required("session")
-@refused_on(invitation)
+@login_required
+@show_errors_on(invitation)
 def join(invitation: str) -> ResponseReturnValue:
     slug = membership.join_team(
-        platform(), current_user, invitation, accepts_rules=is_ticked("rules")
+        platform(), current_user(), invitation, accepts_rules=is_checked("rules")
     )
-    return done(None, ".show", slug=slug)
+    return flash_and_redirect(None, ".show", slug=slug)

@@ -22,8 +22,8 @@ def form_time(instant: datetime | None) -> str:
     return f"{instant.astimezone(UTC):%Y-%m-%dT%H:%M:%S}" if instant else ""
 
 
-def typed_time(name: str, zone_field: str, shown: datetime | None) -> datetime | None:
-    """The instant in a field, by the clocks of the zone that was chosen beside it."""
+def parse_time(name: str, zone_field: str, shown: datetime | None) -> datetime | None:
+    """Read a time field in the zone that `zone_field` chooses. `shown` is its previous value."""
     typed, zone = text(name).strip(), text(zone_field) or "UTC"
     if not typed:
         return None

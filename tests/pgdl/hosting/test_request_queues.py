@@ -19,7 +19,7 @@ def test_no_kind_holds_up_another_and_reads_give_way_to_uploads(asking, working)
         queues, started, may_end = RequestQueues(processes=1), [], asyncio.Event()
 
         async def work(kind):
-            async with queues.turn(kind):
+            async with queues.acquire(kind):
                 started.append(kind)
                 await may_end.wait()
 

@@ -2,15 +2,21 @@
 
 from flask import Response
 from flask.typing import ResponseReturnValue
-from flask_security import current_user
 
 from competition.base.text import format_utc
 from competition.organizing import entrants
 from competition.specs.competition import GrantSettings
-from web.context import db_session, platform
-from web.pages.forms import done, paging, parse, refused_on, signed_in_blueprint, text
+from web.context import current_user, db_session, platform
+from web.pages.forms import (
+    flash_and_redirect,
+    paging,
+    parse,
+    show_errors_on,
+    signed_in_blueprint,
+    text,
+)
 from web.pages.organize.frame import PREFIX, render
-from web.pages.times import typed_time
+from web.pages.times import parse_time
 from web.transfers import send
 
 blueprint = signed_in_blueprint("entrants", PREFIX)
@@ -21,56 +27,56 @@ _TEAM = "/teams/<int:team_id>"
 @blueprint.get("/teams")
 def index(slug: str) -> str:
     return render(
-        "teams.html", slug, teams=entrants.list_teams(db_session(), current_user, slug, paging())
+        "teams.html", slug, teams=entrants.list_teams(db_session(), current_user(), slug, paging())
     )
 
 
 @blueprint.get("/participants.csv")
 def participants(slug: str) -> Response:
-    return send(entrants.participants_csv(db_session(), platform(), current_user, slug))
+    return send(entrants.participants_csv(db_session(), platform(), current_user(), slug))
 
 
 @blueprint.post("/members/<int:member_id>/approve")
-@refused_on(index)
+@show_errors_on(index)
 def approve(slug: str, member_id: int) -> ResponseReturnValue:
-    entrants.approve_member(platform(), current_user, slug, member_id)
-    return done(None, ".index", slug=slug)
+    entrants.approve_member(platform(), current_user(), slug, member_id)
+    return flash_and_redirect(None, ".index", slug=slug)
 
 
 @blueprint.post("/members/<int:member_id>/remove")
-@refused_on(index)
+@show_errors_on(index)
 def remove(slug: str, member_id: int) -> ResponseReturnValue:
-    entrants.remove_member(platform(), current_user, slug, member_id)
-    return done(None, ".index", slug=slug)
+    entrants.remove_member(platform(), current_user(), slug, member_id)
+    return flash_and_redirect(None, ".index", slug=slug)
 
 
 @blueprint.get(_TEAM)
 def team(slug: str, team_id: int) -> str:
     return render(
-        "team.html", slug, team=entrants.find_team(db_session(), current_user, slug, team_id)
+        "team.html", slug, team=entrants.find_team(db_session(), current_user(), slug, team_id)
     )
 
 
 @blueprint.post(f"{_TEAM}/grants/<slug:phase_slug>")
-@refused_on(team)
+@show_errors_on(team)
 def grant(slug: str, team_id: int, phase_slug: str) -> ResponseReturnValue:
-    grants = entrants.find_team(db_session(), current_user, slug, team_id).grants
+    grants = entrants.find_team(db_session(), current_user(), slug, team_id).grants
     shown = next((grant.closes_at for grant in grants if grant.phase_slug == phase_slug), None)
-    settings = parse(GrantSettings, closes=typed_time("closes", "zone", shown))
-    entrants.grant(platform(), current_user, slug, team_id, phase_slug, settings)
+    settings = parse(GrantSettings, closes=parse_time("closes", "zone", shown))
+    entrants.grant(platform(), current_user(), slug, team_id, phase_slug, settings)
     until = f" The team may upload until {format_utc(settings.closes)}." if settings.closes else ""
-    return done(f"The grant is saved.{until}", ".team", slug=slug, team_id=team_id)
+    return flash_and_redirect(f"The grant is saved.{until}", ".team", slug=slug, team_id=team_id)
 
 
 @blueprint.post(f"{_TEAM}/disqualify")
-@refused_on(team)
+@show_errors_on(team)
 def disqualify(slug: str, team_id: int) -> ResponseReturnValue:
-    entrants.disqualify_team(platform(), current_user, slug, team_id, text("reason"))
-    return done(None, ".team", slug=slug, team_id=team_id)
+    entrants.disqualify_team(platform(), current_user(), slug, team_id, text("reason"))
+    return flash_and_redirect(None, ".team", slug=slug, team_id=team_id)
 
 
 @blueprint.post(f"{_TEAM}/reinstate")
-@refused_on(team)
+@show_errors_on(team)
 def reinstate(slug: str, team_id: int) -> ResponseReturnValue:
-    entrants.reinstate_team(platform(), current_user, slug, team_id, text("reason"))
-    return done(None, ".team", slug=slug, team_id=team_id)
+    entrants.reinstate_team(platform(), current_user(), slug, team_id, text("reason"))
+    return flash_and_redirect(None, ".team", slug=slug, team_id=team_id)

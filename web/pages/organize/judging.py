@@ -2,22 +2,21 @@
 
 from flask import Response
 from flask.typing import ResponseReturnValue
-from flask_security import current_user
 
 from competition.access.roles import organized_phase
 from competition.organizing import judging, review
 from competition.organizing.runs import find_run, list_runs, runs_csv
 from competition.results.reports import report_submission
 from ingestion_program.contract.submission import read_upload
-from web.context import db_session, platform
+from web.context import current_user, db_session, platform
 from web.pages import submissions
 from web.pages.forms import (
     chosen_file,
     chosen_framework,
-    done,
+    flash_and_redirect,
     paging,
     parse,
-    refused_on,
+    show_errors_on,
     signed_in_blueprint,
     text,
 )
@@ -35,73 +34,73 @@ def finalists(slug: str, phase_slug: str) -> str:
     return render(
         "review.html",
         slug,
-        phase=organized_phase(db_session(), current_user, slug, phase_slug),
-        finalists=review.finalists(db_session(), current_user, slug, phase_slug),
-        outdated=judging.list_outdated(db_session(), current_user, slug, phase_slug),
+        phase=organized_phase(db_session(), current_user(), slug, phase_slug),
+        finalists=review.finalists(db_session(), current_user(), slug, phase_slug),
+        outdated=judging.list_outdated(db_session(), current_user(), slug, phase_slug),
         near_perfect=review.NEAR_PERFECT,
     )
 
 
 @blueprint.post(f"{_PHASE}/review")
-@refused_on(finalists)
+@show_errors_on(finalists)
 def download_code(slug: str, phase_slug: str) -> Response:
     top = parse(review.Shortlist).top
-    return send(review.download_finalists(platform(), current_user, slug, phase_slug, top))
+    return send(review.download_finalists(platform(), current_user(), slug, phase_slug, top))
 
 
 @blueprint.get(f"{_PHASE}/baseline")
 def baseline(slug: str, phase_slug: str) -> str:
     return render(
-        "baseline.html", slug, phase=organized_phase(db_session(), current_user, slug, phase_slug)
+        "baseline.html", slug, phase=organized_phase(db_session(), current_user(), slug, phase_slug)
     )
 
 
 @blueprint.post(f"{_PHASE}/baseline")
-@refused_on(baseline)
+@show_errors_on(baseline)
 def enter_baseline(slug: str, phase_slug: str) -> ResponseReturnValue:
     file = chosen_file("a zip or a .py file")
     files = read_upload(file.stream, file.filename or "")
     entered = judging.enter_baseline(
-        platform(), current_user, slug, phase_slug, text("name"), files, chosen_framework()
+        platform(), current_user(), slug, phase_slug, text("name"), files, chosen_framework()
     )
-    return done(None, "submissions.show", submission_id=entered)
+    return flash_and_redirect(None, "submissions.show", submission_id=entered)
 
 
 @blueprint.get(f"{_SUBMISSION}/runs")
 def runs(submission_id: int) -> str:
-    report = report_submission(db_session(), current_user, submission_id)
-    found = paging().of_list(list_runs(db_session(), current_user, submission_id))
+    report = report_submission(db_session(), current_user(), submission_id)
+    found = paging().of_list(list_runs(db_session(), current_user(), submission_id))
     return render("runs.html", report.competition, report=report, runs=found)
 
 
 @blueprint.get(f"{_SUBMISSION}/runs/<int:run_id>")
 def run(submission_id: int, run_id: int) -> str:
-    report = report_submission(db_session(), current_user, submission_id)
-    found = find_run(db_session(), current_user, submission_id, run_id)
+    report = report_submission(db_session(), current_user(), submission_id)
+    found = find_run(db_session(), current_user(), submission_id, run_id)
     return render("run.html", report.competition, report=report, run=found)
 
 
 @blueprint.get(f"{_SUBMISSION}/values.csv")
 def values(submission_id: int) -> Response:
-    return send(runs_csv(db_session(), platform(), current_user, submission_id))
+    return send(runs_csv(db_session(), platform(), current_user(), submission_id))
 
 
 @blueprint.post(f"{_SUBMISSION}/rerun")
-@refused_on(submissions.show)
+@show_errors_on(submissions.show)
 def rerun(submission_id: int) -> ResponseReturnValue:
-    judging.rerun(platform(), current_user, submission_id, text("reason"))
-    return done(None, "submissions.show", submission_id=submission_id)
+    judging.rerun(platform(), current_user(), submission_id, text("reason"))
+    return flash_and_redirect(None, "submissions.show", submission_id=submission_id)
 
 
 @blueprint.post(f"{_SUBMISSION}/disqualify")
-@refused_on(submissions.show)
+@show_errors_on(submissions.show)
 def disqualify(submission_id: int) -> ResponseReturnValue:
-    judging.disqualify(platform(), current_user, submission_id, text("reason"))
-    return done(None, "submissions.show", submission_id=submission_id)
+    judging.disqualify(platform(), current_user(), submission_id, text("reason"))
+    return flash_and_redirect(None, "submissions.show", submission_id=submission_id)
 
 
 @blueprint.post(f"{_SUBMISSION}/reinstate")
-@refused_on(submissions.show)
+@show_errors_on(submissions.show)
 def reinstate(submission_id: int) -> ResponseReturnValue:
-    judging.reinstate(platform(), current_user, submission_id, text("reason"))
-    return done(None, "submissions.show", submission_id=submission_id)
+    judging.reinstate(platform(), current_user(), submission_id, text("reason"))
+    return flash_and_redirect(None, "submissions.show", submission_id=submission_id)

@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from flask import request, url_for
 from flask.typing import ResponseReturnValue
-from flask_security import current_user
 
 from competition.infrastructure.store import StoreError
 from competition.specs.competition import ShownName
@@ -12,8 +11,16 @@ from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
 from competition.tasks.fitness import fitness_by_task, fitness_of, gaps_of
 from competition.tasks.preview import preview_change
-from web.context import db_session, platform
-from web.pages.forms import chosen_file, done, paging, parse, refused_on, signed_in_blueprint, text
+from web.context import current_user, db_session, platform
+from web.pages.forms import (
+    chosen_file,
+    flash_and_redirect,
+    paging,
+    parse,
+    show_errors_on,
+    signed_in_blueprint,
+    text,
+)
 from web.pages.organize.frame import PREFIX, render
 from web.transfers import body_chunks, takes_archive
 
@@ -24,79 +31,79 @@ _CHANGE = "/task-changes/<int:change_id>"
 
 @blueprint.get("/tasks")
 def index(slug: str) -> str:
-    found = changes.list_changes(db_session(), current_user, slug, paging())
-    tasks = list_tasks(db_session(), current_user, slug)
-    fitness = fitness_by_task(db_session(), current_user, slug)
+    found = changes.list_changes(db_session(), current_user(), slug, paging())
+    tasks = list_tasks(db_session(), current_user(), slug)
+    fitness = fitness_by_task(db_session(), current_user(), slug)
     return render("tasks.html", slug, tasks=tasks, fitness=fitness, changes=found)
 
 
 @blueprint.post("/task-archives")
 @takes_archive
 def upload(slug: str) -> ResponseReturnValue:
-    """For `upload.js`, which is told where to go next."""
+    """Receive an archive from `upload.js`, which then opens the `Location`."""
     phase_slug, filename = request.args.get("phase"), request.args.get("filename", "")
     change_id = changes.propose_archive(
-        platform(), current_user, slug, phase_slug, filename, body_chunks()
+        platform(), current_user(), slug, phase_slug, filename, body_chunks()
     )
     return "", 201, {"Location": url_for(".change", slug=slug, change_id=change_id)}
 
 
 @blueprint.post("/task-paths")
-@refused_on(index)
+@show_errors_on(index)
 def from_path(slug: str) -> ResponseReturnValue:
-    change_id = changes.propose_path(platform(), current_user, slug, text("phase"), text("path"))
-    return done(None, ".change", slug=slug, change_id=change_id)
+    change_id = changes.propose_path(platform(), current_user(), slug, text("phase"), text("path"))
+    return flash_and_redirect(None, ".change", slug=slug, change_id=change_id)
 
 
 @blueprint.get("/tasks/<int:task_id>")
 def task(slug: str, task_id: int) -> str:
-    found = changes.find_task(db_session(), current_user, slug, task_id)
-    fitness = fitness_of(db_session(), current_user, slug, task_id)
+    found = changes.find_task(db_session(), current_user(), slug, task_id)
+    fitness = fitness_of(db_session(), current_user(), slug, task_id)
     gaps: list[float] = []
     with suppress(StoreError):  # This is the page on which lost reference data is replaced.
-        gaps = gaps_of(db_session(), platform().store, current_user, slug, task_id)
+        gaps = gaps_of(db_session(), platform().store, current_user(), slug, task_id)
     return render("task.html", slug, task=found, fitness=fitness, gaps=gaps)
 
 
 @blueprint.post("/tasks/<int:task_id>/name")
-@refused_on(task)
+@show_errors_on(task)
 def rename(slug: str, task_id: int) -> ResponseReturnValue:
-    changes.name_task(platform(), current_user, slug, task_id, parse(ShownName))
-    return done("The name is saved.", ".task", slug=slug, task_id=task_id)
+    changes.name_task(platform(), current_user(), slug, task_id, parse(ShownName))
+    return flash_and_redirect("The name is saved.", ".task", slug=slug, task_id=task_id)
 
 
 @blueprint.post("/tasks/<int:task_id>/reference")
-@refused_on(task)
+@show_errors_on(task)
 def correct(slug: str, task_id: int) -> ResponseReturnValue:
     content = chosen_file("a model_configs.json").read()
-    change_id = changes.propose_reference(platform(), current_user, slug, task_id, content)
-    return done(None, ".change", slug=slug, change_id=change_id)
+    change_id = changes.propose_reference(platform(), current_user(), slug, task_id, content)
+    return flash_and_redirect(None, ".change", slug=slug, change_id=change_id)
 
 
 @blueprint.post("/tasks/<int:task_id>/withdrawal")
-@refused_on(task)
+@show_errors_on(task)
 def withdraw(slug: str, task_id: int) -> ResponseReturnValue:
-    change_id = changes.propose_withdrawal(platform(), current_user, slug, task_id)
-    return done(None, ".change", slug=slug, change_id=change_id)
+    change_id = changes.propose_withdrawal(platform(), current_user(), slug, task_id)
+    return flash_and_redirect(None, ".change", slug=slug, change_id=change_id)
 
 
 @blueprint.get(_CHANGE)
 def change(slug: str, change_id: int) -> str:
-    found = changes.find_change(db_session(), current_user, slug, change_id)
+    found = changes.find_change(db_session(), current_user(), slug, change_id)
     preview = preview_change(db_session(), platform().store, found)
     obstacles = changes.obstacles_in(changes.revision_of(found))
     return render("change.html", slug, change=found, preview=preview, obstacles=obstacles)
 
 
 @blueprint.post(f"{_CHANGE}/confirm")
-@refused_on(change)
+@show_errors_on(change)
 def confirm(slug: str, change_id: int) -> ResponseReturnValue:
-    changes.confirm_change(platform(), current_user, slug, change_id, text("reason"))
-    return done("The change is applied.", ".index", slug=slug)
+    changes.confirm_change(platform(), current_user(), slug, change_id, text("reason"))
+    return flash_and_redirect("The change is applied.", ".index", slug=slug)
 
 
 @blueprint.post(f"{_CHANGE}/discard")
-@refused_on(change)
+@show_errors_on(change)
 def discard(slug: str, change_id: int) -> ResponseReturnValue:
-    changes.discard_change(platform(), current_user, slug, change_id)
-    return done("The change is discarded.", ".index", slug=slug)
+    changes.discard_change(platform(), current_user(), slug, change_id)
+    return flash_and_redirect("The change is discarded.", ".index", slug=slug)

@@ -1,13 +1,20 @@
 """Writing pages, rules and announcements."""
 
 from flask.typing import ResponseReturnValue
-from flask_security import current_user
 
 from competition.access.roles import organized_competition
 from competition.organizing import pages
 from competition.specs.competition import Rules, Text
-from web.context import db_session, platform
-from web.pages.forms import done, is_ticked, paging, parse, refused_on, signed_in_blueprint, text
+from web.context import current_user, db_session, platform
+from web.pages.forms import (
+    flash_and_redirect,
+    is_checked,
+    paging,
+    parse,
+    show_errors_on,
+    signed_in_blueprint,
+    text,
+)
 from web.pages.organize.frame import PREFIX, render
 
 blueprint = signed_in_blueprint("texts", PREFIX)
@@ -15,7 +22,7 @@ blueprint = signed_in_blueprint("texts", PREFIX)
 
 @blueprint.get("/texts")
 def index(slug: str) -> str:
-    announcements = pages.list_announcements(db_session(), current_user, slug, paging())
+    announcements = pages.list_announcements(db_session(), current_user(), slug, paging())
     return render("texts.html", slug, announcements=announcements)
 
 
@@ -24,40 +31,40 @@ def index(slug: str) -> str:
 def page(slug: str, position: int | None = None) -> str:
     if position is None:
         return _editor(slug, "New page", title="")
-    found = pages.find_page(organized_competition(db_session(), current_user, slug), position)
+    found = pages.find_page(organized_competition(db_session(), current_user(), slug), position)
     return _editor(slug, "Edit the page", found.markdown, found.title)
 
 
 @blueprint.post("/new-page")
 @blueprint.post("/pages/<int:position>")
-@refused_on(page)
+@show_errors_on(page)
 def save_page(slug: str, position: int | None = None) -> ResponseReturnValue:
     written = parse(Text, markdown=text("markdown"))
-    if is_ticked("preview"):
+    if is_checked("preview"):
         return page(slug, position)
-    pages.save_page(platform(), current_user, slug, position, written)
-    return done("The page is saved.", ".index", slug=slug)
+    pages.save_page(platform(), current_user(), slug, position, written)
+    return flash_and_redirect("The page is saved.", ".index", slug=slug)
 
 
 @blueprint.post("/pages/<int:position>/delete")
 def delete_page(slug: str, position: int) -> ResponseReturnValue:
-    pages.delete_page(platform(), current_user, slug, position)
-    return done("The page is deleted.", ".index", slug=slug)
+    pages.delete_page(platform(), current_user(), slug, position)
+    return flash_and_redirect("The page is deleted.", ".index", slug=slug)
 
 
 @blueprint.get("/rules")
 def rules(slug: str) -> str:
-    return _editor(slug, "Rules", organized_competition(db_session(), current_user, slug).rules)
+    return _editor(slug, "Rules", organized_competition(db_session(), current_user(), slug).rules)
 
 
 @blueprint.post("/rules")
-@refused_on(rules)
+@show_errors_on(rules)
 def save_rules(slug: str) -> ResponseReturnValue:
     written = parse(Rules, markdown=text("markdown"))
-    if is_ticked("preview"):
+    if is_checked("preview"):
         return rules(slug)
-    pages.save_rules(platform(), current_user, slug, written)
-    return done("The rules are saved.", ".index", slug=slug)
+    pages.save_rules(platform(), current_user(), slug, written)
+    return flash_and_redirect("The rules are saved.", ".index", slug=slug)
 
 
 @blueprint.get("/new-announcement")
@@ -66,19 +73,19 @@ def announcement(slug: str) -> str:
 
 
 @blueprint.post("/new-announcement")
-@refused_on(announcement)
+@show_errors_on(announcement)
 def announce(slug: str) -> ResponseReturnValue:
     written = parse(Text, markdown=text("markdown"))
-    if is_ticked("preview"):
+    if is_checked("preview"):
         return announcement(slug)
-    pages.announce(platform(), current_user, slug, written)
-    return done("The announcement is posted.", ".index", slug=slug)
+    pages.announce(platform(), current_user(), slug, written)
+    return flash_and_redirect("The announcement is posted.", ".index", slug=slug)
 
 
 @blueprint.post("/announcements/<int:announcement_id>/retract")
 def retract(slug: str, announcement_id: int) -> ResponseReturnValue:
-    pages.retract(platform(), current_user, slug, announcement_id)
-    return done("The announcement is retracted.", ".index", slug=slug)
+    pages.retract(platform(), current_user(), slug, announcement_id)
+    return flash_and_redirect("The announcement is retracted.", ".index", slug=slug)
 
 
 def _editor(
