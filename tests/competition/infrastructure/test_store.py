@@ -132,9 +132,10 @@ def test_a_server_that_is_down_is_a_fault_of_the_store(monkeypatch):
     secret, endpoint = secrets.token_hex(8), f"http://127.0.0.1:{free_port()}"
     # The secret is also the prefix, so that the library's own message quotes it.
     store = FileStore(f"s3://key:{secret}@pgdl/{secret}?endpoint={endpoint}")
-    for message, logged in failures_of(store):
+    failures = list(failures_of(store))
+    assert any("/***/" in message for message, _ in failures)
+    for message, logged in failures:
         assert endpoint in message
-        assert "***" in message
         assert secret not in logged
 
 
