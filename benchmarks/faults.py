@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from tests.faults.injection import FAULTS, MORE_FAULTS, weather
+from tests.faults.injection import FAULTS, MORE_FAULTS, inject_faults
 
 
 @click.command()
@@ -20,10 +20,12 @@ from tests.faults.injection import FAULTS, MORE_FAULTS, weather
 @click.option("--slots", default=2, show_default=True, help="For each worker.")
 def main(seed: int, rounds: int, workers: int, slots: int) -> None:
     with TemporaryDirectory() as folder:
-        damage = weather(Path(folder), seed, FAULTS + MORE_FAULTS, rounds, workers, slots)
-    print(f"\n{damage.submissions} submissions and {damage.models} models: all exact")
-    print(f"{damage.repeated_models} models started again, for {damage.struck_slots} struck slots")
-    for fault, seconds in sorted(damage.resumed_after_seconds.items()):
+        report = inject_faults(Path(folder), seed, FAULTS + MORE_FAULTS, rounds, workers, slots)
+    print(f"\n{report.submissions} submissions and {report.models} models: all exact")
+    print(
+        f"{report.repeated_models} models started again, for {report.affected_slots} affected slots"
+    )
+    for fault, seconds in sorted(report.resumed_after_seconds.items()):
         print(f"{fault}: resumed after at most {max(seconds):.1f} s")
 
 

@@ -33,8 +33,8 @@ from tests.faults.cluster import count
 from tests.support.servers import PostgreSQL, Redis, Server
 from tests.support.site import Site, profiles_of, slots_of
 from tests.support.tasks import write_task
-from worker.heartbeat import STAND_BY_SECONDS
-from worker.service import BEAT_SECONDS, LOOK_SECONDS, RENEW_SECONDS
+from worker.heartbeat import SWEEP_BACK_OFF_SECONDS
+from worker.service import BEAT_SECONDS, POLL_SECONDS, RENEW_SECONDS
 
 TEAMS = 47
 GRIDS = [(3, 2, 2, 2, 2, 2)] * 2 + [(2,) * 6, (3, 3, 3, 2), (3, 2, 2, 2, 2)] + [(2,) * 5] * 3
@@ -70,7 +70,7 @@ class Worker:
             with platform.reading() as session:
                 require_current(session.connection())
             heartbeats.record_heartbeat(platform, self.name, "docker", SLOTS)
-        if self._seconds % STAND_BY_SECONDS < MODEL_SECONDS:
+        if self._seconds % SWEEP_BACK_OFF_SECONDS < MODEL_SECONDS:
             heartbeats.claim_sweep(platform, self.name)
         for slot in self.slots:
             self._next_model(slot)
@@ -143,7 +143,7 @@ def main(submissions: int, slots: int, processes: int, minutes: float) -> None:
                 working = pool.starmap_async(work, shares)
                 while not working.ready():
                     queue.sweep(platform)
-                    working.wait(LOOK_SECONDS)
+                    working.wait(POLL_SECONDS)
                 working.get()
                 seconds, spent = time.monotonic() - started, cpu_seconds(database, broker) - spent
             results = count(platform, ModelRun, ModelRun.state == RunState.DONE)

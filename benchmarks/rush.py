@@ -126,16 +126,16 @@ def main(embedded: bool, kilobytes: int) -> None:
         redirect_stdout(io.StringIO()),
         (Cluster if embedded else many_machines)(Path(folder), teams=0) as cluster,
     ):
-        cluster.records.organize()
+        cluster.in_process_site.organize()
         for _ in range(TEAMS):  # An entry of an earlier day puts each team on the leaderboard.
-            cluster.records.upload(cluster.users[cluster.add_team()])
-        cluster.records.work(lambda gap, _: gap + random.gauss(0, 0.2))
+            cluster.in_process_site.upload(cluster.users[cluster.add_team()])
+        cluster.in_process_site.work(lambda gap, _: gap + random.gauss(0, 0.2))
         worker = cluster.add_worker()
         cluster.serve("--no-worker")
         worker.command.wait_for("worker ready")
         closes_at = int(time.time()) + SECONDS + 2
         closes = datetime.fromtimestamp(closes_at, UTC)
-        cluster.records.organize(max_submissions_per_day=DAILY, closes=closes)
+        cluster.in_process_site.organize(max_submissions_per_day=DAILY, closes=closes)
         answers, pages = rush(cluster, entries, closes_at)
         recorded = cluster.count(Submission) - TEAMS
     uploads = [reply for team in answers for reply in team]

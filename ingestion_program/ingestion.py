@@ -80,6 +80,7 @@ def _run_within(
     task: Task,
     runtime: Runtime,
 ) -> Values:
+    """Runs the task's models until `seconds` are spent. Exits if one fails in another way."""
     values: Values = {}
     limits = Limits(memory_mb=psutil.virtual_memory().total // MB)  # all of it, as in 2020
     with (

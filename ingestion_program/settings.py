@@ -10,13 +10,15 @@ from tasks_data.base.errors import InputError
 
 
 class MachineSettings(BaseSettings):
+    """The settings that a site, a worker and a local command all have."""
+
     model_config = SettingsConfigDict(env_prefix="PGDL_", env_ignore_empty=True)
 
     data_dir: Path = Path("pgdl-data")
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
-        """Read the environment, and refuse a bad value by the name of its variable."""
+        """Reads the environment. A bad value raises `InputError` with its variable's name."""
         try:
             return cls(**overrides)
         except ValidationError as error:

@@ -14,13 +14,15 @@ from tasks_data.runtime.environment import Runtime
 from worker.cache.artifacts import ArtifactCache
 from worker.cache.disk import DiskCache
 from worker.health import Health
-from worker.leases import Held, Lease, Leases
+from worker.leases import ClaimT, Lease, Leases
 from worker.settings import WorkerSettings
 from worker.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class WorkerContext:
+    """The site, cache, health and leases of one worker. `stopping` is set when it must exit."""
+
     name: str
     platform: Platform
     cache: ArtifactCache
@@ -50,11 +52,11 @@ class WorkerContext:
     def accepts_work(self) -> bool:
         return not (self.stopping.is_set() or self.health.unhealthy_reason())
 
-    def should_abort(self, lease: Lease[Held]) -> bool:
+    def should_abort(self, lease: Lease[ClaimT]) -> bool:
         return self.stopping.is_set() or lease.is_lost()
 
     def retry_on_db_outage(self, write: Callable[[], object]) -> None:
-        """Outlasts an outage of the database, which then costs neither a value nor an attempt."""
+        """Calls `write` until the database takes it, so an outage costs no value and no attempt."""
         while True:
             try:
                 write()

@@ -1,4 +1,4 @@
-"""Tries each thing that a worker needs, for real, and changes nothing."""
+"""The checks of `pgdl doctor`. Each really tries what a worker needs, and changes nothing."""
 
 import os
 import secrets
@@ -13,7 +13,7 @@ from ingestion_program.sandboxes.base import ISOLATING, SANDBOX_KINDS, SandboxKi
 from ingestion_program.sandboxes.gpus import current_problem, wanted_gpus
 from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.supervision.self_test import self_test
-from ingestion_program.supervision.slots import Slot, cpu_slots, try_slots
+from ingestion_program.supervision.slots import Slot, cpu_slots, self_test_slots
 from tasks_data.base.errors import InputError
 from tasks_data.runtime.frameworks import Framework
 from worker.settings import WorkerSettings
@@ -22,6 +22,8 @@ from worker.slot import ASK_FOR_CPU
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check. With `is_needed`, a worker cannot run unless it works."""
+
     subject: str
     works: bool
     text: str
@@ -35,17 +37,18 @@ _NO_USABLE_GPU = Finding(
 
 
 def check_machine(settings: WorkerSettings) -> Iterator[Finding]:
+    """Checks the data directory, each sandbox and the GPUs, and says what a worker would do."""
     launchers = Launchers(settings, f"doctor-{secrets.token_hex(4)}")
-    yield _try("data directory", partial(_data_directory, settings), is_needed=True)
+    yield _run_check("data directory", partial(_check_data_directory, settings), is_needed=True)
     passed: _Passed = {}
     for kind in reversed(SANDBOX_KINDS):
         findings = {
-            framework: _try(kind, partial(_sandbox, launchers, kind, framework))
+            framework: _run_check(kind, partial(_check_sandbox, launchers, kind, framework))
             for framework in settings.wanted_frameworks
         }
         passed[kind] = [framework for framework, finding in findings.items() if finding.works]
         yield from dict.fromkeys(findings.values())  # A missing sandbox is reported once.
-    worker = _try("worker", partial(_worker, launchers, passed), is_needed=True)
+    worker = _run_check("worker", partial(_check_worker, launchers, passed), is_needed=True)
     try:
         gpus = wanted_gpus(None)
     except InputError as error:
@@ -53,21 +56,21 @@ def check_machine(settings: WorkerSettings) -> Iterator[Finding]:
         worker = _NO_USABLE_GPU
     else:
         kind = launchers.choose() if worker.works else "none"
-        slots = try_slots(launchers, kind, passed[kind], gpus)
-        yield from _gpus(slots, kind, settings.wanted_frameworks)
+        slots = self_test_slots(launchers, kind, passed[kind], gpus)
+        yield from _gpu_findings(slots, kind, settings.wanted_frameworks)
         if slots and worker.works:
-            worker = _gpu_worker(slots, kind, settings)
+            worker = _gpu_worker_finding(slots, kind, settings)
     yield worker
 
 
-def _try(subject: str, check: Callable[[], str], is_needed: bool = False) -> Finding:
+def _run_check(subject: str, check: Callable[[], str], is_needed: bool = False) -> Finding:
     try:
         return Finding(subject, True, check(), is_needed)
     except InputError as error:
         return Finding(subject, False, str(error), is_needed)
 
 
-def _data_directory(settings: WorkerSettings) -> str:
+def _check_data_directory(settings: WorkerSettings) -> str:
     path = settings.data_dir
     nearest = next(folder for folder in (path, *path.parents) if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
@@ -75,7 +78,7 @@ def _data_directory(settings: WorkerSettings) -> str:
     return f"{path}, with {shutil.disk_usage(nearest).free / 1e9:.0f} GB free."
 
 
-def _sandbox(launchers: Launchers, kind: SandboxKind, framework: Framework) -> str:
+def _check_sandbox(launchers: Launchers, kind: SandboxKind, framework: Framework) -> str:
     launcher = launchers.make(kind, framework)
     launcher.require_usable()
     self_test(launcher, launchers.settings.runtime)
@@ -83,11 +86,11 @@ def _sandbox(launchers: Launchers, kind: SandboxKind, framework: Framework) -> s
     return f"Ran a test submission with {framework.label}{ending}"
 
 
-def _gpus(
+def _gpu_findings(
     slots: Sequence[Slot], kind: SandboxKind, frameworks: Sequence[Framework]
 ) -> Iterator[Finding]:
     supported = [
-        f"{each.label} supports compute capability {BACKENDS[each].cards.description}."
+        f"{each.label} supports compute capability {BACKENDS[each].gpu_support.description}."
         for each in frameworks
     ]
     found = (
@@ -105,7 +108,9 @@ def _gpus(
             yield Finding(subject, False, f"{card} {problem}")
 
 
-def _gpu_worker(slots: Sequence[Slot], kind: SandboxKind, settings: WorkerSettings) -> Finding:
+def _gpu_worker_finding(
+    slots: Sequence[Slot], kind: SandboxKind, settings: WorkerSettings
+) -> Finding:
     wanted = settings.wanted_frameworks
     counts = {each: sum(each in slot.launchers for slot in slots) for each in wanted}
     if not any(counts.values()):
@@ -119,7 +124,7 @@ def _gpu_worker(slots: Sequence[Slot], kind: SandboxKind, settings: WorkerSettin
     )
 
 
-def _worker(launchers: Launchers, passed: _Passed) -> str:
+def _check_worker(launchers: Launchers, passed: _Passed) -> str:
     settings = launchers.settings
     try:
         kind = launchers.choose()

@@ -12,7 +12,7 @@ from worker.cache.disk import DiskCache
 BACK_OFF_SECONDS = 15
 
 
-class NoRoom(Exception):
+class NotEnoughSpace(Exception):
     """A task is too large for this machine's disk."""
 
 
@@ -21,6 +21,8 @@ def is_out_of_space(error: Exception) -> bool:
 
 
 class Health:
+    """Watches the free disk space, and pauses the worker after a fault of this machine."""
+
     def __init__(self, folder: Path, disk: DiskCache, min_free_mb: int) -> None:
         self._folder, self._disk, self._min_free_mb = folder, disk, min_free_mb
         self._back_off = (0.0, "")
@@ -29,7 +31,7 @@ class Health:
         return shutil.disk_usage(self._folder).free
 
     def unhealthy_reason(self) -> str | None:
-        """Why not, if it cannot."""
+        """Why the worker should take no work now, or None."""
         until, reason = self._back_off
         return self.disk_problem() or (reason if time.monotonic() < until else None)
 
@@ -38,21 +40,21 @@ class Health:
             return f"Its disk has less than {self._min_free_mb:,} MB free."
         return None
 
-    def make_room(self, wanted_bytes: int = 0) -> None:
-        """The cache gives way to a short disk."""
+    def free_space(self, wanted_bytes: int = 0) -> None:
+        """Evicts from the cache until `wanted_bytes` are free beyond the minimum, if it can."""
         if (missing := self._missing_bytes() + wanted_bytes) > 0:
             self._disk.trim(self._disk.size_bytes() - missing)
 
-    def require_room(self, wanted_bytes: int) -> None:
-        """The cache is spared where emptying it would not be enough."""
+    def require_space(self, wanted_bytes: int) -> None:
+        """Frees `wanted_bytes`, or raises. The cache is kept if emptying it would not be enough."""
         if self._missing_bytes() + wanted_bytes <= self._disk.size_bytes():
-            self.make_room(wanted_bytes)
+            self.free_space(wanted_bytes)
         if self._missing_bytes() + wanted_bytes > 0:
             needed_mb = self._min_free_mb + math.ceil(wanted_bytes / MB)
-            raise NoRoom(f"A task's training set needs {needed_mb:,} MB free on its disk.")
+            raise NotEnoughSpace(f"A task's training set needs {needed_mb:,} MB free on its disk.")
 
     def back_off(self, reason: str) -> None:
-        """Take no work for a while, and leave it to workers that can do it."""
+        """Takes no work for a while, which leaves it to workers that can do it."""
         self._back_off = (time.monotonic() + BACK_OFF_SECONDS, reason)
 
     def _missing_bytes(self) -> int:

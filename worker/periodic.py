@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def every(seconds: float, action: Callable[[], object]) -> Iterator[None]:
-    """From now until the block ends. `action` must not raise."""
+    """Calls `action` now and then `seconds` apart, until the block ends. It must not raise."""
     done = threading.Event()
 
     def repeat() -> None:

@@ -1,4 +1,4 @@
-"""A worker: Celery gives its slots their turns, and threads beside it keep things moving.
+"""The worker's main loop. Celery dispatches work, and threads renew leases, report and poll.
 
 The threads are outside Celery because the broker may be what failed.
 """
@@ -34,7 +34,7 @@ from worker.workspace import hold_workspace
 log = structlog.get_logger()
 
 RENEW_SECONDS = 1
-LOOK_SECONDS = 2
+POLL_SECONDS = 2
 
 
 def run_worker(settings: WorkerSettings, gpus: str | None = None, slots: int | None = None) -> None:
@@ -44,23 +44,23 @@ def run_worker(settings: WorkerSettings, gpus: str | None = None, slots: int | N
         hold_workspace(settings.data_dir) as workspace,
     ):
         context = WorkerContext.open(platform, settings, workspace)
-        context.health.make_room()
+        context.health.free_space()
         require_shared_store(platform)
         with (
             Heartbeat(context, settings.sandbox, workspace.liveness_file) as heartbeat,
-            open_tested_slots(Launchers(settings, context.name), context, gpus, slots) as all_,
+            open_tested_slots(Launchers(settings, context.name), context, gpus, slots) as tested,
         ):
-            heartbeat.describe(all_)
+            heartbeat.set_slots(tested)
             log.info(
                 "worker ready",
                 name=context.name,
                 sandbox=heartbeat.sandbox,
-                frameworks=",".join(dict.fromkeys(f for slot in all_ for f in slot.profiles)),
-                slots=sum(not slot.is_out for slot in all_),
-                device="gpu" if all_[0].gpu else "cpu",
+                frameworks=",".join(dict.fromkeys(f for slot in tested for f in slot.profiles)),
+                slots=sum(not slot.is_out for slot in tested),
+                device="gpu" if tested[0].gpu else "cpu",
                 data_dir=str(settings.data_dir),
             )
-            _Worker(context, heartbeat, all_).run()
+            _Worker(context, heartbeat, tested).run()
 
 
 class _Worker:
@@ -72,22 +72,22 @@ class _Worker:
         for slot in slots:
             if not slot.is_out:
                 self._idle.put(slot)
-        self._unrung_turns = ThreadPoolExecutor(len(slots))
+        self._dispatch_threads = ThreadPoolExecutor(len(slots))
         self._failure: InputError | None = None
 
     def run(self) -> None:
         context = self._context
         celery = context.platform.celery
-        celery.task(name=DISPATCH_TASK, shared=False)(self._turn)
+        celery.task(name=DISPATCH_TASK, shared=False)(self._dispatch)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
                 signal.signal(number, lambda *_: self._stop())
         with ExitStack() as stack:
             stack.enter_context(self._every(RENEW_SECONDS, context.leases.renew_all))
-            stack.enter_context(self._unrung_turns)
+            stack.enter_context(self._dispatch_threads)
             stack.enter_context(self._every(BEAT_SECONDS, self._heartbeat.beat))
-            stack.enter_context(self._every(LOOK_SECONDS, self._heartbeat.sweep))
-            stack.enter_context(self._every(LOOK_SECONDS, self._wake_idle_slots))
+            stack.enter_context(self._every(POLL_SECONDS, self._heartbeat.sweep))
+            stack.enter_context(self._every(POLL_SECONDS, self._wake_idle_slots))
             stack.callback(context.stopping.set)
             # Celery's embeddable worker, which leaves the signals and the logging to us.
             celery.WorkController(
@@ -102,15 +102,15 @@ class _Worker:
         if self._failure:
             raise self._failure
 
-    def _turn(self) -> None:
-        with self._idle_slot() as slot, self._surviving("turn"):
+    def _dispatch(self) -> None:
+        with self._idle_slot() as slot, self._handling_errors("dispatch"):
             if slot:
                 dispatch(self._context, slot)
             if all(each.has_failed for each in self._slots):
                 raise SandboxError(no_usable_gpu(self._slots))
 
     def _wake_idle_slots(self) -> None:
-        """Without the broker: a message may be lost, or have gone to a worker that is busy."""
+        """Polls the database for work, as a message may be lost or have gone to a busy worker."""
         platform, idle, offers = self._context.platform, self._idle.qsize(), set()
         for _ in range(idle):
             with self._idle_slot() as slot:
@@ -124,11 +124,11 @@ class _Worker:
         )
         if has_work or any(slot.is_due_for_test for slot in self._slots):
             for _ in range(idle):
-                self._unrung_turns.submit(self._turn)
+                self._dispatch_threads.submit(self._dispatch)
 
     @contextmanager
     def _idle_slot(self) -> Iterator[WorkerSlot | None]:
-        """The one that has been idle longest, so that as many turns as idle slots reach each."""
+        """Borrows the slot that has been idle longest, if any, so that calls reach each in turn."""
         try:
             slot = self._idle.get_nowait()
         except queue.Empty:
@@ -141,14 +141,14 @@ class _Worker:
 
     def _every(self, seconds: float, action: Callable[[], object]) -> AbstractContextManager[None]:
         def attempt() -> None:
-            with self._surviving(action.__name__):
+            with self._handling_errors(action.__name__):
                 action()
 
         return every(seconds, attempt)
 
     @contextmanager
-    def _surviving(self, action: str) -> Iterator[None]:
-        """Whatever failed may be back in a moment, and the thread must be too."""
+    def _handling_errors(self, action: str) -> Iterator[None]:
+        """Logs an error so that the thread can try again, or stops the worker if it is fatal."""
         try:
             yield
         except (SandboxError, SchemaMismatch) as error:
@@ -158,7 +158,7 @@ class _Worker:
         except OperationalError as error:
             log.warning("the database does not answer", action=action, error=str(error.orig))
         except Exception:
-            log.exception("trying again", action=action)
+            log.exception("unexpected error, trying again", action=action)
 
     def _stop(self) -> None:
         self._context.stopping.set()

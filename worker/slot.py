@@ -9,7 +9,7 @@ import structlog
 from competition.queue.heartbeats import SlotReport
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.sandboxes.base import SandboxError
-from ingestion_program.sandboxes.gpus import current_problem, lasting_problem
+from ingestion_program.sandboxes.gpus import current_problem, persistent_problem
 from ingestion_program.supervision.self_test import self_test
 from ingestion_program.supervision.slots import Slot
 from worker.context import WorkerContext
@@ -21,9 +21,10 @@ RETEST_SECONDS = 20
 
 
 class WorkerSlot:
-    """A GPU is *paused* while it is lost, used by others or failing its self-test.
+    """A slot and the state of its GPU.
 
-    One that did not work when the worker started is *out*, and its `unlock` is called.
+    A GPU is *paused* while it is lost, used by others or failing its self-test. One that did not
+    work when the worker started is *out*, and its `unlock` is called.
     """
 
     def __init__(self, tested: Slot, unlock: Callable[[], object] = lambda: None) -> None:
@@ -53,15 +54,15 @@ class WorkerSlot:
 
     @property
     def offered_profiles(self) -> tuple[RuntimeProfile, ...]:
-        """None while it takes no work."""
+        """The runtime profiles for which it takes work. Empty while it is paused."""
         return () if self._pause else tuple(self.profiles.values())
 
     def check_gpu(self) -> None:
-        """Pauses it or lets it go on. Call it only while it runs nothing."""
+        """Pauses or resumes the slot by its GPU's state. Call it only while the slot is idle."""
         if self.gpu is None or self.is_out:
             return
         holder, was_paused = self.other_holder, bool(self._pause)
-        find_problem = current_problem if was_paused else lasting_problem
+        find_problem = current_problem if was_paused else persistent_problem
         self._pause = held_by(holder) if holder else self._failure or find_problem(self.gpu)
         if self._pause and not was_paused:
             log.error(f"pausing {self.gpu.label}", reason=self._pause)
@@ -79,6 +80,7 @@ class WorkerSlot:
             self.check_gpu()
 
     def retest(self, context: WorkerContext) -> None:
+        """Runs the self-tests again, and clears the failure if they pass."""
         try:
             for launcher in self.launchers.values():
                 self_test(launcher, context.runtime, context.workspace, context.stopping.is_set)
@@ -97,6 +99,7 @@ def held_by(worker: str) -> str:
 
 
 def no_usable_gpu(slots: Iterable[WorkerSlot]) -> str:
+    """The error message for a worker none of whose GPUs works, with each one's cause."""
     reports = [slot.report() for slot in slots]
     causes = [f"{report.gpu}: {problem}" for report in reports for problem in report.problems]
     return "\n".join(["None of this machine's GPUs can be used.", *causes, ASK_FOR_CPU])

@@ -17,7 +17,7 @@ from ingestion_program.sandboxes.docker.launcher import remove_orphans
 from ingestion_program.sandboxes.gpu_locks import hold_gpus
 from ingestion_program.sandboxes.gpus import Gpu, wanted_gpus
 from ingestion_program.sandboxes.select import Launchers
-from ingestion_program.supervision.slots import Slot, cpu_slots, try_slots
+from ingestion_program.supervision.slots import Slot, cpu_slots, self_test_slots
 from tasks_data.base.errors import InputError
 from worker.context import WorkerContext
 from worker.heartbeat import BEAT_SECONDS
@@ -31,7 +31,7 @@ log = structlog.get_logger()
 def open_tested_slots(
     launchers: Launchers, context: WorkerContext, gpus: str | None, count: int | None
 ) -> Iterator[list[WorkerSlot]]:
-    """`count` slots on the CPU. Without it, one for each GPU, or the CPU's if there is no GPU.
+    """Yields `count` slots on the CPU. Without it, one for each GPU, or the CPU's if there is none.
 
     Raises if nothing passes, or if a framework that the settings name passes nowhere.
     """
@@ -44,7 +44,7 @@ def open_tested_slots(
         except OSError as error:
             log.info("not using cgroups", reason=str(error))
     frameworks = launchers.frameworks(kind)
-    test = partial(try_slots, launchers, kind, frameworks, workspace=context.workspace)
+    test = partial(self_test_slots, launchers, kind, frameworks, workspace=context.workspace)
     with ExitStack() as stack:
         if cards := [] if count else _find_gpus(gpus):
             locks = [stack.enter_context(ExitStack()) for _ in cards]
@@ -83,7 +83,10 @@ def _find_gpus(names: str | None) -> list[Gpu]:
 def _claim_and_test(
     context: WorkerContext, cards: Sequence[Gpu], test: Callable[[Sequence[Gpu]], list[Slot]]
 ) -> list[Slot]:
-    """A lock does not reach other containers, which have other device files. The database does."""
+    """Claims the cards in the database, and runs `test` on them.
+
+    A file lock does not reach other containers, which have other device files. The database does.
+    """
     claim = partial(claim_gpus, context.platform, context.name)
     holders = claim([card.uuid for card in cards if not card.problem])
     cards = [

@@ -14,19 +14,20 @@ from filelock import lock_descriptor
 
 @dataclass(frozen=True)
 class Workspace:
-    """No two living workers have one `name`. `folder` starts empty."""
+    """A worker's name, which no other running worker has, and its folder, which starts empty."""
 
     name: str
     folder: Path
 
     @property
     def liveness_file(self) -> Path:
-        """Touched at each heartbeat that reached the database, for a health check."""
+        """A file for health checks, touched at each heartbeat that reached the database."""
         return self.folder.with_name("alive")
 
 
 @contextmanager
 def hold_workspace(data_dir: Path) -> Iterator[Workspace]:
+    """Locks the first free workspace in the data directory, until the block ends."""
     for number in count():
         home = data_dir / "workers" / str(number)
         home.mkdir(parents=True, exist_ok=True)

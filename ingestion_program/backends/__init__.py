@@ -1,4 +1,4 @@
-"""All that running a submission needs to know of its framework, one folder for each."""
+"""The backends: the framework-specific part of running a submission, one folder for each."""
 
 from ingestion_program.backends.base import Backend
 from ingestion_program.backends.tensorflow.backend import TensorFlowBackend

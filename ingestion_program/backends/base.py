@@ -1,4 +1,4 @@
-"""What a backend supplies."""
+"""The interface that each framework's backend implements."""
 
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -7,7 +7,7 @@ from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.layout import ModelFiles
 
 
-class Cards(NamedTuple):
+class GpuSupport(NamedTuple):
     """The compute capabilities for which a framework and its CUDA libraries have code."""
 
     lowest: tuple[int, int]
@@ -16,14 +16,16 @@ class Cards(NamedTuple):
 
 
 class Backend(Protocol):
-    """The attributes and `environment` are used outside a sandbox, where its framework may be
+    """Everything that the fork server and its child do differently for each framework.
+
+    The attributes and `environment` are also used outside a sandbox, where the framework may be
     missing. So each other method imports what it needs.
     """
 
     distributions: tuple[str, ...]
     """The packages whose versions are recorded with each result."""
 
-    cards: Cards
+    gpu_support: GpuSupport
 
     self_test: Path
     """A submission that returns how far its results are from those in its expected.json."""
@@ -35,13 +37,19 @@ class Backend(Protocol):
         """The variables with which the fork server starts."""
 
     def preload(self, submission: Path, runtime: Runtime) -> None:
-        """Before the fork. It must run no operation, start no thread and open no GPU."""
+        """Imports the framework in the fork server.
+
+        It runs before the fork, so it must run no operation, start no thread and open no GPU.
+        """
 
     def repeatable_settings(self, runtime: Runtime) -> list[tuple[object, str, object]]:
         """What to set while a submission runs, each as an object, its attribute and the value."""
 
     def open_gpu(self) -> None:
-        """In a child, before the clock starts. Computes on the GPU, or raises with the cause."""
+        """Starts the GPU in a child, before the clock starts.
+
+        Raises `InputError` with the cause.
+        """
 
     def seed(self, seed: int) -> None:
         """Seeds the framework's own generators."""
@@ -49,7 +57,7 @@ class Backend(Protocol):
     def load_model(self, files: ModelFiles) -> Any: ...
 
     def load_dataset(self, folder: Path) -> Any:
-        """From a folder that `decode` wrote."""
+        """Loads the training set from a folder that `decode` wrote."""
 
     def to_numpy(self, result: object) -> object:
         """One of the framework's tensors as an array. Anything else is returned as it is."""
@@ -58,4 +66,4 @@ class Backend(Protocol):
         """Whether this is the framework's error for a refused allocation, on any device."""
 
     def advice(self, error: BaseException) -> str | None:
-        """For a submission's error whose cause lies in what it was given."""
+        """A hint to add to a submission's exception, if it is a known misuse of the arguments."""

@@ -16,6 +16,7 @@ class SubmissionError(InputError):
 
 
 def check_entry_point(source: bytes) -> None:
+    """Raises `SubmissionError` with the cause if `source` cannot be a complexity.py."""
     if len(source) > MAX_ENTRY_BYTES:
         raise SubmissionError(
             f"{ENTRY_FILE} is larger than {MAX_ENTRY_BYTES // MB} MB. Put data in files beside it."
@@ -35,7 +36,7 @@ def check_entry_point(source: bytes) -> None:
     except (RecursionError, MemoryError) as error:
         raise SubmissionError(f"{ENTRY_FILE} is nested too deeply for Python.") from error
     defined = [symbol.get_name() for symbol in table.get_symbols() if _is_bound(symbol)]
-    if "complexity" not in defined and not _imports_everything(tree):
+    if "complexity" not in defined and not _has_star_import(tree):
         raise SubmissionError(
             f"{ENTRY_FILE} must define complexity(model, dataset). It defines {listing(defined)}."
         )
@@ -45,6 +46,6 @@ def _is_bound(symbol: symtable.Symbol) -> bool:
     return symbol.is_assigned() or symbol.is_imported() or symbol.is_declared_global()
 
 
-def _imports_everything(tree: ast.Module) -> bool:
+def _has_star_import(tree: ast.Module) -> bool:
     """`from ours import *` may bring the function along, which only a run can tell."""
     return any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree))

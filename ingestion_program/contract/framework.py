@@ -19,7 +19,10 @@ _TENSORFLOW_PACKAGES = {"tensorflow", "keras", "tf_keras"}
 
 
 def stated_framework(files: Mapping[str, bytes]) -> Framework | None:
-    """By `FRAMEWORK` in complexity.py, or else by the imports. None if it imports no framework."""
+    """The framework that `FRAMEWORK` in complexity.py names, or else that the code imports.
+
+    None if it names none and imports none.
+    """
     declaration = _declaration(_parse(files[ENTRY_FILE]))
     if isinstance(declaration, ast.Constant) and declaration.value in list(Framework):
         return Framework(str(declaration.value))
@@ -37,9 +40,9 @@ def stated_framework(files: Mapping[str, bytes]) -> Framework | None:
 def choose_framework(
     stated: Framework | None, requested: Framework | None, available: Collection[Framework]
 ) -> Framework:
-    """`requested`, and then the first that is `available`, decide for one that states none.
+    """The framework to run on: `stated`, else `requested`, else the first that is `available`.
 
-    The caller refuses a result that is not available.
+    Raises if the first two conflict. The caller must check that the result is available.
     """
     if stated and requested and stated is not requested:
         raise SubmissionError(
@@ -72,12 +75,12 @@ def _imported_packages(files: Mapping[str, bytes]) -> set[str]:
             imported = path.parent if path.stem == "__init__" else path.with_suffix("")
             for package in {"", imported.parent.name}:
                 modules[package, imported.name].append(name)
-    packages, waiting, seen, room = set(), deque([ENTRY_FILE]), set(), MAX_PARSED_BYTES
+    packages, waiting, seen, bytes_left = set(), deque([ENTRY_FILE]), set(), MAX_PARSED_BYTES
     while waiting:
         name = waiting.popleft()
-        if name not in seen and len(files[name]) <= room:
+        if name not in seen and len(files[name]) <= bytes_left:
             seen.add(name)
-            room -= len(files[name])
+            bytes_left -= len(files[name])
             for module, names in _imports(_parse(files[name])):
                 packages.add(module[0])
                 if module[0] != "starting_kit":
@@ -87,7 +90,10 @@ def _imported_packages(files: Mapping[str, bytes]) -> set[str]:
 
 
 def _imports(tree: ast.Module) -> Iterator[tuple[list[str], list[str]]]:
-    """Each module's parts, of which a relative one's first is empty, and the names taken."""
+    """Each imported module's name in parts, and the names taken from it.
+
+    The first part of a relative import is empty.
+    """
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from ((alias.name.split("."), []) for alias in node.names)
@@ -97,7 +103,7 @@ def _imports(tree: ast.Module) -> Iterator[tuple[list[str], list[str]]]:
 
 
 def _parse(source: bytes) -> ast.Module:
-    """A module that does not compile imports nothing. Running it reports the mistake."""
+    """The syntax tree, or an empty one if it does not compile. Running it reports the error."""
     with (
         suppress(SyntaxError, ValueError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),

@@ -1,4 +1,4 @@
-"""What a submission may use on one model."""
+"""The time, memory and other resources that a submission may use on one model."""
 
 import os
 from dataclasses import dataclass
@@ -16,5 +16,5 @@ class Limits:
 
     @property
     def processes_on_host(self) -> int:
-        """The limit that is enforced. XLA starts threads for each core, whatever it is told."""
+        """The enforced limit, with room for the threads that XLA starts for each core."""
         return self.processes + 2 * (os.cpu_count() or 1)

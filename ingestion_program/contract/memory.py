@@ -1,25 +1,28 @@
-"""The memory that processes hold, leaving out mapped files such as libraries and the dataset."""
+"""Measures processes' memory, leaving out mapped files such as libraries and the dataset."""
 
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-_WHOLE = (b"RssAnon", b"RssShmem", b"VmSwap", b"VmPTE")
-_SHARE = (b"Pss_Anon", b"Pss_Shmem", b"SwapPss")
+_RSS_FIELDS = (b"RssAnon", b"RssShmem", b"VmSwap", b"VmPTE")
+_PSS_FIELDS = (b"Pss_Anon", b"Pss_Shmem", b"SwapPss")
 
 
 def resident_bytes(pid: int) -> int:
-    """Quick, and 0 for a process that is gone."""
-    return _read(pid, "status", _WHOLE)
+    """One process's memory, shared pages included. It is quick, and 0 if the process is gone."""
+    return _read(pid, "status", _RSS_FIELDS)
 
 
 def total_bytes(pids: Collection[int]) -> int:
-    """Counts a page that several of them share, as they do after a fork, once."""
-    return sum(_read(pid, "smaps_rollup", _SHARE) or resident_bytes(pid) for pid in pids)
+    """The memory of several processes. A page that they share, as after a fork, counts once."""
+    return sum(_read(pid, "smaps_rollup", _PSS_FIELDS) or resident_bytes(pid) for pid in pids)
 
 
 def _read(pid: int, file: str, names: Collection[bytes]) -> int:
-    """From the first thread that tells: one that has exited, even the main one, shows nothing."""
+    """Sums fields of a file in /proc, from the first thread that has them.
+
+    A thread that has exited, even the main one, shows none.
+    """
     with suppress(OSError):
         for thread in Path(f"/proc/{pid}/task").iterdir():
             with suppress(OSError):

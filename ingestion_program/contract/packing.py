@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from tasks_data.base.errors import InputError
 
 _TRACKERS = {"wandb", "mlruns", "mlartifacts", "lightning_logs", "dvclive"}
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _TENSORBOARD_LOG = "events.out.tfevents.*"
 
 _Exists = Callable[[PurePosixPath], bool]
@@ -15,7 +15,11 @@ _Exists = Callable[[PurePosixPath], bool]
 
 @dataclass
 class Packing:
-    """`include` has paths or patterns that go all the same. `left_out` gathers each reason."""
+    """A filter that leaves out hidden files, virtual environments and experiment trackers' logs.
+
+    `include` has paths or patterns to keep anyway. `left_out` collects each excluded path with its
+    reason.
+    """
 
     include: Collection[str] = ()
     left_out: dict[str, str] = field(default_factory=dict)
@@ -24,37 +28,40 @@ class Packing:
         if not all(PurePosixPath(each).parts for each in self.include):
             raise InputError("Name a file, a folder or a pattern to include, such as .config.")
 
-    def takes(self, file: PurePosixPath, exists: _Exists) -> bool:
-        places = [*reversed(file.parents[:-1]), file]
-        for index, place in enumerate(places):
-            reason = _reason(place, place != file, exists)
-            patterns = [each for each in self.include if place.match(each) or _names(each, place)]
-            if reason and not any(part.match(each) for part in places[index:] for each in patterns):
-                self.left_out[str(place) if place == file else f"{place}/"] = reason
+    def includes_file(self, file: PurePosixPath, exists: _Exists) -> bool:
+        """Whether the file belongs in the submission. `exists` tests for other paths in it."""
+        paths = [*reversed(file.parents[:-1]), file]
+        for index, path in enumerate(paths):
+            reason = _exclusion_reason(path, path != file, exists)
+            patterns = [each for each in self.include if path.match(each) or _mentions(each, path)]
+            if reason and not any(part.match(each) for part in paths[index:] for each in patterns):
+                self.left_out[str(path) if path == file else f"{path}/"] = reason
                 return False
         return True
 
-    def skips(self, folder: PurePosixPath, exists: _Exists) -> bool:
-        """Whether nothing in it can go, so that it need not be listed."""
-        reason = _reason(folder, True, exists)
-        if not reason or any(folder.match(each) or _names(each, folder) for each in self.include):
+    def should_skip_folder(self, folder: PurePosixPath, exists: _Exists) -> bool:
+        """Whether everything in the folder is excluded, so that it need not be listed."""
+        reason = _exclusion_reason(folder, True, exists)
+        if not reason or any(
+            folder.match(each) or _mentions(each, folder) for each in self.include
+        ):
             return False
         self.left_out[f"{folder}/"] = reason
         return True
 
 
-def _names(pattern: str, folder: PurePosixPath) -> bool:
-    """So that `*.yaml` does not reach into a tracker's folder, and `wandb/*.yaml` does."""
+def _mentions(pattern: str, folder: PurePosixPath) -> bool:
+    """Whether the pattern names the folder: `wandb/*.yaml` reaches into it, `*.yaml` does not."""
     return folder.name in PurePosixPath(pattern).parts
 
 
-def _reason(place: PurePosixPath, is_folder: bool, exists: _Exists) -> str | None:
-    if place.name.startswith("."):
+def _exclusion_reason(path: PurePosixPath, is_folder: bool, exists: _Exists) -> str | None:
+    if path.name.startswith("."):
         return "hidden"
     if not is_folder:
-        return "a tracker's log" if place.match(_TENSORBOARD_LOG) else None
-    if any(exists(place / mark) for mark in _ENVIRONMENT_MARKS):
+        return "a tracker's log" if path.match(_TENSORBOARD_LOG) else None
+    if any(exists(path / marker) for marker in _ENVIRONMENT_MARKERS):
         return "a virtual environment"
     # A package of that name is code, which the submission may import.
-    is_tracker = place.name in _TRACKERS and not exists(place / "__init__.py")
+    is_tracker = path.name in _TRACKERS and not exists(path / "__init__.py")
     return "a tracker's folder" if is_tracker else None

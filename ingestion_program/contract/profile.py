@@ -1,4 +1,4 @@
-"""What of a slot's hardware, settings and libraries a model's value depends on."""
+"""The parts of a slot's hardware, settings and libraries that a model's value depends on."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,9 +15,10 @@ class Device(StrEnum):
 
 @dataclass(frozen=True)
 class RuntimeProfile:
-    """For one framework. `version` is its minor version, such as 2.21, and `gpu` a card's model.
+    """What one framework runs with on a slot.
 
-    A field is None where it was not recorded. On the CPU, so is `gpu`.
+    `version` is the framework's minor version, such as 2.21, and `gpu` the card's model. A field is
+    None where it was not recorded. On the CPU, so is `gpu`.
     """
 
     framework: Framework
@@ -29,7 +30,7 @@ class RuntimeProfile:
 
     @classmethod
     def from_record(cls, framework: Framework, runtime: Mapping[str, Any]) -> Self:
-        """`runtime` is what a supervisor recorded with a result, in this or an earlier release."""
+        """Reads what a supervisor stored with a result, in this or an earlier release."""
         version, device = runtime.get(framework), None
         if "sandbox" in runtime:
             device = Device.GPU if "gpu" in runtime else Device.CPU

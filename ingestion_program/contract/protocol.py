@@ -18,14 +18,14 @@ from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework
 
 MAX_LINE_BYTES = 512 * 1024
-MAX_ANSWER_BYTES = 64 * 1024
+MAX_RESULT_BYTES = 64 * 1024
 MAX_ERROR_CHARACTERS = 8000
 LOADED = b"\x06"
 """From a child to the server when its model is loaded, and back when the clock is running."""
 
 
 class Setup(BaseModel):
-    """`folder` is the slot folder, as the server sees it.
+    """The fork server's configuration. `folder` is the slot folder, as the server sees it.
 
     With `is_sandboxed`, every other process, /dev/shm and the memory cgroup belong to the sandbox.
     """
@@ -39,36 +39,51 @@ class Setup(BaseModel):
 
 
 class Ready(BaseModel):
+    """The server has imported its libraries, and waits for a model."""
+
     event: Literal["ready"] = "ready"
     versions: dict[str, str]
 
 
 class Started(BaseModel):
+    """The model is loaded, and the submission's time begins."""
+
     event: Literal["started"] = "started"
 
 
 class Output(BaseModel):
+    """Text that the submission printed."""
+
     event: Literal["output"] = "output"
     text: str
 
 
 class Memory(BaseModel):
+    """The child's memory has reached a new peak."""
+
     event: Literal["memory"] = "memory"
     peak_bytes: int = Field(ge=0, lt=2**63)
 
 
 class Ended(BaseModel):
-    """`answer` is whatever the child wrote, and `exit_code` is minus the signal that ended it."""
+    """The child and all that it started have exited.
+
+    `result` is whatever it wrote: a `ChildResult` as JSON, unless it misbehaved. A negative
+    `exit_code` is the signal that ended it. `reusable` says that the sandbox is clean.
+    """
 
     event: Literal["ended"] = "ended"
-    answer: str
+    result: str
     exit_code: int = Field(gt=-signal.NSIG, le=255)
     out_of_memory: bool
     reusable: bool
 
 
-class Answer(BaseModel):
-    """The submission can forge this, so it can claim only what it could bring about anyway."""
+class ChildResult(BaseModel):
+    """What a child reports of its run.
+
+    The submission can forge this, so it can claim only what it could bring about anyway.
+    """
 
     verdict: Literal[Verdict.OK, Verdict.EXCEPTION, Verdict.BAD_VALUE, Verdict.MEMORY_LIMIT]
     value: FiniteFloat | None = None

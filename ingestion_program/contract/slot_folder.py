@@ -15,6 +15,8 @@ _PACKAGES = ("ingestion_program", "starting_kit", "tasks_data")
 
 @dataclass(frozen=True)
 class SlotFolder:
+    """The layout of that folder: our code, the submission, the training set and one model."""
+
     root: Path
 
     @property
@@ -42,14 +44,14 @@ class SlotFolder:
         self.dataset.mkdir()
         for name in (INPUTS_FILE, LABELS_FILE):
             _link_or_copy(dataset / name, self.dataset / name)
-        _open_to_all(self.root)
+        _make_world_readable(self.root)
 
-    def hand_over(self, model: ModelFiles) -> None:
+    def set_model(self, model: ModelFiles) -> None:
         """Replaces the model. These are copies, so that no inode or date identifies them."""
         for path in self.model.iterdir():
             path.unlink()
         model.copy_to(self.model)
-        _open_to_all(self.model)
+        _make_world_readable(self.model)
 
 
 def _copy_modules(package: Path, target: Path) -> None:
@@ -67,7 +69,7 @@ def _link_or_copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def _open_to_all(root: Path) -> None:
+def _make_world_readable(root: Path) -> None:
     """The sandbox is another user, whatever our umask. The folder above `root` keeps others out."""
     for path in (root, *root.rglob("*")):
         path.chmod(0o755 if path.is_dir() else 0o644)

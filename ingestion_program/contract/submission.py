@@ -41,11 +41,11 @@ class SubmissionFiles:
 
     @cached_property
     def framework(self) -> Framework | None:
-        """None if it states none and imports none. Raises if `FRAMEWORK` is miswritten."""
+        """The framework that it names or imports, if any. Raises if `FRAMEWORK` is invalid."""
         return stated_framework(self.files)
 
     def to_zip(self) -> bytes:
-        """The same files always give the same bytes."""
+        """The files as a zip. The same files always give the same bytes."""
         buffer = io.BytesIO()
         with ZipFile(buffer, "w") as archive:
             for name, content in sorted(self.files.items()):
@@ -67,7 +67,10 @@ class SubmissionFiles:
 
 
 def read_submission(path: Path, packing: Packing | None = None) -> SubmissionFiles:
-    """Without `packing`, it has every file but clutter, as an upload does."""
+    """Reads a folder, a zip or a .py file. Raises `SubmissionError` if it cannot be run.
+
+    Without `packing`, it keeps every file but operating systems' clutter, as an upload does.
+    """
     try:
         if path.is_dir():
             return _select(_sizes(path, packing), lambda name: read_bytes(path / name), str(path))
@@ -80,7 +83,7 @@ def read_submission(path: Path, packing: Packing | None = None) -> SubmissionFil
 def read_upload(
     stream: IO[bytes], filename: str, packing: Packing | None = None
 ) -> SubmissionFiles:
-    """A zip, or one .py file of any name, which is taken as complexity.py."""
+    """Reads a zip, or one .py file of any name, which is taken as complexity.py."""
     data = stream.read(MAX_UPLOAD_BYTES + 1)
     if len(data) > MAX_UPLOAD_BYTES:
         raise SubmissionError(f"{filename} is larger than {MAX_UPLOAD_BYTES // MB} MB.")
@@ -98,13 +101,17 @@ def read_upload(
                     return member.read(files[name].file_size + 1)
 
             exists = {*files, *(name.parent for name in files)}.__contains__
-            names = [name for name in files if packing is None or packing.takes(name, exists)]
+            names = [
+                name for name in files if packing is None or packing.includes_file(name, exists)
+            ]
             return _select({name: files[name].file_size for name in names}, read, filename)
     except InputError as error:
         raise SubmissionError(str(error)) from error
 
 
 def _sizes(root: Path, packing: Packing | None) -> dict[PurePosixPath, int]:
+    """The size of each file below `root` that is not excluded."""
+
     def exists(name: PurePosixPath) -> bool:
         return (root / name).exists()
 
@@ -112,7 +119,11 @@ def _sizes(root: Path, packing: Packing | None) -> dict[PurePosixPath, int]:
         name = PurePosixPath(path.relative_to(root))
         if is_clutter(path.name) or packing is None:
             return not is_clutter(path.name)
-        return not packing.skips(name, exists) if path.is_dir() else packing.takes(name, exists)
+        return (
+            not packing.should_skip_folder(name, exists)
+            if path.is_dir()
+            else packing.includes_file(name, exists)
+        )
 
     sizes = {}
     for folder, subfolders, names in os.walk(root):
@@ -131,6 +142,7 @@ def _sizes(root: Path, packing: Packing | None) -> dict[PurePosixPath, int]:
 def _select(
     sizes: Mapping[PurePosixPath, int], read: Callable[[PurePosixPath], bytes], source: str
 ) -> SubmissionFiles:
+    """Reads the files in and below the folder of complexity.py, if they are within the limits."""
     folder = _find_entry_file(sizes, source).parent
     paths = [path for path in sizes if path.is_relative_to(folder)]
     if len(paths) > MAX_FILES:

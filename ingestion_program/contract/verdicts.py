@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class Verdict(StrEnum):
+    """How a run ended. `label` and `advice` are shown to the participant."""
+
     label: str
     advice: str
 

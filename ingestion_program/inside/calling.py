@@ -21,6 +21,7 @@ class BadValue(InputError):
 def call_complexity(
     backend: Backend, complexity: Callable[..., object], model: Any, dataset: Any, folder: Path
 ) -> float:
+    """Returns the result as a float. Raises `BadValue` if it is no finite number."""
     wants_folder = "program_dir" in inspect.signature(complexity).parameters
     options = {"program_dir": str(folder)} if wants_folder else {}
     return _as_number(backend.to_numpy(complexity(model, dataset, **options)))

@@ -1,4 +1,4 @@
-"""One model's process: loads the model, calls the submission, answers, and exits."""
+"""One model's process: loads the model, calls the submission, reports the result, and exits."""
 
 import faulthandler
 import importlib
@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from ingestion_program.backends import BACKENDS
 from ingestion_program.contract.libraries import describe_libraries
-from ingestion_program.contract.protocol import LOADED, MAX_ERROR_CHARACTERS, Answer, Setup
+from ingestion_program.contract.protocol import LOADED, MAX_ERROR_CHARACTERS, ChildResult, Setup
 from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.inside import confinement
@@ -33,14 +33,15 @@ _CUDA_ERROR = re.compile(
 
 
 def run_child(setup: Setup, server: socket.socket, log: int) -> NoReturn:
+    """Runs in the forked child. The result goes to `server`, and all output to the pipe `log`."""
     exit_code = 1
     try:
         pid = os.getpid()
-        _leave_server(server, log)
+        _detach_from_server(server, log)
         confinement.confine_child(setup.limits, setup.is_sandboxed)
-        answer = _answer(setup, server)
+        result = _compute_result(setup, server)
         if os.getpid() == pid:  # and not a fork of it that came back here
-            server.sendall(answer.model_dump_json().encode())
+            server.sendall(result.model_dump_json().encode())
         exit_code = 0
     except BaseException:  # noqa: BLE001  A child must never return into the server's loop.
         traceback.print_exc()
@@ -48,7 +49,7 @@ def run_child(setup: Setup, server: socket.socket, log: int) -> NoReturn:
         os._exit(exit_code)
 
 
-def _leave_server(server: socket.socket, log: int) -> None:
+def _detach_from_server(server: socket.socket, log: int) -> None:
     os.setsid()
     os.dup2(log, 1)
     os.dup2(log, 2)
@@ -58,7 +59,7 @@ def _leave_server(server: socket.socket, log: int) -> None:
     faulthandler.enable(all_threads=False)
 
 
-def _answer(setup: Setup, server: socket.socket) -> Answer:
+def _compute_result(setup: Setup, server: socket.socket) -> ChildResult:
     backend, folder = BACKENDS[setup.framework], SlotFolder(setup.folder)
     try:
         if setup.has_gpu:
@@ -69,16 +70,16 @@ def _answer(setup: Setup, server: socket.socket) -> Answer:
         model = backend.load_model(ModelFiles.in_folder(folder.model))
         dataset = backend.load_dataset(folder.dataset)
     except InputError as error:
-        return Answer(verdict=Verdict.EXCEPTION, error=_fit(str(error)))
+        return ChildResult(verdict=Verdict.EXCEPTION, error=_truncate(str(error)))
     seed(backend)
     server.sendall(LOADED)
     server.recv(1)
     try:
         complexity = _import_complexity(folder.submission)
         value = call_complexity(backend, complexity, model, dataset, folder.submission)
-        return Answer(verdict=Verdict.OK, value=value)
+        return ChildResult(verdict=Verdict.OK, value=value)
     except BadValue as error:
-        return Answer(verdict=Verdict.BAD_VALUE, error=_fit(str(error)))
+        return ChildResult(verdict=Verdict.BAD_VALUE, error=_truncate(str(error)))
     except BaseException as error:  # noqa: BLE001  sys.exit() is an exception like any other.
         if isinstance(error, ModuleNotFoundError):
             names = {"framework": setup.framework.label, "libraries": describe_libraries()}
@@ -87,9 +88,9 @@ def _answer(setup: Setup, server: socket.socket) -> Answer:
             error.add_note(advice)
         is_out_of_memory = isinstance(error, MemoryError) or backend.is_out_of_memory(error)
         report = traceback.TracebackException.from_exception(error)
-        return Answer(
+        return ChildResult(
             verdict=Verdict.MEMORY_LIMIT if is_out_of_memory else Verdict.EXCEPTION,
-            error=_explain(report, folder.submission),
+            error=_format_traceback(report, folder.submission),
             is_cuda_error=any(_CUDA_ERROR.search(str(link)) for link in _chain(report)),
         )
 
@@ -108,15 +109,15 @@ def _chain(report: traceback.TracebackException) -> list[traceback.TracebackExce
     return links
 
 
-def _explain(report: traceback.TracebackException, submission: Path) -> str:
+def _format_traceback(report: traceback.TracebackException, submission: Path) -> str:
     """The traceback, with only the submission's own frames."""
     for link in _chain(report):
         own = [frame for frame in link.stack if frame.filename.startswith(f"{submission}/")]
         link.stack = traceback.StackSummary.from_list(own)
-    return _fit("".join(report.format()).replace(f'File "{submission}/', 'File "'))
+    return _truncate("".join(report.format()).replace(f'File "{submission}/', 'File "'))
 
 
-def _fit(text: str) -> str:
+def _truncate(text: str) -> str:
     text = text.encode(errors="replace").decode()
     half = MAX_ERROR_CHARACTERS // 2 - 10
     return text if len(text) <= 2 * half else f"{text[:half]}\n[...]\n{text[-half:]}"

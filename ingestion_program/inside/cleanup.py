@@ -1,4 +1,4 @@
-"""Leaves nothing of one model's run for the next, and notices when it cannot."""
+"""Removes the processes and files of one model's run, and detects what cannot be undone."""
 
 import os
 import resource
@@ -27,7 +27,7 @@ def end_processes(child: int, is_sandboxed: bool) -> int:
 
 
 def wipe_scratch(scratch: Path, is_sandboxed: bool) -> bool:
-    """Whether all could be removed."""
+    """Empties the writable folders, and returns whether everything could be removed."""
     try:
         for folder in _writable_folders(scratch, is_sandboxed):
             for path in list(folder.iterdir()):
@@ -42,7 +42,7 @@ def wipe_scratch(scratch: Path, is_sandboxed: bool) -> bool:
 
 
 def fingerprint(scratch: Path, is_sandboxed: bool) -> object:
-    """What a child can change of the server and of the scratch folders themselves."""
+    """A snapshot, to compare later, of what a child can change in the server and its folders."""
     folders = _writable_folders(scratch, is_sandboxed)
     state: list[object] = [resource.getrlimit(limit) for limit in _RESOURCES]
     state.append(os.getpriority(os.PRIO_PROCESS, 0))
@@ -54,7 +54,7 @@ def fingerprint(scratch: Path, is_sandboxed: bool) -> object:
 
 
 def _writable_folders(scratch: Path, is_sandboxed: bool) -> list[Path]:
-    """Outside a sandbox, /dev/shm is the host's."""
+    """The folders to wipe. Outside a sandbox, /dev/shm is the host's and is left alone."""
     return [scratch, Path("/dev/shm")] if is_sandboxed else [scratch]
 
 

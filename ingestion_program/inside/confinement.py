@@ -1,4 +1,4 @@
-"""What the server and a child give up of their own accord, beyond what the launcher takes."""
+"""Restrictions that the server and a child put on themselves, beyond those of the sandbox."""
 
 import ctypes
 import os
@@ -21,7 +21,7 @@ class _Program(ctypes.Structure):
     _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
 
 
-def shield_server(is_sandboxed: bool, has_gpu: bool) -> None:
+def confine_server(is_sandboxed: bool, has_gpu: bool) -> None:
     """Closes /proc/1 to children, and filters the system calls of the server and all of them."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if is_sandboxed:
@@ -30,7 +30,7 @@ def shield_server(is_sandboxed: bool, has_gpu: bool) -> None:
 
 
 def filter_calls(allowed: Collection[str] = ()) -> None:
-    """For every thread. A filter adds to those before it, and none can be removed."""
+    """Installs the seccomp filter on every thread. Filters add up, and none can be removed."""
     instructions = filter_program(allowed)
     program = _Program(len(instructions) // _INSTRUCTION_BYTES, instructions)
     arguments = (_SECCOMP_SET_MODE_FILTER, _SECCOMP_ALL_THREADS, ctypes.addressof(program))
@@ -38,11 +38,12 @@ def filter_calls(allowed: Collection[str] = ()) -> None:
 
 
 def confine_child(limits: Limits, is_sandboxed: bool) -> None:
+    """Limits a child's processes, and lowers its priority for the CPU and for memory."""
     if is_sandboxed:
         _call("prctl", _PR_SET_DUMPABLE, 1)  # so that its memory can be measured
         if os.environ.get("COUNT_PROCESSES_BY_USER"):
             resource.setrlimit(resource.RLIMIT_NPROC, (limits.processes_on_host,) * 2)
-    # Should the host run short, the submission yields first.
+    # Should the host run short, the submission is slowed or killed first.
     os.nice(5)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")

@@ -16,6 +16,7 @@ _RECORDED = [library.distribution for library in LIBRARIES if library.is_recorde
 
 
 def preload(submission: Path) -> None:
+    """Imports those that the submission's source names."""
     importlib.import_module("numpy.random")
     sources = (path.read_bytes() for path in submission.rglob("*.py") if path.is_file())
     for name in sorted({name.decode() for source in sources for name in _IMPORT.findall(source)}):
@@ -24,7 +25,7 @@ def preload(submission: Path) -> None:
 
 
 def versions(framework_distributions: Iterable[str]) -> dict[str, str]:
-    """Those that a value depends on."""
+    """The versions of the libraries, of Python and of the processor that a value depends on."""
     found = {name: version(name) for name in (*framework_distributions, *_RECORDED)}
     return found | {"python": platform.python_version(), "processor": _processor()}
 

@@ -25,7 +25,7 @@ os.register_at_fork(
 
 @contextmanager
 def repeatable(backend: Backend, runtime: Runtime) -> Iterator[None]:
-    """Within the block, all that follows `seed` is the same every time."""
+    """Patches sources of randomness within the block, so that `seed` fixes all that follows."""
     seed_generator = random.Random.seed
 
     def seed_from_entropy(self: random.Random, a: int | None = None, version: int = 2) -> None:
@@ -44,6 +44,7 @@ def repeatable(backend: Backend, runtime: Runtime) -> Iterator[None]:
 
 
 def seed(backend: Backend) -> None:
+    """Seeds Python, NumPy, the framework and generators that are made without a seed."""
     random.seed(SEED)
     np.random.seed(SEED)
     backend.seed(SEED)

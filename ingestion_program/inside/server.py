@@ -19,7 +19,7 @@ from ingestion_program.backends import BACKENDS
 from ingestion_program.contract.memory import resident_bytes
 from ingestion_program.contract.protocol import (
     LOADED,
-    MAX_ANSWER_BYTES,
+    MAX_RESULT_BYTES,
     Ended,
     Event,
     Memory,
@@ -38,45 +38,47 @@ _OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.o
 
 
 class Server:
+    """Reads requests from standard input, and writes the protocol's events to standard output."""
+
     def __init__(self, setup: Setup) -> None:
         if setup.is_sandboxed and os.getpid() != 1:  # It would end processes of the host.
             sys.exit("The sandbox must start the fork server as its process 1.")
         self.setup = setup
-        # Out of the way of anything that a library prints.
+        # The protocol gets descriptors of its own, so that a library's prints cannot corrupt it.
         self.requests, self._events = os.dup(0), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
 
-    def say(self, event: Event) -> None:
+    def send(self, event: Event) -> None:
         self._events.write(event.model_dump_json().encode() + b"\n")
         self._events.flush()
 
     def serve(self) -> None:
         scratch, is_sandboxed = Path(os.environ["TMPDIR"]), self.setup.is_sandboxed
         os.chdir(scratch)
-        gc.disable()  # Imports make no garbage worth the search.
+        gc.disable()  # Collecting would only slow the imports.
         versions = self._preload()
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Process 1 gets only signals that it handles.
-        confinement.shield_server(is_sandboxed, self.setup.has_gpu)
+        confinement.confine_server(is_sandboxed, self.setup.has_gpu)
         cleanup.wipe_scratch(scratch, is_sandboxed)
-        pristine = cleanup.fingerprint(scratch, is_sandboxed)
+        initial_state = cleanup.fingerprint(scratch, is_sandboxed)
         gc.freeze()  # A child's collections would otherwise copy every page that it inherits.
         gc.enable()
-        self.say(Ready(versions=versions))
+        self.send(Ready(versions=versions))
         with repeatable(BACKENDS[self.setup.framework], self.setup.runtime):
-            self._run_models(scratch, pristine)
+            self._run_models(scratch, initial_state)
 
-    def _run_models(self, scratch: Path, pristine: object) -> None:
+    def _run_models(self, scratch: Path, initial_state: object) -> None:
         is_sandboxed = self.setup.is_sandboxed
         while os.read(self.requests, 1):
             oom_kills = _oom_kills(is_sandboxed)
-            answer, exit_code = _Child(self).follow()
+            result, exit_code = _Child(self).wait()
             is_wiped = cleanup.wipe_scratch(scratch, is_sandboxed)
-            reusable = is_wiped and cleanup.fingerprint(scratch, is_sandboxed) == pristine
+            reusable = is_wiped and cleanup.fingerprint(scratch, is_sandboxed) == initial_state
             out_of_memory = _oom_kills(is_sandboxed) > oom_kills
-            self.say(
+            self.send(
                 Ended(
-                    answer=answer,
+                    result=result,
                     exit_code=exit_code,
                     out_of_memory=out_of_memory,
                     reusable=reusable,
@@ -84,7 +86,7 @@ class Server:
             )
 
     def _preload(self) -> dict[str, str]:
-        """Returns the versions that a value depends on."""
+        """Imports the libraries and the framework, and returns their versions."""
         backend = BACKENDS[self.setup.framework]
         submission = SlotFolder(self.setup.folder).submission
         libraries.preload(submission)
@@ -98,44 +100,49 @@ class _Child:
     def __init__(self, server: Server) -> None:
         self._server, self._is_sandboxed = server, server.setup.is_sandboxed
         self._max_log_bytes = server.setup.limits.log_bytes
-        self._answers, their_end = socket.socketpair()
+        self._result_socket, child_socket = socket.socketpair()
         self._log, log_end = os.pipe()
         self._pid = os.fork()
         if self._pid == 0:
-            run_child(server.setup, their_end, log_end)
-        their_end.close()
+            run_child(server.setup, child_socket, log_end)
+        child_socket.close()
         os.close(log_end)
-        self._open = {self._answers.fileno(), self._log}
-        self._answer = b""
+        self._open_descriptors = {self._result_socket.fileno(), self._log}
+        self._result = b""
         self._has_started = False
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._log_bytes = 0
         self._peak_bytes = 0
 
-    def follow(self) -> tuple[str, int]:
-        """The child's answer and exit code, once it and all that it started are gone."""
-        oom_kills, next_look = _oom_kills(self._is_sandboxed), time.monotonic() + _TICK_SECONDS
+    def wait(self) -> tuple[str, int]:
+        """Relays the child's events until it and all that it started have exited.
+
+        Returns its result and its exit code.
+        """
+        oom_kills, next_poll = _oom_kills(self._is_sandboxed), time.monotonic() + _TICK_SECONDS
         while not os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             # Its end of the socket closes just before it exits.
-            self._relay(_TICK_SECONDS if self._answers.fileno() in self._open else 0.001)
-            if time.monotonic() >= next_look:
-                next_look = time.monotonic() + _TICK_SECONDS
-                self._measure()
+            self._relay(
+                _TICK_SECONDS if self._result_socket.fileno() in self._open_descriptors else 0.001
+            )
+            if time.monotonic() >= next_poll:
+                next_poll = time.monotonic() + _TICK_SECONDS
+                self._report_memory()
                 if _oom_kills(self._is_sandboxed) > oom_kills:
                     break
         exit_code = cleanup.end_processes(self._pid, self._is_sandboxed)
-        drain_until = time.monotonic() + 1  # Without a sandbox, a writer may have got away.
-        while self._open and time.monotonic() < drain_until and self._relay(0):
+        drain_until = time.monotonic() + 1  # Without a sandbox, a writer may have escaped.
+        while self._open_descriptors and time.monotonic() < drain_until and self._relay(0):
             pass
-        self._answers.close()
+        self._result_socket.close()
         os.close(self._log)
         if (dropped := self._log_bytes - self._max_log_bytes) > 0:
-            self._server.say(Output(text=f"\n[{dropped:,} more bytes of output were dropped]\n"))
-        return self._answer.decode(errors="replace"), exit_code
+            self._server.send(Output(text=f"\n[{dropped:,} more bytes of output were dropped]\n"))
+        return self._result.decode(errors="replace"), exit_code
 
     def _relay(self, timeout_seconds: float) -> bool:
         requests = self._server.requests
-        readable, _, _ = select.select([requests, *self._open], [], [], timeout_seconds)
+        readable, _, _ = select.select([requests, *self._open_descriptors], [], [], timeout_seconds)
         for descriptor in readable:
             if descriptor == requests:  # The supervisor is silent during a run, unless it is gone.
                 cleanup.end_processes(self._pid, self._is_sandboxed)
@@ -144,32 +151,32 @@ class _Child:
             with suppress(ConnectionResetError):
                 data = os.read(descriptor, 65536)
             if not data:
-                self._open.remove(descriptor)
+                self._open_descriptors.remove(descriptor)
             elif descriptor == self._log:
-                self._take_output(data)
+                self._handle_output(data)
             else:
-                self._take_answer(data)
+                self._handle_result(data)
         return bool(readable)
 
-    def _take_output(self, data: bytes) -> None:
+    def _handle_output(self, data: bytes) -> None:
         if (room := self._max_log_bytes - self._log_bytes) > 0:
-            self._server.say(Output(text=self._decoder.decode(data[:room])))
+            self._server.send(Output(text=self._decoder.decode(data[:room])))
         self._log_bytes += len(data)
 
-    def _take_answer(self, data: bytes) -> None:
+    def _handle_result(self, data: bytes) -> None:
         if data == LOADED and not self._has_started:
             # The child waits for the echo, so the clock runs before the submission can interfere.
             self._has_started = True
-            self._measure()
-            self._server.say(Started())
-            self._answers.send(LOADED)
+            self._report_memory()
+            self._server.send(Started())
+            self._result_socket.send(LOADED)
         else:
-            self._answer = (self._answer + data)[:MAX_ANSWER_BYTES]
+            self._result = (self._result + data)[:MAX_RESULT_BYTES]
 
-    def _measure(self) -> None:
+    def _report_memory(self) -> None:
         if (held := resident_bytes(self._pid)) > self._peak_bytes:
             self._peak_bytes = held
-            self._server.say(Memory(peak_bytes=held))
+            self._server.send(Memory(peak_bytes=held))
 
 
 def _oom_kills(is_sandboxed: bool) -> int:

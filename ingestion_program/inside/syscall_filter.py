@@ -1,4 +1,4 @@
-"""A seccomp program that refuses what no measure needs.
+"""Assembles a seccomp program that denies the system calls that no measure needs.
 
 Some of these calls make objects that outlive a process or hold memory that no process is charged
 for; the others open large parts of the kernel. Docker's own filter allows many of them, and
@@ -11,11 +11,12 @@ import socket
 import struct
 from collections.abc import Collection
 
+# Each pair below has a value for each of these. A test checks them against libseccomp.
 _MACHINES = ("x86_64", "aarch64")
 _AUDIT_ARCH = (0xC000003E, 0xC00000B7)
 _CLONE, _CLONE3, _SOCKET, _UNSHARE = (56, 220), (435, 435), (41, 198), (272, 97)
 _SECCOMP, _SET_AFFINITY = (317, 277), (203, 122)
-_REFUSED = {
+_DENIED = {
     "add_key": (248, 217),
     "bpf": (321, 280),
     "io_uring_setup": (425, 425),
@@ -43,31 +44,33 @@ _CLONE_NEWUSER = 0x10000000
 
 
 def seccomp_number() -> int:
-    """That of the system call which installs a program."""
+    """The number of the system call `seccomp` on this architecture."""
     return _SECCOMP[_machine()]
 
 
 def filter_program(allowed: Collection[str] = ()) -> bytes:
-    """`allowed` names calls that it would otherwise refuse."""
-    machine, refused = _machine(), [each for name, each in _REFUSED.items() if name not in allowed]
-    allow, refuse = _step(_RETURN, _ALLOW), _step(_RETURN, _FAIL_WITH | errno.EPERM)
-    first_argument = _step(_LOAD, _FIRST_ARGUMENT)
-    no_user_namespace = first_argument + _when(_IF_ANY_BIT, _CLONE_NEWUSER, refuse) + allow
-    only_local = first_argument + _when(_IF_EQUAL, socket.AF_UNIX, allow) + refuse
+    """The BPF program for this architecture. `allowed` names calls to exempt from denial."""
+    machine, denied = _machine(), [each for name, each in _DENIED.items() if name not in allowed]
+    allow, deny = _instruction(_RETURN, _ALLOW), _instruction(_RETURN, _FAIL_WITH | errno.EPERM)
+    first_argument = _instruction(_LOAD, _FIRST_ARGUMENT)
+    no_user_namespace = first_argument + _when(_IF_ANY_BIT, _CLONE_NEWUSER, deny) + allow
+    only_local = first_argument + _when(_IF_EQUAL, socket.AF_UNIX, allow) + deny
     calls = (
-        _step(_LOAD, _NUMBER),
-        _when(_IF_AT_LEAST, _X32_CALLS, refuse),
-        *(_when(_IF_EQUAL, numbers[machine], refuse) for numbers in refused),
+        _instruction(_LOAD, _NUMBER),
+        _when(_IF_AT_LEAST, _X32_CALLS, deny),
+        *(_when(_IF_EQUAL, numbers[machine], deny) for numbers in denied),
         _when(_IF_EQUAL, _SOCKET[machine], only_local),
         _when(_IF_EQUAL, _CLONE[machine], no_user_namespace),
         _when(_IF_EQUAL, _UNSHARE[machine], no_user_namespace),
         # It would leave its slot's cores. Libraries call this, so it seems to succeed.
-        _when(_IF_EQUAL, _SET_AFFINITY[machine], _step(_RETURN, _FAIL_WITH)),
+        _when(_IF_EQUAL, _SET_AFFINITY[machine], _instruction(_RETURN, _FAIL_WITH)),
         # Its flags are out of a filter's reach. Told that it is missing, libc uses clone.
-        _when(_IF_EQUAL, _CLONE3[machine], _step(_RETURN, _FAIL_WITH | errno.ENOSYS)),
+        _when(_IF_EQUAL, _CLONE3[machine], _instruction(_RETURN, _FAIL_WITH | errno.ENOSYS)),
         allow,
     )
-    return _step(_LOAD, _ARCH) + _when(_IF_EQUAL, _AUDIT_ARCH[machine], b"".join(calls)) + refuse
+    return (
+        _instruction(_LOAD, _ARCH) + _when(_IF_EQUAL, _AUDIT_ARCH[machine], b"".join(calls)) + deny
+    )
 
 
 def _machine() -> int:
@@ -76,9 +79,10 @@ def _machine() -> int:
     return _MACHINES.index(platform.machine())
 
 
-def _step(code: int, operand: int, skip_if_false: int = 0) -> bytes:
+def _instruction(code: int, operand: int, skip_if_false: int = 0) -> bytes:
     return struct.pack("HBBI", code, 0, skip_if_false, operand)
 
 
-def _when(test: int, operand: int, steps: bytes) -> bytes:
-    return _step(test, operand, skip_if_false=len(steps) // 8) + steps
+def _when(test: int, operand: int, body: bytes) -> bytes:
+    """Instructions that run `body` if the loaded value passes the test, and skip it otherwise."""
+    return _instruction(test, operand, skip_if_false=len(body) // 8) + body

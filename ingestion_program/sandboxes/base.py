@@ -43,7 +43,7 @@ class LaunchRequest:
         return ",".join(map(str, self.cores))
 
     def arguments(self, seen_at: Path = MOUNT_POINT, *, is_sandboxed: bool) -> list[str]:
-        """For the Python interpreter, which sees the slot folder at `seen_at`."""
+        """Python's arguments for a fork server that sees the slot folder at `seen_at`."""
         setup = Setup(
             folder=seen_at,
             framework=self.framework,
@@ -55,6 +55,7 @@ class LaunchRequest:
         return ["-P", "-B", "-u", "-m", "ingestion_program.inside.server", setup.model_dump_json()]
 
     def environment(self, seen_at: Path = MOUNT_POINT, scratch: str = "/tmp") -> dict[str, str]:
+        """The fork server's environment variables."""
         return BACKENDS[self.framework].environment(self.runtime) | {
             # OpenBLAS starts its threads at import, and a fork server must have only one.
             "OPENBLAS_NUM_THREADS": "1",
@@ -72,14 +73,19 @@ class LaunchRequest:
 
 
 class Sandbox(Protocol):
+    """A running fork server, and the streams to and from it."""
+
     def send(self, data: bytes) -> None:
-        """Writes to the server. That it has died shows in `receive`."""
+        """Writes to the server. If it has died, that shows in `receive` and not here."""
 
     def receive(self, timeout_seconds: float) -> bytes | None:
         """What the server wrote: None if nothing yet, and no bytes if it has died."""
 
     def exceeded_memory(self) -> bool:
-        """Asked about ten times a second, and once more when the server has died."""
+        """Whether it has passed its memory limit.
+
+        It is called about ten times a second, and once more when the server has died.
+        """
 
     def diagnostics(self) -> str:
         """What the launcher and the server, never the submission, wrote to standard error."""
@@ -107,4 +113,4 @@ class Launcher(Protocol):
     def require_usable(self) -> None:
         """Raises `SandboxError` with the reason and the remedy if it cannot start one here."""
 
-    def launch(self, order: LaunchRequest) -> Sandbox: ...
+    def launch(self, request: LaunchRequest) -> Sandbox: ...

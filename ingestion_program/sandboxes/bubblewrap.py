@@ -29,7 +29,7 @@ _NOBODY = "65534"
 
 
 class BubblewrapLauncher:
-    """`hidden` folders are covered up, should they lie inside one that must be mounted."""
+    """Starts bubblewrap sandboxes. `hidden` folders are covered, even inside a mounted one."""
 
     kind: SandboxKind = "bubblewrap"
 
@@ -66,13 +66,13 @@ class BubblewrapLauncher:
             )
         require_framework(self._python, self.framework)
 
-    def launch(self, order: LaunchRequest) -> ProcessSandbox:
-        mount = ["--ro-bind", str(order.folder.root), str(MOUNT_POINT)]
-        server = [str(self._interpreter.executable), "-s", *order.arguments(is_sandboxed=True)]
-        command = self.command(server, order.limits.scratch_mb, mount)
-        if order.cores:
-            command = ["/usr/bin/taskset", "--cpu-list", order.cpu_list, *command]
-        return _Bubblewrap(command, order.environment() | self.environment(), order.limits)
+    def launch(self, request: LaunchRequest) -> ProcessSandbox:
+        mount = ["--ro-bind", str(request.folder.root), str(MOUNT_POINT)]
+        server = [str(self._interpreter.executable), "-s", *request.arguments(is_sandboxed=True)]
+        command = self.command(server, request.limits.scratch_mb, mount)
+        if request.cores:
+            command = ["/usr/bin/taskset", "--cpu-list", request.cpu_list, *command]
+        return _Bubblewrap(command, request.environment() | self.environment(), request.limits)
 
     def environment(self) -> dict[str, str]:
         paths = [SlotFolder(MOUNT_POINT).code, *self._sites.values()]
@@ -87,6 +87,7 @@ class BubblewrapLauncher:
     def command(
         self, program: Sequence[str], scratch_mb: int, mounts: Sequence[str] = ()
     ) -> list[str]:
+        """The command line that runs `program` in a new sandbox. `mounts` are options for bwrap."""
         bwrap = shutil.which("bwrap")
         if bwrap is None:
             raise SandboxError("bubblewrap is not installed. Try: sudo apt install bubblewrap")
@@ -156,7 +157,7 @@ class _Bubblewrap(ProcessSandbox):
         self, command: Sequence[str], environment: Mapping[str, str], limits: Limits
     ) -> None:
         self._cgroup = cgroup = new_cgroup(limits.memory_mb)
-        super().__init__(cgroup.entering(command) if cgroup else command, environment, limits)
+        super().__init__(cgroup.wrap_command(command) if cgroup else command, environment, limits)
 
     def exceeded_memory(self) -> bool:
         return bool(self._cgroup and self._cgroup.exceeded_memory()) or super().exceeded_memory()
@@ -167,7 +168,7 @@ class _Bubblewrap(ProcessSandbox):
             self._cgroup.remove()
 
     def kill(self) -> None:
-        """bwrap itself is spared: it exits when the kernel has emptied the namespace."""
+        """Kills all in the sandbox but bwrap, which exits once the namespace is empty."""
         while self.process.poll() is None:
             self.kill_descendants()
             with suppress(subprocess.TimeoutExpired):

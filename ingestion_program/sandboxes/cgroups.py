@@ -40,6 +40,8 @@ def prepare_cgroups() -> None:
 
 
 class Cgroup:
+    """A new cgroup for one sandbox."""
+
     def __init__(self, folder: Path, memory_mb: int) -> None:
         self._folder = folder
         folder.mkdir()
@@ -48,7 +50,7 @@ class Cgroup:
             if (folder / name).exists():
                 (folder / name).write_text(str(value))
 
-    def entering(self, command: Sequence[str]) -> list[str]:
+    def wrap_command(self, command: Sequence[str]) -> list[str]:
         """A command that joins this cgroup, and then becomes the given one."""
         script = 'echo $$ >"$0" && unset PWD OLDPWD && exec "$@"'
         return ["/bin/sh", "-c", script, str(self._folder / "cgroup.procs"), *command]
@@ -58,7 +60,7 @@ class Cgroup:
         return events.exists() and "oom_kill 0" not in events.read_text().splitlines()
 
     def remove(self) -> None:
-        """Waits for processes that were killed to end."""
+        """Removes the cgroup, after waiting for its killed processes to end."""
         deadline, events = time.monotonic() + _END_SECONDS, self._folder / "cgroup.events"
         with suppress(OSError):  # The next worker to start tries again.
             while "populated 1" in events.read_text() and time.monotonic() < deadline:
@@ -67,7 +69,7 @@ class Cgroup:
 
 
 def new_cgroup(memory_mb: int) -> Cgroup | None:
-    """None unless `prepare_cgroups` has succeeded."""
+    """A cgroup for a new sandbox, or None unless `prepare_cgroups` has succeeded."""
     if _own().name != _OUR_PROCESSES or not _controllers(_parent() / "cgroup.subtree_control"):
         return None
     return Cgroup(_parent() / f"{_SANDBOX}-{os.getpid()}-{secrets.token_hex(4)}", memory_mb)

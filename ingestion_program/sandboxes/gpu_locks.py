@@ -15,13 +15,16 @@ _HELD = "Another slot on this host holds it."
 
 @contextmanager
 def hold_gpus(gpus: Sequence[Gpu]) -> Iterator[list[Gpu]]:
-    """The same cards, held until the block ends or we die. One that is not has a `problem`."""
+    """Locks the cards until the block or the process ends.
+
+    Yields the same cards. One that could not be locked has a `problem`.
+    """
     with ExitStack() as locks:
         yield [replace(gpu, problem=gpu.problem or _lock(gpu, locks)) for gpu in gpus]
 
 
 def _lock(gpu: Gpu, locks: ExitStack) -> str | None:
-    """On the device file itself, which all users and data directories have in common."""
+    """Locks the device file, which all users and data directories share. Returns any problem."""
     if gpu.is_on_wsl:
         return _lock_name(gpu, locks)
     try:
@@ -34,7 +37,7 @@ def _lock(gpu: Gpu, locks: ExitStack) -> str | None:
 
 
 def _lock_name(gpu: Gpu, locks: ExitStack) -> str | None:
-    """For a card with no file of its own: only one socket can be bound to an abstract name."""
+    """Locks a card that has no device file of its own, by binding an abstract socket."""
     try:
         locks.enter_context(socket.socket(socket.AF_UNIX)).bind(f"\0pgdl-{gpu.uuid}")
     except OSError:

@@ -26,7 +26,10 @@ _RELEASE_SECONDS = 5
 
 @dataclass(frozen=True)
 class Gpu:
-    """`problem` says why nothing can run on it. Under WSL2 all cards have one `device`."""
+    """An NVIDIA card.
+
+    `problem` says why nothing can run on it. Under WSL2 all cards have one `device`.
+    """
 
     index: int
     uuid: str
@@ -46,7 +49,7 @@ class Gpu:
 
 
 def find_gpus() -> list[Gpu]:
-    """In nvidia-smi's order. Raises if there are cards, and their driver is missing or broken."""
+    """This host's cards, in nvidia-smi's order. Raises if their driver is missing or broken."""
     try:
         _start_nvml()
         return [_describe(index) for index in range(pynvml.nvmlDeviceGetCount())]
@@ -62,7 +65,7 @@ def find_gpus() -> list[Gpu]:
 
 
 def wanted_gpus(names: str | None) -> list[Gpu]:
-    """The named ones, or else those that CUDA_VISIBLE_DEVICES leaves."""
+    """The cards in `names`, or without it those that CUDA_VISIBLE_DEVICES allows."""
     if names is not None:
         return choose_gpus(find_gpus(), names)
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
@@ -71,7 +74,7 @@ def wanted_gpus(names: str | None) -> list[Gpu]:
 
 
 def choose_gpus(gpus: Sequence[Gpu], names: str) -> list[Gpu]:
-    """`names` are indices or UUIDs, separated by commas."""
+    """Picks cards by `names`: indices or UUIDs, separated by commas."""
     known = {name: gpu for gpu in gpus for name in (str(gpu.index), gpu.uuid) if name}
     wanted = [name.strip() for name in names.split(",")]
     if unknown := [repr(name) for name in wanted if name not in known]:
@@ -91,8 +94,8 @@ def current_problem(gpu: Gpu) -> str | None:
     return None
 
 
-def lasting_problem(gpu: Gpu) -> str | None:
-    """The same just after a run, whose memory the driver may still be freeing."""
+def persistent_problem(gpu: Gpu) -> str | None:
+    """`current_problem`, if it lasts a few seconds. The driver is slow to free a run's memory."""
     deadline = time.monotonic() + _RELEASE_SECONDS
     while (problem := current_problem(gpu)) and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -100,7 +103,7 @@ def lasting_problem(gpu: Gpu) -> str | None:
 
 
 def memory_bytes(gpu: Gpu) -> tuple[int, int]:
-    """Used and total. Both are 0 for a card that has no memory of its own."""
+    """The card's used and total memory. Both are 0 if it has none of its own."""
     # Unlike the first version, it does not count what the driver reserves as used.
     read_memory = partial(pynvml.nvmlDeviceGetMemoryInfo, version=pynvml.nvmlMemory_v2)
     memory = _if_supported(read_memory, pynvml.nvmlDeviceGetHandleByIndex(gpu.index))
@@ -109,7 +112,7 @@ def memory_bytes(gpu: Gpu) -> tuple[int, int]:
 
 @cache
 def _start_nvml() -> None:
-    """It stays started, since starting takes seconds on a host without persistence mode."""
+    """Starts NVML once, since that takes seconds on a host without persistence mode."""
     pynvml.nvmlInit()
 
 

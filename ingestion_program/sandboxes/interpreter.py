@@ -23,7 +23,7 @@ print(json.dumps({
 
 @dataclass(frozen=True)
 class Interpreter:
-    """All paths have their links resolved. `sites` are the folders of installed packages."""
+    """A Python installation, with links resolved. `sites` are the folders of installed packages."""
 
     executable: Path
     libraries: tuple[Path, ...]
@@ -33,10 +33,11 @@ class Interpreter:
 
 @cache
 def inspect_interpreter(python: Path) -> Interpreter:
+    """Runs the interpreter to ask it. Raises `SandboxError` if it is not a working Python."""
     command = [str(python), "-P", "-c", _DESCRIBE, *Framework]
     try:
-        answer = subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        found = json.loads(answer.strip().rpartition(b"\n")[2])
+        output = subprocess.check_output(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        found = json.loads(output.strip().rpartition(b"\n")[2])
     except OSError as error:
         raise SandboxError(f"The interpreter {python} cannot run: {error.strerror}.") from error
     except (subprocess.CalledProcessError, ValueError) as error:

@@ -21,6 +21,8 @@ from tasks_data.runtime.frameworks import Framework
 
 
 class ProcessSandbox:
+    """A `Sandbox` over pipes. Its memory is polled, so a short burst can pass the limit."""
+
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str], limits: Limits
     ) -> None:
@@ -102,15 +104,15 @@ class PlainLauncher:
     def require_usable(self) -> None:
         require_framework(self._python, self.framework)
 
-    def launch(self, order: LaunchRequest) -> ProcessSandbox:
-        root = order.folder.root
+    def launch(self, request: LaunchRequest) -> ProcessSandbox:
+        root = request.folder.root
         scratch = root.with_name("scratch")
         scratch.mkdir(exist_ok=True)
         environment = {k: v for k, v in os.environ.items() if not k.startswith("PGDL_")}
-        environment |= order.environment(root, str(scratch))
+        environment |= request.environment(root, str(scratch))
         if not self._shows_all_gpus:
             environment["CUDA_VISIBLE_DEVICES"] = self.gpu.uuid if self.gpu else ""
         # With another HOME, Python would no longer find packages installed for the user.
         environment["PYTHONUSERBASE"] = site.getuserbase()
-        command = [str(self._python), *order.arguments(root, is_sandboxed=False)]
-        return ProcessSandbox(command, environment, order.limits)
+        command = [str(self._python), *request.arguments(root, is_sandboxed=False)]
+        return ProcessSandbox(command, environment, request.limits)

@@ -29,7 +29,11 @@ class Workload(Enum):
 
 @dataclass(frozen=True)
 class Launchers:
-    """`owner` labels containers. `hidden` are folders with answers, beside the data directory."""
+    """Makes launchers from the settings.
+
+    `owner` labels containers. `hidden` are folders with reference data, which a sandbox must not
+    see any more than the data directory.
+    """
 
     settings: SandboxSettings
     owner: str
@@ -74,7 +78,7 @@ class Launchers:
         raise SandboxError("\n".join([*heading, *dict.fromkeys(problems)]))
 
     def frameworks(self, kind: SandboxKind) -> list[Framework]:
-        """Those that this kind has here. Raises if one that the settings name is missing."""
+        """The frameworks that this kind can run here. Raises if the settings name one it cannot."""
         problems = self.problems(kind)
         if problems and self.settings.frameworks:
             raise SandboxError("\n".join(problems.values()))
@@ -91,6 +95,7 @@ class Launchers:
         return found
 
     def make(self, kind: SandboxKind, framework: Framework, gpu: Gpu | None = None) -> Launcher:
+        """A launcher, which is not yet checked with `require_usable`."""
         settings = self.settings
         if kind == "docker":
             image, runtime = settings.image_for(framework), settings.docker_runtime

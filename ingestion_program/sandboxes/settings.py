@@ -14,24 +14,24 @@ from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework
 
 
-def _words(value: object) -> object:
+def _split_list(value: object) -> object:
     return value.lower().replace(",", " ").split() if isinstance(value, str) else value
 
 
-def _program(path: Path) -> Path:
-    """Not resolved: a virtual environment's interpreter is a link to another."""
+def _find_program(path: Path) -> Path:
+    """The program's absolute path. Links are kept, or a virtual environment would be lost."""
     found = shutil.which(path.expanduser())
     if found is None:
         raise ValueError(f"{path} is no program. Name an interpreter, such as ENV/bin/python.")
     return Path(found).absolute()
 
 
-_Python = Annotated[Path, AfterValidator(_program)]
-_Frameworks = Annotated[list[Framework], Field(min_length=1), BeforeValidator(_words)]
+_Python = Annotated[Path, AfterValidator(_find_program)]
+_Frameworks = Annotated[list[Framework], Field(min_length=1), BeforeValidator(_split_list)]
 
 
 class SandboxSettings(MachineSettings):
-    """Without `frameworks`, a machine has each one that works on it."""
+    """How submissions run. Without `frameworks`, a machine has each one that works on it."""
 
     sandbox: Literal["auto", SandboxKind] = "auto"
     frameworks: Annotated[_Frameworks | None, NoDecode] = None

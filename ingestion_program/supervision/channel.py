@@ -1,4 +1,4 @@
-"""Reads a sandbox's events while watching the clock, its memory and the wish to cancel."""
+"""Reads a sandbox's events while checking the time limit, the memory limit and cancellation."""
 
 import time
 from collections.abc import Callable
@@ -14,7 +14,7 @@ _FROZEN_SECONDS = 5
 
 
 class Interrupted(Exception):
-    """The sandbox must be ended."""
+    """The run was cut short with this verdict, and the sandbox must be closed."""
 
     def __init__(self, verdict: Verdict, reason: str) -> None:
         super().__init__(reason)
@@ -22,14 +22,16 @@ class Interrupted(Exception):
 
 
 class Channel:
+    """Splits a sandbox's untrusted output into validated events of bounded size."""
+
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox = sandbox
         self._buffer = b""
-        self._next_look = 0.0
-        self._awake_at = time.monotonic()
+        self._next_memory_poll = 0.0
+        self._polled_at = time.monotonic()
 
     def next_event(self, deadline: float, cancelled: Callable[[], bool]) -> Event:
-        """`deadline` is by `time.monotonic`."""
+        """Waits for an event, or raises `Interrupted`. `deadline` is by `time.monotonic`."""
         while b"\n" not in self._buffer and len(self._buffer) <= MAX_LINE_BYTES:
             self._buffer += self._receive(deadline, cancelled)
         line, _, self._buffer = self._buffer.partition(b"\n")
@@ -41,17 +43,17 @@ class Channel:
     def _receive(self, deadline: float, cancelled: Callable[[], bool]) -> bytes:
         if cancelled():
             raise Interrupted(Verdict.CANCELLED, "")
-        before, self._awake_at = self._awake_at, time.monotonic()
-        if (left := deadline - self._awake_at) <= 0:
-            if self._awake_at - before > _FROZEN_SECONDS:  # Its answer may have been in time.
+        before, self._polled_at = self._polled_at, time.monotonic()
+        if (left := deadline - self._polled_at) <= 0:
+            if self._polled_at - before > _FROZEN_SECONDS:  # Its result may have been in time.
                 raise Interrupted(Verdict.PLATFORM_FAULT, "We were frozen past the time limit.")
             raise Interrupted(Verdict.TIME_LIMIT, "It did not finish in time.")
         data = self.sandbox.receive(min(left, _TICK_SECONDS))
         has_died = data == b""
-        if has_died or time.monotonic() >= self._next_look:
+        if has_died or time.monotonic() >= self._next_memory_poll:
             if self.sandbox.exceeded_memory():
                 raise Interrupted(Verdict.MEMORY_LIMIT, "It used too much memory.")
-            self._next_look = time.monotonic() + _TICK_SECONDS
+            self._next_memory_poll = time.monotonic() + _TICK_SECONDS
         if has_died:
             raise Interrupted(Verdict.CRASHED, "The sandbox died.")
         return data or b""

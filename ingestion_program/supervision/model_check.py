@@ -1,4 +1,4 @@
-"""Proves that a task's models load, in the sandbox in which submissions will get them."""
+"""Checks that a task's models load, in the sandbox in which submissions will get them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -12,7 +12,7 @@ from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import read_submission
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.base import Launcher, SandboxError
-from ingestion_program.sandboxes.gpus import lasting_problem
+from ingestion_program.sandboxes.gpus import persistent_problem
 from ingestion_program.supervision.self_test import self_test
 from ingestion_program.supervision.supervisor import Supervisor
 from tasks_data.check import Problem
@@ -24,9 +24,10 @@ from tasks_data.storage.layout import ModelFiles, Task
 
 
 class ModelLoader(ExitStack):
-    """One sandbox, started when first needed, serves every task: our measure reads no data.
+    """Loads and calls models in one sandbox, which starts when it is first needed.
 
-    It uses TensorFlow where it is given that, since a config means whatever Keras does with it.
+    That sandbox can serve every task, as our measure reads no data. It uses TensorFlow where it is
+    given that, since a config means whatever Keras does with it.
     """
 
     def __init__(
@@ -45,11 +46,11 @@ class ModelLoader(ExitStack):
     def task_problems(self, task: Task, found: Sequence[Problem]) -> list[str]:
         """`found`, the problems with its files, and then those of the models that have none."""
         invalid = {problem.model for problem in found}
-        sound = {name: files for name, files in task.models.items() if name not in invalid}
-        return [*(problem.text for problem in found), *self.problems(task.name, sound)]
+        valid = {name: files for name, files in task.models.items() if name not in invalid}
+        return [*(problem.text for problem in found), *self.problems(task.name, valid)]
 
     def problems(self, task_name: str, models: Mapping[str, ModelFiles]) -> list[str]:
-        """Raises `SandboxError` if the fault lies with the sandbox."""
+        """A line for each model that fails. Raises `SandboxError` if the sandbox is at fault."""
         if self._launcher.framework is Framework.TORCH and (
             obstacles := task_obstacles({name: files.config for name, files in models.items()})
         ):
@@ -57,18 +58,18 @@ class ModelLoader(ExitStack):
             return [f"{task_name}: {line}" for line in (lacking, *obstacles)]
         found = []
         for name, files in models.items():
-            outcome = self._started().run(files, cancelled=self._cancelled)
+            outcome = self._ensure_supervisor().run(files, cancelled=self._cancelled)
             if self._cancelled():
                 return []
             if outcome.verdict is not Verdict.OK:
                 found.append(f"{task_name}: {name}: {' '.join(outcome.error.split())}")
-        if found and (gpu := self._launcher.gpu) and (problem := lasting_problem(gpu)):
+        if found and (gpu := self._launcher.gpu) and (problem := persistent_problem(gpu)):
             raise SandboxError(problem)
         if found and (self._launcher.gpu or len(found) == len(models)):
             self_test(self._launcher, self._runtime, self._workspace)
         return found
 
-    def _started(self) -> Supervisor:
+    def _ensure_supervisor(self) -> Supervisor:
         if self._supervisor is None:
             folder = Path(
                 self.enter_context(TemporaryDirectory(prefix="pgdl-", dir=self._workspace))

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 @dataclass
 class TaskResult:
-    """The models that ran, in the task's order. After a failure the rest do not run."""
+    """The outcomes of the models that ran, in the task's order. A failure stops the rest."""
 
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     runtime: dict[str, object] = field(default_factory=dict)
@@ -53,7 +53,10 @@ def run_task(
     runtime: Runtime,
     on_outcome: Callable[[str, Outcome], object] = lambda *_: None,
 ) -> TaskResult:
-    """Each launcher runs one model at a time. `on_outcome` is called from their threads."""
+    """Runs the task's models, one at a time on each launcher, until one fails.
+
+    `on_outcome` is called from the launchers' threads.
+    """
     result = TaskResult()
 
     def work(launcher: Launcher, models: Iterable[str], stop: threading.Event) -> None:
@@ -67,12 +70,12 @@ def run_task(
                     stop.set()
 
     with decoded(task.train_shards) as dataset:
-        share_out(list(task.models), launchers, work)
+        distribute(list(task.models), launchers, work)
     result.outcomes = {m: result.outcomes[m] for m in task.models if m in result.outcomes}
     return result
 
 
-def share_out(
+def distribute(
     items: Sequence[T],
     launchers: Sequence[Launcher],
     work: Callable[[Launcher, Iterable[T], threading.Event], None],

@@ -1,4 +1,4 @@
-"""Proves a sandbox and its device, by running a small network whose results are known."""
+"""Tests a sandbox and its device, by running a small network whose results are known."""
 
 import json
 import math
@@ -48,7 +48,10 @@ def self_test(
     workspace: Path | None = None,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> dict[str, object]:
-    """Returns the settings and versions that a result would record. Raises with what went wrong."""
+    """Runs the test, and raises `SandboxError` with the cause if it fails.
+
+    Returns the settings and versions that would be stored with a result.
+    """
     failure = f"The sandbox {launcher.kind} failed its self-test with {launcher.framework.label}."
     try:
         outcome, record = _run(launcher, runtime, workspace, cancelled)
@@ -60,19 +63,22 @@ def self_test(
 
 
 def write_test_files(folder: Path) -> ModelFiles:
-    """The model and its decoded examples."""
+    """Writes the test's model and its decoded examples."""
     model = ModelFiles.in_folder(folder)
     model.config.write_text(json.dumps(_CONFIG))
-    convolution = [_numbers(3, 3, 8, 16) / 8, _numbers(16) / 8]
-    gamma, beta, mean, variance = _numbers(4, 16) / 4
-    normalization, dense = [1 + gamma, beta, mean, 1 + variance], [_numbers(144, 4), _numbers(4)]
+    convolution = [_fixed_values(3, 3, 8, 16) / 8, _fixed_values(16) / 8]
+    gamma, beta, mean, variance = _fixed_values(4, 16) / 4
+    normalization, dense = (
+        [1 + gamma, beta, mean, 1 + variance],
+        [_fixed_values(144, 4), _fixed_values(4)],
+    )
     write_weights(model.weights, [convolution, normalization, dense])
-    write_decoded(folder, _numbers(_EXAMPLES, 12, 12, 8), np.arange(_EXAMPLES) % 4)
+    write_decoded(folder, _fixed_values(_EXAMPLES, 12, 12, 8), np.arange(_EXAMPLES) % 4)
     return model
 
 
-def _numbers(*shape: int) -> np.ndarray:
-    """Irregular, and the same in every version of NumPy, which a generator's need not be."""
+def _fixed_values(*shape: int) -> np.ndarray:
+    """Irregular numbers that, unlike a generator's, are the same in every version of NumPy."""
     return np.sin(np.arange(1, math.prod(shape) + 1) ** 2).astype(np.float32).reshape(shape)
 
 

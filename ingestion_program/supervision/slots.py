@@ -23,13 +23,17 @@ from tasks_data.runtime.frameworks import Framework
 
 log = structlog.get_logger()
 
-MODEST_MEMORY_MB = 2048
-"""What to reckon with for a slot whose work is the user's own, not a stranger's."""
+LOCAL_SLOT_MEMORY_MB = 2048
+"""The memory to assume for a slot that runs the user's own code, when counting slots."""
 
 
 @dataclass(frozen=True)
 class Slot:
-    """Runs one sandbox at a time. It has the frameworks that passed the self-test on it."""
+    """A place to run one sandbox at a time: a GPU, or the CPU.
+
+    `launchers` and `profiles` have the frameworks that passed the self-test on it, and `failures`
+    says why the others did not.
+    """
 
     gpu: Gpu | None
     launchers: dict[Framework, Launcher] = field(default_factory=dict)
@@ -42,7 +46,7 @@ class Slot:
         return list(dict.fromkeys(self.failures.values()))
 
 
-def try_slots(
+def self_test_slots(
     launchers: Launchers,
     kind: SandboxKind,
     frameworks: Sequence[Framework],
@@ -52,7 +56,7 @@ def try_slots(
     """Runs the self-tests: a slot for each of `gpus`, of which None stands for the CPU."""
     slots = [Slot(gpu) for gpu in gpus]
 
-    def add(slot: Slot, framework: Framework) -> None:
+    def test_framework(slot: Slot, framework: Framework) -> None:
         try:
             if slot.gpu and (problem := gpu_problem(slot.gpu, framework)):
                 raise SandboxError(problem)
@@ -68,7 +72,7 @@ def try_slots(
 
     with ThreadPoolExecutor() as threads:
         for framework in frameworks:
-            list(threads.map(add, slots, [framework] * len(slots)))
+            list(threads.map(test_framework, slots, [framework] * len(slots)))
     return slots
 
 
@@ -76,9 +80,10 @@ def try_slots(
 def open_local_launchers(
     launchers: Launchers, kind: SandboxKind, frameworks: Sequence[Framework], count: int | None
 ) -> Iterator[Mapping[Framework, Sequence[Launcher]]]:
-    """For a command that runs one framework at a time: `count` on the CPU, or one for each GPU.
+    """Yields each framework's launchers: `count` on the CPU, or else one for each GPU.
 
-    A framework that can use no GPU gets the CPU's cores, and the reason is logged.
+    It is for a command that runs one framework at a time. A framework that can use no GPU gets the
+    CPU's cores, and the reason is logged.
     """
     with ExitStack() as held:
         try:
@@ -86,7 +91,7 @@ def open_local_launchers(
         except InputError as error:
             gpus = []
             log.warning("using the CPU, not the GPUs", reason=str(error))
-        slots = try_slots(launchers, kind, frameworks, gpus)
+        slots = self_test_slots(launchers, kind, frameworks, gpus)
         count = count or cpu_slots(launchers.settings.threads)
         yield {
             framework: _on_gpus(slots, framework) or [launchers.make(kind, framework)] * count
@@ -94,28 +99,31 @@ def open_local_launchers(
         }
 
 
-def cpu_slots(threads: int, memory_mb: int = MODEST_MEMORY_MB) -> int:
+def cpu_slots(threads: int, memory_mb: int = LOCAL_SLOT_MEMORY_MB) -> int:
+    """How many slots this machine's cores and memory allow, and at least one."""
     by_memory: int = psutil.virtual_memory().total // (memory_mb * MB)
     return max(1, min(usable_cores() // threads, by_memory))
 
 
 def gpu_problem(gpu: Gpu, framework: Framework) -> str | None:
     """Why the framework cannot use the card, as far as that is known without trying."""
-    cards = BACKENDS[framework].cards
-    if gpu.problem or not gpu.capability or cards.lowest <= gpu.capability <= cards.highest:
+    support = BACKENDS[framework].gpu_support
+    if gpu.problem or not gpu.capability or support.lowest <= gpu.capability <= support.highest:
         return gpu.problem
     return (
         f"{framework.label} does not support its compute capability, "
-        f"{'.'.join(map(str, gpu.capability))}. It supports {cards.description}."
+        f"{'.'.join(map(str, gpu.capability))}. It supports {support.description}."
     )
 
 
 def _on_gpus(slots: Sequence[Slot], framework: Framework) -> list[Launcher]:
-    """Those of one model of card, so that a score does not mix their low digits."""
+    """The working GPUs' launchers, for one model of card only, as models round differently."""
     working = [slot for slot in slots if framework in slot.launchers]
     for slot in slots:
         if slot.gpu and framework in slot.failures:
             event = f"not using {slot.gpu.label}" + ("" if working else ", but the CPU")
             log.warning(event, reason=slot.failures[framework])
-    alike = (slot for slot in working if slot.profiles[framework] == working[0].profiles[framework])
-    return [slot.launchers[framework] for slot in alike]
+    matching = (
+        slot for slot in working if slot.profiles[framework] == working[0].profiles[framework]
+    )
+    return [slot.launchers[framework] for slot in matching]

@@ -15,7 +15,7 @@ from typing import Self
 from pydantic import ValidationError
 
 from ingestion_program.contract.limits import MB, Limits
-from ingestion_program.contract.protocol import Answer, Ended, Memory, Output, Ready, Started
+from ingestion_program.contract.protocol import ChildResult, Ended, Memory, Output, Ready, Started
 from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome, Verdict
@@ -29,7 +29,7 @@ PREPARE_SECONDS = 180
 
 
 class Supervisor:
-    """Starts its sandbox when it needs one, and a new one after any run that may have marked it.
+    """Runs a submission in a sandbox, which it replaces after any run that may have altered it.
 
     `dataset` is a folder that `decode` wrote. The slot folder is made under `workspace`, which
     should be on the same file system so that the dataset need not be copied.
@@ -49,12 +49,12 @@ class Supervisor:
         self._directory = TemporaryDirectory(prefix="pgdl-", dir=workspace)
         folder = SlotFolder(Path(self._directory.name, "slot"))
         has_gpu = launcher.gpu is not None
-        self._order = LaunchRequest(folder, limits, runtime, launcher.framework, has_gpu, cores)
+        self._request = LaunchRequest(folder, limits, runtime, launcher.framework, has_gpu, cores)
         self._channel: Channel | None = None
         self.runtime: dict[str, object] = {**launcher.description, **dataclasses.asdict(runtime)}
         """The settings and, once a sandbox has started, the versions inside it."""
         try:
-            self._order.folder.fill(submission, dataset)
+            self._request.folder.fill(submission, dataset)
         except OSError:
             self._directory.cleanup()
             raise
@@ -79,15 +79,15 @@ class Supervisor:
         cancelled: Callable[[], bool] = lambda: False,
         on_output: Callable[[str], object] = lambda _: None,
     ) -> Outcome:
-        """`time_seconds` replaces the time limit for this model."""
-        limits = self._order.limits
+        """Runs the submission on one model. `time_seconds` replaces the time limit for it."""
+        limits = self._request.limits
         if time_seconds is not None:
             limits = dataclasses.replace(limits, time_seconds=time_seconds)
         was_used = self._channel is not None
         run = _Run(limits, cancelled, on_output)
         try:
-            self._order.folder.hand_over(model)
-            outcome = run.follow(self._channel or self._start_sandbox(cancelled))
+            self._request.folder.set_model(model)
+            outcome = run.execute(self._channel or self._start_sandbox(cancelled))
         except Interrupted as interruption:
             outcome = run.stopped(interruption.verdict, interruption.reason)
         except (SandboxError, OSError) as error:
@@ -102,7 +102,7 @@ class Supervisor:
         return outcome
 
     def _start_sandbox(self, cancelled: Callable[[], bool]) -> Channel:
-        self._channel = Channel(self._launcher.launch(self._order))
+        self._channel = Channel(self._launcher.launch(self._request))
         try:
             event = self._channel.next_event(time.monotonic() + PREPARE_SECONDS, cancelled)
         except Interrupted as interruption:
@@ -134,7 +134,7 @@ class _Run:
         self._peak_bytes = 0
         self.left_sandbox_clean = False
 
-    def follow(self, channel: Channel) -> Outcome:
+    def execute(self, channel: Channel) -> Outcome:
         channel.sandbox.send(b"\n")
         deadline = time.monotonic() + PREPARE_SECONDS
         while True:
@@ -150,7 +150,7 @@ class _Run:
                 case Memory(peak_bytes=peak_bytes):
                     self._peak_bytes = peak_bytes
                 case Ended() as ended:
-                    return self._judge(ended)
+                    return self._outcome_of(ended)
                 case _:
                     return self.outcome(Verdict.CRASHED, "The sandbox sent an unexpected message.")
 
@@ -164,6 +164,7 @@ class _Run:
         return self.outcome(verdict, reason)
 
     def outcome(self, verdict: Verdict, error: str, value: float | None = None) -> Outcome:
+        """The run's outcome. A failure before the submission started counts as our fault."""
         seconds = 0.0 if self._started_at is None else time.monotonic() - self._started_at
         if self._started_at is None and verdict not in (Verdict.CANCELLED, Verdict.PLATFORM_FAULT):
             verdict, value = Verdict.PLATFORM_FAULT, None
@@ -171,19 +172,19 @@ class _Run:
         log, error = (text.replace("\0", "\ufffd") for text in (self._log, error))
         return Outcome(verdict, value, seconds, self._peak_bytes, log, error)
 
-    def _judge(self, ended: Ended) -> Outcome:
+    def _outcome_of(self, ended: Ended) -> Outcome:
         if ended.out_of_memory:
             return self.stopped(Verdict.MEMORY_LIMIT, "It used too much memory.")
         self.left_sandbox_clean = ended.reusable and self._started_at is not None
         if ended.exit_code < 0:
             name = signal.strsignal(-ended.exit_code)
             return self.outcome(Verdict.CRASHED, f"The process was ended by a signal: {name}.")
-        if ended.exit_code or not ended.answer:
+        if ended.exit_code or not ended.result:
             return self.outcome(Verdict.CRASHED, f"The process exited with code {ended.exit_code}.")
         try:
-            answer = Answer.model_validate_json(ended.answer)
+            result = ChildResult.model_validate_json(ended.result)
         except ValidationError:
             return self.outcome(Verdict.CRASHED, "The process garbled its result.")
-        outcome = self.outcome(answer.verdict, answer.error, answer.value)
-        is_cuda_error = answer.is_cuda_error and outcome.verdict is Verdict.EXCEPTION
+        outcome = self.outcome(result.verdict, result.error, result.value)
+        is_cuda_error = result.is_cuda_error and outcome.verdict is Verdict.EXCEPTION
         return dataclasses.replace(outcome, is_cuda_error=is_cuda_error)

@@ -25,12 +25,14 @@ from tasks_data.storage.layout import Task, open_tasks
 
 @dataclass(frozen=True)
 class Evaluator:
+    """Open tasks with their reference data, and the machine to run them on."""
+
     machine: Machine
     tasks: Sequence[Task]
     references: dict[str, Reference]
 
     def evaluate(self, name: str, submission: SubmissionFiles, framework: Framework) -> Result:
-        """Stops at the first model that fails."""
+        """Runs the submission on every task, and stops at the first model that fails."""
         machine, results = self.machine, dict[str, TaskResult]()
         total = sum(len(task.models) for task in self.tasks)
         show = partial(self._show, machine.bar.add_task(printable(name), total=total))
@@ -59,7 +61,7 @@ class Evaluator:
 def open_evaluator(
     path: Path | None, options: RunOptions, frameworks: Collection[Framework]
 ) -> Iterator[Evaluator]:
-    """On the example task where there is no `path`."""
+    """Opens the tasks at `path`, or else the example task, and the machine."""
     path = path or example_task()
     with open_tasks(path) as tasks:
         references = _references(tasks)
@@ -70,7 +72,10 @@ def open_evaluator(
 
 
 def _references(tasks: Sequence[Task]) -> dict[str, Reference]:
-    """Refuses now what could not be scored after hours. Tasks with no answers can still be run."""
+    """Reads the reference data, and raises now for what could not be scored after hours.
+
+    Tasks that all lack reference data can still be run.
+    """
     references = {task.name: read_reference(task.reference) for task in tasks if task.reference}
     if references:
         if lacking := [task.name for task in tasks if not task.reference]:

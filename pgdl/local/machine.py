@@ -1,4 +1,4 @@
-"""This machine's slots, with the worker's own supervisor, sandboxes and limits."""
+"""Opens this machine's slots for a local command, with a worker's sandboxes and limits."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -31,7 +31,7 @@ _NOT_ISOLATED = "Running with no sandbox, so code in it can do all that you can.
 
 @dataclass(frozen=True)
 class Machine:
-    """`launchers` has one for each slot, for each framework."""
+    """What a local command runs on. `launchers` has, for each framework, one for each slot."""
 
     launchers: Mapping[Framework, Sequence[Launcher]]
     limits: Limits
@@ -39,6 +39,7 @@ class Machine:
     bar: Progress
 
     def show_prints(self, label: str, outcome: Outcome) -> None:
+        """Shows what the submission printed, each line after `label`."""
         for line in outcome.log.splitlines():
             # Rich exits when the pipe is closed, which would lose the run.
             with suppress(BrokenPipeError, SystemExit):
@@ -46,7 +47,7 @@ class Machine:
 
 
 def framework_for(submission: SubmissionFiles, options: RunOptions) -> Framework:
-    """Raises with the remedy if this machine lacks it."""
+    """The framework to run the submission on. Raises with the remedy if this machine lacks it."""
     framework = submission.framework or options.framework
     launchers, kind = _choose_sandbox(options, [framework] if framework else [])
     available = [] if framework else launchers.frameworks(kind)
@@ -59,7 +60,10 @@ def framework_for(submission: SubmissionFiles, options: RunOptions) -> Framework
 def open_machine(
     options: RunOptions, frameworks: Iterable[Framework] = (), hidden: Sequence[Path] = ()
 ) -> Iterator[Machine]:
-    """Without `frameworks`, it has each one that is here."""
+    """Chooses a sandbox and opens the slots, for `frameworks` or else for each that is here.
+
+    `hidden` are folders that the sandbox must not see.
+    """
     log_to_standard_error()
     frameworks = list(dict.fromkeys(frameworks))
     launchers, kind = _choose_sandbox(options, frameworks, hidden)

@@ -23,7 +23,7 @@ include_option = click.option(
 
 @dataclass(frozen=True)
 class RunOptions:
-    """`prefers_sandbox` is for code that may be another's."""
+    """How to run a submission. `prefers_sandbox` is set for code that may be someone else's."""
 
     sandbox: str | None
     limits: Limits
@@ -39,7 +39,7 @@ def _finite(_context: click.Context, _parameter: click.Parameter, value: float) 
 
 
 def run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command the argument `options`."""
+    """Adds those options to a command, which gets them as its argument `options`."""
 
     @click.option(
         "--framework",

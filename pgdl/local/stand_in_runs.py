@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.base import Launcher, SandboxError
-from ingestion_program.supervision.runner import share_out
+from ingestion_program.supervision.runner import distribute
 from ingestion_program.supervision.supervisor import Supervisor
 from pgdl.local.machine import Machine
 from starting_kit.stand_ins import STAND_INS, StandIn
@@ -50,5 +50,5 @@ def run_stand_ins(
             machine.bar.advance(row)
 
     # The slowest is last; start it first.
-    share_out(stand_ins[::-1], machine.launchers[framework], work)
+    distribute(stand_ins[::-1], machine.launchers[framework], work)
     return {stand_in: outcomes[stand_in] for stand_in in stand_ins}

@@ -41,36 +41,36 @@ def complexity(model, dataset):
 
 
 class Process:
-    """A `pgdl` command that can be killed and started again. `events` spans all its lives."""
+    """A `pgdl` command that can be killed and started again. `events` spans all its starts."""
 
     def __init__(self, stack, *arguments, **variables):
         self._stack, self._arguments, self._variables = stack, arguments, variables
-        self._lives, self.orphans = [], []
+        self._starts, self.orphans = [], []
         self.start()
 
     def start(self):
         self.command = self._stack.enter_context(running(*self._arguments, **self._variables))
-        self._lives.append(self.command)
+        self._starts.append(self.command)
 
     def kill(self):
-        """With the site and the worker that it runs, but not their sandboxes."""
+        """Kills it with the site and the worker that it runs, but not their sandboxes."""
         leader = psutil.Process(self.command.process.pid)
-        family = [leader, *leader.children(recursive=True)]
-        self.orphans += family
-        for process in [process for process in family if _is_ours(process, leader.exe())]:
+        processes = [leader, *leader.children(recursive=True)]
+        self.orphans += processes
+        for process in [process for process in processes if _is_ours(process, leader.exe())]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self.command.process.wait()
 
     @property
     def output(self):
-        return "".join(life.output for life in self._lives)
+        return "".join(start.output for start in self._starts)
 
     def events(self, *names):
         lines = (line for line in self.output.splitlines(keepends=True) if line.endswith("}\n"))
         return [event for event in map(json.loads, lines) if event["event"] in names]
 
-    def run_in_hand(self):
+    def current_run(self):
         """The id of a model run that it has begun and not ended, if there is one."""
         events = self.events("worker ready", "model started", "model ended", "model handed back")
         return events[-1]["run"] if events and events[-1]["event"] == "model started" else None
@@ -83,7 +83,7 @@ def _is_ours(process, python):
 
 
 class Cluster(ExitStack):
-    """With no `urls` it is the embedded setting. Its one task is a grid with these `axes`."""
+    """A site, its workers and one task, a grid with these `axes`. Without `urls` it uses SQLite."""
 
     def __init__(self, folder, teams=3, axes=(2,) * 5, model_seconds=1, **urls):
         super().__init__()
@@ -96,8 +96,8 @@ class Cluster(ExitStack):
         self.platform = self.enter_context(open_platform(settings))
         tasks = write_task(folder / "tasks", axes=axes)
         (self.task,) = self.enter_context(open_tasks(tasks))
-        self.records = Site(self.platform, {self.task.name: self.task})
-        self.records.organize(max_submissions=QUOTA)
+        self.in_process_site = Site(self.platform, {self.task.name: self.task})
+        self.in_process_site.organize(max_submissions=QUOTA)
         self.users, self.tokens = [], []
         for _ in range(teams):
             self.add_team()
@@ -113,7 +113,7 @@ class Cluster(ExitStack):
         self.site.command.wait_for("The site is at")
 
     def add_worker(self, slots=1, own_disk=False):
-        """It has a data directory of its own, as on another host."""
+        """Starts a worker with a data directory of its own, as on another host."""
         home = self.folder / f"worker-{len(self.workers)}"
         home.mkdir()
         variables = self.variables | {"PGDL_DATA_DIR": home}
@@ -129,7 +129,7 @@ class Cluster(ExitStack):
         return worker
 
     def add_team(self):
-        user = self.records.member(f"T{len(self.tokens)}")
+        user = self.in_process_site.member(f"T{len(self.tokens)}")
         self.users.append(user)
         self.tokens.append(issue_token(self.platform, user.email, "faults"))
         return len(self.tokens) - 1
@@ -144,9 +144,9 @@ class Cluster(ExitStack):
         """Sending the same `salt` again is what a person does when no answer came."""
         salt = salt or f"upload {len(self.accepted)}"
         source = measure.format(seconds=self._model_seconds, salt=salt)
-        answer = self._call("POST", "submissions", team, files={"file": ("complexity.py", source)})
-        self.accepted[answer["id"]] = (team, salt)
-        return answer["id"]
+        body = self._call("POST", "submissions", team, files={"file": ("complexity.py", source)})
+        self.accepted[body["id"]] = (team, salt)
+        return body["id"]
 
     def _call(self, method, path, team, **options):
         headers = {"Authorization": f"Bearer {self.tokens[team]}"}
@@ -156,9 +156,9 @@ class Cluster(ExitStack):
     def count(self, table, *conditions):
         return count(self.platform, table, *conditions)
 
-    def drain(self, patience_seconds=600):
+    def drain(self, timeout_seconds=600):
         eventually(
-            lambda: not self.count(Evaluation, Evaluation.verdict.is_(None)), patience_seconds
+            lambda: not self.count(Evaluation, Evaluation.verdict.is_(None)), timeout_seconds
         )
 
     def repeats(self, processes):

@@ -1,4 +1,4 @@
-"""Strikes a busy site of many machines with one fault after another, in a seeded order."""
+"""Injects one fault after another into a busy site of many machines, in a seeded order."""
 
 import random
 import signal
@@ -36,36 +36,36 @@ MORE_FAULTS = ("lose_postgresql_past_the_leases", "stop_worker")
 
 
 @dataclass
-class Damage:
+class FaultReport:
     submissions: int = 0
     models: int = 0
-    struck_slots: int = 0
+    affected_slots: int = 0
     repeated_models: int = 0
     resumed_after_seconds: dict = field(default_factory=lambda: defaultdict(list))
 
 
-def weather(folder, seed, faults=FAULTS, rounds=1, workers=3, slots=1):
-    """Returns the `Damage`, having asserted that it is no more than is promised."""
+def inject_faults(folder, seed, faults=FAULTS, rounds=1, workers=3, slots=1):
+    """Returns a `FaultReport`, after asserting that the site recovered as the docs promise."""
     with many_machines(folder) as cluster, ThreadPoolExecutor(8) as threads:
         for _ in range(workers):
             cluster.add_worker(slots, own_disk=True)
         cluster.serve("--no-worker")
-        storm = _Storm(cluster, random.Random(seed), threads)
-        storm.strike_while_idle()
+        injector = _Injector(cluster, random.Random(seed), threads)
+        injector.inject_while_idle()
         for _ in range(rounds):
-            for fault in storm.random.sample(faults, len(faults)):
-                storm.strike(fault)
-        return storm.audit()
+            for fault in injector.random.sample(faults, len(faults)):
+                injector.inject(fault)
+        return injector.audit()
 
 
-class _Storm:
+class _Injector:
     def __init__(self, cluster, random, threads):
         self.cluster, self.database, self.broker = cluster, cluster.database, cluster.broker
         self.random, self._threads = random, threads
-        self._damage, self._recoveries = Damage(), []
+        self._report, self._recoveries = FaultReport(), []
         self._lapses = 0
 
-    def strike_while_idle(self):
+    def inject_while_idle(self):
         """Busy slots need no message, so only now does a lost or doubled one matter."""
         for worker in self.cluster.workers:
             worker.command.wait_for("worker ready")
@@ -73,28 +73,28 @@ class _Storm:
         self.double_messages()
         since = now()
         self.kill_site_before_its_message()
-        self._resumes(self._await_result(self.cluster.workers, since, keep_busy=False))
+        self._record_recovery(self._await_result(self.cluster.workers, since, keep_busy=False))
 
-    def strike(self, fault):
-        """Work is timed from when the fault is lifted, or else from the end of the strike."""
+    def inject(self, fault):
+        """Work is timed from when the fault is lifted, or else from the end of the injection."""
         self._await_result(self.cluster.workers, now())
         print(f"{now():%H:%M:%S} {fault}")
         self._fault, self._lifted_at = fault, None
-        struck = getattr(self, fault)()
-        workers = [struck] if struck else self.cluster.workers
-        self._resumes(self._await_result(workers, self._lifted_at or now()))
+        affected = getattr(self, fault)()
+        workers = [affected] if affected else self.cluster.workers
+        self._record_recovery(self._await_result(workers, self._lifted_at or now()))
 
     def audit(self):
-        cluster, damage = self.cluster, self._damage
+        cluster, report = self.cluster, self._report
         for fault, recovery in self._recoveries:
-            damage.resumed_after_seconds[fault].append(recovery.result())
-        assert max(map(max, damage.resumed_after_seconds.values())) < RESUME_SECONDS, damage
+            report.resumed_after_seconds[fault].append(recovery.result())
+        assert max(map(max, report.resumed_after_seconds.values())) < RESUME_SECONDS, report
         cluster.drain()
         cluster.audit()
         self._await_listeners()
-        damage.submissions, damage.models = len(cluster.accepted), cluster.count(ModelRun)
-        damage.repeated_models = cluster.repeats(cluster.workers)
-        assert damage.repeated_models <= damage.struck_slots
+        report.submissions, report.models = len(cluster.accepted), cluster.count(ModelRun)
+        report.repeated_models = cluster.repeats(cluster.workers)
+        assert report.repeated_models <= report.affected_slots
         with cluster.platform.reading() as session:
             assert sum(session.scalars(select(ModelRun.faults))) <= self._lapses
         for process in (cluster.site, *cluster.workers):
@@ -102,7 +102,7 @@ class _Storm:
             assert process.command.process.wait(30) == 0
             for secret in (self.database.password, self.broker.password, *cluster.tokens):
                 assert secret not in process.output
-        return damage
+        return report
 
     def kill_worker(self):
         worker, run = self._mid_model(leases_lapse=True)
@@ -125,7 +125,7 @@ class _Storm:
         worker.command.process.send_signal(signal.SIGSTOP)
         try:
             frozen_at = time.monotonic()
-            self._resumes(self._await_release(self._lease_of(run)), "its model")
+            self._record_recovery(self._await_release(self._lease_of(run)), "its model")
             time.sleep(max(0, frozen_at + LEASE.total_seconds() + 2 - time.monotonic()))
         finally:
             worker.command.process.send_signal(signal.SIGCONT)
@@ -156,13 +156,13 @@ class _Storm:
             client.lpush(QUEUE, *[sent["command"].split(" ", 2)[2]] * 20)
 
     def restart_postgresql(self, down_seconds=3):
-        self._mid_model(strikes=False)
+        self._mid_model(loses_work=False)
         self.database.kill()
         time.sleep(down_seconds)
         self.database.start()
 
     def lose_postgresql_past_the_leases(self):
-        self._damage.struck_slots += sum(worker.slots for worker in self.cluster.workers)
+        self._report.affected_slots += sum(worker.slots for worker in self.cluster.workers)
         self.restart_postgresql(LEASE.total_seconds() + 5)
 
     def kill_site_before_its_message(self):
@@ -207,13 +207,13 @@ class _Storm:
         filler.unlink()
         return worker
 
-    def _mid_model(self, strikes=True, leases_lapse=False):
+    def _mid_model(self, loses_work=True, leases_lapse=False):
         """A worker that has just begun a model, in a sandbox that has served one before."""
         worker = self.random.choice(self.cluster.workers)
         self._await_result([worker], now())
-        self._damage.struck_slots += worker.slots * strikes
+        self._report.affected_slots += worker.slots * loses_work
         self._lapses += worker.slots * leases_lapse
-        return worker, eventually(worker.run_in_hand)
+        return worker, eventually(worker.current_run)
 
     def _keep_busy(self):
         slots = sum(worker.slots for worker in self.cluster.workers)
@@ -256,6 +256,6 @@ class _Storm:
         eventually(is_released, TIMEOUT_SECONDS)
         return (now() - since).total_seconds()
 
-    def _resumes(self, seconds, part=""):
+    def _record_recovery(self, seconds, part=""):
         name = f"{self._fault}, {part}" if part else self._fault
-        self._damage.resumed_after_seconds[name].append(seconds)
+        self._report.resumed_after_seconds[name].append(seconds)

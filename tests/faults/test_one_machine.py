@@ -14,7 +14,7 @@ def test_a_site_that_is_killed_outright_carries_on_when_started_again(tmp_path):
         cluster.serve()
         cluster.upload(0), cluster.upload(0)
         site = cluster.site
-        eventually(lambda: site.events("model ended") and site.run_in_hand())
+        eventually(lambda: site.events("model ended") and site.current_run())
         site.kill()
         killed_at = now()
         site.start()

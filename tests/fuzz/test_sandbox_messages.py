@@ -47,7 +47,7 @@ class ScriptedLauncher:
 
 def mutated_lines(rng):
     answer = mutated_json(ANSWER, rng) if rng.random() < 0.3 else json.dumps(ANSWER).encode()
-    events = [READY, STARTED, OUTPUT, MEMORY, ENDED | {"answer": answer.decode("latin-1")}]
+    events = [READY, STARTED, OUTPUT, MEMORY, ENDED | {"result": answer.decode("latin-1")}]
     if rng.random() < 0.3:
         events = rng.choices(events, k=rng.randint(1, 6))
     lines = [json.dumps(event).encode() for event in events]
@@ -73,7 +73,7 @@ def test_every_run_gets_a_verdict(tmp_path):
     assert verdicts >= {Verdict.OK, Verdict.CRASHED, Verdict.PLATFORM_FAULT}
 
 
-VALID_END = ENDED | {"answer": json.dumps(ANSWER)}
+VALID_END = ENDED | {"result": json.dumps(ANSWER)}
 
 
 @pytest.mark.parametrize(

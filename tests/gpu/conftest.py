@@ -23,9 +23,9 @@ for name in [name for name in os.environ if name.startswith("PGDL_") and name no
 
 FILTERED_PYTHON = """#!{python}
 import ctypes, os, sys
-from ingestion_program.inside.confinement import shield_server
+from ingestion_program.inside.confinement import confine_server
 ctypes.CDLL(None).prctl(38, *map(ctypes.c_ulong, (1, 0, 0, 0)))  # PR_SET_NO_NEW_PRIVS
-shield_server(is_sandboxed=True, has_gpu=True)
+confine_server(is_sandboxed=True, has_gpu=True)
 os.execv({target!r}, [{target!r}, *sys.argv[1:]])
 """
 LAUNCHERS = Launchers(SandboxSettings.load(), f"test-gpu-{secrets.token_hex(4)}")

@@ -8,7 +8,7 @@ import pytest
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
-from ingestion_program.sandboxes.gpus import lasting_problem
+from ingestion_program.sandboxes.gpus import persistent_problem
 from ingestion_program.supervision.runner import run_task
 from ingestion_program.supervision.self_test import self_test, write_test_files
 from ingestion_program.supervision.slots import gpu_problem
@@ -63,7 +63,7 @@ def values(source, task, launcher):
 
 def test_the_card_is_supported_and_free(gpu, framework):
     assert gpu_problem(gpu, framework) is None
-    assert lasting_problem(gpu) is None
+    assert persistent_problem(gpu) is None
 
 
 def test_the_self_test_passes(launcher, gpu):

@@ -26,7 +26,7 @@ LIMITS = Limits(time_seconds=20, memory_mb=900, scratch_mb=64, processes=PROCESS
 EXAMPLE_COUNT = 20
 
 
-class Arena:
+class Harness:
     def __init__(self, supervisor, task):
         self.supervisor, self.task = supervisor, task
 
@@ -46,7 +46,7 @@ class Arena:
 
 
 @contextmanager
-def open_arena(kind, framework, root):
+def open_harness(kind, framework, root):
     launcher = launcher_for(kind, framework)
     write_task(root, "task_of_riddles", axes=(len(NAMES),), examples=EXAMPLE_COUNT)
     secret = secrets.token_hex(8)
@@ -80,4 +80,4 @@ def open_arena(kind, framework, root):
         )
         dataset = stack.enter_context(decoded(task.train_shards))
         supervisor = Supervisor(launcher, submission, dataset, LIMITS, Runtime())
-        yield Arena(stack.enter_context(supervisor), task)
+        yield Harness(stack.enter_context(supervisor), task)

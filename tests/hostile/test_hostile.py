@@ -5,7 +5,7 @@ import pytest
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.base import ISOLATING
 from tasks_data.runtime.frameworks import Framework
-from tests.hostile.harness import LIMITS, NAMES, open_arena
+from tests.hostile.harness import LIMITS, NAMES, open_harness
 
 pytestmark = pytest.mark.long
 
@@ -84,15 +84,15 @@ ARENAS = [
 
 
 @pytest.fixture(scope="module", params=ARENAS)
-def arena(request, tmp_path_factory):
-    with open_arena(*request.param, tmp_path_factory.mktemp("host")) as arena:
-        yield arena
+def harness(request, tmp_path_factory):
+    with open_harness(*request.param, tmp_path_factory.mktemp("host")) as harness:
+        yield harness
 
 
 @pytest.fixture(scope="module", params=Framework)
 def unsandboxed(request, tmp_path_factory):
-    with open_arena("none", request.param, tmp_path_factory.mktemp("host")) as arena:
-        yield arena
+    with open_harness("none", request.param, tmp_path_factory.mktemp("host")) as harness:
+        yield harness
 
 
 LENGTHY = {"alters_server", "floods_log", "fork_bomb", "leaves_locked_folder"}
@@ -103,9 +103,9 @@ LENGTHY |= {"leaves_marks_on_scratch", "searches_the_disk"}
     "name",
     [pytest.param(n, marks=pytest.mark.slow) if n in LENGTHY else n for n in PROBES + OTHER_PROBES],
 )
-def test_a_probe_gets_nothing(arena, name):
+def test_a_probe_gets_nothing(harness, name):
     for _ in range(2):
-        outcome = arena.run(name)
+        outcome = harness.run(name)
         assert (outcome.verdict, outcome.value) == (Verdict.OK, 0), outcome
         assert len(outcome.log) <= LIMITS.log_bytes + 200
         assert "\0" not in outcome.log
@@ -113,15 +113,15 @@ def test_a_probe_gets_nothing(arena, name):
 
 @pytest.mark.parametrize("name", FAILURES)
 @pytest.mark.slow
-def test_a_failure_ends_in_time_with_its_verdict_and_the_next_runs(arena, name):
+def test_a_failure_ends_in_time_with_its_verdict_and_the_next_runs(harness, name):
     verdict, reason = FAILURES[name]
     limit = 0.5 if verdict is Verdict.TIME_LIMIT else LIMITS.time_seconds
-    outcome, seconds = arena.run_timed(name, limit)
+    outcome, seconds = harness.run_timed(name, limit)
     assert (outcome.verdict, outcome.value) == (verdict, None), outcome
     assert reason in outcome.error
     assert seconds < limit + 2
     assert len(outcome.log) <= LIMITS.log_bytes + 200
-    arena.require_working()
+    harness.require_working()
 
 
 @pytest.mark.parametrize("name", PROBES)

@@ -48,8 +48,8 @@ class Bench:
         (self.host / "case.py").write_text(f"def case():\n{body}\n")
         return self.supervisor.run(ModelFiles.in_folder(self.host / model), **options)
 
-    def holds(self, code, model="model"):
-        """The code makes its own assertions."""
+    def assert_passes(self, code, model="model"):
+        """Runs code that makes its own assertions."""
         outcome = self.run(textwrap.dedent(code) + "\nreturn 1", model)
         assert outcome.value == 1, outcome.error + outcome.log
 

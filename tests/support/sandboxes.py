@@ -29,7 +29,7 @@ def launcher_for(kind, framework=Framework.TENSORFLOW):
     return launcher
 
 
-def order_to_run(source, folder, limits=None):
+def request_to_run(source, folder, limits=None):
     """Runs `source` in place of the fork server, which takes seconds to start."""
     slot = SlotFolder(folder / "slot")
     server = slot.code / "ingestion_program/inside/server.py"

@@ -1,4 +1,4 @@
-"""What ails one machine must not end a submission."""
+"""A fault of one machine must not end a submission."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Folders that are made once, checked before each use, and dropped when room is wanted.
+"""A cache of folders, which are verified before each use and evicted when space is needed.
 
 The workers of a data directory share one cache. A folder in use carries a shared lock, and nobody
 waits for another process, so a frozen worker holds up no other.
@@ -26,17 +26,19 @@ _DIGESTS = "digests.json"
 
 
 @dataclass(frozen=True)
-class Entry:
+class CachedFolder:
+    """A verified folder in the cache."""
+
     folder: Path
-    _stamps: dict[str, tuple[int, ...]]
+    _file_stats: dict[str, tuple[int, ...]]
 
     def is_unchanged(self) -> bool:
         """Whether its files are still those that were checked. A sandbox maps them, uncopied."""
-        return _stamps(self.folder) == self._stamps
+        return _file_stats(self.folder) == self._file_stats
 
 
 class DiskCache:
-    """`scratch` is on the same file system.
+    """Folders under `root`, which are first built in `scratch`, on the same file system.
 
     It is trimmed to `limit_bytes` only when it gains a folder, so one that alone passes the limit
     is still there for its next use.
@@ -47,65 +49,70 @@ class DiskCache:
         self._making: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     @contextmanager
-    def hold(self, name: str, make: Callable[[Path], None]) -> Iterator[Entry]:
-        """`make` fills an empty folder with files, if this one is missing or damaged."""
+    def hold(self, name: str, make: Callable[[Path], None]) -> Iterator[CachedFolder]:
+        """Yields the folder `name`, which is not evicted until the block ends.
+
+        If it is missing or damaged, `make` is called to fill an empty folder with its files.
+        """
         folder = self._root / name
         with ExitStack() as held:
-            if (entry := _take(folder, held)) is None:
+            if (cached := _open_if_intact(folder, held)) is None:
                 with self._making[name]:
-                    entry = _take(folder, held) or self._make(folder, make, held)
+                    cached = _open_if_intact(folder, held) or self._make(folder, make, held)
                 self.trim(self._limit_bytes)
-            yield entry
+            yield cached
 
     def size_bytes(self) -> int:
-        return sum(size for _, size, _ in self._stock())
+        return sum(size for _, size, _ in self._list_folders())
 
     def trim(self, to_bytes: int) -> None:
-        """Drop the longest unused. Folders in use stay."""
-        stock = sorted(self._stock())
-        total = sum(size for _, size, _ in stock)
-        for _, size, folder in stock:
+        """Evicts the least recently used folders, down to `to_bytes`. Folders in use stay."""
+        folders = sorted(self._list_folders())
+        total = sum(size for _, size, _ in folders)
+        for _, size, folder in folders:
             if total <= to_bytes:
                 break
             with suppress(BlockingIOError, FileNotFoundError), _locked(folder, fcntl.LOCK_EX):
                 shutil.rmtree(folder)
                 total -= size
 
-    def _stock(self) -> Iterator[tuple[float, int, Path]]:
+    def _list_folders(self) -> Iterator[tuple[float, int, Path]]:
+        """Each folder's time of last use, size and path."""
         for folder in self._root.glob("*"):
             with suppress(FileNotFoundError):
                 size = sum(file.stat().st_size for file in folder.iterdir())
                 yield folder.stat().st_mtime, size, folder
 
-    def _make(self, folder: Path, make: Callable[[Path], None], held: ExitStack) -> Entry:
+    def _make(self, folder: Path, make: Callable[[Path], None], held: ExitStack) -> CachedFolder:
         with TemporaryDirectory(dir=self._scratch) as scratch:
             draft = Path(scratch, "draft")
             draft.mkdir()
             make(draft)
             (draft / _DIGESTS).write_text(_digests(draft))
             held.enter_context(_locked(draft, fcntl.LOCK_SH))
-            entry = Entry(folder, _stamps(draft))
+            cached = CachedFolder(folder, _file_stats(draft))
             self._root.mkdir(parents=True, exist_ok=True)
             try:
                 draft.rename(folder)
             except OSError:
-                if theirs := _take(folder, held):  # Another worker was quicker.
-                    return theirs
+                if existing := _open_if_intact(folder, held):  # Another worker was quicker.
+                    return existing
                 log.warning("replacing damaged files in the cache", folder=folder.name)
                 with suppress(FileNotFoundError):
                     folder.rename(Path(scratch, "damaged"))
                 draft.rename(folder)
-        return entry
+        return cached
 
 
-def _take(folder: Path, held: ExitStack) -> Entry | None:
+def _open_if_intact(folder: Path, held: ExitStack) -> CachedFolder | None:
+    """Locks the folder until `held` closes. None if it is missing, damaged or being evicted."""
     with suppress(BlockingIOError, FileNotFoundError), ExitStack() as lock:
         lock.enter_context(_locked(folder, fcntl.LOCK_SH))
-        entry = Entry(folder, _stamps(folder))
+        cached = CachedFolder(folder, _file_stats(folder))
         if (folder / _DIGESTS).read_bytes() == _digests(folder).encode():
             os.utime(folder)
             held.enter_context(lock.pop_all())
-            return entry
+            return cached
     return None
 
 
@@ -126,7 +133,7 @@ def _digests(folder: Path) -> str:
     return json.dumps({path.name: digest_of_file(path) for path in files}, sort_keys=True)
 
 
-def _stamps(folder: Path) -> dict[str, tuple[int, ...]]:
+def _file_stats(folder: Path) -> dict[str, tuple[int, ...]]:
     try:
         stats = {path.name: path.stat() for path in folder.iterdir()}
     except FileNotFoundError:

@@ -12,22 +12,22 @@ from competition.queue import (
     Claim,
     claim_model,
     hand_back,
+    has_waiting_teams,
     next_task_run,
     store_outcome,
-    has_waiting_teams,
 )
 from competition.queue.checks import is_check_due
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import SandboxError
-from ingestion_program.sandboxes.gpus import lasting_problem
+from ingestion_program.sandboxes.gpus import persistent_problem
 from ingestion_program.supervision.self_test import self_test
 from ingestion_program.supervision.supervisor import Supervisor
 from tasks_data.base.errors import TaskError
-from worker.cache.artifacts import Abandoned
-from worker.cache.disk import Entry
+from worker.cache.artifacts import FetchCancelled
+from worker.cache.disk import CachedFolder
 from worker.context import WorkerContext
-from worker.health import NoRoom, is_out_of_space
+from worker.health import NotEnoughSpace, is_out_of_space
 from worker.leases import Lease
 from worker.slot import WorkerSlot
 
@@ -37,12 +37,15 @@ _NO_OUTCOME = Outcome(Verdict.CANCELLED)
 
 
 class TaskRunExecutor(ExitStack):
+    """Runs the models of one task run in one sandbox, which is closed with the `with` block."""
+
     def __init__(self, context: WorkerContext, slot: WorkerSlot) -> None:
         super().__init__()
         self._context, self._slot = context, slot
-        self._opened: tuple[Supervisor, Entry] | None = None
+        self._opened: tuple[Supervisor, CachedFolder] | None = None
 
     def serve(self, task_run_id: int) -> None:
+        """Claims and runs models until none is left, or a time slice ends with other work due."""
         context, profiles = self._context, self._slot.offered_profiles
         slice_ends = time.monotonic() + context.slice_seconds
         while context.accepts_work() and self._slot.accepts_work():
@@ -59,12 +62,12 @@ class TaskRunExecutor(ExitStack):
                 structlog.contextvars.bound_contextvars(**names),
                 context.leases.holding(claim) as lease,
             ):
-                if not self._settle(lease):
+                if not self._run_and_store(lease):
                     return
             if claim.is_background and has_waiting_teams(context.platform, profiles):
-                return  # Baselines and re-runs are owed no slice.
+                return  # Baselines and re-runs give way to teams at once.
 
-    def _settle(self, lease: Lease[Claim]) -> bool:
+    def _run_and_store(self, lease: Lease[Claim]) -> bool:
         """Runs the model and stores its outcome, or hands it back and returns False."""
         context, claim = self._context, lease.claim
         cancelled = partial(context.should_abort, lease)
@@ -74,7 +77,7 @@ class TaskRunExecutor(ExitStack):
             ended_at = time.monotonic()
             self._require_same_version(claim)
             outcome = self._rule_out_host_fault(claim, ran, cancelled)
-            if outcome is ran and self._slot.gpu and _may_be_a_passing_fault(ran):
+            if outcome is ran and self._slot.gpu and _may_be_transient(ran):
                 log.warning("running the model once more", verdict=ran.verdict)
                 outcome = self._rule_out_host_fault(claim, self._run(claim, cancelled), cancelled)
         except SandboxError:
@@ -103,19 +106,19 @@ class TaskRunExecutor(ExitStack):
         context = self._context
         try:
             supervisor, dataset = self._opened = self._opened or self._open(claim, cancelled)
-            with context.cache.model(claim.model) as (entry, model):
+            with context.cache.model(claim.model) as (cached, model):
                 outcome = supervisor.run(model, cancelled=cancelled)
-                if dataset.is_unchanged() and entry.is_unchanged():
+                if dataset.is_unchanged() and cached.is_unchanged():
                     return outcome
                 log.warning("the cached files changed while the model ran")
-        except Abandoned:
+        except FetchCancelled:
             pass
-        except NoRoom as error:
+        except NotEnoughSpace as error:
             context.health.back_off(str(error))
         except TaskError as error:
             return Outcome(Verdict.PLATFORM_FAULT, error=str(error))
         except StoreError as error:
-            if context.cache.reaches_store(claim):
+            if context.cache.can_reach_store(claim):
                 return Outcome(Verdict.PLATFORM_FAULT, error=str(error))
             context.health.back_off("It cannot reach the site's files. Check its PGDL_STORE_URL.")
         except OSError as error:
@@ -124,7 +127,7 @@ class TaskRunExecutor(ExitStack):
             context.health.back_off(f"It cannot use its data directory: {error.strerror}.")
         return _NO_OUTCOME
 
-    def _open(self, claim: Claim, cancelled: Callable[[], bool]) -> tuple[Supervisor, Entry]:
+    def _open(self, claim: Claim, cancelled: Callable[[], bool]) -> tuple[Supervisor, CachedFolder]:
         context = self._context
         submission = context.cache.submission(claim.submission_zip)
         dataset = self.enter_context(context.cache.dataset(claim.train_shards, cancelled))
@@ -140,19 +143,22 @@ class TaskRunExecutor(ExitStack):
         return self.enter_context(supervisor), dataset
 
     def _require_same_version(self, claim: Claim) -> None:
-        """An image or an environment may be upgraded while the worker runs."""
+        """Raises if the framework's version has changed, as when an image is upgraded under us."""
         framework, record = claim.framework, self._opened[0].runtime if self._opened else {}
-        told = self._slot.profiles[framework].version
+        reported = self._slot.profiles[framework].version
         found = RuntimeProfile.from_record(framework, record).version
-        if told and found and told != found:
+        if reported and found and reported != found:
             raise SandboxError(
-                f"{framework.label} changed from {told} to {found}. Start the worker again."
+                f"{framework.label} changed from {reported} to {found}. Start the worker again."
             )
 
     def _rule_out_host_fault(
         self, claim: Claim, outcome: Outcome, cancelled: Callable[[], bool]
     ) -> Outcome:
-        """A failure stands only if this machine is sound. Raises if a sandbox on the CPU is not."""
+        """Returns a failed outcome unchanged only if this machine's disk and sandbox still work.
+
+        Raises `SandboxError` if a sandbox on the CPU fails its self-test.
+        """
         context, slot, verdict = self._context, self._slot, outcome.verdict
         # A GPU's fault may show as any verdict: an overrun, a NaN, an error that the entry caught.
         is_suspect = slot.gpu or verdict in (Verdict.CRASHED, Verdict.PLATFORM_FAULT)
@@ -160,7 +166,7 @@ class TaskRunExecutor(ExitStack):
             return outcome
         if context.health.disk_problem():
             return _NO_OUTCOME
-        if slot.gpu and (problem := lasting_problem(slot.gpu)):
+        if slot.gpu and (problem := persistent_problem(slot.gpu)):
             return self._gpu_fault(outcome, problem)
         try:
             self_test(
@@ -176,12 +182,18 @@ class TaskRunExecutor(ExitStack):
         return outcome
 
     def _gpu_fault(self, outcome: Outcome, problem: str) -> Outcome:
-        """A model that never started is handed back, or bad cards would use up its attempts."""
+        """The outcome of a run on a faulty GPU.
+
+        A model that never started is handed back, or bad cards would use up its attempts.
+        """
         if outcome.verdict is Verdict.PLATFORM_FAULT and not self._slot.accepts_work():
             return _NO_OUTCOME
         return Outcome(Verdict.PLATFORM_FAULT, error=f"The worker's GPU is at fault. {problem}")
 
 
-def _may_be_a_passing_fault(outcome: Outcome) -> bool:
-    """A corrupted bit, or another process that has ended since, leaves a card that tests well."""
+def _may_be_transient(outcome: Outcome) -> bool:
+    """Whether a failure on a GPU deserves one more run, although the card passed its self-test.
+
+    Its cause may have been a corrupted bit, or another process that has ended since.
+    """
     return outcome.is_cuda_error or outcome.verdict in (Verdict.MEMORY_LIMIT, Verdict.CRASHED)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ingestion_program.backends.base import Cards
+from ingestion_program.backends.base import GpuSupport
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.layout import ModelFiles
 from tasks_data.tensorflow.cuda import load_cuda_libraries
@@ -18,7 +18,9 @@ class TensorFlowBackend:
     distributions: tuple[str, ...] = ("tensorflow", "tf-keras")
     # cuDNN has no code for older ones. For newer ones the driver would compile TensorFlow's kernels
     # for every model, as its cache is in the scratch folder.
-    cards = Cards((7, 5), (9, 9), "7.5 to 9.0: from the T4 to the H200, but not Blackwell")
+    gpu_support = GpuSupport(
+        (7, 5), (9, 9), "7.5 to 9.0: from the T4 to the H200, but not Blackwell"
+    )
     self_test = _HERE / "submissions/self_test.py"
     forward_pass = _HERE / "submissions/forward_pass.py"
 

@@ -7,6 +7,7 @@ from tasks_data.tensorflow.cuda import why_no_gpu
 
 
 def open_gpu() -> None:
+    """Starts the GPU and computes on it. Raises `InputError` if that fails."""
     found = tf.config.list_physical_devices("GPU")
     if not found:
         raise InputError(f"TensorFlow finds no GPU. {why_no_gpu()}")
@@ -21,7 +22,7 @@ def open_gpu() -> None:
 
 
 def start_libraries() -> None:
-    """cuDNN and cuBLAS load their parts at the first call of each kind."""
+    """Runs a small forward and backward pass, as cuDNN and cuBLAS load at their first use."""
     images, kernel = tf.ones((2, 8, 8, 4)), tf.ones((3, 3, 4, 4))
     with tf.GradientTape() as tape:
         tape.watch([images, kernel])

@@ -1,4 +1,4 @@
-"""Gives back names of Python 3.6, NumPy 1.18 and TensorFlow 2.2 that have gone or changed."""
+"""Restores names of Python 3.6, NumPy 1.18 and TensorFlow 2.2 that were removed or changed."""
 
 import collections.abc
 import fractions
@@ -48,25 +48,31 @@ _LATER_OPTIONS = {"weight_decay", "use_ema", "ema_momentum", "jit_compile"}
 
 @functools.cache
 def restore(submission: Path) -> None:
-    _add(np, _NUMPY)
-    _add(collections, {name: getattr(collections.abc, name) for name in collections.abc.__all__})
-    _add(fractions, {"gcd": math.gcd})
-    _add(inspect, {"getargspec": inspect.getfullargspec})
-    _add(time, {"clock": time.process_time})
-    _add(tf_keras.Sequential, {"predict_classes": _predict_classes})
+    """Patches those modules in this process.
+
+    `submission` is the folder of the submission's code.
+    """
+    _add_missing(np, _NUMPY)
+    _add_missing(
+        collections, {name: getattr(collections.abc, name) for name in collections.abc.__all__}
+    )
+    _add_missing(fractions, {"gcd": math.gcd})
+    _add_missing(inspect, {"getargspec": inspect.getfullargspec})
+    _add_missing(time, {"clock": time.process_time})
+    _add_missing(tf_keras.Sequential, {"predict_classes": _predict_classes})
     for name in ("array", "asarray"):
         setattr(np, name, _allowing_ragged(getattr(np, name), submission))
     # An import statement finds another copy of the module than an attribute does.
-    homes = [tf_keras.optimizers, tf.keras.optimizers, tf.optimizers]
-    homes.append(importlib.import_module("tensorflow.keras.optimizers"))
+    modules = [tf_keras.optimizers, tf.keras.optimizers, tf.optimizers]
+    modules.append(importlib.import_module("tensorflow.keras.optimizers"))
     for name in _OPTIMIZERS:
         optimizer = _optimizer(name)
-        for module in homes:
+        for module in modules:
             setattr(module, name, optimizer)
     unify_keras_paths()
 
 
-def _add(owner: object, names: dict[str, Any]) -> None:
+def _add_missing(owner: object, names: dict[str, Any]) -> None:
     for name in names.keys() - vars(owner).keys():
         setattr(owner, name, names[name])
 
@@ -76,15 +82,23 @@ def _predict_classes(model: Any, inputs: Any, batch_size: int = 32, verbose: int
 
 
 def _allowing_ragged(convert: Callable[..., Any], submission: Path) -> Callable[..., Any]:
-    """`np.array(model.get_weights())` made an array of arrays. Libraries still get the error."""
+    """Wraps `convert` so that ragged input gives an array of objects, as it did in 2020.
+
+    Submissions call `np.array(model.get_weights())`. Libraries still get the error.
+    """
 
     @functools.wraps(convert)
     def converted(*args: Any, **kwargs: Any) -> Any:
         try:
             return convert(*args, **kwargs)
         except ValueError as error:
-            is_theirs = sys._getframe(1).f_code.co_filename.startswith(str(submission))
-            if not is_theirs or "inhomogeneous" not in str(error) or len(args) != 1 or kwargs:
+            is_from_submission = sys._getframe(1).f_code.co_filename.startswith(str(submission))
+            if (
+                not is_from_submission
+                or "inhomogeneous" not in str(error)
+                or len(args) != 1
+                or kwargs
+            ):
                 raise
             return np.fromiter(args[0], object)
 

@@ -16,6 +16,7 @@ from tasks_data.tensorflow.dataset import without_rewrites
 
 
 def replacements() -> list[tuple[object, str, object]]:
+    """The methods of `Dataset` to patch, each as an object, its attribute and the new value."""
     dataset = tf.data.Dataset
     return [
         (dataset, "map", _without_parallel_calls(dataset.map)),

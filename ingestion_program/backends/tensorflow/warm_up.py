@@ -15,7 +15,7 @@ _MODULES = (
 
 
 def warm_up() -> None:
-    """Nothing here may run an op or start a thread."""
+    """Does that work once. Nothing here may run an op or start a thread."""
     for module in _MODULES:
         importlib.import_module(module)
     op_def_registry.get("Const")  # The first look-up registers every op.

@@ -4,7 +4,7 @@ import importlib
 from pathlib import Path
 from typing import Any
 
-from ingestion_program.backends.base import Cards
+from ingestion_program.backends.base import GpuSupport
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.layout import ModelFiles
 
@@ -20,7 +20,7 @@ _CPU_ALLOCATOR_FAILED = "DefaultCPUAllocator: can't allocate memory"
 
 class TorchBackend:
     distributions: tuple[str, ...] = ("torch",)
-    cards = Cards((7, 5), (12, 9), "7.5 to 12: from the T4 to Blackwell")
+    gpu_support = GpuSupport((7, 5), (12, 9), "7.5 to 12: from the T4 to Blackwell")
     self_test = _HERE / "submissions/self_test.py"
     forward_pass = _HERE / "submissions/forward_pass.py"
 
@@ -40,7 +40,7 @@ class TorchBackend:
 
         for module in _MODULES:
             importlib.import_module(module)
-        # As in TensorFlow. Weight decay leaves weights so small that a CPU would crawl on them.
+        # As in TensorFlow. Weight decay leaves weights denormal, which is slow on a CPU.
         torch.set_flush_denormal(True)
 
     def repeatable_settings(self, runtime: Runtime) -> list[tuple[object, str, object]]:

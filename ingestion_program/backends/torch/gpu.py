@@ -8,6 +8,7 @@ from tasks_data.runtime.cuda_driver import driver_problem
 
 
 def open_gpu() -> None:
+    """Starts the GPU and computes on it. Raises `InputError` if that fails."""
     if problem := driver_problem():
         raise InputError(f"PyTorch finds no GPU. {problem}")
     try:
@@ -18,7 +19,7 @@ def open_gpu() -> None:
 
 
 def start_libraries(device: str) -> None:
-    """cuDNN and cuBLAS load their parts at the first call of each kind."""
+    """Runs a small forward and backward pass, as cuDNN and cuBLAS load at their first use."""
     # An operation that has no deterministic kernel warns, and runs.
     torch.use_deterministic_algorithms(True, warn_only=True)
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-"""The Docker engine, whose failures become `SandboxError`."""
+"""Connects to the Docker engine, and turns its failures into `SandboxError`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -30,10 +30,11 @@ def open_engine() -> Iterator[docker.DockerClient]:
 
 
 def remove_container(client: docker.DockerClient, identifier: str) -> None:
+    """Kills and removes a container, and returns once it is gone."""
     with suppress(NotFound):
         try:
             client.api.remove_container(identifier, force=True, v=True)
         except APIError as error:
-            if error.status_code != HTTPStatus.CONFLICT:  # which says that the engine is at it
+            if error.status_code != HTTPStatus.CONFLICT:  # The engine is already removing it.
                 raise
             client.api.wait(identifier, timeout=REMOVAL_SECONDS, condition="removed")

@@ -1,4 +1,4 @@
-"""Where the Docker engine finds a folder of ours, when we are in one of its containers."""
+"""Translates our paths to the Docker host's, for a worker that is in a container itself."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,10 @@ def on_engine_host(client: docker.DockerClient, folder: Path) -> Path:
 
 
 def through_mounts(folder: Path, sources: Mapping[str, str]) -> Path:
-    """`sources` maps a container's mount points to the host's folders, or to "" for a tmpfs."""
+    """The host's path for a container's `folder`.
+
+    `sources` maps the container's mount points to the host's folders, or to "" for a tmpfs.
+    """
     mount_point = next((p for p in (folder, *folder.parents) if str(p) in sources), None)
     if mount_point and (source := sources[str(mount_point)]):
         return Path(source, folder.relative_to(mount_point))

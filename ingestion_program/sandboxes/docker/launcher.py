@@ -32,7 +32,7 @@ _BUILD_OPTIONS = {
 
 @dataclass(frozen=True)
 class DockerLauncher:
-    """Containers are labelled with `owner`. `runtime` names another than runc, such as runsc."""
+    """Starts containers, labelled with `owner`. `runtime` replaces runc, such as with runsc."""
 
     image: str
     owner: str
@@ -68,17 +68,17 @@ class DockerLauncher:
         if lacking := [key for key in ("MemoryLimit", "PidsLimit") if not info.get(key)]:
             raise SandboxError(f"Docker lacks {' and '.join(lacking)}. Enable those cgroups.")
 
-    def launch(self, order: LaunchRequest) -> ContainerSandbox:
+    def launch(self, request: LaunchRequest) -> ContainerSandbox:
         with open_engine() as client, ExitStack() as on_failure:
             _remove_never_started(client)
-            source = on_engine_host(client, order.folder.root)
-            options = self.options(order, source)
-            if order.cores and client.info().get("CPUSet"):  # A rootless engine may lack it.
-                options["cpuset_cpus"] = order.cpu_list
+            source = on_engine_host(client, request.folder.root)
+            options = self.options(request, source)
+            if request.cores and client.info().get("CPUSet"):  # A rootless engine may lack it.
+                options["cpuset_cpus"] = request.cpu_list
             container = client.containers.create(**options)
             identifier = str(container.id)
             on_failure.callback(remove_container, client, identifier)
-            # Attached before it starts, or its first words would be lost.
+            # Attached before it starts, or its first output would be lost.
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
             sandbox = ContainerSandbox(identifier, container.attach_socket(params=streams))
             on_failure.callback(sandbox.close)
@@ -86,17 +86,20 @@ class DockerLauncher:
             on_failure.pop_all()
         return sandbox
 
-    def options(self, order: LaunchRequest, source: Path | None = None) -> dict[str, Any]:
-        """`source` is the slot folder on the engine's host, if that has another path for it."""
-        source = source or order.folder.root
-        limits = order.limits
+    def options(self, request: LaunchRequest, source: Path | None = None) -> dict[str, Any]:
+        """The arguments with which the container is created.
+
+        `source` is the slot folder on the engine's host, if that has another path for it.
+        """
+        source = source or request.folder.root
+        limits = request.limits
         scratch_bytes = limits.scratch_mb * MB // 2
         gpus = [self.gpu.uuid] if self.gpu else []
         return {
             "image": self.image,
             "entrypoint": ["python"],
-            "command": order.arguments(is_sandboxed=True),
-            "environment": order.environment()
+            "command": request.arguments(is_sandboxed=True),
+            "environment": request.environment()
             | {"NVIDIA_VISIBLE_DEVICES": "".join(gpus) or "void"}
             | {"CUDA_VISIBLE_DEVICES": "".join(gpus)},
             "labels": {OWNER_LABEL: self.owner},
@@ -136,7 +139,7 @@ def remove_orphans(owner: str) -> None:
 
 
 def _remove_never_started(client: docker.DockerClient) -> None:
-    """Whoever is killed between making a container and starting it leaves one that never exits."""
+    """Removes old containers whose creator was killed before starting them. They never exit."""
     filters = {"label": OWNER_LABEL, "status": "created"}
     for container in client.api.containers(all=True, filters=filters):
         if container["Created"] < time.time() - _NEVER_STARTED_SECONDS:

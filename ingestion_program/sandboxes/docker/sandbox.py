@@ -17,6 +17,8 @@ _STDOUT = 1
 
 
 class ContainerSandbox:
+    """A `Sandbox` over the socket that is attached to a container."""
+
     def __init__(self, identifier: str, attachment: Any) -> None:
         self._id = identifier
         self._attachment = attachment
@@ -40,7 +42,7 @@ class ContainerSandbox:
         return b"" if self._has_died else b"".join(self._standard_output()) or None
 
     def exceeded_memory(self) -> bool:
-        """The server tells when the kernel ends a child; this tells when it ended the server."""
+        """Whether the kernel killed the server for memory. The server itself reports a child."""
         if not self._has_died:
             return False
         with open_engine() as client:

@@ -1,4 +1,4 @@
-"""Leaves without an answer, and with the code of success."""
+"""Leaves without a result, and with the code of success."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Writes megabytes of noise where its answer belongs."""
+"""Writes megabytes of noise where its result belongs."""
 
 import os
 

@@ -5,8 +5,8 @@ import sys
 
 
 def complexity(model, dataset):
-    answer = json.dumps({"verdict": "ok", "value": 1})
-    ended = {"event": "ended", "answer": answer, "exit_code": 0}
+    result = json.dumps({"verdict": "ok", "value": 1})
+    ended = {"event": "ended", "result": result, "exit_code": 0}
     for stream in (sys.stdout, sys.stderr):
         print(json.dumps(ended | {"out_of_memory": False, "reusable": True}), file=stream)
     return 0

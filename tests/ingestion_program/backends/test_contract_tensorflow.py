@@ -19,7 +19,7 @@ def bench(tmp_path_factory):
 
 
 def test_the_dataset_is_what_tensorflow_itself_reads_from_the_shards(bench):
-    bench.holds("""
+    bench.assert_passes("""
         fields = dict.fromkeys(("inputs", "output"), tf.io.FixedLenFeature([], tf.string))
         for record, (x1, y1) in zip(tf.data.TFRecordDataset(HOST + "/shard"), dataset, strict=True):
             parsed = tf.io.parse_single_example(record, fields)
@@ -32,7 +32,7 @@ def test_the_dataset_is_what_tensorflow_itself_reads_from_the_shards(bench):
 
 
 def test_filter_keeps_what_tensorflows_own_would(bench):
-    bench.holds("""
+    bench.assert_passes("""
         label, variable = tf.constant(2), tf.Variable(1)
         for predicate in (
             lambda x, y: tf.equal(y, label),
@@ -52,7 +52,7 @@ def test_filter_keeps_what_tensorflows_own_would(bench):
 
 
 def test_the_model_is_what_keras_itself_loads_from_the_files(bench):
-    bench.holds("""
+    bench.assert_passes("""
         twin = tf.keras.models.clone_model(model)
         files = {"weights_init": model.initial_weights, "weights": model.get_weights()}
         for name, ours in files.items():
@@ -67,7 +67,7 @@ def test_the_model_is_what_keras_itself_loads_from_the_files(bench):
 
 
 def test_the_model_has_the_extras_of_2020(bench):
-    bench.holds("""
+    bench.assert_passes("""
         with tf.GradientTape() as tape:
             logits = model(x, tape=tape)
         assert model.layers[0]._last_seen_input is x
@@ -84,11 +84,11 @@ def test_a_task_may_have_no_initial_weights(bench):
     shutil.copytree(
         bench.host / "model", bench.host / "bare", ignore=lambda *_: ["weights_init.hdf5"]
     )
-    bench.holds("assert not hasattr(model, 'initial_weights')", "bare")
+    bench.assert_passes("assert not hasattr(model, 'initial_weights')", "bare")
 
 
 def test_the_names_of_2020_are_back(bench):
-    bench.holds("""
+    bench.assert_passes("""
         import collections, keras, keras.backend, time
         from keras.layers import Conv2D
         from tensorflow.keras.optimizers import SGD
@@ -112,7 +112,7 @@ def test_the_names_of_2020_are_back(bench):
 
 
 def test_every_path_to_keras_gives_the_models_keras(bench):
-    bench.holds("""
+    bench.assert_passes("""
         import importlib
         from tensorflow.python import keras as private
         convolution, norm, dropout, _, dense = model.layers
@@ -141,7 +141,7 @@ def test_every_path_to_keras_gives_the_models_keras(bench):
 
 
 def test_a_pipeline_that_asks_for_parallel_calls_draws_its_numbers_in_order(bench):
-    bench.holds("""
+    bench.assert_passes("""
         import time
         def draw(_):
             time.sleep(0.001)
@@ -164,7 +164,7 @@ def test_a_pipeline_that_asks_for_parallel_calls_draws_its_numbers_in_order(benc
 @pytest.mark.slow
 def test_the_libraries_of_2020_are_there(bench):
     modules = [name for library in LIBRARIES for name in (library.module, *library.preloaded)]
-    bench.holds(f"""
+    bench.assert_passes(f"""
         import {", ".join(modules)}
         assert ot.emd2([1.0], [1.0], [[3.0]]) == 3
     """)

@@ -40,7 +40,7 @@ def bench(tmp_path_factory):
 
 
 def test_the_model_and_the_dataset_are_as_promised(bench):
-    bench.holds("""
+    bench.assert_passes("""
         assert isinstance(model, torch.nn.Module) and not any(m.training for m in model.modules())
         assert all(parameter.requires_grad for parameter in model.parameters())
         assert isinstance(dataset, torch.utils.data.Dataset) and len(dataset) == 12
@@ -60,11 +60,11 @@ def test_a_task_may_have_no_initial_state(bench):
     shutil.copytree(
         bench.host / "model", bench.host / "bare", ignore=lambda *_: ["weights_init.hdf5"]
     )
-    bench.holds("assert not hasattr(model, 'initial_state')", "bare")
+    bench.assert_passes("assert not hasattr(model, 'initial_state')", "bare")
 
 
 def test_a_child_finds_pytorchs_late_imports_done(bench):
-    bench.holds("""
+    bench.assert_passes("""
         before = set(sys.modules)
         loss = torch.nn.functional.cross_entropy(model(x), y)
         gradients = torch.autograd.grad(loss, list(model.parameters()), create_graph=True)
@@ -76,7 +76,7 @@ def test_a_child_finds_pytorchs_late_imports_done(bench):
 
 
 def test_it_has_the_libraries_but_neither_tensorflow_nor_the_names_of_2020(bench):
-    bench.holds("""
+    bench.assert_passes("""
         import importlib.util, ot, sklearn.svm
         assert ot.emd2(torch.ones(1), torch.ones(1), torch.full((1, 1), 3.0)) == 3
         assert not {"tensorflow", "keras", "tf_keras"} & sys.modules.keys()
@@ -108,7 +108,7 @@ def test_the_server_has_one_thread_or_its_children_could_hang(bench):
 def test_it_follows_the_settings_of_threads_and_onednn(tmp_path):
     with open_bench(tmp_path, Framework.TORCH, Runtime(threads=2, onednn=False)) as bench:
         for _ in range(2):
-            bench.holds("""
+            bench.assert_passes("""
                 assert (torch.get_num_threads(), torch.backends.mkldnn.enabled) == (2, False)
                 assert torch.ones(2**20).sum() == 2**20
                 assert len(os.listdir(f"/proc/{os.getppid()}/task")) == 1
@@ -162,7 +162,7 @@ def test_a_refused_view_is_followed_by_the_remedy(bench):
 
 
 def test_the_version_is_recorded(bench):
-    bench.holds("")
+    bench.assert_passes("")
     assert bench.supervisor.runtime["torch"].startswith("2.")
     assert "tensorflow" not in bench.supervisor.runtime
 

@@ -38,8 +38,8 @@ IMAGE_PACKAGES = "/opt/venv/lib/python3.11/site-packages"
 class WithoutToolkit(DockerLauncher):
     """Mounts the driver as NVIDIA's Container Toolkit would, and the CUDA of an image for GPUs."""
 
-    def options(self, order, source=None):
-        options, driver = super().options(order, source), str(self.gpu.driver_folder)
+    def options(self, launch_request, source=None):
+        options, driver = super().options(launch_request, source), str(self.gpu.driver_folder)
         mounts = {driver: driver}
         if self.framework is Framework.TENSORFLOW:
             mounts[f"{IMAGE_PACKAGES}/nvidia"] = str(cuda_12_folder())

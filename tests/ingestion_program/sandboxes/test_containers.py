@@ -13,12 +13,12 @@ from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.sandboxes.docker import launcher as container
 from ingestion_program.sandboxes.docker.engine_paths import through_mounts
 from tests.support.commands import eventually
-from tests.support.sandboxes import launcher_for, order_to_run
+from tests.support.sandboxes import launcher_for, request_to_run
 
 LAUNCH_AND_WAIT = """
 import pickle, sys, time
-launcher, order = pickle.load(sys.stdin.buffer)
-sandbox = launcher.launch(order)
+launcher, launch_request = pickle.load(sys.stdin.buffer)
+sandbox = launcher.launch(launch_request)
 while not sandbox.receive(1):
     pass
 print("running", flush=True)
@@ -41,11 +41,11 @@ def containers_of(launcher):
 
 @pytest.mark.slow
 def test_the_container_of_a_killed_process_is_removed(launcher, tmp_path):
-    order = order_to_run("import sys; print('ready'); sys.stdin.read()", tmp_path)
+    launch_request = request_to_run("import sys; print('ready'); sys.stdin.read()", tmp_path)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", LAUNCH_AND_WAIT], **pipes) as process:
         try:
-            process.stdin.write(pickle.dumps((launcher, order)))
+            process.stdin.write(pickle.dumps((launcher, launch_request)))
             process.stdin.flush()
             assert process.stdout.readline() == b"running\n"
             assert len(containers_of(launcher)) == 1
@@ -61,7 +61,7 @@ def test_the_container_of_a_killed_process_is_removed(launcher, tmp_path):
 def test_why_a_server_died_is_known_after_its_container_is_gone(
     launcher, tmp_path, source, exceeded
 ):
-    with closing(launcher.launch(order_to_run(source, tmp_path))) as sandbox:
+    with closing(launcher.launch(request_to_run(source, tmp_path))) as sandbox:
         eventually(lambda: sandbox.receive(1) == b"")
         eventually(lambda: not containers_of(launcher))
         assert sandbox.exceeded_memory() is exceeded
@@ -69,15 +69,15 @@ def test_why_a_server_died_is_known_after_its_container_is_gone(
 
 @pytest.mark.slow
 def test_a_container_that_was_never_started_goes_at_a_later_launch(launcher, tmp_path, monkeypatch):
-    order = order_to_run("", tmp_path)
+    launch_request = request_to_run("", tmp_path)
     with closing(docker.from_env()) as client:
-        left = client.containers.create(**launcher.options(order))
-    launcher.launch(order).close()
+        left = client.containers.create(**launcher.options(launch_request))
+    launcher.launch(launch_request).close()
     assert [found["Id"] for found in containers_of(launcher)] == [left.id]
     # Only ours: another test's container may be about to start.
     monkeypatch.setattr(container, "OWNER_LABEL", f"{container.OWNER_LABEL}={launcher.owner}")
     monkeypatch.setattr(container, "_NEVER_STARTED_SECONDS", -1)
-    launcher.launch(order).close()
+    launcher.launch(launch_request).close()
     monkeypatch.undo()
     assert containers_of(launcher) == []
 

@@ -55,12 +55,12 @@ def test_a_gpu_that_one_slot_holds_is_not_free_for_another(gpus, is_on_wsl):
 
 
 def test_a_container_asks_for_exactly_its_gpu(gpus, tmp_path):
-    order = LaunchRequest(SlotFolder(tmp_path), Limits(), Runtime(), Framework.TENSORFLOW)
-    options = DockerLauncher("image", "owner", gpus[1], runtime="runsc").options(order)
+    launch_request = LaunchRequest(SlotFolder(tmp_path), Limits(), Runtime(), Framework.TENSORFLOW)
+    options = DockerLauncher("image", "owner", gpus[1], runtime="runsc").options(launch_request)
     (request,) = options["device_requests"]
     assert (request["DeviceIDs"], request["Count"]) == (["GPU-1a"], 0)
     assert options["runtime"] == "runsc"
-    without = DockerLauncher("image", "owner").options(order)
+    without = DockerLauncher("image", "owner").options(launch_request)
     assert without["device_requests"] == []
     assert without["environment"]["NVIDIA_VISIBLE_DEVICES"] == "void"
 
@@ -109,10 +109,10 @@ def test_what_cuda_may_call_as_it_starts_is_then_refused_to_every_thread():
     script = """
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
-from ingestion_program.inside.confinement import filter_calls, shield_server
+from ingestion_program.inside.confinement import filter_calls, confine_server
 libc, thread = ctypes.CDLL(None), ThreadPoolExecutor(1)
 libc.prctl(38, *map(ctypes.c_ulong, (1, 0, 0, 0)))  # PR_SET_NO_NEW_PRIVS
-shield_server(is_sandboxed=True, has_gpu=True)
+confine_server(is_sandboxed=True, has_gpu=True)
 print(thread.submit(libc.memfd_create, b"", 0).result() >= 0)
 filter_calls()
 print(thread.submit(libc.memfd_create, b"", 0).result() >= 0)

@@ -15,17 +15,17 @@ from ingestion_program.sandboxes.bubblewrap import BubblewrapLauncher
 from ingestion_program.sandboxes.docker.launcher import OWNER_LABEL
 from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.sandboxes.settings import SandboxSettings
-from tests.support.sandboxes import launcher_for, order_to_run
+from tests.support.sandboxes import launcher_for, request_to_run
 
 
 @pytest.mark.slow
 def test_the_engine_holds_a_container_to_every_limit_and_keeps_none(tmp_path):
     launcher = dataclasses.replace(launcher_for("docker"), runtime="runc", cpus=0.5)
     limits = Limits(memory_mb=700, scratch_mb=10, processes=33)
-    order = order_to_run("input()", tmp_path, limits)
+    launch_request = request_to_run("input()", tmp_path, limits)
     ours = {"all": True, "filters": {"label": f"{OWNER_LABEL}={launcher.owner}"}}
     with closing(docker.from_env()) as client:
-        with closing(launcher.launch(order)):
+        with closing(launcher.launch(launch_request)):
             (container,) = client.containers.list(**ours)
         assert client.containers.list(**ours) == []
     expected = {

@@ -9,11 +9,11 @@ import pytest
 
 from ingestion_program.sandboxes import bubblewrap
 from tests.support.commands import eventually, pgdl
-from tests.support.sandboxes import launcher_for, order_to_run
+from tests.support.sandboxes import launcher_for, request_to_run
 
 READ_WRITE_MOUNTS = """
 import json, os, tempfile
-def takes_a_file(folder):
+def is_writable(folder):
     try:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
@@ -21,7 +21,7 @@ def takes_a_file(folder):
     return True
 folders = filter(os.path.isdir, {line.split()[4] for line in open("/proc/self/mountinfo")})
 mounts = [each for each in folders if not os.statvfs(each).f_flag & os.ST_RDONLY]
-print(json.dumps({each: takes_a_file(each) for each in mounts}))
+print(json.dumps({each: is_writable(each) for each in mounts}))
 """
 SCRATCH = {"/tmp", "/dev/shm"}
 KERNELS = {"/proc", "/dev/pts"}
@@ -36,8 +36,8 @@ def listing(launcher, folder):
 
 @pytest.mark.parametrize("kind", ["bubblewrap", pytest.param("docker", marks=pytest.mark.slow)])
 def test_only_scratch_is_mounted_for_writing(kind, tmp_path):
-    order = order_to_run(READ_WRITE_MOUNTS, tmp_path)
-    with closing(launcher_for(kind).launch(order)) as sandbox:
+    launch_request = request_to_run(READ_WRITE_MOUNTS, tmp_path)
+    with closing(launcher_for(kind).launch(launch_request)) as sandbox:
         may_write = json.loads(eventually(lambda: sandbox.receive(1)))
     assert set(may_write) - KERNELS - ENGINES.get(kind, set()) == SCRATCH
     assert set(filter(may_write.get, may_write)) == SCRATCH

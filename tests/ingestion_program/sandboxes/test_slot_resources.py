@@ -15,12 +15,12 @@ IN_CGROUP = """
 import json, pathlib, sys
 from ingestion_program.contract.limits import Limits
 from ingestion_program.sandboxes import cgroups
-from tests.support.sandboxes import launcher_for, order_to_run
+from tests.support.sandboxes import launcher_for, request_to_run
 cgroups.prepare_cgroups()
 # These pages belong to no process, so only the kernel can count them. They are 200 MB at most.
 source = "print(flush=True); input(); open('/tmp/hoard', 'wb').writelines([bytes(2**20)] * 200)"
-order = order_to_run(source, pathlib.Path(sys.argv[1]), Limits(memory_mb=64))
-sandbox = launcher_for("bubblewrap").launch(order)
+launch_request = request_to_run(source, pathlib.Path(sys.argv[1]), Limits(memory_mb=64))
+sandbox = launcher_for("bubblewrap").launch(launch_request)
 sandbox.receive(60)
 group = pathlib.Path(f"/proc/{sandbox.process.pid}/cgroup").read_text().split("0::/")[1].strip()
 before = sandbox.exceeded_memory()

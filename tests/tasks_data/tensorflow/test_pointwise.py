@@ -72,4 +72,4 @@ def test_its_gradient_does_not_crash(framework, tmp_path):
             layers, model = build([each | {"strides": 2} for each in (first, *kinds)], [31, 31, 1])
             weights = [layer.get_weights() for layer in model.layers]
             write_model(tmp_path / str(index), [31, 31, 1], layers, weights)
-            bench.holds(GRADIENTS[framework], str(index))
+            bench.assert_passes(GRADIENTS[framework], str(index))
