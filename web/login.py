@@ -18,7 +18,7 @@ from web.context import AS_PARTICIPANT, client_address, db_session, fresh_db_ses
 _LOCAL_URL = re.compile(r"/(?!/)[^\\\x00-\x20\x7f]*")
 
 
-class _Login(UserMixin):  # type: ignore[misc]
+class _Login(UserMixin):
     """A signed-in account. Its id changes with the password, which ends its other sessions."""
 
     def __init__(self, user: User) -> None:

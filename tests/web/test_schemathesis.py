@@ -1,5 +1,6 @@
 """Generated requests, as an administrator and at things that exist, never meet a 5xx.
 
+Every read must succeed at least once, and so must a third of the writes.
 `TEST_API_EXAMPLES=100` makes a longer run.
 """
 
@@ -7,15 +8,14 @@ import os
 import sys
 
 import pytest
+from flask import request
 
 from competition.access.roles import OPERATOR
 from competition.accounts.tokens import issue_token
 from competition.tasks import changes
 from competition.teams.membership import create_team
 from tests.support.commands import pgdl
-from tests.support.served import served
-
-__all__ = ["served"]
+from tests.support.served import serving
 
 CONFIGURATION = """
 [parameters]
@@ -26,11 +26,16 @@ CONFIGURATION = """
 "path.team_id" = 1
 "path.change_id" = 1
 "path.token_id" = 2
+"path.run_id" = 1
+
+[[operations]]
+include-path-regex = "comparison$"
+parameters = { "path.phase_slug" = "phase-2" }
 """
 
 
 @pytest.mark.slow
-def test_the_api_survives(site, served, tmp_path, caplog):
+def test_generated_requests_succeed_or_get_a_client_error(site, app, tmp_path, caplog):
     caplog.set_level("WARNING", "werkzeug")
     site.organize(public=["public"], pages={"Overview": "Hello"}, final={"results": "sealed"})
     admin = site.user("admin", is_admin=True)
@@ -39,11 +44,31 @@ def test_the_api_survives(site, served, tmp_path, caplog):
     site.work()
     changes.propose_withdrawal(site.platform, OPERATOR, "pgdl", 1)
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
-    result = pgdl(
-        *("--config-file", tmp_path / "schemathesis.toml", "run", f"{served}/api/v1/openapi.json"),
-        *("--header", f"Authorization: Bearer {issue_token(site.platform, admin.email, 'tests')}"),
-        *("--checks", "not_a_server_error,response_schema_conformance", "--phases", "fuzzing"),
-        *("--max-examples", os.environ.get("TEST_API_EXAMPLES", "3"), "--generation-deterministic"),
-        program=("env", "-C", tmp_path, sys.executable, "-m", "schemathesis.cli"),
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
+    authorization = f"Authorization: Bearer {issue_token(site.platform, admin.email, 'tests')}"
+    succeeded = set()
+
+    @app.after_request
+    def record(response):
+        if 200 <= response.status_code < 300:
+            succeeded.add(request.endpoint)
+        return response
+
+    def fuzz(*selection):
+        result = pgdl(
+            *("--config-file", tmp_path / "schemathesis.toml", "run", f"{url}/api/v1/openapi.json"),
+            *("--header", authorization, "--phases", "fuzzing", "--generation-deterministic"),
+            *("--checks", "not_a_server_error,response_schema_conformance"),
+            *("--max-examples", os.environ.get("TEST_API_EXAMPLES", "3"), *selection),
+            program=("env", "-C", tmp_path, sys.executable, "-m", "schemathesis.cli"),
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+
+    with serving(app) as url:
+        fuzz("--include-method", "GET")  # First, while nothing has been deleted.
+        fuzz("--exclude-method", "GET")
+    rules = [rule for rule in app.url_map.iter_rules() if rule.endpoint.startswith("api_")]
+    reads = {rule.endpoint for rule in rules if "GET" in rule.methods}
+    writes = {rule.endpoint for rule in rules} - reads
+    assert reads and reads <= succeeded
+    # Few generated bodies are valid, and one write can undo what another needs.
+    assert len(writes & succeeded) >= len(writes) / 3, sorted(writes - succeeded)
