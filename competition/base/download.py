@@ -1,10 +1,15 @@
 """Files to send to a client, and zips of any size that are written while they are sent."""
 
-import io
-from collections.abc import Iterable, Iterator
+import stat
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
-from zipfile import ZipFile, ZipInfo
+from datetime import UTC, datetime
+
+from stream_zip import ZIP_64, stream_zip
+
+_DATE = datetime(1980, 1, 1, tzinfo=UTC)
+_MODE = stat.S_IFREG | 0o644
 
 Member = tuple[str, Iterable[bytes]]
 """A file in a zip: its path and its chunks."""
@@ -23,32 +28,11 @@ def zipped(filename: str, members: Iterable[Member]) -> Download:
 
     The same members give the same bytes: each has mode 644 and the date 1980-01-01.
     """
-    return Download(filename, _stream_zip(members))
-
-
-def _stream_zip(members: Iterable[Member]) -> Iterator[bytes]:
-    buffer = _WriteBuffer()
-    with ZipFile(buffer, "w") as archive:
-        for name, chunks in members:
-            member = ZipInfo(name)
-            member.external_attr = 0o100644 << 16
-            with archive.open(member, "w", force_zip64=True) as file:
-                for chunk in chunks:
-                    file.write(chunk)
-                    yield buffer.drain()
-    yield buffer.drain()
-
-
-class _WriteBuffer(io.RawIOBase):
-    """Collects what zipfile writes. It cannot seek, so zipfile writes each size after its file."""
-
-    def __init__(self) -> None:
-        self._written: list[bytes] = []
-
-    def write(self, data: Any) -> int:
-        self._written.append(bytes(data))
-        return len(data)
-
-    def drain(self) -> bytes:
-        written, self._written = self._written, []
-        return b"".join(written)
+    files = ((name, _DATE, _MODE, ZIP_64, chunks) for name, chunks in members)
+    # Deflate at level 0 only frames the bytes. A stored member would be held in memory whole.
+    chunks = stream_zip(
+        files,
+        get_compressobj=lambda: zlib.compressobj(0, wbits=-zlib.MAX_WBITS),
+        extended_timestamps=False,
+    )
+    return Download(filename, chunks)
