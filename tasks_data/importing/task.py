@@ -111,7 +111,7 @@ def _write_models_and_data(
 
     Returns the measurements on the inputs as given and, except for token ids, at the other scale.
     """
-    from tasks_data.importing.rebuilding import rebuild
+    from tasks_data.importing.keras.rebuilding import rebuild
 
     inputs, labels = parts["train"][0], np.concatenate([labels for _, labels in parts.values()])
     given, rescaled, factor = [], [], other_factor(inputs)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tf_keras as keras
 
-from tasks_data.importing.rebuilding import rebuild
+from tasks_data.importing.keras.rebuilding import rebuild
 from tasks_data.importing.runs import Run
 from tasks_data.storage.layout import ModelFiles
 from tasks_data.tensorflow.model import load_model

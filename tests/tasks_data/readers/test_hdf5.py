@@ -9,7 +9,7 @@ import pytest
 
 from tasks_data.base.errors import InputError
 from tasks_data.check import check_task
-from tasks_data.importing.saved import read_saved
+from tasks_data.importing.keras.saved import read_saved
 from tasks_data.storage.layout import ModelFiles, open_tasks
 from tasks_data.storage.weights import read_weights
 from tests.support.tasks import OUTSIDE_FEATURES, point_outside, write_task

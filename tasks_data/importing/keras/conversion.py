@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tasks_data.base.errors import InputError
-from tasks_data.importing.heads import drop_head
-from tasks_data.importing.saved import SavedModel, tensor_names
+from tasks_data.importing.keras.heads import drop_head
+from tasks_data.importing.keras.saved import SavedModel, tensor_names
 from tasks_data.models.keras_names import ALLOWED_LAYERS
 from tasks_data.models.model_config import INPUT
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tasks_data.base.errors import InputError, as_input_error
-from tasks_data.importing.conversion import convert
-from tasks_data.importing.heads import has_single_logit, require_no_head, with_two_logits
+from tasks_data.importing.keras.conversion import convert
+from tasks_data.importing.keras.heads import has_single_logit, require_no_head, with_two_logits
+from tasks_data.importing.keras.saved import SavedModel, read_saved
 from tasks_data.importing.runs import Run
-from tasks_data.importing.saved import SavedModel, read_saved
 from tasks_data.models.model_config import Architecture
 from tasks_data.readers.documents import parse_json
 from tasks_data.storage.writing import ModelContent, Weights
