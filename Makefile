@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup setup-torch setup-cuda-tests demo test test-slow test-all test-compose test-faults test-gpu test-install lint pins
+.PHONY: setup setup-torch setup-cuda-tests demo test test-slow test-all test-compose test-faults test-gpu test-install test-lowest lint pins
 
 setup: .venv/installed
 
@@ -33,7 +33,8 @@ setup-cuda-tests: .venv/cuda-12/installed
 demo: setup
 	$(BIN)/pgdl demo
 
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+IN_PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
+PYTEST := $(BIN)/pytest $(IN_PARALLEL)
 
 test: setup
 	$(PYTEST) -m "not slow and not faults"
@@ -61,6 +62,14 @@ test-gpu:
 test-install: setup
 	export TEST_INSTALLED=$$(mktemp -d) && trap 'rm -rf "$$TEST_INSTALLED"' EXIT && \
 	PYTHON=$(PYTHON) .ci/install-wheel "$$TEST_INSTALLED" && $(BIN)/pytest tests/install
+
+# The quick tests on the lowest versions that pyproject.toml allows. Needs uv.
+test-lowest:
+	uv venv --quiet --clear --python 3.11 .venv/lowest
+	uv pip compile pyproject.toml --python-version 3.11 --extra torch --resolution lowest-direct \
+	    --quiet --output-file .venv/lowest/requirements.txt
+	uv pip install --quiet --python .venv/lowest --requirement .venv/lowest/requirements.txt --editable '.[dev]'
+	.venv/lowest/bin/pytest $(IN_PARALLEL) -m "not slow and not faults" -W default
 
 lint: setup
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from competition.tables.base import Table, utc_now
 class User(Table):
     """An account.
 
-    `password` (a hash), `active` and `fs_uniquifier` have the names that Flask-Security requires.
+    `password` is a hash. `fs_uniquifier` names the user in sessions, so changing it ends them.
     `is_confirmed` means that a mailed link or an administrator has verified the address.
     `is_invited` means that the user opened the secret sign-up link, which verifies no address.
     """
