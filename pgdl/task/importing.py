@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -30,7 +31,12 @@ _PATH = click.Path(path_type=Path)
     metavar="COLUMN",
     help="A hyperparameter; may be repeated.  [default: every other column that varies]",
 )
-def import_(table: Path, data: Path, out: Path, name: str | None, axes: tuple[str, ...]) -> None:
+@click.option(
+    "--factory",
+    metavar="FILE:FUNCTION",
+    help="Builds a PyTorch model from the columns that it names as parameters.",
+)
+def import_(table: Path, data: Path, out: Path, name: str | None, **options: Any) -> None:
     """Make a task of your own trained Keras models.
 
     TABLE is a CSV with the columns model (an .h5 or .keras file), train_acc, test_acc, and the
@@ -60,7 +66,7 @@ def import_(table: Path, data: Path, out: Path, name: str | None, axes: tuple[st
             shown.close()
 
     with ExitStack() as shown:
-        import_task(table, out, name=name, train=train, test=test, axes=axes, on_model=show)
+        import_task(table, out, name=name, train=train, test=test, on_model=show, **options)
     click.echo(printable(f"{name} is complete in {out}."))
     reference = read_references(task_folders(out, name)[1])[name]
     print_fitness(task_fitness(reference, len(test[1]) if test else None))

@@ -12,6 +12,10 @@ from tasks_data.training.sources.arrays import Pair
 _MAX_ACTIVATIONS = 2**24
 
 
+class DivergedError(InputError):
+    """A model's weights or outputs are not finite. Such a run can be skipped."""
+
+
 class Measurements(NamedTuple):
     """How a model performs on the data.
 
@@ -34,7 +38,7 @@ def measure(model: Any, parts: Mapping[str, Pair], factor: float = 1) -> Measure
         metrics = {}
         for part, (_, labels) in parts.items():
             if factor == 1 and not np.isfinite(logits[part]).all():
-                raise InputError("its outputs are not finite, as after a training that diverged")
+                raise DivergedError("its outputs are not finite, as after a training that diverged")
             own = logits[part][np.arange(len(labels)), labels]
             metrics[f"{part}_acc"] = float(np.mean(logits[part].argmax(axis=1) == labels))
             metrics[f"{part}_loss"] = float(np.mean(np.logaddexp.reduce(logits[part], 1) - own))

@@ -35,6 +35,7 @@ class Run(NamedTuple):
     initial_model: Any
     point: dict[str, Any]
     metrics: dict[str, float]
+    row: Mapping[str, Any] = {}
 
     @property
     def label(self) -> str:
@@ -91,7 +92,8 @@ def _parse_run(location: str, row: Mapping[str, Any], axes: Iterable[str], table
     for name, columns in _LOSSES.items():
         if losses := [loss for c in columns if (loss := _parse_loss(row.get(c))) is not None]:
             metrics[name] = losses[0]
-    return Run(location, model("model"), model(_INITIAL), point, metrics)
+    cells = {column: _parse_hyperparameter(cell) for column, cell in row.items()}
+    return Run(location, model("model"), model(_INITIAL), point, metrics, cells)
 
 
 def _is_empty(cell: Any) -> bool:

@@ -1,0 +1,35 @@
+"""Validates, shuffles and describes the arrays that imported models were trained and tested on."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tasks_data.base.errors import InputError, as_input_error
+from tasks_data.training.sources.arrays import Pair, checked_pair
+
+_SHUFFLE_SEED = 2020
+
+
+def shuffled_order(count: int) -> np.ndarray:
+    """The order in which a set is stored. Many measures read only the first batches."""
+    return np.random.default_rng(_SHUFFLE_SEED).permutation(count)
+
+
+def shuffled_examples(part: str, examples: Any) -> Pair:
+    """Validates and shuffles (inputs, labels). `part` is train or test."""
+    with as_input_error(f"The {part} set must be a pair of inputs and labels"):
+        inputs, labels = map(np.asarray, examples)
+    inputs, labels = checked_pair(inputs, labels, f"The {part} set")
+    if labels.dtype.kind not in "biu" or labels.min() < 0:
+        raise InputError(f"The {part} set's labels must be the numbers of the logits, from 0.")
+    order = shuffled_order(len(labels))
+    return inputs[order], labels[order].astype(np.int64)
+
+
+def example_lines(parts: Mapping[str, Pair]) -> Iterator[str]:
+    for part, (inputs, _) in parts.items():
+        yield (
+            f"The {part} set has {len(inputs):,} inputs of the shape {inputs.shape[1:]}, "
+            f"which range from {float(inputs.min()):g} to {float(inputs.max()):g}."
+        )
