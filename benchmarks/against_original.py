@@ -74,7 +74,7 @@ class Timer:
         launcher, runs = self.launchers.make(self.launchers.choose(), framework), []
         with (
             open_tasks(folder) as (task,),
-            decoded(task.train_shards) as dataset,
+            decoded(task) as dataset,
             Supervisor(launcher, code, dataset, Limits(), runtime) as supervisor,
         ):
             for model in task.models.values():
@@ -148,7 +148,7 @@ def trivial(timer: Timer, task: Path) -> None:
 @click.pass_obj
 def one_pass(timer: Timer, task: Path) -> None:
     """One pass over the training set, and the memory that it takes."""
-    with open_tasks(task) as (files,), decoded(files.train_shards) as dataset:
+    with open_tasks(task) as (files,), decoded(files) as dataset:
         click.echo(f"the set is {(dataset / INPUTS_FILE).stat().st_size / MB:.0f} MB")
     for framework, theirs, ours in timer.each_framework("one_pass.py", task):
         _row(f"one pass, {framework.label}", theirs.value, ours.value)

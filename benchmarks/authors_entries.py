@@ -52,7 +52,7 @@ def reseeded(entry: SubmissionFiles) -> SubmissionFiles:
 def run_interleaved(submissions: list[SubmissionFiles], task: Task) -> list[list[Outcome]]:
     """For each submission, its outcome on each model."""
     outcomes: list[list[Outcome]] = [[] for _ in submissions]
-    with decoded(task.train_shards) as dataset, ExitStack() as stack:
+    with decoded(task) as dataset, ExitStack() as stack:
         slots = [
             stack.enter_context(Supervisor(PlainLauncher(), one, dataset, Limits(), Runtime()))
             for one in submissions

@@ -96,7 +96,7 @@ def print_errors(names: list[str], task: Task) -> None:
     if task.reference is None:
         raise click.ClickException(f"{task.name} has no reference data.")
     reference = {task.name: read_reference(task.reference)}
-    with decoded(task.train_shards) as data:
+    with decoded(task) as data:
         values, seconds = compute_values(names, task, data)
     figures = {n: analyse_submission(reference, {task.name: values[n]}) for n in names}
     click.echo(f"| Measure | {task.name} | Chance level | Kendall's τ | CPU seconds a model |")
@@ -126,7 +126,7 @@ def main(path: Path, measures: tuple[str, ...], errors: bool) -> None:
     seconds: dict[str, list[float]] = defaultdict(list)
     with open_tasks(path) as tasks:
         for task in tasks:
-            with decoded(task.train_shards) as data:
+            with decoded(task) as data:
                 values, _ = compute_values(names, task, data)
                 for name, model, outcome in timed_runs(names, task, data):
                     if outcome.value != values[name][model]:

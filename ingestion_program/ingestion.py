@@ -84,7 +84,7 @@ def _run_within(
     values: Values = {}
     limits = Limits(memory_mb=psutil.virtual_memory().total // MB)  # all of it, as in 2020
     with (
-        decoded(task.train_shards) as dataset,
+        decoded(task) as dataset,
         Supervisor(launcher, submission, dataset, limits, runtime) as supervisor,
     ):
         for model, files in task.models.items():

@@ -55,7 +55,7 @@ class LoadedTask:
         self.name, self.framework = task.name, framework
         self.reference = reference = read_reference(task.reference) if task.reference else None
         self.gaps = dict(zip(reference.models, reference.gaps, strict=True)) if reference else {}
-        with decoded(task.train_shards) as folder:  # Mapped files outlive their names.
+        with decoded(task) as folder:  # Mapped files outlive their names.
             self.dataset = load.dataset(folder)
         self.models = Models(task.models, load.model, cleanup.pop_all())
 

@@ -47,6 +47,12 @@ def _fail_forbidden_skip(report):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_data_folder(tmp_path_factory):
+    """An import records the code that it trusts there."""
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data-home"))
+
+
 @pytest.fixture(scope="session")
 def shared(pytestconfig):
     """The folder beside the checkout with data of the 2020 competition."""

@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path
 
 from ingestion_program.contract.submission import SubmissionFiles
-from tasks_data.storage.decoded import INPUTS_FILE, LABELS_FILE
+from tasks_data.storage.input_kind import DATASET_FILE
 from tasks_data.storage.layout import ModelFiles
 
 _PACKAGES = ("ingestion_program", "starting_kit", "tasks_data")
@@ -42,14 +42,18 @@ class SlotFolder:
         submission.write_to(self.submission)
         self.model.mkdir()
         self.dataset.mkdir()
-        for name in (INPUTS_FILE, LABELS_FILE):
-            _link_or_copy(dataset / name, self.dataset / name)
+        for path in dataset.iterdir():
+            if path.suffix == ".npy" or path.name == DATASET_FILE:
+                _link_or_copy(path, self.dataset / path.name)
         _make_world_readable(self.root)
 
     def set_model(self, model: ModelFiles) -> None:
         """Replaces the model. These are copies, so that no inode or date identifies them."""
         for path in self.model.iterdir():
-            path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
         model.copy_to(self.model)
         _make_world_readable(self.model)
 

@@ -69,7 +69,7 @@ def run_task(
                 if outcome.verdict is not Verdict.OK:
                     stop.set()
 
-    with decoded(task.train_shards) as dataset:
+    with decoded(task) as dataset:
         distribute(list(task.models), launchers, work)
     result.outcomes = {m: result.outcomes[m] for m in task.models if m in result.outcomes}
     return result

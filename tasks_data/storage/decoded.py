@@ -10,13 +10,20 @@ from typing import IO
 import numpy as np
 
 from tasks_data.base.errors import TaskError
+from tasks_data.storage.input_kind import InputKind, write_input_kind
+from tasks_data.storage.layout import Task
 
 INPUTS_FILE = "inputs.npy"
 LABELS_FILE = "labels.npy"
 
 
-def decode(shards: Sequence[Path], folder: Path) -> None:
-    """Streams the shards into `folder`, holding one example at a time."""
+def decode(shards: Sequence[Path], folder: Path, kind: InputKind = InputKind.CHANNELS_LAST) -> None:
+    """Streams the shards into `folder`, holding one example at a time. A sandbox gets all of it."""
+    write_input_kind(folder, kind)
+    _decode_arrays(shards, folder)
+
+
+def _decode_arrays(shards: Sequence[Path], folder: Path) -> None:
     # Imported late: sandboxes use this module only to map, and lack the shards' libraries.
     from tasks_data.storage.shards import read_examples
 
@@ -46,10 +53,10 @@ def write_decoded(
 
 
 @contextmanager
-def decoded(shards: Sequence[Path]) -> Iterator[Path]:
-    """Decodes the shards into a temporary folder, and yields it."""
+def decoded(task: Task) -> Iterator[Path]:
+    """Decodes the task's training set into a temporary folder, and yields it."""
     with TemporaryDirectory(prefix="pgdl-") as folder:
-        decode(shards, Path(folder))
+        decode(task.train_shards, Path(folder), task.input_kind())
         yield Path(folder)
 
 

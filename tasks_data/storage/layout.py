@@ -13,35 +13,50 @@ from pathlib import Path
 
 from tasks_data.base.errors import TaskError, listing
 from tasks_data.readers.archives import is_clutter, open_folder
+from tasks_data.storage.code import read_code, write_code
+from tasks_data.storage.input_kind import DATASET_FILE, InputKind, read_input_kind
 
 REFERENCE_FILE = "model_configs.json"
 DATASET_FOLDER = "dataset_1"
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "weights.hdf5"
 INITIAL_WEIGHTS_FILE = "weights_init.hdf5"
+TENSORS_FILE = "weights.safetensors"
+INITIAL_TENSORS_FILE = "weights_init.safetensors"
+CODE_FOLDER = "code"
 _MAX_DEPTH = 4
 
 
 @dataclass(frozen=True)
 class ModelFiles:
-    """The paths of one model's files."""
+    """The paths of one model's files. `code` is a folder, which only a PyTorch model may have."""
 
     config: Path
     weights: Path
     initial_weights: Path | None
+    code: Path | None = None
 
     @classmethod
     def in_folder(cls, folder: Path) -> "ModelFiles":
-        initial = folder / INITIAL_WEIGHTS_FILE
-        return cls(
-            folder / CONFIG_FILE, folder / WEIGHTS_FILE, initial if initial.exists() else None
-        )
+        config = folder / CONFIG_FILE
+        if (folder / TENSORS_FILE).exists() and not (folder / WEIGHTS_FILE).exists():
+            initial, code = folder / INITIAL_TENSORS_FILE, folder / CODE_FOLDER
+            return cls(config, folder / TENSORS_FILE, _if_exists(initial), _if_exists(code))
+        return cls(config, folder / WEIGHTS_FILE, _if_exists(folder / INITIAL_WEIGHTS_FILE))
+
+    @property
+    def is_torch(self) -> bool:
+        """Whether the weights are safetensors, as those of a model with a factory are."""
+        return self.weights.name == TENSORS_FILE
 
     def copy_to(self, folder: Path) -> None:
+        weights, initial_weights = weights_names(self.is_torch)
         shutil.copyfile(self.config, folder / CONFIG_FILE)
-        shutil.copyfile(self.weights, folder / WEIGHTS_FILE)
+        shutil.copyfile(self.weights, folder / weights)
         if self.initial_weights:
-            shutil.copyfile(self.initial_weights, folder / INITIAL_WEIGHTS_FILE)
+            shutil.copyfile(self.initial_weights, folder / initial_weights)
+        if self.code:
+            write_code(folder / CODE_FOLDER, read_code(self.code))
 
 
 @dataclass(frozen=True)
@@ -53,6 +68,22 @@ class Task:
     train_shards: tuple[Path, ...]
     test_shards: tuple[Path, ...]
     reference: Path | None
+    dataset_config: Path | None = None
+
+    @property
+    def is_torch(self) -> bool:
+        """Whether factories build its models, so that only PyTorch entries can run on it."""
+        return any(files.is_torch for files in self.models.values())
+
+    def input_kind(self) -> InputKind:
+        return read_input_kind(self.dataset_config)
+
+
+def weights_names(is_torch: bool) -> tuple[str, str]:
+    """The file names of a model's trained and initial weights."""
+    if is_torch:
+        return TENSORS_FILE, INITIAL_TENSORS_FILE
+    return WEIGHTS_FILE, INITIAL_WEIGHTS_FILE
 
 
 @contextmanager
@@ -122,7 +153,12 @@ def _read_task(folder: Path) -> Task:
         train_shards=_shards(folder / DATASET_FOLDER / "train"),
         test_shards=_shards(folder / DATASET_FOLDER / "test"),
         reference=next(filter(Path.is_file, references), None),
+        dataset_config=_if_exists(folder / DATASET_FOLDER / DATASET_FILE),
     )
+
+
+def _if_exists(path: Path) -> Path | None:
+    return path if path.exists() else None
 
 
 def _shards(folder: Path) -> tuple[Path, ...]:

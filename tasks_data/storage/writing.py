@@ -10,13 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tasks_data.base.errors import InputError
+from tasks_data.storage.code import Code, write_code
 from tasks_data.storage.layout import (
+    CODE_FOLDER,
     CONFIG_FILE,
     DATASET_FOLDER,
+    INITIAL_TENSORS_FILE,
     INITIAL_WEIGHTS_FILE,
+    TENSORS_FILE,
     WEIGHTS_FILE,
 )
 from tasks_data.storage.shards import write_shard
+from tasks_data.storage.tensors import State, write_tensors
 from tasks_data.storage.weights import write_weights
 
 Weights = Sequence[Sequence[np.ndarray]]
@@ -36,6 +41,23 @@ class ModelContent(NamedTuple):
         write_weights(folder / WEIGHTS_FILE, self.weights)
         if self.initial_weights is not None:
             write_weights(folder / INITIAL_WEIGHTS_FILE, self.initial_weights)
+
+
+class TorchModelContent(NamedTuple):
+    """The content of the files of a model with a factory. `config` is a dumped `FactoryConfig`."""
+
+    config: dict[str, Any]
+    weights: State
+    initial_weights: State | None = None
+    code: Code | None = None
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / CONFIG_FILE).write_text(json.dumps(self.config, indent=1))
+        write_tensors(folder / TENSORS_FILE, self.weights)
+        if self.initial_weights is not None:
+            write_tensors(folder / INITIAL_TENSORS_FILE, self.initial_weights)
+        write_code(folder / CODE_FOLDER, self.code or {})
 
 
 def checked_name(name: str) -> str:

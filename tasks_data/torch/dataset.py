@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from tasks_data.storage.decoded import map_decoded
+from tasks_data.storage.input_kind import DATASET_FILE, InputKind, read_input_kind
 from tasks_data.torch.layouts import input_layout
 
 Pair = tuple[Tensor, Tensor]
@@ -52,13 +53,16 @@ class TrainingSet(BatchedDataset):
     """A task's examples, in the order of its files. Changing an item does not change the set.
 
     Images are (C, H, W), and volumes channels-first too. Token ids are int64.
+    In a task whose inputs are `as_given`, the axes stay as stored, and a batch is contiguous.
     `inputs` and `labels` are the mapped arrays, read-only, in the task's own layout and types.
     """
 
     def __init__(self, folder: Path, device: str | torch.device = "cpu") -> None:
         self.inputs, self.labels = (_read_only(array) for array in map_decoded(folder))
         self.device = torch.device(device)
-        self._layout = input_layout(self.inputs.ndim - 1)
+        is_as_given = read_input_kind(folder / DATASET_FILE) is InputKind.AS_GIVEN
+        rank = self.inputs.ndim
+        self._layout = tuple(range(rank)) if is_as_given else input_layout(rank - 1)
         self._dtype = np.int64 if self.inputs.dtype.kind in "iu" else self.inputs.dtype
 
     def __len__(self) -> int:

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from tasks_data.base.errors import TaskError
+from tasks_data.models.factory_config import FactoryConfig, read_config
 from tasks_data.models.layer_specs.specs import LayerSpec, layer_specs
-from tasks_data.models.model_config import Architecture, read_architecture
+from tasks_data.models.model_config import Architecture
 from tasks_data.storage.layout import INITIAL_WEIGHTS_FILE, WEIGHTS_FILE, ModelFiles
 from tasks_data.storage.weights import read_weights
+from tasks_data.torch.factory_model import load_factory_model
 from tasks_data.torch.layers import BuiltLayer, build_layer
 from tasks_data.torch.layouts import input_layout
 from tasks_data.torch.network import GraphNetwork, Network, SequentialNetwork
@@ -26,9 +28,21 @@ def build_model(architecture: Architecture) -> Network:
     return _build(architecture, "cpu")
 
 
-def load_model(files: ModelFiles, device: str | torch.device = "cpu") -> Network:
-    """The trained model, in eval mode. It has `initial_state` only where the task provides it."""
-    model = _build(read_architecture(files.config), "meta")
+def load_model(files: ModelFiles, device: str | torch.device = "cpu") -> nn.Module:
+    """The trained model, in eval mode. It has `initial_state` only where the task provides it.
+
+    This runs the model's code, if it has any. Outside a sandbox, ask `trust.is_trusted` first.
+    """
+    config = read_config(files.config)
+    if isinstance(config, FactoryConfig):
+        return load_factory_model(config, files, device)
+    return _load_network(config, files, device)
+
+
+def _load_network(
+    architecture: Architecture, files: ModelFiles, device: str | torch.device
+) -> Network:
+    model = _build(architecture, "meta")
     model.load_state_dict(_read_state(model, files.weights, WEIGHTS_FILE, device), assign=True)
     model.keep_gradients_contiguous()
     if files.initial_weights:

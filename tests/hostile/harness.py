@@ -78,6 +78,6 @@ def open_harness(kind, framework, root):
         submission = SubmissionFiles(
             files | {"targets.json": json.dumps(targets, default=str).encode()}
         )
-        dataset = stack.enter_context(decoded(task.train_shards))
+        dataset = stack.enter_context(decoded(task))
         supervisor = Supervisor(launcher, submission, dataset, LIMITS, Runtime())
         yield Harness(stack.enter_context(supervisor), task)

@@ -116,7 +116,7 @@ def test_token_ids_stay_integers_and_must_suit_the_config(tmp_path):
     for number in range(1, 8):
         config = model_config("text", Hyperparameters(), [4], 2, ids.max() + (number > 1))
         (folder / f"model_{number}" / "config.json").write_text(json.dumps(config, default=int))
-    with open_tasks(folder) as (task,), decoded(task.train_shards) as data:
+    with open_tasks(folder) as (task,), decoded(task) as data:
         inputs, _ = map_decoded(data)
         assert (inputs.dtype, inputs.tolist()) == (np.int32, ids.tolist())
         assert [problem.text for problem in check_task(task)] == [

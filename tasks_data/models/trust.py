@@ -1,0 +1,43 @@
+"""Decides whether a task's code may run outside a sandbox on the user's own machine."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from tasks_data.base.errors import InputError
+from tasks_data.models.code_import import code_digest
+from tasks_data.models.factory_config import FactoryConfig, read_config
+from tasks_data.storage.code import read_code
+from tasks_data.storage.layout import ModelFiles
+
+
+def record_trust(files: ModelFiles) -> None:
+    """Notes that this user made the model. Does nothing for one that has no code."""
+    if record := _record(files):
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.touch()
+
+
+def is_trusted(models: Iterable[ModelFiles]) -> bool:
+    """Whether each of the models has no code, or has been recorded."""
+    return all(record is None or record.exists() for record in map(_record, models))
+
+
+def _record(files: ModelFiles) -> Path | None:
+    """The file that marks the model as trusted, or None if it has no code that could run.
+
+    Its name covers the function and the arguments too, since with others trusted code may do harm.
+    """
+    if files.code is None:
+        return None
+    try:
+        config, code = read_config(files.config), read_code(files.code)
+    except InputError:  # Loading stops at the same error, before any code runs.
+        return None
+    if not isinstance(config, FactoryConfig) or config.code_file is None:
+        return None
+    call = json.dumps([code_digest(code), config.factory, config.arguments], sort_keys=True)
+    return user_data_path("pgdl") / "trusted-code" / hashlib.sha256(call.encode()).hexdigest()
