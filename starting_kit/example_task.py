@@ -19,25 +19,28 @@ from tasks_data.training.recipe import RECIPES, Recipe, read_recipe
 
 def example_task() -> Path:
     """Returns the task's folder. One process trains it, and any others wait."""
-    version = hashlib.sha256(_recipe().model_dump_json().encode()).hexdigest()[:12]
-    folder = user_cache_path("pgdl") / f"example-{version}"
+    folder, framework = _choose_folder()
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not (folder / "complete").exists():
-            _require_tensorflow()
             # In a program of its own, because each trainer would run the caller's script again.
-            if subprocess.call([sys.executable, "-P", "-m", __name__, folder]):
+            if subprocess.call([sys.executable, "-P", "-m", __name__, folder, framework]):
                 raise InputError(f"The example task could not be trained into {folder}.")
             (folder / "complete").touch()
     return folder
 
 
-def _require_tensorflow() -> None:
-    if Framework.TENSORFLOW not in installed_frameworks():
-        raise InputError(
-            "The example task is trained with TensorFlow, which is not installed. Name a task, "
-            f"such as a zip from a site's Data tab, or run: {Framework.TENSORFLOW.install_command}"
-        )
+def _choose_folder() -> tuple[Path, Framework]:
+    """Each framework trains into a folder of its own, and either can read the other's task."""
+    version = hashlib.sha256(_recipe().model_dump_json(exclude_defaults=True).encode()).hexdigest()
+    for framework in Framework:
+        folder = user_cache_path("pgdl") / f"example-{version[:12]}-{framework}"
+        if framework in installed_frameworks() or (folder / "complete").exists():
+            return folder, framework
+    raise InputError(
+        "The example task is trained with PyTorch or TensorFlow, and neither is installed. Name a "
+        f"task, such as a zip from a site's Data tab, or run: {Framework.TORCH.install_command}"
+    )
 
 
 def _recipe() -> Recipe:
@@ -45,8 +48,8 @@ def _recipe() -> Recipe:
 
 
 @exit_on_bad_input()
-def _train(folder: Path) -> None:
-    recipe = _recipe()
+def _train(folder: Path, framework: Framework) -> None:
+    recipe = _recipe().model_copy(update={"framework": framework})
     with suppress(KeyboardInterrupt), progress_bar() as bar:
         row = bar.add_task(f"Training {recipe.name}, once", total=len(recipe.grid()))
         for _ in build_tasks([recipe], folder, usable_cores()):
@@ -56,4 +59,4 @@ def _train(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    _train(Path(sys.argv[1]))
+    _train(Path(sys.argv[1]), Framework(sys.argv[2]))

@@ -9,6 +9,7 @@ from scoring_program.fitness import chance_warnings, task_fitness
 from tasks_data.base.errors import InputError, listing, printable
 from tasks_data.reference import read_reference
 from tasks_data.storage.layout import REFERENCE_FILE
+from tasks_data.training.factory_families import FACTORY_FAMILIES
 from tasks_data.training.selection import ModelSelection
 from tasks_data.training.settings import OWN_DATASETS
 from tasks_data.training.task_build import Metrics, TaskBuild
@@ -21,8 +22,10 @@ def print_build_overview(task_build: TaskBuild, selection: ModelSelection) -> No
     click.echo(f"{recipe.name}: {len(task_build.numbers)} {recipe.family} models, over {axes}.")
     click.echo(
         f"Data: {len(split.train.labels):,} training and {len(split.test.labels):,} test examples "
-        f"of the shape {split.train.inputs.shape[1:]}, in {split.classes} classes."
+        f"of the shape {split.input_shape}, in {split.classes} classes."
     )
+    readers = "PyTorch" if recipe.family in FACTORY_FAMILIES else "both frameworks'"
+    click.echo(f"Trained with {task_build.framework.label}, for {readers} submissions.")
     _print_secrecy(task_build)
     chance = grid_chance([len(values) for values in recipe.axes.values()])
     click.echo(

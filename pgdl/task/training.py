@@ -30,10 +30,12 @@ def train(
         click.echo(printable(f"The split's secret is kept in {task_build.secret_file}."))
     if not selection.numbers:
         return
+    task_build.require_framework()
     try:
         try:
             with ExitStack() as held:
-                _train(task_build, selection, jobs, [] if jobs else _hold_gpus(gpus, held))
+                usable = [] if jobs else _hold_gpus(gpus, task_build.framework, held)
+                _train(task_build, selection, jobs, usable)
         except GpuUnusableError as error:
             if gpus is not None:
                 raise
@@ -43,13 +45,13 @@ def train(
         sys.exit("Stopped. Finished models are kept, and the same command goes on from them.")
 
 
-def _hold_gpus(names: str | None, held: ExitStack) -> list[str]:
+def _hold_gpus(names: str | None, framework: Framework, held: ExitStack) -> list[str]:
     """Locks the GPUs against this machine's workers, and returns the UUIDs of the usable ones."""
     try:
         gpus = held.enter_context(hold_gpus(wanted_gpus(names)))
     except InputError as error:
         raise GpuUnusableError(str(error)) from error
-    problems = {gpu: gpu_problem(gpu, Framework.TENSORFLOW) for gpu in gpus}
+    problems = {gpu: gpu_problem(gpu, framework) for gpu in gpus}
     reasons = [f"{gpu.label}: {problem}" for gpu, problem in problems.items() if problem]
     if reasons and (names is not None or len(reasons) == len(gpus)):
         raise GpuUnusableError(" ".join(reasons))

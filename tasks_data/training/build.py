@@ -1,6 +1,7 @@
 """Trains recipes into the 2020 layout, on several processes, resuming where a run stopped."""
 
 from collections.abc import Generator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,11 @@ class Trained(NamedTuple):
 def build_tasks(recipes: Sequence[Recipe], out: Path, jobs: int) -> Generator[Trained, None, None]:
     """Trains the recipes into `out`. Yields for each model in order, also if already trained."""
     task_builds = [TaskBuild(recipe, out) for recipe in recipes]
+    for _, group in groupby(task_builds, key=lambda task_build: task_build.framework):
+        yield from _build(list(group), jobs)
+
+
+def _build(task_builds: Sequence[TaskBuild], jobs: int) -> Generator[Trained, None, None]:
     with Trainers(jobs) as trainers:
         training = {}
         for task_build in task_builds:

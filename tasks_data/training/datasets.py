@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from tasks_data.training.sources import Source, arrays, public, texts
 
 TEST_SHARE = 0.2
 """Of a dataset with no test set of its own, where the recipe gives no size."""
+
+Kind = Literal["images", "token ids", "graphs", "numbers"]
 
 
 class Examples(NamedTuple):
@@ -36,6 +38,22 @@ class Split:
     vocabulary: int | None = None
     tokens: tuple[str, ...] = ()
     unused: int = 0
+
+    @property
+    def kind(self) -> Kind:
+        if self.train.inputs.dtype == object:
+            return "graphs"
+        if self.vocabulary is not None:
+            return "token ids"
+        return "images" if self.train.inputs.ndim == 4 else "numbers"
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return self.train.inputs.shape[1:]
+
+    def arrays(self) -> list[np.ndarray]:
+        """Arrays of numbers that hold all of the examples."""
+        return [*self.train, *self.test]
 
 
 def load_split(data: Data, secret: int | None = None) -> Split:

@@ -4,14 +4,17 @@ import math
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ValidationError, field_validator, model_validator
 from yaml import SafeLoader
 
 from tasks_data.base.errors import InputError, listing
 from tasks_data.readers.documents import beside, read_yaml
+from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.writing import checked_name
+from tasks_data.training.factory_families import FACTORY_FAMILIES
+from tasks_data.training.families import FAMILIES
 from tasks_data.training.settings import Data, Hyperparameters, Section, Seed, Stop
 
 RECIPES = Path(__file__).parent.with_name("recipes")
@@ -20,15 +23,19 @@ MAX_MODELS = 1024
 
 
 class Recipe(Section):
-    """A validated recipe. `seed` draws the initial weights, batches, dropout and augmentation."""
+    """A validated recipe. `seed` draws the initial weights, batches, dropout and augmentation.
+
+    If `framework` is not given, the build chooses one.
+    """
 
     name: Annotated[str, AfterValidator(checked_name)]
     data: Data
-    family: Literal["mlp", "vgg", "nin", "fully_convolutional", "resnet", "text"]
+    family: str
     fixed: Hyperparameters = Hyperparameters()
     axes: dict[str, list[Any]]
     stop: Stop
     seed: Seed = 0
+    framework: Framework | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -37,6 +44,24 @@ class Recipe(Section):
             for name in sorted(document.keys() & Hyperparameters.model_fields.keys()):
                 raise ValueError(f"{name}: put it under fixed, or under axes to vary it")
         return document
+
+    @field_validator("family")
+    @classmethod
+    def _require_known_family(cls, family: str) -> str:
+        if family not in (known := [*FAMILIES, *FACTORY_FAMILIES]):
+            raise ValueError(f"unknown family; there are {', '.join(known)}")
+        return family
+
+    @field_validator("framework", mode="before")
+    @classmethod
+    def _normalize_framework_name(cls, name: Any) -> Any:
+        return name.lower().replace("pytorch", "torch") if isinstance(name, str) else name
+
+    @model_validator(mode="after")
+    def _check_framework(self) -> Self:
+        if self.family in FACTORY_FAMILIES and self.framework is Framework.TENSORFLOW:
+            raise ValueError(f"framework: the family {self.family} trains only with torch")
+        return self
 
     @field_validator("axes")
     @classmethod

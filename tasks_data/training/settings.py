@@ -82,6 +82,8 @@ class Hyperparameters(Section):
     dense_layers: int | None = Field(None, ge=0, le=100)
     dense_width: _Size = 128
     stages: int = Field(4, ge=1, le=10)
+    heads: _Size = 4
+    patch_size: _Size = 4
 
     optimizer: Literal["adam", "sgd", "rmsprop"] = "adam"
     momentum: float = Field(0.9, ge=0, lt=1)

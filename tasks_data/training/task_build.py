@@ -2,13 +2,14 @@
 
 These files are beside the reference file, which no submission can read:
 
-recipe.json             the recipe, with `secret` resolved to true or false
+recipe.json             the recipe, with `secret` resolved to true or false, and its framework
 data.json               the classes in the order of their labels, and a text's tokens by id
 secret.txt              for a secret split
 metrics/model_N.json    written after the model's files, so it marks the model as complete
 """
 
 import hashlib
+import importlib
 import json
 import math
 from collections.abc import Callable
@@ -21,12 +22,14 @@ from pydantic import BaseModel
 
 from tasks_data.base.errors import InputError, TaskError, listing
 from tasks_data.readers.documents import parse_json, read_bytes
+from tasks_data.runtime.frameworks import Framework, installed_frameworks
 from tasks_data.storage.layout import REFERENCE_FILE, ModelFiles
 from tasks_data.storage.writing import reference_text, task_folders, write_examples, write_text
 from tasks_data.training.datasets import Split, load_split
+from tasks_data.training.factory_families import FACTORY_FAMILIES
 from tasks_data.training.recipe import Recipe
 from tasks_data.training.secret import find_secret, read_secret, write_secret
-from tasks_data.training.validation import require_trainable
+from tasks_data.training.validation import require_set_once, require_trainable
 
 
 class Metrics(BaseModel):
@@ -44,6 +47,7 @@ class Metrics(BaseModel):
     attempt: int = 0
     max_epochs: int | None = None
     fingerprint: str | None = None
+    framework: Framework = Framework.TENSORFLOW
 
 
 class TaskBuild:
@@ -58,6 +62,10 @@ class TaskBuild:
         self.secret_file = self.answers / "secret.txt"
         self._recipe_file = self.answers / "recipe.json"
         stored = self._stored_recipe()
+        if not self._has_models():  # Changing the recipe would lose a begun build's models.
+            require_set_once(recipe)
+        self.framework = self._resolve_framework(recipe, stored)
+        recipe = recipe.model_copy(update={"framework": self.framework})
         self.recipe = recipe = self._resolve_secret_setting(recipe, stored)
         self._require_same_recipe(stored)
         if secret_file and not recipe.data.secret:
@@ -84,6 +92,15 @@ class TaskBuild:
                 write_secret(self.secret_file, self._secret)
             write_text(self._recipe_file, self.recipe.model_dump_json())
 
+    def require_framework(self) -> None:
+        """Raises InputError if the framework that trains this build is not installed."""
+        if self.framework not in installed_frameworks():
+            verb = "was begun" if self._has_models() else "trains"
+            raise InputError(
+                f"{self.recipe.name} {verb} with {self.framework.label}, which is not installed. "
+                f"Run: {self.framework.install_command}"
+            )
+
     def metrics(self, number: int) -> Metrics | None:
         """The model's stored metrics, or None until it is complete."""
         path, files = self._metrics_file(number), ModelFiles.in_folder(self._model_folder(number))
@@ -94,6 +111,11 @@ class TaskBuild:
     def trained(self) -> dict[int, Metrics]:
         """The complete models' metrics. Raises TaskError if one has another fingerprint."""
         found = {number: metrics for number in self.numbers if (metrics := self.metrics(number))}
+        if foreign := [f"model_{n}" for n, m in found.items() if m.framework != self.framework]:
+            raise TaskError(
+                f"{self.folder} is trained with {self.framework.label}, and holds models from "
+                f"another framework: {listing(foreign)}. Delete their folders to train them again."
+            )
         accepted = (self._fingerprint, None)
         if mismatched := [f"model_{n}" for n, m in found.items() if m.fingerprint not in accepted]:
             raise TaskError(
@@ -118,8 +140,7 @@ class TaskBuild:
         With `again` it starts from new weights, and the old model stays until the new one is
         trained.
         """
-        from tasks_data.training.tensorflow.fit import fit_model
-
+        fit_model = importlib.import_module(f"tasks_data.training.{self.framework}.fit").fit_model
         with self._lock(f"model_{number}"):
             earlier = self.metrics(number)
             if earlier and not again:
@@ -131,7 +152,11 @@ class TaskBuild:
             content, found = fit_model(self.recipe, number, self.split, salt, on_epoch, max_epochs)
             finite = {key: value if math.isfinite(value) else None for key, value in found.items()}
             metrics = Metrics(
-                **finite, attempt=attempt, max_epochs=max_epochs, fingerprint=self._fingerprint
+                **finite,
+                attempt=attempt,
+                max_epochs=max_epochs,
+                fingerprint=self._fingerprint,
+                framework=self.framework,
             )
             with self._lock("task"):
                 (self.answers / REFERENCE_FILE).unlink(missing_ok=True)
@@ -146,11 +171,10 @@ class TaskBuild:
             trained, split = self.trained(), self.split
             if len(trained) < len(self.numbers):
                 return None
-            write_examples(self.folder, "train", *split.train)
-            write_examples(self.folder, "test", *split.test)
+            self._write_data(split)
             names = {"classes": split.class_names, "tokens": split.tokens}
             write_text(self.answers / "data.json", json.dumps(names, ensure_ascii=False, indent=1))
-            origin = {"attempt", "max_epochs", "fingerprint"}
+            origin = {"attempt", "max_epochs", "fingerprint", "framework"}
             metrics = [m.model_dump(exclude=origin) for m in trained.values()]
             text = reference_text(self.recipe.points(), metrics, self.recipe.data.secret)
             # An existing file is current, since training deletes it. If it were rewritten with
@@ -158,6 +182,10 @@ class TaskBuild:
             if not (self.answers / REFERENCE_FILE).exists():
                 write_text(self.answers / REFERENCE_FILE, text)
         return self.folder
+
+    def _write_data(self, split: Split) -> None:
+        write_examples(self.folder, "train", *split.train)
+        write_examples(self.folder, "test", *split.test)
 
     def _model_folder(self, number: int) -> Path:
         return self.folder / f"model_{number}"
@@ -172,6 +200,16 @@ class TaskBuild:
 
     def _has_models(self) -> bool:
         return any(self.folder.glob("model_*"))
+
+    def _resolve_framework(self, recipe: Recipe, stored: Recipe | None) -> Framework:
+        """The recipe's or its family's, or a resumed build's, or else the first installed one."""
+        if recipe.framework:
+            return recipe.framework
+        if recipe.family in FACTORY_FAMILIES:
+            return Framework.TORCH
+        if stored and self._has_models():
+            return stored.framework or Framework.TENSORFLOW
+        return next(iter(installed_frameworks()), Framework.TENSORFLOW)
 
     def _resolve_secret_setting(self, recipe: Recipe, stored: Recipe | None) -> Recipe:
         """Defaults `secret` to true, except that a resumed build keeps its stored setting."""
@@ -196,7 +234,7 @@ class TaskBuild:
 
     def _compute_fingerprint(self) -> str:
         digest = hashlib.sha256(json.dumps(_settings(self.recipe)).encode())
-        for array in (*self.split.train, *self.split.test):
+        for array in self.split.arrays():
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
@@ -210,7 +248,10 @@ class TaskBuild:
 
 def _settings(recipe: Recipe) -> dict[str, Any]:
     """The settings that determine the models. The data's path is left out, as it may vary."""
-    # Trained models hold a hash of this, in which `secret` appears only where it is true.
+    # Trained models hold a hash of this, in which `secret` appears only where it is true,
+    # and `framework` only where it is not TensorFlow.
     recipe = recipe.with_data(secret=recipe.data.secret or None)
+    if recipe.framework is Framework.TENSORFLOW:
+        recipe = recipe.model_copy(update={"framework": None})
     settings = recipe.model_dump(mode="json", exclude_defaults=True, exclude={"data": {"path"}})
     return settings | {"axes": list(recipe.axes.items())}  # Their order numbers the models.

@@ -1,5 +1,6 @@
 """Processes that train models, one for each core or GPU. They end with their parent."""
 
+import importlib
 import multiprocessing
 import os
 import signal
@@ -14,13 +15,11 @@ from typing import NamedTuple, Self
 
 from tasks_data.base.errors import InputError
 from tasks_data.runtime.environment import Runtime
-from tasks_data.runtime.frameworks import Framework, require_installed
-from tasks_data.tensorflow.cuda import why_no_gpu
 from tasks_data.training.task_build import Metrics, TaskBuild
 
 
 class GpuUnusableError(InputError):
-    """The driver lists a GPU that TensorFlow cannot use."""
+    """The driver lists a GPU that the build's framework cannot use."""
 
 
 class Epoch(NamedTuple):
@@ -37,7 +36,7 @@ class Trainers:
 
     GPUs are given as UUIDs or indices. Each process has one thread, so a model does not depend on
     how many there are. Leaving the block stops them at once. `on_epoch` is called on a separate
-    thread.
+    thread. The builds that share a pool must have one framework.
     """
 
     def __init__(
@@ -46,7 +45,6 @@ class Trainers:
         gpus: Sequence[str] = (),
         on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     ) -> None:
-        require_installed(Framework.TENSORFLOW)
         context, devices = multiprocessing.get_context("spawn"), list(gpus) or [""] * jobs
         self._devices: SimpleQueue[str] = context.SimpleQueue()
         for device in gpus:
@@ -61,6 +59,7 @@ class Trainers:
     def start(
         self, task_build: TaskBuild, number: int, again: bool = False, max_epochs: int | None = None
     ) -> Future[Metrics]:
+        task_build.require_framework()
         return self._pool.submit(_train, task_build, number, again, max_epochs)
 
     def __enter__(self) -> Self:
@@ -109,17 +108,19 @@ def _exit_on_stop(stop_reader: Connection) -> None:
 
 
 def _train(task_build: TaskBuild, number: int, again: bool, max_epochs: int | None) -> Metrics:
-    from tasks_data.training.tensorflow.device import OUT_OF_MEMORY, prepare_gpu
-
-    if (gpu := os.environ["CUDA_VISIBLE_DEVICES"]) and not prepare_gpu():
-        raise GpuUnusableError(f"TensorFlow cannot use the GPU {gpu}. {why_no_gpu()}")
+    framework, gpu = task_build.framework, os.environ["CUDA_VISIBLE_DEVICES"]
+    device = importlib.import_module(f"tasks_data.training.{framework}.device")
+    if problem := device.prepare_device(bool(gpu)):
+        raise GpuUnusableError(f"{framework.label} cannot use the GPU {gpu}. {problem}")
 
     def report(epoch: int, loss: float) -> None:
         _epochs.send(Epoch(task_build.recipe.name, number, epoch, loss))
 
     try:
         return task_build.train(number, report, again, max_epochs)
-    except OUT_OF_MEMORY:
+    except Exception as error:
+        if not device.is_out_of_memory(error):
+            raise
         raise InputError(
             f"model_{number} of {task_build.recipe.name} does not fit in memory. "
             "Lower its width or its batch size."

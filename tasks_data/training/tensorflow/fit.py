@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 
@@ -12,10 +12,11 @@ from tasks_data.models.model_config import Architecture
 from tasks_data.storage.writing import ModelContent
 from tasks_data.tensorflow.model import build_model
 from tasks_data.training.datasets import Examples, Split
+from tasks_data.training.epochs import model_seed, run_epochs
 from tasks_data.training.families import model_config
 from tasks_data.training.recipe import Recipe
 from tasks_data.training.settings import Hyperparameters
-from tasks_data.training.tensorflow.steps import augment, learning_rate, make_optimizer
+from tasks_data.training.tensorflow.steps import augment, make_optimizer
 
 _MAX_ACTIVATIONS = 2**24
 
@@ -28,35 +29,22 @@ def fit_model(
     on_epoch: Callable[[int, float], None] = lambda epoch, loss: None,
     max_epochs: int | None = None,
 ) -> tuple[ModelContent, dict[str, float]]:
-    """Trains model `number` of the recipe, and returns its content and its metrics.
-
-    It stops at the loss threshold, at the last epoch, or when the loss is no longer finite. `salt`
-    is added to the seed's entropy. `max_epochs` replaces the recipe's limit and leaves its schedule
-    as it is, so that the model stays comparable with the others.
-    """
-    point, stop = recipe.grid()[number], recipe.stop
+    """Trains model `number` of the recipe, and returns its content and its metrics."""
+    point = recipe.grid()[number]
     keras.backend.clear_session()
-    rng = np.random.default_rng([recipe.seed, number, *salt])
-    keras.utils.set_random_seed(int(rng.integers(2**31)))
-    shape = split.train.inputs.shape[1:]
-    config = model_config(recipe.family, point, shape, split.classes, split.vocabulary)
+    keras.utils.set_random_seed(model_seed(recipe, number, salt))
+    config = model_config(recipe.family, point, split.input_shape, split.classes, split.vocabulary)
     model = build_model(Architecture.model_validate(config))
     initial = [layer.get_weights() for layer in model.layers]
     optimizer, evaluate = make_optimizer(point), _evaluation(model)
     run_epoch = _epoch(model, optimizer, point, split.train)
-    for epoch in range(1, (max_epochs or stop.max_epochs) + 1):
-        optimizer.learning_rate = learning_rate(point, epoch - 1, stop.max_epochs)
+
+    def train_epoch(rate: float) -> None:
+        optimizer.learning_rate = rate
         run_epoch()
-        loss, accuracy = evaluate(split.train)
-        on_epoch(epoch, loss)
-        if loss <= stop.training_loss or not math.isfinite(loss):
-            break
-    metrics = {
-        "train_acc": accuracy,
-        "test_acc": evaluate(split.test)[1],
-        "train_loss": loss,
-        "epochs": epoch,
-    }
+
+    on_train, on_test = (partial(evaluate, part) for part in (split.train, split.test))
+    metrics = run_epochs(point, recipe.stop, train_epoch, on_train, on_test, on_epoch, max_epochs)
     return ModelContent(config, [layer.get_weights() for layer in model.layers], initial), metrics
 
 

@@ -1,6 +1,5 @@
-"""What goes into a step of training: the optimizer, its rate, and the batch's augmentation."""
+"""What goes into a step of training: the optimizer and the batch's augmentation."""
 
-import math
 from typing import Any
 
 import tensorflow as tf
@@ -16,17 +15,6 @@ def make_optimizer(point: Hyperparameters) -> Any:
     return {"adam": optimizers.Adam, "rmsprop": optimizers.RMSprop}[point.optimizer](
         point.learning_rate
     )
-
-
-def learning_rate(point: Hyperparameters, epochs_done: int, max_epochs: int) -> float:
-    """The rate for the next epoch. Past `max_epochs`, it stays at the last epoch's."""
-    epochs_done = min(epochs_done, max_epochs - 1)
-    if point.schedule == "cosine":
-        return point.learning_rate * (1 + math.cos(math.pi * epochs_done / max_epochs)) / 2
-    if point.schedule == "step":
-        steps = point.decay_epochs or [max_epochs * quarter / 4 for quarter in (1, 2, 3)]
-        return point.learning_rate * point.decay_factor ** sum(epochs_done >= s for s in steps)
-    return point.learning_rate
 
 
 def augment(images: Any, augmentation: str) -> Any:

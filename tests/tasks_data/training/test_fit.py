@@ -5,10 +5,11 @@ import pytest
 import tensorflow as tf
 
 from tasks_data.training.datasets import load_split
+from tasks_data.training.epochs import learning_rate
 from tasks_data.training.recipe import Recipe
 from tasks_data.training.settings import Hyperparameters
 from tasks_data.training.tensorflow import fit
-from tasks_data.training.tensorflow.steps import augment, learning_rate
+from tasks_data.training.tensorflow.steps import augment
 from tests.starting_kit.networks import softmax
 
 
