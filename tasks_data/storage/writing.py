@@ -11,6 +11,7 @@ import numpy as np
 
 from tasks_data.base.errors import InputError
 from tasks_data.storage.code import Code, write_code
+from tasks_data.storage.graphs import Graphs
 from tasks_data.storage.layout import (
     CODE_FOLDER,
     CONFIG_FILE,
@@ -75,7 +76,9 @@ def task_folders(out: Path, name: str) -> tuple[Path, Path]:
     return out / "input_data" / name, out / "reference_data" / name
 
 
-def write_examples(folder: Path, part: str, inputs: np.ndarray, labels: np.ndarray) -> None:
+def write_examples(
+    folder: Path, part: str, inputs: np.ndarray | Graphs, labels: np.ndarray
+) -> None:
     """Writes the shard of `part`, train or test. Inputs become float32 unless they are int32."""
     with replacing(folder / DATASET_FOLDER / part / "shard_0.tfrecord") as draft:
         write_shard(draft, inputs, labels, "int32" if inputs.dtype == np.int32 else "float32")

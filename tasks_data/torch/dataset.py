@@ -3,6 +3,7 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from tasks_data.base.errors import InputError
 from tasks_data.storage.decoded import map_decoded
 from tasks_data.storage.input_kind import DATASET_FILE, InputKind, read_input_kind
 from tasks_data.torch.layouts import input_layout
@@ -35,7 +37,10 @@ class BatchedDataset(Dataset[Pair], ABC):
             index = index.cpu().numpy()
         if isinstance(index, slice) or np.ndim(index) == 1:
             return self._batch(index)
-        inputs, labels = self._batch([operator.index(index)])
+        return self._item(operator.index(index))
+
+    def _item(self, index: int) -> Pair:
+        inputs, labels = self._batch([index])
         return inputs[0].contiguous(), labels[0]
 
     def __iter__(self) -> Iterator[Pair]:
@@ -104,9 +109,19 @@ class Batches:
         return inputs.to(self.dataset.device), labels.to(self.dataset.device)
 
 
-def load_dataset(folder: Path, device: str | torch.device = "cpu") -> TrainingSet:
+def load_dataset(folder: Path, device: str | torch.device = "cpu") -> BatchedDataset:
     """The examples in the files that `decoded.decode` wrote, which may be deleted afterwards."""
+    if read_input_kind(folder / DATASET_FILE) is InputKind.GRAPHS:
+        require_torch_geometric()
+        from tasks_data.torch.graph_dataset import GraphTrainingSet
+
+        return GraphTrainingSet(folder, device)
     return TrainingSet(folder, device)
+
+
+def require_torch_geometric() -> None:
+    if not find_spec("torch_geometric"):
+        raise InputError("Graphs need torch-geometric. Run: pip install torch-geometric")
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

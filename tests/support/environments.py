@@ -20,6 +20,13 @@ def require_torch():
     return pytest.importorskip("torch", reason="PyTorch is not installed. Run: make setup-torch")
 
 
+def require_torch_geometric():
+    require_torch()
+    import tasks_data.torch  # noqa: F401  It lets torch_geometric be imported under PyTorch 2.16.
+
+    return pytest.importorskip("torch_geometric", reason="Run: make setup-torch")
+
+
 def cuda_12_folder():
     """The folder `nvidia` of TensorFlow's CUDA packages."""
     folder = Path(sys.prefix, "cuda-12/nvidia")
