@@ -5,6 +5,7 @@ from tasks_data.base.names import name_problem, tidy_name
 from tasks_data.check import Problem, check_task
 from tasks_data.reference import Reference, read_reference
 from tasks_data.storage.layout import REFERENCE_FILE, Task
+from tasks_data.sweeps.design import thin_cells
 
 
 def task_problems(task: Task, *, scored: bool) -> list[Problem]:
@@ -20,7 +21,9 @@ def task_problems(task: Task, *, scored: bool) -> list[Problem]:
 
 
 def metric_problems(reference: Reference) -> list[str]:
-    """Why the metric is undefined on this reference data, or an empty list."""
+    """Why this reference data cannot be scored, or an empty list."""
+    if thin := thin_cells(reference.axes):
+        return [f"{REFERENCE_FILE}: {thin}"]
     try:
         require_defined(reference)
     except ScoringError as error:

@@ -1,7 +1,5 @@
 """Finds everything wrong with a task's files that can be seen without building its models."""
 
-import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,9 +8,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tasks_data.base.errors import InputError, TaskError, listing, printable
-from tasks_data.models.model_config import read_architecture
+from tasks_data.models.factory_check import check_factory, check_no_pickles, check_tensors
+from tasks_data.models.factory_config import FactoryConfig, read_config
 from tasks_data.readers.documents import read_bytes
-from tasks_data.reference import Reference, parse_reference
+from tasks_data.reference import Reference, check_reference, parse_reference
+from tasks_data.storage.input_kind import DATASET_FILE, InputKind
 from tasks_data.storage.layout import REFERENCE_FILE, ModelFiles, Task
 from tasks_data.storage.shards import read_examples
 from tasks_data.storage.weights import are_finite, weight_shapes
@@ -35,7 +35,7 @@ class _InputSummary(NamedTuple):
     ids: range
 
 
-def check_task(task: Task) -> list[Problem]:
+def check_task(task: Task, *, needs_reference: bool = True) -> list[Problem]:
     """Every problem, each naming its file by its path from the task's folder."""
     problems: list[Problem] = []
 
@@ -49,40 +49,17 @@ def check_task(task: Task) -> list[Problem]:
     if not task.train_shards:
         problems.append(Problem("dataset_1/train holds no shard_*.tfrecord."))
     inputs = run_check(partial(_summarize_inputs, task.train_shards + task.test_shards))
+    run_check(partial(_check_kinds, task))
     for name, files in task.models.items():
-        run_check(partial(_check_config, files.config, inputs), name)
+        run_check(partial(_check_config, files, inputs), name)
         run_check(partial(_check_weights, files), name)
-    if task.reference is None:
+    if task.reference is None and needs_reference:
         problems.append(
             Problem(f"{REFERENCE_FILE} is missing, beside the models and in reference_data.")
         )
-    elif reference := run_check(partial(_parse_reference, task.reference)):
+    elif task.reference and (reference := run_check(partial(_parse_reference, task.reference))):
         problems += map(Problem, check_reference(reference, list(task.models)))
     return [Problem(_with_relative_paths(text, task), model) for text, model in problems]
-
-
-def check_reference(reference: Reference, models: Sequence[str]) -> list[str]:
-    """The problems of a reference, each as a sentence.
-
-    It must list exactly these models, one on each point of a full grid, with possible accuracies.
-    """
-    problems = list(reference.problems)
-    if absent := sorted(set(reference.models) - set(models)):
-        problems.append(f"lists models that have no folder: {listing(absent)}")
-    if unlisted := sorted(set(models) - set(reference.models)):
-        problems.append(f"does not list {listing(unlisted)}")
-    points = defaultdict(list)
-    for index, model in enumerate(reference.models):
-        points[tuple(axis.levels[index] for axis in reference.axes.values())].append(model)
-    problems += [
-        f"gives the same hyperparameters to {listing(same)}"
-        for same in points.values()
-        if len(same) > 1
-    ]
-    size = math.prod(len(axis.values) for axis in reference.axes.values())
-    if len(points) < size:
-        problems.append(f"has models on only {len(points)} of its grid's {size} points")
-    return [f"{REFERENCE_FILE} {problem}." for problem in problems]
 
 
 def _parse_reference(path: Path) -> Reference:
@@ -101,14 +78,31 @@ def _summarize_inputs(shards: Sequence[Path]) -> _InputSummary | None:
     return None
 
 
-def _check_config(path: Path, data: _InputSummary | None) -> None:
-    architecture = read_architecture(path)
+def _check_kinds(task: Task) -> None:
+    kind = task.input_kind()
+    keras = [n for n, files in task.models.items() if not files.is_torch and files.weights.exists()]
+    if keras and task.is_torch:
+        raise TaskError(
+            f"Its models must be of one kind, but only {listing(keras, 3)} are Keras's."
+        )
+    if keras and kind is not InputKind.CHANNELS_LAST:
+        raise TaskError(f"dataset_1/{DATASET_FILE} says {kind}, which is only for PyTorch models.")
+
+
+def _check_config(files: ModelFiles, data: _InputSummary | None) -> None:
+    path, architecture = files.config, read_config(files.config)
+    if isinstance(architecture, FactoryConfig):
+        check_factory(architecture, files)
+    elif files.is_torch:
+        raise TaskError(f"{path} lists Keras layers, so the model needs weights.hdf5.")
     if data is None:
         return
     if (shape := tuple(architecture.input_shape)) != data.shape:
         raise TaskError(f"{path}: input_shape is {shape}, but the data's is {data.shape}.")
     if (dtype := architecture.input_dtype) != data.dtype:
         raise TaskError(f"{path}: input_dtype is {dtype}, but the data's is {data.dtype}.")
+    if isinstance(architecture, FactoryConfig):
+        return
     # On a GPU an unknown id would silently get a vector of zeros.
     for layer, sources in zip(architecture.layers, architecture.sources(), strict=True):
         known = layer.arguments.get("input_dim")
@@ -121,6 +115,11 @@ def _check_config(path: Path, data: _InputSummary | None) -> None:
 
 
 def _check_weights(model: ModelFiles) -> None:
+    if model.is_torch or not model.weights.exists():
+        check_no_pickles(model)
+    if model.is_torch:
+        check_tensors(model)
+        return
     shapes = weight_shapes(model.weights)
     if not are_finite(model.weights):
         raise TaskError(f"{model.weights} holds weights that are not finite: training diverged.")

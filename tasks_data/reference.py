@@ -1,6 +1,6 @@
 """A task's reference data (model_configs.json): each model's hyperparameters and gap."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -32,6 +32,8 @@ class Reference:
     `gaps`, `test_accuracies` and every axis's `levels` are in the order of `models`. Gaps and
     accuracies are fractions. `problems` describe impossible accuracies, and a reference that has
     any is never scored. `secret` is its recipe's setting, or None where the file records none.
+    Models with the same number in `settings` are repeats: they differ only in their seed. It may
+    be empty if there are none.
     """
 
     models: tuple[str, ...]
@@ -40,6 +42,11 @@ class Reference:
     test_accuracies: tuple[float, ...] = ()
     problems: tuple[str, ...] = ()
     secret: bool | None = None
+    settings: tuple[int, ...] = ()
+
+    @property
+    def has_repeats(self) -> bool:
+        return len(set(self.settings)) < len(self.settings)
 
 
 class _Hyperparameter(BaseModel):
@@ -51,6 +58,13 @@ class _Entry(BaseModel):
     hparams: dict[str, _Hyperparameter]
     metrics: Accuracies
     secret: bool | None = None
+    unbinned: dict[str, Any] = {}
+
+
+def numbered(keys: Iterable[Hashable]) -> tuple[int, ...]:
+    """Numbers the keys from 0 in the order in which they first occur. Equal keys share a number."""
+    numbers: dict[Hashable, int] = {}
+    return tuple(numbers.setdefault(key, len(numbers)) for key in keys)
 
 
 def by_model_name(entries: dict[str, T], source: str) -> dict[str, T]:
@@ -100,14 +114,30 @@ def parse_reference(data: bytes, source: str) -> Reference:
     accuracies = {model: entry.metrics for model, entry in entries.items()}
     scale = accuracy_scale(accuracies)
     recorded = [entry.secret for entry in entries.values() if entry.secret is not None]
+    axes = {name: _axis(name, entries, source) for name in names}
+    unbinned = [str(sorted(entry.unbinned.items())) for entry in entries.values()]
     return Reference(
         models=tuple(entries),
         gaps=tuple((each.train_acc - each.test_acc) / scale for each in accuracies.values()),
-        axes={name: _axis(name, entries, source) for name in names},
+        axes=axes,
         test_accuracies=tuple(each.test_acc / scale for each in accuracies.values()),
         problems=tuple(accuracy_problems(accuracies)),
         secret=all(recorded) if recorded else None,
+        settings=numbered(zip(unbinned, *(axis.levels for axis in axes.values()), strict=True)),
     )
+
+
+def check_reference(reference: Reference, models: Sequence[str]) -> list[str]:
+    """The problems of a reference, each as a sentence.
+
+    It must list exactly these models, with possible accuracies.
+    """
+    problems = list(reference.problems)
+    if absent := sorted(set(reference.models) - set(models)):
+        problems.append(f"lists models that have no folder: {listing(absent)}")
+    if unlisted := sorted(set(models) - set(reference.models)):
+        problems.append(f"does not list {listing(unlisted)}")
+    return [f"{REFERENCE_FILE} {problem}." for problem in problems]
 
 
 def _axis(name: str, entries: dict[str, _Entry], source: str) -> Axis:
@@ -137,4 +167,4 @@ def _comparison_key(text: str) -> Hashable:
         number = float(text)
     except ValueError:
         return text
-    return number if number == number else text
+    return number if number == number and "_" not in text else text

@@ -1,7 +1,7 @@
 """The result of running one submission on tasks locally."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -17,13 +17,17 @@ from tasks_data.runtime.frameworks import Framework
 
 @dataclass(frozen=True)
 class Result:
-    """A submission's outcomes by task. If a task failed, it is the last in `tasks`."""
+    """A submission's outcomes by task. If a task failed, it is the last in `tasks`.
+
+    `model_names` has, by task, the user's own files of models that were imported to be ranked.
+    """
 
     name: str
     framework: Framework
     tasks: dict[str, TaskResult]
     references: dict[str, Reference]
     limits: Limits
+    model_names: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @cached_property
     def failure(self) -> tuple[str, Outcome] | None:
@@ -64,6 +68,7 @@ class Result:
                 "seconds": {model: outcome.seconds for model, outcome in task.outcomes.items()},
             }
             | ({} if self.references else {"ranking": ranking(task), "ties": asdict(ties(task))})
+            | ({"files": self.model_names[name]} if self.model_names.get(name) else {})
             for name, task in self.tasks.items()
         }
         return {

@@ -1,6 +1,7 @@
 """`pgdl task import`: makes a task of models that are already trained."""
 
 import os
+import shlex
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -29,18 +30,30 @@ _PATH = click.Path(path_type=Path)
     "axes",
     multiple=True,
     metavar="COLUMN",
-    help="A hyperparameter; may be repeated.  [default: every other column that varies]",
+    help="A hyperparameter; may be repeated.  [default: every other column that varies, but seed]",
 )
 @click.option(
     "--factory",
     metavar="FILE:FUNCTION",
     help="Builds a PyTorch model from the columns that it names as parameters.",
 )
+@click.option(
+    "--bins",
+    type=click.IntRange(min=2),
+    metavar="N",
+    default=3,
+    show_default=True,
+    help="How many quantile bins a continuous hyperparameter is cut into.",
+)
+@click.option(
+    "--skip-failed", is_flag=True, help="Leave out the runs that diverged or are missing."
+)
 def import_(table: Path, data: Path, out: Path, name: str | None, **options: Any) -> None:
-    """Make a task of your own trained Keras models.
+    """Make a task of your own trained Keras or PyTorch models.
 
-    TABLE is a CSV with the columns model (an .h5 or .keras file), train_acc, test_acc, and the
-    hyperparameters. The task gets the accuracies that the models have on the data.
+    TABLE is a CSV, TSV or .xlsx file with the column model (a path), the hyperparameters, and
+    perhaps train_acc and test_acc. The task gets the accuracies that the models have on the data.
+    With no test set and no test_acc, it makes a folder whose models `pgdl run` ranks.
     """
     os.environ.update(Runtime().environment())
     from pgdl.task.fitness import print_fitness
@@ -66,7 +79,11 @@ def import_(table: Path, data: Path, out: Path, name: str | None, **options: Any
             shown.close()
 
     with ExitStack() as shown:
-        import_task(table, out, name=name, train=train, test=test, on_model=show, **options)
+        folder = import_task(
+            table, out, name=name, train=train, test=test, on_model=show, **options
+        )
     click.echo(printable(f"{name} is complete in {out}."))
-    reference = read_references(task_folders(out, name)[1])[name]
-    print_fitness(task_fitness(reference, len(test[1]) if test else None))
+    if (answers := task_folders(out, name)[1]).exists():
+        print_fitness(task_fitness(read_references(answers)[name], len(test[1]) if test else None))
+    else:
+        click.echo(printable(f"To rank its models: pgdl run MEASURE {shlex.quote(str(folder))}"))

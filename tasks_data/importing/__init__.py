@@ -1,4 +1,4 @@
-"""Turns a researcher's trained Keras models into a task.
+"""Turns a researcher's trained Keras or PyTorch models into a task.
 
 from tasks_data.importing import import_task
 import_task("runs.csv", "tasks", name="mine", train=(x_train, y_train))

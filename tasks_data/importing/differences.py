@@ -16,12 +16,20 @@ Metrics = Mapping[str, float]
 def difference_lines(runs: Sequence[Run], measured: Sequence[Metrics]) -> Iterator[str]:
     """The lines of a table of each model's measured and stated accuracies."""
     columns = [column for column in ACCURACIES if column in measured[0]]
-    titles = "".join(f"{column:>11}{'Table':>9}{'Difference':>12}" for column in columns)
-    yield f"{'Model':<10}{titles}"
+    titles = (
+        f"{column:>11}" + f"{'Table':>9}{'Difference':>12}" * (column in runs[0].metrics)
+        for column in columns
+    )
+    yield f"{'Model':<10}{''.join(titles)}" + "  File" * any(run.file for run in runs)
     for number, (run, found) in enumerate(zip(runs, measured, strict=True)):
-        pairs = ((found[column], run.metrics[column]) for column in columns)
-        cells = "".join(f"{a:>11.2%}{b:>9.2%}{100 * (a - b):>+z12.2f}" for a, b in pairs)
-        yield f"model_{number:<4}{cells}"
+        cells = "".join(_cells(found[column], run.metrics.get(column)) for column in columns)
+        yield f"model_{number:<4}{cells}  {run.file or ''}".rstrip()
+
+
+def _cells(measured: float, stated: float | None) -> str:
+    if stated is None:
+        return f"{measured:>11.2%}"
+    return f"{measured:>11.2%}{stated:>9.2%}{100 * (measured - stated):>+z12.2f}"
 
 
 def require_agreement(runs: Sequence[Run], measured: Sequence[Metrics]) -> None:
@@ -34,7 +42,8 @@ def require_agreement(runs: Sequence[Run], measured: Sequence[Metrics]) -> None:
         f"and its {column} is {run.metrics[column]:.2%}."
         for run, found in zip(runs, measured, strict=True)
         for column, examples in zip(ACCURACIES, ("training", "test"), strict=True)
-        if column in found and _is_too_far(column, found[column] - run.metrics[column])
+        if column in found.keys() & run.metrics.keys()
+        and _is_too_far(column, found[column] - run.metrics[column])
     ]
     if problems:
         more = [f"And {len(problems) - _MAX_LISTED} more."] if problems[_MAX_LISTED:] else []

@@ -1,148 +1,112 @@
 """Reads a researcher's table: a row for each model, with its hyperparameters and accuracies."""
 
-import math
 import os
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from decimal import Decimal
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from tasks_data.base.errors import InputError, listing
+from tasks_data.base.errors import InputError
 from tasks_data.readers.documents import beside
-from tasks_data.readers.tables import read_table
+from tasks_data.sweeps.axes import REPEAT, find_axes
+from tasks_data.sweeps.cells import is_blank, parse_accuracy, parse_number, parse_value
+from tasks_data.sweeps.failures import lacking_results
+from tasks_data.sweeps.rows import Row, read_rows
 
 ACCURACIES = ("train_acc", "test_acc")
-_REQUIRED = ("model", *ACCURACIES)
+_MODELS = ("model", "initial_model")
 _LOSSES = {"train_loss": ("train_loss", "loss"), "test_loss": ("test_loss", "val_loss")}
 _LOSS_COLUMNS = [column for columns in _LOSSES.values() for column in columns]
-_INITIAL = "initial_model"
 
 
 class Run(NamedTuple):
-    """One row of the table. `location` names it in messages, and `point` has its hyperparameters.
+    """One row of the table. `location` names it in messages, and `file` is its model's cell.
 
-    A model is a Keras model or a path.
-    `metrics` has the accuracies, and train_loss and test_loss where the table gives them.
+    A model is a path or the object itself. `row` has the other cells, as `parse_value` reads them.
+    `metrics` has whichever of train_acc, test_acc, train_loss and test_loss the table gives.
     """
 
     location: str
     model: Any
     initial_model: Any
-    point: dict[str, Any]
+    row: Row
     metrics: dict[str, float]
-    row: Mapping[str, Any] = {}
+    file: str | None = None
 
     @property
     def label(self) -> str:
-        return (
-            f"{self.location} ({self.model.name})"
-            if isinstance(self.model, Path)
-            else self.location
-        )
+        return f"{self.location} ({self.file})" if self.file else self.location
 
 
-def read_runs(table: Any, axes: Sequence[str] = ()) -> list[Run]:
-    """Reads a CSV file, a DataFrame or a list of dicts, whose rows must form a full grid.
+class Runs(NamedTuple):
+    """The runs that left a model and their results, and by label why each of the others failed."""
 
-    Without `axes`, the hyperparameters are all other columns that vary, except logged losses.
-    """
-    rows: Mapping[str, Mapping[str, Any]]
-    if isinstance(table, str | os.PathLike):
-        source, losses = str(table), [c for c in _LOSS_COLUMNS if c not in map(str.lower, axes)]
-        lines = read_table(Path(table), (*_REQUIRED, *axes), optional=[_INITIAL, *losses])
-        rows = {f"{table}, line {line}": row for line, row in lines.items()}
-    else:
-        source = "The table"
-        records = table.to_dict("records") if hasattr(table, "to_dict") else table
-        rows = {f"Row {index}": row for index, row in enumerate(records)}
-    if not rows:
-        raise InputError(f"{source} has no row.")
-    columns = dict.fromkeys(column for row in rows.values() for column in row)
-    logged = [
-        c for c in _LOSS_COLUMNS if any(_parse_loss(r.get(c)) is not None for r in rows.values())
-    ]
-    others = [column for column in columns if column not in (*_REQUIRED, _INITIAL, *logged)]
-    # The metric conditions on a constant too, so a column of notes would change the scores.
-    axes = axes or [
-        c for c in others if len({_parse_hyperparameter(row.get(c)) for row in rows.values()}) > 1
-    ]
-    runs = [_parse_run(location, row, axes, Path(source)) for location, row in rows.items()]
-    _require_full_grid(runs, source)
+    finished: list[Run]
+    failures: dict[str, str]
+
+
+def read_runs(table: Any, axes: Sequence[str] = ()) -> Runs:
+    """Reads a file, a DataFrame or a list of dicts, which must have `model` and the `axes`."""
+    rows = read_rows(table, ("model", *axes), (*_MODELS, *ACCURACIES, *_LOSS_COLUMNS, REPEAT))
+    source = Path(table) if isinstance(table, str | os.PathLike) else Path("table")
+    stated = [c for c in ACCURACIES if not all(is_blank(row.get(c)) for row in rows.values())]
+    lacking, runs = lacking_results(rows, stated), Runs([], {})
+    for location, row in rows.items():
+        run = _parse_run(location, row, source)
+        if reason := _missing_model(run) or lacking.get(location):
+            runs.failures[run.label] = reason
+        else:
+            runs.finished.append(run)
+    _require_distinct_files(runs.finished)
     return runs
 
 
-def _parse_run(location: str, row: Mapping[str, Any], axes: Iterable[str], table: Path) -> Run:
-    def model(column: str) -> Any:
-        cell = row.get(column)
-        if cell is None or _is_empty(cell):
-            return None
-        return beside(table, cell) if isinstance(cell, str | os.PathLike) else cell
+def default_axes(runs: Sequence[Run]) -> list[str]:
+    """The columns that vary, except the seed, the accuracies and the logged losses.
 
-    if lacking := [column for column in (*_REQUIRED, *axes) if _is_empty(row.get(column, ""))]:
-        raise InputError(f"{location}: there is no value for {listing(lacking)}.")
-    point = {axis: _parse_hyperparameter(row[axis]) for axis in axes}
+    A column `loss` with no number in it names the loss function, which is a hyperparameter.
+    """
+    rows = [run.row for run in runs]
+    logged = [c for c in _LOSS_COLUMNS if any(parse_number(r.get(c)) is not None for r in rows)]
+    return find_axes(rows, (*ACCURACIES, *logged))
+
+
+def _parse_run(location: str, row: Row, table: Path) -> Run:
     metrics = {
-        column: _parse_accuracy(row[column], f"{location}: {column}") for column in ACCURACIES
+        column: parse_accuracy(row[column], f"{location}: {column}")
+        for column in ACCURACIES
+        if not is_blank(row.get(column))
     }
     for name, columns in _LOSSES.items():
-        if losses := [loss for c in columns if (loss := _parse_loss(row.get(c))) is not None]:
+        if losses := [loss for c in columns if (loss := parse_number(row.get(c))) is not None]:
             metrics[name] = losses[0]
-    cells = {column: _parse_hyperparameter(cell) for column, cell in row.items()}
-    return Run(location, model("model"), model(_INITIAL), point, metrics, cells)
+    model, initial_model = (_parse_model(row.get(column), table) for column in _MODELS)
+    cells = {column: parse_value(cell) for column, cell in row.items() if column not in _MODELS}
+    file = os.fspath(row["model"]) if isinstance(model, Path) else None
+    return Run(location, model, initial_model, cells, metrics, file)
 
 
-def _is_empty(cell: Any) -> bool:
-    return cell == "" if isinstance(cell, str) else isinstance(cell, float) and math.isnan(cell)
-
-
-def _parse_hyperparameter(cell: Any) -> Any:
-    """A cell as a number, bool or text. 64, 64.0 and "64" are equal, as are Adam and adam."""
-    cell = cell.item() if isinstance(cell, np.generic) else cell
-    if isinstance(cell, bool):
+def _parse_model(cell: Any, table: Path) -> Any:
+    if not isinstance(cell, Mapping) and is_blank(cell):
+        return None
+    if not isinstance(cell, str | os.PathLike):
         return cell
-    text = " ".join(unicodedata.normalize("NFKC", str(cell)).lower().split())
-    with suppress(ValueError):
-        # Any other comma may mark thousands. As a text, the value still tells models apart.
-        if math.isfinite(number := float(re.sub("^0,", "0.", text))):
-            return int(number) if number.is_integer() else number
-    return {"true": True, "false": False}.get(text, text)
+    return beside(table, os.fspath(cell).replace("\\", "/"))
 
 
-def _parse_accuracy(cell: Any, location: str) -> float:
-    """A cell such as 0.925 or 92.5% as a fraction. A comma is read as a decimal point."""
-    text = str(cell).replace(",", ".")
-    with suppress(ArithmeticError):
-        share = Decimal(text.removesuffix("%").strip()) / (100 if text.endswith("%") else 1)
-        if 0 <= share <= 1:
-            return float(share)
-    raise InputError(f"{location} is {str(cell)!r}. Write it as 0.925 or as 92.5%.")
-
-
-def _parse_loss(cell: Any) -> float | None:
-    """A cell as a finite number, or None for anything else, such as a loss function's name."""
-    with suppress(ValueError):
-        if math.isfinite(number := float(str(cell).replace(",", "."))):
-            return number
+def _missing_model(run: Run) -> str | None:
+    if run.model is None:
+        return "it names no model"
+    if isinstance(run.model, Path) and not os.path.exists(run.model):  # noqa: PTH110
+        return "there is no such file"
+    if isinstance(run.initial_model, Path) and not os.path.exists(run.initial_model):  # noqa: PTH110
+        return f"its initial_model, {run.initial_model}, is missing"
     return None
 
 
-def _require_full_grid(runs: Sequence[Run], source: str) -> None:
-    values = {axis: dict.fromkeys(run.point[axis] for run in runs) for axis in runs[0].point}
-    first: dict[tuple[Any, ...], Run] = {}
+def _require_distinct_files(runs: Sequence[Run]) -> None:
+    first: dict[Path, Run] = {}
     for run in runs:
-        if (other := first.setdefault(tuple(run.point.values()), run)) is not run:
+        if run.file and (other := first.setdefault(run.model.resolve(), run)) is not run:
             raise InputError(
-                f"{run.location} has the same hyperparameters as {other.location}. "
-                f"They were read from {listing(values)}."
+                f"{run.label} names the same model as {other.location}. Each row needs its own."
             )
-    if (size := math.prod(map(len, values.values()))) > len(runs):
-        found = "".join(f"\n  {axis}: {listing(seen)}" for axis, seen in values.items())
-        raise InputError(
-            f"{source} has {len(runs)} models, and a task needs one for each of the {size:,} "
-            f"combinations of these. If some are no hyperparameters, name the axes.{found}"
-        )

@@ -4,13 +4,16 @@ import gzip
 import io
 import json
 import pickle
+from contextlib import suppress
+from dataclasses import asdict
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from tasks_data.importing.runs import read_runs
+from tasks_data.importing.runs import default_axes, read_runs
 from tasks_data.storage.writing import reference_text
+from tasks_data.sweeps.design import read_design
 from tasks_data.training.datasets import load_split
 from tasks_data.training.recipe import read_recipe
 from tasks_data.training.settings import Data
@@ -118,8 +121,13 @@ def a_table_of_runs(rng, folder):
     cells[rng.randrange(8)] = rng.choice(CELLS)
     table = b"model,width,train_acc,test_acc\n%s,%s,%s,%s\n%s,%s,%s,%s\n" % tuple(cells)
     (folder / "t.csv").write_bytes(damaged(table, rng, CELLS) if rng.random() < 0.5 else table)
-    runs = read_runs(folder / "t.csv")
-    json.dumps([(run.point, run.metrics) for run in runs], allow_nan=False)
+    for cell in (cells[0], cells[4]):
+        with suppress(OSError, ValueError):
+            if (name := cell.decode()).isalnum():
+                (folder / name).touch()
+    if runs := read_runs(folder / "t.csv").finished:
+        design = read_design([run.row for run in runs], default_axes(runs))
+        json.dumps([asdict(design), [run.metrics for run in runs]], allow_nan=False)
 
 
 def sometimes_damaged(data, rng):

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from tasks_data.base.errors import InputError
-from tasks_data.check import check_reference, check_task
+from tasks_data.check import check_task
 from tasks_data.models.model_config import read_architecture
 from tasks_data.predictions import read_predictions
-from tasks_data.reference import parse_reference, read_references
+from tasks_data.reference import check_reference, parse_reference, read_references
 from tasks_data.storage.decoded import decode, map_decoded
 from tasks_data.storage.layout import open_tasks
 from tasks_data.storage.messages import Example, Tensor

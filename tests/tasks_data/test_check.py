@@ -23,9 +23,6 @@ def test_every_problem_is_listed_with_its_file(tmp_path):
     config = task / "model_4" / "config.json"
     config.write_text(config.read_text().replace("[4]", "[5]"))
     shutil.rmtree(task / "model_5")
-    reference = json.loads((task / "model_configs.json").read_text())
-    reference["7"] = reference["6"]
-    (task / "model_configs.json").write_text(json.dumps(reference))
     with open_tasks(task) as (opened,):
         problems = check_task(opened)
     beginnings = [
@@ -35,11 +32,9 @@ def test_every_problem_is_listed_with_its_file(tmp_path):
         "model_3/weights_init.hdf5 has other shapes",
         "model_4/config.json: input_shape is (5,), but the data's is (4,)",
         "model_configs.json lists models that have no folder: model_5",
-        "model_configs.json gives the same hyperparameters to model_6, model_7",
-        "model_configs.json has models on only 7 of its grid's 8 points",
     ]
     assert [p.text[: len(b)] for p, b in zip(problems, beginnings, strict=True)] == beginnings
-    assert [p.model for p in problems] == [*(f"model_{n}" for n in range(5)), None, None, None]
+    assert [p.model for p in problems] == [*(f"model_{n}" for n in range(5)), None]
 
 
 def test_a_problem_belongs_to_its_model_whichever_others_its_text_names(tmp_path):

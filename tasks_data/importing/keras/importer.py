@@ -8,7 +8,7 @@ import numpy as np
 
 from tasks_data.importing.examples import example_lines, shuffled_examples
 from tasks_data.importing.importer import ImportedModel
-from tasks_data.importing.measuring import measure
+from tasks_data.importing.measuring import DivergedError, measure
 from tasks_data.importing.runs import Run
 from tasks_data.importing.scale import other_factor
 from tasks_data.storage.writing import write_examples
@@ -30,6 +30,8 @@ class KerasImporter:
         from tasks_data.importing.keras.rebuilding import rebuild
 
         content, model = rebuild(run, self.parts["train"][0], self._labels)
+        if not all(np.isfinite(array).all() for layer in content.weights for array in layer):
+            raise DivergedError("its weights are not finite, as after a training that diverged")
         if self._dtype is None:
             self._dtype = dtype = content.config.get("input_dtype", "float32")
             self.parts = {p: (x.astype(dtype, copy=False), y) for p, (x, y) in self.parts.items()}

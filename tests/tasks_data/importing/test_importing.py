@@ -4,14 +4,12 @@ import json
 
 import keras as keras_3
 import numpy as np
-import pandas as pd
 import pytest
 import tf_keras as keras_2
 
 from tasks_data.base.errors import InputError
 from tasks_data.check import check_task
 from tasks_data.importing import import_task
-from tasks_data.importing.runs import read_runs
 from tasks_data.reference import read_reference
 from tasks_data.storage.layout import open_tasks
 from tasks_data.tensorflow.model import load_model
@@ -130,34 +128,3 @@ def test_code_in_a_file_is_never_run(tmp_path, kind):
     with pytest.raises(InputError, match=r"\(Lambda\) is not allowed"):
         import_task([row(tmp_path / f"m.{kind}")], tmp_path, name="a", train=(IMAGES, LABELS))
     assert not mark.exists()
-
-
-def test_a_table_as_spreadsheets_and_pandas_keep_it(tmp_path):
-    (tmp_path / "t.csv").write_text(
-        "Model;rate;bn;Train acc;test_acc;Note\n"
-        "a.h5;0,5;TRUE;99,5 %;0,9;ok\nb.h5;0.5;false;1;85%;OK\n"
-    )
-    columns = {"bn": [True, False], "train_acc": [0.995, 1], "note": ["x", "y"]}
-    frame = pd.DataFrame(columns | {"test_acc": [0.9, 0.85], "model": ["a.h5", "b.h5"]})
-    for runs in (read_runs(tmp_path / "t.csv"), read_runs(frame, ["bn"])):
-        assert [(run.model.name, run.point, run.metrics) for run in runs] == [
-            ("a.h5", {"bn": True}, {"train_acc": 0.995, "test_acc": 0.9}),
-            ("b.h5", {"bn": False}, {"train_acc": 1, "test_acc": 0.85}),
-        ]
-
-
-@pytest.mark.parametrize(
-    ("second", "message"),
-    [
-        ("b,2,1,95,0.9", "line 3: train_acc is '95'. Write it as"),
-        ("b,2,1,1,nan", "line 3: test_acc is 'nan'"),
-        ("b,2,1,1,1e999999999", "line 3: test_acc is '1e999999999'"),
-        ("b,2,,1,0.9", "line 3: there is no value for depth"),
-        ("b,1.0,1,1,0.9\nc,2,1,1,0.9", "line 3 has the same hyperparameters as .*line 2"),
-        ("b,2,2,1,0.9", "has 2 models, .* each of the 4 combinations"),
-    ],
-)
-def test_a_fault_in_a_table_is_named(tmp_path, second, message):
-    (tmp_path / "t.csv").write_text(f"model,width,depth,train_acc,test_acc\na,1,1,1,0.9\n{second}")
-    with pytest.raises(InputError, match=message):
-        read_runs(tmp_path / "t.csv")

@@ -1,0 +1,1 @@
+"""Reads a table of training runs: its rows, its hyperparameters and its failed runs."""
