@@ -21,9 +21,10 @@ from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.runner import require_buildable
 from ingestion_program.supervision.supervisor import Supervisor
 from tasks_data.base.errors import exit_on_bad_input
+from tasks_data.models.trust import require_trusted
 from tasks_data.predictions import Values, write_predictions
 from tasks_data.runtime.environment import Runtime
-from tasks_data.runtime.frameworks import installed_frameworks, require_installed
+from tasks_data.runtime.frameworks import Framework, installed_frameworks, require_installed
 from tasks_data.storage.decoded import decoded
 from tasks_data.storage.layout import Task, open_tasks
 
@@ -50,19 +51,29 @@ _PATH = click.Path(path_type=Path)
     show_default=True,
     help="For TensorFlow or PyTorch.",
 )
+@click.option("--trust-code", is_flag=True, help="Run the code of tasks that you did not import.")
 @exit_on_bad_input()
 def main(
-    tasks_path: Path, output: Path, submission_dir: Path, seconds_per_model: float, threads: int
+    tasks_path: Path,
+    output: Path,
+    submission_dir: Path,
+    seconds_per_model: float,
+    threads: int,
+    trust_code: bool,
 ) -> None:
     submission = read_submission(submission_dir)
-    framework = choose_framework(submission.framework, None, installed_frameworks())
-    require_installed(framework)
-    # As in 2020. It never looks for a sandbox, because CodaLab runs it inside its own container.
-    launcher = PlainLauncher(framework=framework, shows_all_gpus=True)
-    output.mkdir(parents=True, exist_ok=True)
     in_time = True
     with open_tasks(tasks_path) as tasks:
+        has_torch_task = any(task.is_torch for task in tasks)
+        available = [Framework.TORCH] if has_torch_task else installed_frameworks()
+        framework = choose_framework(submission.framework, None, available)
         require_buildable(tasks, framework)
+        require_installed(framework)
+        if not trust_code:
+            require_trusted(tasks, "add --trust-code")
+        # As in 2020. It never looks for a sandbox, because CodaLab runs it in its own container.
+        launcher = PlainLauncher(framework=framework, shows_all_gpus=True, may_run_task_code=True)
+        output.mkdir(parents=True, exist_ok=True)
         for task in tasks:
             values: Values = dict.fromkeys(task.models)
             if in_time:

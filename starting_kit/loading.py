@@ -51,7 +51,7 @@ class LoadedTask:
         from tasks_data.reference import read_reference
         from tasks_data.storage.decoded import decoded
 
-        load = _torch_loaders(task) if framework is Framework.TORCH else _tensorflow_loaders()
+        load = _torch_loaders() if framework is Framework.TORCH else _tensorflow_loaders()
         self.name, self.framework = task.name, framework
         self.reference = reference = read_reference(task.reference) if task.reference else None
         self.gaps = dict(zip(reference.models, reference.gaps, strict=True)) if reference else {}
@@ -61,15 +61,23 @@ class LoadedTask:
 
 
 def load_task(
-    path: str | Path | None = None, name: str | None = None, framework: str | None = None
+    path: str | Path | None = None,
+    name: str | None = None,
+    framework: str | None = None,
+    *,
+    trust_code: bool = False,
 ) -> LoadedTask:
     """The task in a folder or a zip, or the example one. `name` picks one of several.
 
     `framework` is "tensorflow" or "torch". The default is the first, unless only PyTorch is
-    installed.
+    installed or the task is for PyTorch only.
+
+    A PyTorch task's own code runs in this process, so it needs `trust_code` unless you imported it.
     """
     # Imported here, because sandboxes import this module and lack that one's libraries.
     from starting_kit.example_task import example_task
+    from tasks_data.models.torch_support import require_support
+    from tasks_data.models.trust import require_trusted
 
     installed = _installed_framework(framework)
     location = Path(path).expanduser() if path else example_task()
@@ -78,6 +86,11 @@ def load_task(
         chosen = [task for task in tasks if name in (None, task.name)]
         if len(chosen) != 1:
             raise InputError(f"Pass name= one of: {listing(task.name for task in tasks)}.")
+        if chosen[0].is_torch and framework is None:
+            installed = _installed_framework(Framework.TORCH)
+        require_support(chosen[0], installed)
+        if not trust_code:
+            require_trusted(chosen, "pass trust_code=True")
         return LoadedTask(chosen[0], installed, cleanup)
 
 
@@ -108,10 +121,7 @@ def _tensorflow_loaders() -> _Loaders:
     return _Loaders(load_model, load_dataset)
 
 
-def _torch_loaders(task: Task) -> _Loaders:
-    from tasks_data.models.torch_support import require_torch_support
-
-    require_torch_support(task)
+def _torch_loaders() -> _Loaders:
     # POT would import TensorFlow, after which PyTorch's Triton aborts the process.
     os.environ.setdefault("POT_BACKEND_DISABLE_TENSORFLOW", "1")
     from tasks_data.torch.dataset import load_dataset

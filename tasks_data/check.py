@@ -12,6 +12,8 @@ from tasks_data.models.factory_check import check_factory, check_no_pickles, che
 from tasks_data.models.factory_config import FactoryConfig, read_config
 from tasks_data.readers.documents import read_bytes
 from tasks_data.reference import Reference, check_reference, parse_reference
+from tasks_data.storage.decoded import require_kind
+from tasks_data.storage.graphs import Graph
 from tasks_data.storage.input_kind import DATASET_FILE, InputKind
 from tasks_data.storage.layout import REFERENCE_FILE, ModelFiles, Task
 from tasks_data.storage.shards import read_examples
@@ -48,7 +50,7 @@ def check_task(task: Task, *, needs_reference: bool = True) -> list[Problem]:
 
     if not task.train_shards:
         problems.append(Problem("dataset_1/train holds no shard_*.tfrecord."))
-    inputs = run_check(partial(_summarize_inputs, task.train_shards + task.test_shards))
+    inputs = run_check(partial(_summarize_inputs, task))
     run_check(partial(_check_kinds, task))
     for name, files in task.models.items():
         run_check(partial(_check_config, files, inputs), name)
@@ -66,12 +68,14 @@ def _parse_reference(path: Path) -> Reference:
     return parse_reference(read_bytes(path), str(path))
 
 
-def _summarize_inputs(shards: Sequence[Path]) -> _InputSummary | None:
-    last, low, high = None, 0, 0
+def _summarize_inputs(task: Task) -> _InputSummary | None:
+    shards, last, low, high = task.train_shards + task.test_shards, None, 0, 0
     for last, _ in read_examples(shards):
-        if last.dtype == np.int32:
+        if not isinstance(last, Graph) and last.dtype == np.int32:
             low, high = int(last.min(initial=low)), int(last.max(initial=high))
     if last is not None:
+        require_kind(last, task.input_kind())
+        last = last.x[0] if isinstance(last, Graph) else last
         return _InputSummary(last.shape, last.dtype.name, range(low, high + 1))
     if shards:
         raise TaskError(f"{shards[0]} holds no record.")

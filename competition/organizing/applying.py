@@ -131,7 +131,8 @@ def _describe_preview(found: Preview) -> list[str]:
         lines.append(f"These failed submissions would run again: {listing(found.failed, most=50)}.")
     if found.unsupported:
         lines.append(
-            "These PyTorch submissions would be cancelled and refunded, and lose their scores: "
+            "A task rules out the framework of these submissions. "
+            "They would be cancelled and refunded, and lose their scores: "
             f"{listing(found.unsupported, most=50)}."
         )
     return lines

@@ -1,6 +1,6 @@
 """Reads and applies `competition.yaml`, which gives pages and tasks as paths."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -31,10 +31,11 @@ from competition.tables import Competition, Task
 from competition.tasks.versions import content_of
 from tasks_data.base.errors import InputError
 from tasks_data.readers.documents import beside, read_bytes, read_yaml
-from tasks_data.storage.layout import ModelFiles, open_tasks
+from tasks_data.storage import layout
+from tasks_data.storage.layout import open_tasks
 
-Load = Callable[[str, Mapping[str, ModelFiles]], list[str]]
-"""Given a task's name and models, says which of them do not load."""
+Load = Callable[[layout.Task], list[str]]
+"""Says which of a task's models do not load."""
 
 
 class _PhaseInFile(PhaseSettings):
@@ -99,7 +100,7 @@ def _make_spec(
                         raise RequestError(f"An earlier entry also has a task named {task.name}.")
                     tasks[task.name] = store_task(store, task, scored=scored)
                     is_new = tasks[task.name] not in known
-                    if load and is_new and (problems := load(task.name, task.models)):
+                    if load and is_new and (problems := load(task)):
                         raise RequestError("\n".join(problems))
         return tasks
 

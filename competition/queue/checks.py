@@ -5,14 +5,14 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, false, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from competition.infrastructure.database import database_now
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import StoreError
-from competition.queue.heartbeats import live_fleet
+from competition.queue.heartbeats import has_torch_worker, live_fleet
 from competition.queue.leases import LEASE, MAX_ATTEMPTS
 from competition.tables import ChangeState, TaskChange
 from tasks_data.runtime.frameworks import Framework
@@ -26,7 +26,8 @@ _OPEN_CHANGE = select(TaskChange.id).where(
 class Check:
     """A leased task change that a slot is to validate.
 
-    The tasks are in the store's `upload`, which was called `title`, or else at `path`.
+    The tasks are in the store's `upload`, which was called `title`, or else at `path`. `is_torch`
+    and `has_code` are what another worker has found them to need.
     """
 
     change_id: int
@@ -35,6 +36,8 @@ class Check:
     upload: str | None
     path: str | None
     is_scored: bool
+    is_torch: bool = False
+    has_code: bool = False
 
 
 def count_due_checks(session: Session) -> int:
@@ -43,18 +46,13 @@ def count_due_checks(session: Session) -> int:
 
 
 def is_check_due(platform: Platform, frameworks: Collection[Framework] = tuple(Framework)) -> bool:
-    """Whether a worker with these frameworks should take a check now.
-
-    Only TensorFlow builds every task, so a worker without it leaves checks to one that has it.
-    """
+    """Whether a worker with these frameworks should take a check now."""
     with platform.reading() as session:
         # There is hardly ever an open one, and then the clock need not be read.
-        if session.scalar(_OPEN_CHANGE) is None or not count_due_checks(session):
+        if session.scalar(_OPEN_CHANGE) is None:
             return False
-        return (
-            Framework.TENSORFLOW in frameworks
-            or Framework.TENSORFLOW not in live_fleet(session).frameworks
-        )
+        is_suitable = _is_for_worker(platform, session, frameworks)
+        return session.scalar(_OPEN_CHANGE.where(_is_due(session), is_suitable)) is not None
 
 
 def claim_check(
@@ -64,7 +62,11 @@ def claim_check(
     if not is_check_due(platform, frameworks):
         return None
     with platform.writing() as session:
-        due = select(TaskChange).where(_is_due(session)).order_by(TaskChange.id)
+        due = (
+            select(TaskChange)
+            .where(_is_due(session), _is_for_worker(platform, session, frameworks))
+            .order_by(TaskChange.id)
+        )
         change = session.scalar(due.limit(1).with_for_update())
         if change is None:
             return None
@@ -78,7 +80,16 @@ def claim_check(
         change.state, change.attempts = ChangeState.CHECKING, change.attempts + 1
         change.lease_token, change.lease_expires_at = token, database_now(session) + LEASE
         is_scored = change.phase_id is not None
-        return Check(change.id, token, change.title, change.upload, change.path, is_scored)
+        return Check(
+            change.id,
+            token,
+            change.title,
+            change.upload,
+            change.path,
+            is_scored,
+            change.is_torch,
+            change.has_code,
+        )
 
 
 def renew_check(platform: Platform, check: Check) -> bool:
@@ -93,13 +104,14 @@ def renew_check(platform: Platform, check: Check) -> bool:
 
 
 def hand_back_check(platform: Platform, check: Check, *, uses_attempt: bool = False) -> None:
-    """Return a leased check to the queue."""
+    """Return a leased check to the queue, with its `is_torch` and `has_code`."""
     attempts = TaskChange.attempts - (0 if uses_attempt else 1)
     with platform.writing() as session:
         session.execute(
             update(TaskChange)
             .where(is_held(check))
             .values(state=ChangeState.WAITING, lease_token=None, attempts=attempts)
+            .values(is_torch=check.is_torch, has_code=check.has_code)
         )
         notify_after_commit(session)
 
@@ -115,6 +127,27 @@ def close_change(platform: Platform, change: TaskChange, state: ChangeState) -> 
 def is_held(check: Check) -> ColumnElement[bool]:
     """The SQL condition that the check still has its lease."""
     return (TaskChange.id == check.change_id) & (TaskChange.lease_token == check.token)
+
+
+def _is_for_worker(
+    platform: Platform, session: Session, frameworks: Collection[Framework]
+) -> ColumnElement[bool]:
+    """The changes that this worker can check, and those that no running worker can.
+
+    A change goes first to a worker with TensorFlow, as only that builds all Keras layers.
+    """
+    taken = []
+    if (
+        Framework.TENSORFLOW in frameworks
+        or Framework.TENSORFLOW not in live_fleet(session).frameworks
+    ):
+        taken.append(~TaskChange.is_torch)
+    for has_code in (False, True):
+        lacks_sandbox = has_code and platform.settings.sandbox == "none"
+        is_able = Framework.TORCH in frameworks and not lacks_sandbox
+        if is_able or not has_torch_worker(session, with_sandbox=has_code):
+            taken.append(TaskChange.is_torch & (TaskChange.has_code == has_code))
+    return or_(false(), *taken)
 
 
 def _is_due(session: Session) -> ColumnElement[bool]:

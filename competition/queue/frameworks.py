@@ -6,7 +6,8 @@ from sqlalchemy.orm import Session
 
 from competition.base.errors import Conflict
 from competition.queue.heartbeats import known_frameworks
-from competition.tables import Phase, Task
+from competition.specs.manifest import Manifest
+from competition.tables import Phase, Task, TaskVersion
 from ingestion_program.contract.framework import choose_framework
 from tasks_data.runtime.frameworks import Framework, installed_frameworks
 
@@ -54,7 +55,12 @@ def framework_obstacle(phase: Phase, framework: Framework) -> str | None:
 
 def tasks_rule_out(phase: Phase, framework: Framework) -> bool:
     """Whether one of the phase's tasks is known not to run on the framework."""
-    return framework is Framework.TORCH and bool(obstacles_of(phase.scored_tasks))
+    return any(rules_out(version, framework) for version in _versions(phase).values())
+
+
+def rules_out(content: Manifest | TaskVersion, framework: Framework) -> bool:
+    """Whether a task with this content is known not to run on the framework."""
+    return bool(content.torch_obstacles) if framework is Framework.TORCH else content.is_torch
 
 
 def trial_task(phase: Phase, framework: Framework) -> Task | None:
@@ -62,32 +68,32 @@ def trial_task(phase: Phase, framework: Framework) -> Task | None:
     return next((t for t in phase.competition.public_tasks if t.can_run_on(framework)), None)
 
 
-def obstacles_of(tasks: Iterable[Task]) -> Obstacles:
-    """What PyTorch cannot match in these tasks. Tasks without obstacles are left out."""
-    return {
-        task.name: task.version.torch_obstacles
-        for task in tasks
-        if task.version and task.version.torch_obstacles
-    }
-
-
-def conflicts_with(phase: Phase, obstacles: Obstacles) -> list[str]:
-    """For organizers: why the phase could take no submission at all with such tasks."""
-    if Framework.TENSORFLOW in phase.frameworks:
+def conflicts_with(phase: Phase, tasks: Mapping[str, Manifest | TaskVersion]) -> list[str]:
+    """For organizers: why the phase could take no submission at all with these tasks."""
+    if not all(any(rules_out(t, each) for t in tasks.values()) for each in phase.frameworks):
         return []
-    return [
-        f"{phase.title} takes only PyTorch, and {name} is for TensorFlow only. {obstacle}"
-        for name, found in obstacles.items()
-        for obstacle in found
-    ]
+    reasons = []
+    for name, content in tasks.items():
+        if content.is_torch and Framework.TENSORFLOW in phase.frameworks:
+            reasons.append(f"{name} is for PyTorch only.")
+        if Framework.TORCH in phase.frameworks:
+            obstacles = content.torch_obstacles or ()
+            reasons += [f"{name} is for TensorFlow only. {each}" for each in obstacles]
+    if len(phase.frameworks) > 1:
+        return [f"The tasks of {phase.title} have no framework in common.", *reasons]
+    return [f"{phase.title} takes only {labels(phase.frameworks)}, and {each}" for each in reasons]
 
 
 def require_no_conflict(phase: Phase) -> None:
-    """Raise if the phase takes only PyTorch and one of its tasks needs TensorFlow."""
-    if conflicts := conflicts_with(phase, obstacles_of(phase.scored_tasks)):
+    """Raise if the phase's tasks rule out every framework that it takes."""
+    if conflicts := conflicts_with(phase, _versions(phase)):
         raise Conflict("\n".join(conflicts))
 
 
 def labels(frameworks: Iterable[Framework], conjunction: str = "and") -> str:
     """The frameworks' names for a message, such as "TensorFlow and PyTorch"."""
     return f" {conjunction} ".join(framework.label for framework in frameworks)
+
+
+def _versions(phase: Phase) -> dict[str, TaskVersion]:
+    return {task.name: task.version for task in phase.scored_tasks if task.version}

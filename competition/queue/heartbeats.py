@@ -192,6 +192,17 @@ def live_fleet(session: Session) -> Fleet:
     return Fleet(dict(+slots), any(unsandboxed for *_, unsandboxed in groups), gpus_out)
 
 
+def has_torch_worker(session: Session, *, with_sandbox: bool) -> bool:
+    """Whether a live, healthy worker has PyTorch and, if that is asked for, a sandbox."""
+    workers = select(Worker.frameworks, Worker.sandbox).where(
+        Worker.is_alive(database_now(session)), Worker.unhealthy_reason.is_(None)
+    )
+    return any(
+        Framework.TORCH in frameworks and not (with_sandbox and sandbox == "none")
+        for frameworks, sandbox in session.execute(workers.distinct())
+    )
+
+
 def known_frameworks(session: Session) -> set[Framework]:
     """The frameworks of all registered workers, alive or not."""
     return set().union(*session.scalars(select(Worker.frameworks).distinct()))

@@ -37,6 +37,7 @@ from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.input_kind import InputKind
 
 LEASE = timedelta(seconds=30)
 RENEW_AFTER = timedelta(seconds=8)
@@ -58,6 +59,7 @@ class Claim:
     submission_zip: str
     framework: Framework
     train_shards: tuple[str, ...]
+    input_kind: InputKind
     model: ModelDigests
     limits: Limits
     is_background: bool
@@ -69,6 +71,7 @@ _LOCK_WORK = (
     select(
         TaskRun.evaluation_id,
         TaskVersion.manifest,
+        TaskVersion.has_code,
         Evaluation.submission_id,
         Evaluation.kind,
         Evaluation.priority,
@@ -124,7 +127,9 @@ def claim_model(
     with platform.writing() as session:
         execute = session.connection().execute
         work = execute(_LOCK_WORK, {"task_run": task_run_id}).one()
-        if platform.settings.sandbox == "none" and needs_sandbox(session, work.submission_id):
+        if platform.settings.sandbox == "none" and (
+            work.has_code or needs_sandbox(session, work.submission_id)
+        ):
             return None
         profile = next((each for each in profiles if each.framework == work.framework), None)
         pin = pin_for_claim(session, work.phase_id, work.kind, profile) if profile else None
@@ -152,6 +157,7 @@ def claim_model(
         submission_zip=work.digest,
         framework=work.framework,
         train_shards=tuple(work.manifest["train_shards"]),
+        input_kind=InputKind(work.manifest.get("input_kind", InputKind.CHANNELS_LAST)),
         model=ModelDigests(**work.manifest["models"][run.model]),
         limits=Limits(time_seconds=work.time_limit_seconds, memory_mb=work.memory_limit_mb),
         is_background=work.priority == Priority.BACKGROUND,

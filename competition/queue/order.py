@@ -11,7 +11,7 @@ from competition.base.pin import serves
 from competition.infrastructure.platform import Platform
 from competition.queue.heartbeats import Fleet
 from competition.queue.pinning import phases_ruled_out
-from competition.queue.unsandboxed import IS_UNTRUSTED
+from competition.queue.unsandboxed import HAS_TASK_CODE, IS_UNTRUSTED
 from competition.tables import (
     Evaluation,
     EvaluationState,
@@ -63,7 +63,7 @@ def _first_for_slot(
     platform: Platform, due: Select[*tuple[Any, ...]], profiles: Collection[RuntimeProfile]
 ) -> int | None:
     if platform.settings.sandbox == "none":
-        due = due.where(~IS_UNTRUSTED)
+        due = due.where(~IS_UNTRUSTED, ~HAS_TASK_CODE)
     with platform.reading() as session:
         first: int | None = session.scalar(
             due, _acceptance_parameters(session, partial(serves, profiles))

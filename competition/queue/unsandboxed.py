@@ -1,14 +1,16 @@
-"""Keeps submissions by unconfirmed, uninvited accounts away from workers without a sandbox."""
+"""Keeps tasks' code and unconfirmed, uninvited accounts away from workers without a sandbox."""
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from competition.base.errors import RequestError
-from competition.tables import Evaluation, Submission, User
+from competition.tables import Evaluation, Submission, TaskRun, TaskVersion, User
 from tasks_data.base.errors import listing
 
 IS_UNTRUSTED = exists().where(User.id == Submission.user_id, ~User.is_confirmed, ~User.is_invited)
 """A submission that may run only in a sandbox."""
+HAS_TASK_CODE = exists().where(TaskVersion.id == TaskRun.task_version_id, TaskVersion.has_code)
+"""A task run that may run only in a sandbox."""
 
 
 def needs_sandbox(session: Session, submission_id: int) -> bool:

@@ -4,7 +4,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from competition.base.pin import describe
-from competition.queue.heartbeats import Fleet
+from competition.queue.heartbeats import Fleet, has_torch_worker
 from competition.queue.unsandboxed import needs_sandbox
 from competition.tables import UNFINISHED, Evaluation, EvaluationState, Kind, Phase, Submission
 from tasks_data.runtime.frameworks import Framework
@@ -24,6 +24,9 @@ def waiting_reason(session: Session, fleet: Fleet, submission: Submission) -> st
     if not has_worker(fleet, submission.phase, submission.framework):
         missing = _missing_requirement(fleet, submission)
         return f"No running worker has {missing}. The submission waits for one that does."
+    has_code = any(run.task_version.has_code for run in submission.evaluations[-1].task_runs)
+    if has_code and not has_torch_worker(session, with_sandbox=True):
+        return "A task needs a worker that has both PyTorch and a sandbox. It waits for one."
     is_queued = submission.evaluations[-1].state is EvaluationState.QUEUED
     if is_queued and fleet.has_unsandboxed_worker and needs_sandbox(session, submission.id):
         return (

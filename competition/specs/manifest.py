@@ -10,16 +10,20 @@ from scoring_program.task_problems import task_problems
 from tasks_data.models.torch_support import task_obstacles
 from tasks_data.reference import is_built_without_secret
 from tasks_data.storage import layout
+from tasks_data.storage.code import pack_code, read_code
+from tasks_data.storage.input_kind import InputKind
 
 
 class ModelDigests(BaseModel):
-    """The digests of one model's files."""
+    """The digests of one model's files. `code` is that of all its code, from `pack_code`."""
 
     model_config = ConfigDict(frozen=True)
 
     config: str
     weights: str
     initial_weights: str | None
+    is_torch: bool = False
+    code: str | None = None
 
 
 class Manifest(BaseModel):
@@ -37,17 +41,33 @@ class Manifest(BaseModel):
     reference: str
     is_rebuildable: bool = False
     torch_obstacles: list[str] | None = None
+    input_kind: InputKind = InputKind.CHANNELS_LAST
+
+    @property
+    def is_torch(self) -> bool:
+        """Whether factories build its models, so that it is for PyTorch only."""
+        return any(files.is_torch for files in self.models.values())
+
+    @property
+    def has_code(self) -> bool:
+        return any(files.code for files in self.models.values())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Manifest) and self.content() == other.content()
 
     def content(self) -> dict[str, Any]:
-        """The fields that identify the task's content, as JSON values."""
-        return self.model_dump(mode="json", exclude={"torch_obstacles"})
+        """The fields that identify the task's content, as JSON values.
+
+        Hashes of this are stored, so a task of Keras layers has none of a PyTorch task's keys.
+        """
+        left_out: dict[str, Any] = {"torch_obstacles": True}
+        if not self.is_torch:
+            left_out |= {"input_kind": True, "models": {"__all__": {"is_torch", "code"}}}
+        return self.model_dump(mode="json", exclude=left_out)
 
     def unchanged_models(self, earlier: "Manifest") -> set[str]:
         """The models for which a submission is given exactly what it was given then."""
-        if self.train_shards != earlier.train_shards:
+        if (self.train_shards, self.input_kind) != (earlier.train_shards, earlier.input_kind):
             return set()
         return {name for name, files in self.models.items() if earlier.models.get(name) == files}
 
@@ -69,6 +89,7 @@ def copy_task(store: FileStore, task: layout.Task) -> Manifest:
         reference=store.add_file(task.reference),
         is_rebuildable=is_built_without_secret(task),
         torch_obstacles=task_obstacles({name: files.config for name, files in task.models.items()}),
+        input_kind=task.input_kind(),
     )
 
 
@@ -77,4 +98,6 @@ def _store_model(store: FileStore, files: layout.ModelFiles) -> ModelDigests:
         config=store.add_file(files.config),
         weights=store.add_file(files.weights),
         initial_weights=store.add_file(files.initial_weights) if files.initial_weights else None,
+        is_torch=files.is_torch,
+        code=store.add_bytes(pack_code(read_code(files.code))) if files.code else None,
     )

@@ -55,6 +55,8 @@ class TaskVersion(Table):
     `torch_obstacles` names what PyTorch cannot match, and is null until the version is examined. So
     is `reference_problems`, which only a version from an earlier release can have. One that
     `was_downloaded` has reached a team.
+
+    `is_torch` and `has_code` repeat the manifest's, for queries.
     """
 
     __tablename__ = "task_versions"
@@ -65,6 +67,8 @@ class TaskVersion(Table):
     reference_problems: Mapped[list[str] | None] = mapped_column(
         JSON(none_as_null=True), default=list
     )
+    is_torch: Mapped[bool] = mapped_column(default=False, server_default=false())
+    has_code: Mapped[bool] = mapped_column(default=False, server_default=false())
     was_downloaded: Mapped[bool] = mapped_column(default=False, server_default=false())
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
@@ -73,6 +77,8 @@ class TaskVersion(Table):
     @property
     def frameworks(self) -> list[Framework]:
         """The frameworks on which it is known to run."""
+        if self.is_torch:
+            return [Framework.TORCH]
         return list(Framework) if self.torch_obstacles == [] else [Framework.TENSORFLOW]
 
 
@@ -90,6 +96,9 @@ class TaskChange(Table):
 
     A worker checks the `upload` (a key in the store) or the `path`, under a lease. `tasks` then
     maps each name to its new manifest, or to null if the task is to be withdrawn.
+
+    A worker that cannot load one of its tasks sets `is_torch` and `has_code`, and so leaves the
+    check to a worker with PyTorch, and for code with a sandbox.
     """
 
     __tablename__ = "task_changes"
@@ -102,6 +111,8 @@ class TaskChange(Table):
     state: Mapped[ChangeState] = mapped_column(index=True)
     tasks: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred=True)
     problems: Mapped[list[str]] = mapped_column(default=list)
+    is_torch: Mapped[bool] = mapped_column(default=False, server_default=false())
+    has_code: Mapped[bool] = mapped_column(default=False, server_default=false())
     attempts: Mapped[int] = mapped_column(default=0)
     lease_token: Mapped[str | None]
     lease_expires_at: Mapped[datetime | None]

@@ -25,6 +25,7 @@ from competition.tasks.naming import name_conflicts, require_distinct_names, set
 from competition.tasks.versions import (
     Revision,
     content_of,
+    contents_after,
     differences,
     has_submissions,
     rescore,
@@ -32,8 +33,7 @@ from competition.tasks.versions import (
 )
 from scoring_program.task_problems import metric_problems
 from tasks_data.base.errors import listing
-from tasks_data.check import check_reference
-from tasks_data.reference import parse_reference
+from tasks_data.reference import check_reference, parse_reference
 from tasks_data.storage.layout import REFERENCE_FILE
 
 MAX_ARCHIVE_BYTES = 64 * 2**30
@@ -130,7 +130,7 @@ def record_check_result(
         if change is None:
             return
         if change.phase:
-            problems = problems or conflicts_with(change.phase, obstacles_in(tasks))
+            problems = problems or conflicts_with(change.phase, contents_after(change.phase, tasks))
             problems = problems or name_conflicts(change.phase, tasks)
         problems = problems or exposure_conflicts(
             session, transaction.competition, change.phase, tasks

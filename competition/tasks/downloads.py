@@ -17,6 +17,8 @@ from competition.tasks.exposure import DownloadLimits, download_limits
 from competition.tasks.versions import content_of
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage import layout
+from tasks_data.storage.code import unpack_code
+from tasks_data.storage.input_kind import DATASET_FILE, InputKind, dataset_text
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class TaskInfo:
 
     A public task has no `phase`, and one that is being prepared has the version 0. It is known to
     run on its `frameworks`. `torch_obstacles` is None until it has been examined. Participants know
-    it as `shown_name`, and only organizers get another `name`, its folder's.
+    it as `shown_name`, and only organizers get another `name`, its folder's. One that `has_code`
+    needs a sandbox or the user's trust.
     """
 
     id: int
@@ -37,6 +40,7 @@ class TaskInfo:
     frameworks: list[Framework]
     torch_obstacles: list[str] | None
     shown_name: str
+    has_code: bool
 
 
 def list_tasks(
@@ -98,11 +102,19 @@ def task_members(
         for number, digest in enumerate(shards):
             digests[f"{inputs}/{layout.DATASET_FOLDER}/{split}/shard_{number}.tfrecord"] = digest
     for model, files in manifest.models.items():
+        weights, initial_weights = layout.weights_names(files.is_torch)
         digests[f"{inputs}/{model}/{layout.CONFIG_FILE}"] = files.config
-        digests[f"{inputs}/{model}/{layout.WEIGHTS_FILE}"] = files.weights
+        digests[f"{inputs}/{model}/{weights}"] = files.weights
         if files.initial_weights:
-            digests[f"{inputs}/{model}/{layout.INITIAL_WEIGHTS_FILE}"] = files.initial_weights
-    return ((path, store.stream(digest)) for path, digest in digests.items())
+            digests[f"{inputs}/{model}/{initial_weights}"] = files.initial_weights
+    yield from ((path, store.stream(digest)) for path, digest in digests.items())
+    if manifest.input_kind is not InputKind.CHANNELS_LAST:
+        text = dataset_text(manifest.input_kind)
+        yield f"{inputs}/{layout.DATASET_FOLDER}/{DATASET_FILE}", [text.encode()]
+    for model, files in manifest.models.items():
+        code = unpack_code(store.read(files.code)) if files.code else {}
+        for path, content in code.items():
+            yield f"{inputs}/{model}/{layout.CODE_FOLDER}/{path}", [content]
 
 
 def _shares_tests(competition: Competition, task: Task, limits: DownloadLimits) -> bool:
@@ -130,4 +142,5 @@ def _describe(task: Task, phase_slug: str | None, *, shares_tests: bool) -> Task
         frameworks=task.version.frameworks if task.version else [],
         torch_obstacles=task.version.torch_obstacles if task.version else None,
         shown_name=task.shown_name,
+        has_code=bool(task.version and task.version.has_code),
     )

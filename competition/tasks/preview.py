@@ -49,7 +49,7 @@ class Preview:
     """The effects of a revision of a phase's tasks.
 
     `failed` lists the submissions that have no score and would run again. `unsupported` lists those
-    that would be cancelled, because a task would rule out PyTorch.
+    that would be cancelled, because a task would rule out their framework.
     """
 
     effects: list[str]
@@ -104,7 +104,9 @@ def _effects(tasks: dict[str, Task], revision: Revision) -> list[str]:
     effects = []
     for name, new in revision.items():
         effects.append(f"{name} {effect(content_of(tasks.get(name)), new)}.")
-        if new and new.torch_obstacles is None:
+        if new and new.is_torch:
+            effects.append(f"{name} is for PyTorch only.")
+        elif new and new.torch_obstacles is None:
             effects.append(f"{name} has yet to be examined for PyTorch.")
         elif new and new.torch_obstacles:
             effects += [f"{name} is for TensorFlow only. {each}" for each in new.torch_obstacles]

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from competition.base.pin import Pin
+from competition.queue.frameworks import rules_out
 from competition.queue.pinning import count_values
 from competition.queue.scheduling import reusable_outcomes
 from competition.queue.stages import cancel_unsupported, open_evaluation, restart
@@ -71,16 +72,16 @@ def plan_rescoring(session: Session, phase: Phase, tasks: Mapping[str, Manifest]
     pin, values = phase.runtime.pin, count_values(session, of_phase, is_score)
     on_pin = {each.id for each in scores.values() if all(map(pin.covers, values[each.id]))}
     reuse, plan = _ReusableValues(session, tasks, pin, on_pin), RescoringPlan()
-    rules_out_torch = any(content.torch_obstacles for content in tasks.values())
+    ruled_out = {each for each in Framework if any(rules_out(t, each) for t in tasks.values())}
     all_models = sum(len(content.models) for content in tasks.values())
     plan.failures = [
         each
         for each in _failures_to_retry(session, phase, tasks)
-        if not (rules_out_torch and each.submission.framework is Framework.TORCH)
+        if each.submission.framework not in ruled_out
     ]
     results = scores | {each.submission_id: each for each in plan.failures}
     for key, evaluation in sorted((results | unfinished).items()):
-        if rules_out_torch and evaluation.submission.framework is Framework.TORCH:
+        if evaluation.submission.framework in ruled_out:
             plan.unsupported.append(evaluation)
             continue
         source: Evaluation | None = evaluation

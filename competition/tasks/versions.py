@@ -41,7 +41,12 @@ def set_content(task: Task, manifest: Manifest) -> None:
     """Add a version to the task, unless it has this content already."""
     if content_of(task) != manifest:
         task.versions.append(
-            TaskVersion(manifest=manifest.content(), torch_obstacles=manifest.torch_obstacles)
+            TaskVersion(
+                manifest=manifest.content(),
+                torch_obstacles=manifest.torch_obstacles,
+                is_torch=manifest.is_torch,
+                has_code=manifest.has_code,
+            )
         )
 
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 class Library(NamedTuple):
     """`label` is its name in prose, `distribution` for pip, and `module` in an import statement.
 
-    The fork server imports `preloaded` for a submission that imports `module`. If `is_recorded`,
-    its version is stored with each result.
+    The fork server imports `preloaded` for a submission or a task that imports `module`. If
+    `is_recorded`, its version is stored with each result: that of one of `TORCH_LIBRARIES` only
+    where it was preloaded.
     """
 
     label: str
@@ -46,13 +47,34 @@ LIBRARIES = (
     Library("h5py", "h5py", "h5py"),
 )
 
-_SERVER_DISTRIBUTIONS = ("pydantic", "pyyaml")
+TORCH_LIBRARIES = (
+    Library("safetensors", "safetensors", "safetensors"),
+    Library("torchvision", "torchvision", "torchvision", ("torchvision",), is_recorded=True),
+    Library("timm", "timm", "timm", ("timm",), is_recorded=True),
+    Library(
+        "Transformers",
+        "transformers",
+        "transformers",
+        ("transformers.modeling_layers", "transformers.modeling_utils"),
+        is_recorded=True,
+    ),
+    Library(
+        "PyTorch Geometric",
+        "torch-geometric",
+        "torch_geometric",
+        ("torch_geometric",),
+        is_recorded=True,
+    ),
+)
+"""What PyTorch's sandbox also has, from requirements-torch.txt, for tasks and submissions."""
+
+_SERVER_DISTRIBUTIONS = ("pydantic", "pyyaml", "safetensors")
 """What the fork server itself needs. Submissions are not promised these."""
 
 
-def describe_libraries() -> str:
+def describe_libraries(libraries: tuple[Library, ...] = LIBRARIES) -> str:
     """Their labels, as a list in a sentence."""
-    *others, last = (library.label for library in LIBRARIES)
+    *others, last = (library.label for library in libraries)
     return f"{', '.join(others)} and {last}"
 
 

@@ -28,6 +28,7 @@ class Setup(BaseModel):
     """The fork server's configuration. `folder` is the slot folder, as the server sees it.
 
     With `is_sandboxed`, every other process, /dev/shm and the memory cgroup belong to the sandbox.
+    `task_modules` are the libraries' modules that loading the task's models and data needs.
     """
 
     folder: Path
@@ -36,6 +37,7 @@ class Setup(BaseModel):
     runtime: Runtime
     is_sandboxed: bool
     has_gpu: bool
+    task_modules: tuple[str, ...] = ()
 
 
 class Ready(BaseModel):

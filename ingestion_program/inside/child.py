@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 from ingestion_program.backends import BACKENDS
 from ingestion_program.contract.libraries import describe_libraries
+from ingestion_program.contract.preloading import libraries_of
 from ingestion_program.contract.protocol import LOADED, MAX_ERROR_CHARACTERS, ChildResult, Setup
 from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.contract.verdicts import Verdict
@@ -20,7 +21,7 @@ from ingestion_program.inside import confinement
 from ingestion_program.inside.calling import BadValue, call_complexity
 from ingestion_program.inside.repeatable import seed
 from tasks_data.base.errors import InputError
-from tasks_data.storage.layout import ModelFiles
+from tasks_data.storage.layout import CODE_FOLDER, ModelFiles
 
 _MISSING_MODULE_ADVICE = (
     "A site installs nothing. It has {framework}, {libraries}. "
@@ -71,6 +72,12 @@ def _compute_result(setup: Setup, server: socket.socket) -> ChildResult:
         dataset = backend.load_dataset(folder.dataset)
     except InputError as error:
         return ChildResult(verdict=Verdict.EXCEPTION, error=_truncate(str(error)))
+    except (Exception, SystemExit) as error:
+        if not ModelFiles.in_folder(folder.model).is_torch:
+            raise
+        report = traceback.TracebackException.from_exception(error)
+        text = _format_traceback(report, folder.model / CODE_FOLDER)
+        return ChildResult(verdict=Verdict.EXCEPTION, error=text)
     seed(backend)
     server.sendall(LOADED)
     server.recv(1)
@@ -82,7 +89,8 @@ def _compute_result(setup: Setup, server: socket.socket) -> ChildResult:
         return ChildResult(verdict=Verdict.BAD_VALUE, error=_truncate(str(error)))
     except BaseException as error:  # noqa: BLE001  sys.exit() is an exception like any other.
         if isinstance(error, ModuleNotFoundError):
-            names = {"framework": setup.framework.label, "libraries": describe_libraries()}
+            libraries = describe_libraries(libraries_of(setup.framework))
+            names = {"framework": setup.framework.label, "libraries": libraries}
             error.add_note(_MISSING_MODULE_ADVICE.format(**names))
         if advice := backend.advice(error):
             error.add_note(advice)
@@ -109,12 +117,12 @@ def _chain(report: traceback.TracebackException) -> list[traceback.TracebackExce
     return links
 
 
-def _format_traceback(report: traceback.TracebackException, submission: Path) -> str:
-    """The traceback, with only the submission's own frames."""
+def _format_traceback(report: traceback.TracebackException, folder: Path) -> str:
+    """The traceback, with only the frames of the code in `folder`."""
     for link in _chain(report):
-        own = [frame for frame in link.stack if frame.filename.startswith(f"{submission}/")]
+        own = [frame for frame in link.stack if frame.filename.startswith(f"{folder}/")]
         link.stack = traceback.StackSummary.from_list(own)
-    return _truncate("".join(report.format()).replace(f'File "{submission}/', 'File "'))
+    return _truncate("".join(report.format()).replace(f'File "{folder}/', 'File "'))
 
 
 def _truncate(text: str) -> str:

@@ -3,30 +3,31 @@
 import importlib
 import platform
 import re
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from ingestion_program.contract.libraries import LIBRARIES
-
-# Imported only for a submission that names them, as each delays the start by up to a second.
-_PRELOADED = {library.module: library.preloaded for library in LIBRARIES if library.preloaded}
-_IMPORT = re.compile(rb"\b(?:from|import)[ \t]+(%s)\b" % "|".join(_PRELOADED).encode())
-_RECORDED = [library.distribution for library in LIBRARIES if library.is_recorded]
+from ingestion_program.contract.libraries import LIBRARIES, TORCH_LIBRARIES
+from ingestion_program.contract.preloading import modules_for_sources
+from tasks_data.runtime.frameworks import Framework
 
 
-def preload(submission: Path) -> None:
-    """Imports those that the submission's source names."""
+def preload(submission: Path, framework: Framework, task_modules: Iterable[str]) -> None:
+    """Imports only those that the submission names or the task needs, as each delays the start."""
     importlib.import_module("numpy.random")
     sources = (path.read_bytes() for path in submission.rglob("*.py") if path.is_file())
-    for name in sorted({name.decode() for source in sources for name in _IMPORT.findall(source)}):
-        for module in _PRELOADED[name]:
+    for module in sorted(modules_for_sources(sources, framework).union(task_modules)):
+        with suppress(ModuleNotFoundError):  # A child that needs it reports it.
             importlib.import_module(module)
 
 
 def versions(framework_distributions: Iterable[str]) -> dict[str, str]:
     """The versions of the libraries, of Python and of the processor that a value depends on."""
-    found = {name: version(name) for name in (*framework_distributions, *_RECORDED)}
+    used = (*LIBRARIES, *(each for each in TORCH_LIBRARIES if each.module in sys.modules))
+    recorded = (library.distribution for library in used if library.is_recorded)
+    found = {name: version(name) for name in (*framework_distributions, *recorded)}
     return found | {"python": platform.python_version(), "processor": _processor()}
 
 

@@ -89,7 +89,7 @@ class Server:
         """Imports the libraries and the framework, and returns their versions."""
         backend = BACKENDS[self.setup.framework]
         submission = SlotFolder(self.setup.folder).submission
-        libraries.preload(submission)
+        libraries.preload(submission, self.setup.framework, self.setup.task_modules)
         backend.preload(submission, self.setup.runtime)
         return libraries.versions(backend.distributions)
 

@@ -37,6 +37,7 @@ class LaunchRequest:
     framework: Framework
     has_gpu: bool = False
     cores: tuple[int, ...] = ()
+    task_modules: frozenset[str] = frozenset()
 
     @property
     def cpu_list(self) -> str:
@@ -51,6 +52,7 @@ class LaunchRequest:
             runtime=self.runtime,
             is_sandboxed=is_sandboxed,
             has_gpu=self.has_gpu,
+            task_modules=tuple(sorted(self.task_modules)),
         )
         return ["-P", "-B", "-u", "-m", "ingestion_program.inside.server", setup.model_dump_json()]
 
@@ -105,6 +107,10 @@ class Launcher(Protocol):
 
     @property
     def gpu(self) -> "Gpu | None": ...
+
+    @property
+    def may_run_task_code(self) -> bool:
+        """Whether it isolates a task's code, or the user has said that this needs no sandbox."""
 
     @property
     def description(self) -> dict[str, str]:

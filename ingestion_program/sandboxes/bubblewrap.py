@@ -32,6 +32,7 @@ class BubblewrapLauncher:
     """Starts bubblewrap sandboxes. `hidden` folders are covered, even inside a mounted one."""
 
     kind: SandboxKind = "bubblewrap"
+    may_run_task_code = True
 
     def __init__(
         self,

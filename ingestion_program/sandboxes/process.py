@@ -96,9 +96,10 @@ class PlainLauncher:
         framework: Framework = Framework.TENSORFLOW,
         python: Path = Path(sys.executable),
         shows_all_gpus: bool = False,
+        may_run_task_code: bool = False,
     ) -> None:
         self.gpu, self.framework, self._python = gpu, framework, python
-        self._shows_all_gpus = shows_all_gpus
+        self._shows_all_gpus, self.may_run_task_code = shows_all_gpus, may_run_task_code
         self.description = {"sandbox": str(self.kind)} | ({"gpu": gpu.name} if gpu else {})
 
     def require_usable(self) -> None:

@@ -23,6 +23,8 @@ class Workload(Enum):
     """Uploads to the demo, which listens only on loopback. They get a sandbox if one works."""
     OTHERS_CODE = auto()
     """A zip given to a local command. It gets a sandbox if one works."""
+    TASK_CODE = auto()
+    """A task's code that the user of a local command does not trust. It needs a sandbox."""
     OWN_CODE = auto()
     """A folder or a file given to a local command. It gets no sandbox."""
 
@@ -32,12 +34,13 @@ class Launchers:
     """Makes launchers from the settings.
 
     `owner` labels containers. `hidden` are folders with reference data, which a sandbox must not
-    see any more than the data directory.
+    see any more than the data directory. Only a local command sets `trusts_task_code`.
     """
 
     settings: SandboxSettings
     owner: str
     hidden: Sequence[Path] = ()
+    trusts_task_code: bool = False
 
     def choose(
         self,
@@ -55,6 +58,8 @@ class Launchers:
         """
         if self.settings.sandbox != "auto":
             return self._first_working([self.settings.sandbox])
+        if workload is Workload.TASK_CODE:
+            return self._first_working(ISOLATING, needed)
         is_auto_explicit = "sandbox" in self.settings.model_fields_set
         if workload is Workload.SITE or (is_auto_explicit and workload is not Workload.DEMO):
             return self._first_working(ISOLATING)
@@ -103,4 +108,4 @@ class Launchers:
         python = settings.python_for(framework)
         if kind == "bubblewrap":
             return BubblewrapLauncher(gpu, [settings.data_dir, *self.hidden], framework, python)
-        return PlainLauncher(gpu, framework, python)
+        return PlainLauncher(gpu, framework, python, may_run_task_code=self.trusts_task_code)

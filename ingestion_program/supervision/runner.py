@@ -13,7 +13,7 @@ from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import Launcher
 from ingestion_program.supervision.supervisor import Supervisor
-from tasks_data.models.torch_support import require_torch_support
+from tasks_data.models.torch_support import require_support
 from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.decoded import decoded
@@ -40,9 +40,9 @@ class TaskResult:
 
 
 def require_buildable(tasks: Iterable[Task], framework: Framework) -> None:
-    """Raises if a task is for TensorFlow only, and the framework is another."""
-    for task in tasks if framework is Framework.TORCH else ():
-        require_torch_support(task)
+    """Raises if a task is for the other framework only."""
+    for task in tasks:
+        require_support(task, framework)
 
 
 def run_task(

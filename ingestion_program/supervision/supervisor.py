@@ -15,6 +15,7 @@ from typing import Self
 from pydantic import ValidationError
 
 from ingestion_program.contract.limits import MB, Limits
+from ingestion_program.contract.preloading import modules_for_task
 from ingestion_program.contract.protocol import ChildResult, Ended, Memory, Output, Ready, Started
 from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.contract.submission import SubmissionFiles
@@ -83,8 +84,11 @@ class Supervisor:
         limits = self._request.limits
         if time_seconds is not None:
             limits = dataclasses.replace(limits, time_seconds=time_seconds)
-        was_used = self._channel is not None
         run = _Run(limits, cancelled, on_output)
+        if model.code and not self._launcher.may_run_task_code:
+            return run.outcome(Verdict.PLATFORM_FAULT, "A task's code runs only in a sandbox.")
+        self._require_modules(modules_for_task(model, self._request.folder.dataset))
+        was_used = self._channel is not None
         try:
             self._request.folder.set_model(model)
             outcome = run.execute(self._channel or self._start_sandbox(cancelled))
@@ -100,6 +104,13 @@ class Supervisor:
                 model, time_seconds=time_seconds, cancelled=cancelled, on_output=on_output
             )
         return outcome
+
+    def _require_modules(self, modules: set[str]) -> None:
+        """Ends a sandbox whose server has not imported these, so that the next one does."""
+        if not modules <= self._request.task_modules:
+            self._end_sandbox()
+            modules |= self._request.task_modules
+            self._request = dataclasses.replace(self._request, task_modules=frozenset(modules))
 
     def _start_sandbox(self, cancelled: Callable[[], bool]) -> Channel:
         self._channel = Channel(self._launcher.launch(self._request))

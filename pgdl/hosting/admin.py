@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from competition.infrastructure.platform import Platform
     from competition.specs.competition import Tasks
     from ingestion_program.supervision.model_check import ModelLoader
+    from tasks_data.storage.layout import Task
 
 _password_option = click.option(
     "--password-stdin", is_flag=True, help="Read the password from standard input."
@@ -39,7 +41,7 @@ def apply(file: Path, rescore: bool, overwrite: bool, no_load: bool) -> None:
 
     with _open_platform() as platform, ExitStack() as stack:
         loader = None if no_load else _open_loader(stack)
-        load = loader.problems if loader else None
+        load = partial(_load, loader) if loader else None
         spec = apply_file(platform, file, load=load, rescore=rescore, overwrite=overwrite)
         with platform.reading() as session:
             saved = find_competition(session, spec.slug).phases
@@ -113,6 +115,8 @@ def _print_torch_obstacles(tasks: "Tasks") -> None:
     from competition.tasks.changes import obstacles_in
     from tasks_data.base.errors import printable
 
+    for name in (name for name, content in tasks.items() if content and content.is_torch):
+        click.echo(f"    {name} is for PyTorch only.")
     for name, obstacles in obstacles_in(tasks).items():
         click.echo(f"    {name} is for TensorFlow only:")
         for obstacle in obstacles:
@@ -141,6 +145,13 @@ def _open_loader(stack: ExitStack) -> "ModelLoader | None":
         return None
     slot = {framework: launchers.make(kind, framework) for framework in launchers.frameworks(kind)}
     return stack.enter_context(ModelLoader(slot, settings.runtime))
+
+
+def _load(loader: "ModelLoader", task: "Task") -> list[str]:
+    if obstacle := loader.obstacle(task):  # A worker elsewhere may have what it needs.
+        click.echo(f"{task.name}: {obstacle} So its models were not loaded.", err=True)
+        return []
+    return loader.problems(task)
 
 
 def _open_platform(*, upgrade: bool = False, must_exist: bool = False) -> "Platform":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgdl.local.options import RunOptions, include_option, json_option, run_options
+from pgdl.local.options import RunOptions, include_option, json_option, run_options, trust_option
 from pgdl.local.score_output import short_remarks
 from pgdl.local.tables import print_table, rank_range, with_error
 from tasks_data.base.errors import InputError, printable
@@ -29,12 +29,14 @@ if TYPE_CHECKING:
 )
 @include_option
 @run_options
+@trust_option
 @json_option
 def compare(
     submissions: tuple[str, ...],
     tasks: Path | None,
     include: tuple[str, ...],
     options: RunOptions,
+    trust_code: bool,
     as_json: bool,
 ) -> None:
     """Put measures side by side, the best first.
@@ -43,21 +45,15 @@ def compare(
     "Behind" is the distance to the best, with the standard error of that difference.
     """
     from pgdl.local.evaluator import open_evaluator
-    from pgdl.local.machine import framework_for
     from pgdl.local.reading import is_zip, read_named_submission
     from scoring_program.comparison import summarize_ranks
 
     codes = {name: read_named_submission(name, include) for name in submissions}
     options = replace(options, prefers_sandbox=any(map(is_zip, submissions)))
-    # Here --framework is for those that import neither, and the others keep their own.
-    frameworks = {
-        name: framework_for(code, replace(options, framework=code.framework or options.framework))
-        for name, code in codes.items()
-    }
-    with open_evaluator(tasks, options, frameworks.values()) as evaluator:
+    with open_evaluator(tasks, options, codes, trust_code) as evaluator:
         if not evaluator.references:
             raise InputError(f"{tasks} has no reference data, so nothing can be scored on it.")
-        results = [evaluator.evaluate(name, code, frameworks[name]) for name, code in codes.items()]
+        results = [evaluator.evaluate(name) for name in codes]
     results.sort(key=lambda result: -result.analysis.score if result.analysis else 1)
     summaries = summarize_ranks({r.name: r.analysis.estimate for r in results if r.analysis})
     if as_json:

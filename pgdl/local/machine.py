@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -13,19 +13,22 @@ from ingestion_program.contract.framework import choose_framework
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
-from ingestion_program.sandboxes.base import ISOLATING, Launcher, SandboxKind
+from ingestion_program.sandboxes.base import ISOLATING, Launcher, SandboxError, SandboxKind
 from ingestion_program.sandboxes.select import Launchers, Workload
 from ingestion_program.sandboxes.settings import SandboxSettings
 from ingestion_program.supervision.slots import open_local_launchers
 from pgdl.local.options import RunOptions
 from pgdl.logs import log_to_standard_error
 from starting_kit.catalog import default_framework
-from tasks_data.base.errors import printable
+from tasks_data.base.errors import InputError, printable
 from tasks_data.base.progress import progress_bar
+from tasks_data.models.trust import describe_untrusted, untrusted_names
 from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework
+from tasks_data.storage.layout import Task
 
 _ISOLATED = "Running under {kind}, as a zip may be another's. For your own: --sandbox none"
+_TASK_ISOLATED = "Running under {kind}, as a task has code that you did not import."
 _NOT_ISOLATED = "Running with no sandbox, so code in it can do all that you can. See: pgdl doctor"
 
 
@@ -44,6 +47,12 @@ class Machine:
             # Rich exits when the pipe is closed, which would lose the run.
             with suppress(BrokenPipeError, SystemExit):
                 self.bar.console.print(printable(f"{label}: {line}"))
+
+
+def with_trust(options: RunOptions, tasks: Sequence[Task], trust_code: bool) -> RunOptions:
+    """The options for running on these tasks. `trust_code` is the user's word for all of them."""
+    untrusted = () if trust_code else tuple(untrusted_names(tasks))
+    return replace(options, trusts_tasks=not untrusted, untrusted_tasks=untrusted)
 
 
 def framework_for(submission: SubmissionFiles, options: RunOptions) -> Framework:
@@ -67,7 +76,9 @@ def open_machine(
     log_to_standard_error()
     frameworks = list(dict.fromkeys(frameworks))
     launchers, kind = _choose_sandbox(options, frameworks, hidden)
-    if options.prefers_sandbox and not options.sandbox:
+    if options.untrusted_tasks and not options.sandbox:
+        click.echo(_TASK_ISOLATED.format(kind=kind), err=True)
+    elif options.prefers_sandbox and not options.sandbox:
         click.echo(_ISOLATED.format(kind=kind) if kind in ISOLATING else _NOT_ISOLATED, err=True)
     frameworks = frameworks or launchers.frameworks(kind)
     with (
@@ -81,6 +92,19 @@ def _choose_sandbox(
     options: RunOptions, frameworks: Iterable[Framework], hidden: Sequence[Path] = ()
 ) -> tuple[Launchers, SandboxKind]:
     settings = SandboxSettings.load(**({"sandbox": options.sandbox} if options.sandbox else {}))
-    launchers = Launchers(settings, f"run-{secrets.token_hex(4)}", hidden)
+    launchers = Launchers(settings, f"run-{secrets.token_hex(4)}", hidden, options.trusts_tasks)
+    if options.untrusted_tasks:
+        return launchers, _isolating_kind(launchers, options.untrusted_tasks)
     workload = Workload.OTHERS_CODE if options.prefers_sandbox else Workload.OWN_CODE
     return launchers, launchers.choose(workload, needed=set(frameworks) or {default_framework()})
+
+
+def _isolating_kind(launchers: Launchers, untrusted_tasks: Sequence[str]) -> SandboxKind:
+    refusal = describe_untrusted(untrusted_tasks, "add --trust-code")
+    try:
+        kind = launchers.choose(Workload.TASK_CODE, needed=[Framework.TORCH])
+    except SandboxError as error:
+        raise InputError(f"{error}\n{refusal}") from error
+    if kind not in ISOLATING:
+        raise InputError(refusal)
+    return kind

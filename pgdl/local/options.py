@@ -13,6 +13,11 @@ from ingestion_program.sandboxes.base import SANDBOX_KINDS
 from tasks_data.runtime.frameworks import Framework
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+trust_option = click.option(
+    "--trust-code",
+    is_flag=True,
+    help="The code of a PyTorch task that you did not import may run without a sandbox.",
+)
 include_option = click.option(
     "--include",
     multiple=True,
@@ -23,13 +28,18 @@ include_option = click.option(
 
 @dataclass(frozen=True)
 class RunOptions:
-    """How to run a submission. `prefers_sandbox` is set for code that may be someone else's."""
+    """How to run a submission. `prefers_sandbox` is set for code that may be someone else's.
+
+    `trusts_tasks` lets the tasks' code run without a sandbox, and `untrusted_tasks` need one.
+    """
 
     sandbox: str | None
     limits: Limits
     jobs: int | None
     framework: Framework | None = None
     prefers_sandbox: bool = False
+    trusts_tasks: bool = False
+    untrusted_tasks: tuple[str, ...] = ()
 
 
 def _finite(_context: click.Context, _parameter: click.Parameter, value: float) -> float:

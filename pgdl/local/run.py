@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgdl.local.options import RunOptions, include_option, json_option, run_options
+from pgdl.local.options import RunOptions, include_option, json_option, run_options, trust_option
 from pgdl.local.score_output import SCORE_TITLES, print_diagnostics, score_cells, task_cells
 from pgdl.local.tables import USAGE_TITLES, print_table, usage
 from tasks_data.base.errors import printable
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.argument("tasks", required=False, type=click.Path(path_type=Path))
 @include_option
 @run_options
+@trust_option
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -34,6 +35,7 @@ def run(
     tasks: Path | None,
     include: tuple[str, ...],
     options: RunOptions,
+    trust_code: bool,
     out: Path | None,
     as_json: bool,
 ) -> None:
@@ -43,18 +45,18 @@ def run(
     TASKS is a task, a folder of tasks or a zip; by default, the example public task.
     Models with no reference data are ranked by the measure instead.
     """
+    from ingestion_program.contract.framework import choose_framework
     from pgdl.local.evaluator import open_evaluator
-    from pgdl.local.machine import framework_for
     from pgdl.local.reading import is_zip, read_named_submission
     from pgdl.local.report import write_outputs
 
     code = read_named_submission(submission, include)
     options = replace(options, prefers_sandbox=is_zip(submission))
-    framework = framework_for(code, options)
-    with open_evaluator(tasks, options, [framework]) as evaluator:
+    choose_framework(code.framework, options.framework, ())  # Raises if the two conflict.
+    with open_evaluator(tasks, options, {submission: code}, trust_code) as evaluator:
         if out:
             out.mkdir(parents=True, exist_ok=True)
-        result = evaluator.evaluate(submission, code, framework)
+        result = evaluator.evaluate(submission)
     page = out and write_outputs(result, out)  # First, as a closed pipe ends the printing.
     if as_json:
         click.echo(json.dumps(result.to_json()))
@@ -87,8 +89,11 @@ def _print_rankings(result: "Result") -> None:
 
     for name, task in result.tasks.items():
         click.echo(printable(f"\n{name} has no reference data. The smallest predicted gap first:"))
-        values = task.values
-        places = ((str(i), m, f"{values[m]:.6g}") for i, m in enumerate(ranking(task), 1))
+        values, names = task.values, result.model_names[name]
+        places = (
+            (str(place), names.get(model, model), f"{values[model]:.6g}")
+            for place, model in enumerate(ranking(task), 1)
+        )
         print_table(("Rank", "Model", "Value"), places, words=2)
         if remark := ties(task).remark:
             click.echo(remark)

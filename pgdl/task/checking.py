@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ingestion_program.contract.limits import Limits
 from ingestion_program.supervision.model_check import ModelLoader
-from pgdl.local.machine import open_machine
+from pgdl.local.machine import open_machine, with_trust
 from pgdl.local.options import RunOptions
 from scoring_program.fitness import Fitness, task_fitness
 from scoring_program.task_problems import task_problems
@@ -33,12 +33,14 @@ class Report:
     secret: bool | None
 
 
-def check_tasks(path: Path, sandbox: str | None, is_scored: bool) -> dict[str, Report]:
+def check_tasks(
+    path: Path, sandbox: str | None, is_scored: bool, trust_code: bool = False
+) -> dict[str, Report]:
     """Checks the files and loads the models of each task at `path`. Returns reports by name."""
     reports, options = {}, RunOptions(sandbox, Limits(), jobs=1, prefers_sandbox=path.is_file())
     with (
         open_tasks(path) as tasks,
-        open_machine(options, hidden=[path]) as machine,
+        open_machine(with_trust(options, tasks, trust_code), hidden=[path]) as machine,
         ModelLoader(
             {name: each[0] for name, each in machine.launchers.items()}, machine.runtime
         ) as loader,
@@ -49,6 +51,8 @@ def check_tasks(path: Path, sandbox: str | None, is_scored: bool) -> dict[str, R
             problems = loader.task_problems(task, task_problems(task, scored=is_scored))
             obstacles = task_obstacles({name: files.config for name, files in task.models.items()})
             frameworks = [Framework.TENSORFLOW] if obstacles else list(Framework)
+            if task.is_torch:
+                frameworks = [Framework.TORCH]
             reports[task.name] = Report(problems, frameworks, obstacles, *_read_answers(task))
             machine.bar.advance(row)
     return reports

@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from tasks_data.base.errors import TaskError
-from tasks_data.storage.code import Code
+from tasks_data.storage.code import Code, pack_code
 
 
 def import_factory(code: Code, factory: str, folder: Path) -> Callable[..., Any]:
@@ -37,7 +37,7 @@ def import_factory(code: Code, factory: str, folder: Path) -> Callable[..., Any]
 
 def code_digest(code: Code) -> str:
     """A SHA-256 of the files' names and contents."""
-    return hashlib.sha256(repr(sorted(code.items())).encode()).hexdigest()
+    return hashlib.sha256(pack_code(code)).hexdigest()
 
 
 class _Importer(MetaPathFinder, SourceLoader):

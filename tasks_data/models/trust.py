@@ -7,11 +7,11 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from tasks_data.base.errors import InputError
+from tasks_data.base.errors import InputError, listing
 from tasks_data.models.code_import import code_digest
 from tasks_data.models.factory_config import FactoryConfig, read_config
 from tasks_data.storage.code import read_code
-from tasks_data.storage.layout import ModelFiles
+from tasks_data.storage.layout import ModelFiles, Task
 
 
 def record_trust(files: ModelFiles) -> None:
@@ -24,6 +24,24 @@ def record_trust(files: ModelFiles) -> None:
 def is_trusted(models: Iterable[ModelFiles]) -> bool:
     """Whether each of the models has no code, or has been recorded."""
     return all(record is None or record.exists() for record in map(_record, models))
+
+
+def untrusted_names(tasks: Iterable[Task]) -> list[str]:
+    return [task.name for task in tasks if not is_trusted(task.models.values())]
+
+
+def require_trusted(tasks: Iterable[Task], remedy: str) -> None:
+    """Raises InputError if a task has code that is not trusted. `remedy` says how to trust it."""
+    if names := untrusted_names(tasks):
+        raise InputError(describe_untrusted(names, remedy))
+
+
+def describe_untrusted(names: Iterable[str], remedy: str) -> str:
+    return (
+        f"The models of {listing(names)} are built by code that you did not import on this "
+        "machine. Without a sandbox it can do all that you can. "
+        f"Read it in model_N/code, and if you trust it, {remedy}."
+    )
 
 
 def _record(files: ModelFiles) -> Path | None:

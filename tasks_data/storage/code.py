@@ -1,5 +1,7 @@
 """Reads and writes the Python files that build a PyTorch model. Nothing here runs them."""
 
+import json
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -23,7 +25,10 @@ def code_files(folder: Path) -> dict[str, Path]:
         require_file(path)
         if path.suffix != ".py":
             raise TaskError(f"{path} is not a .py file, and a model's code may hold no other.")
-        files[path.relative_to(folder).as_posix()] = path
+        name = path.relative_to(folder).as_posix()
+        if not re.fullmatch(r"[\w./ -]+", name):
+            raise TaskError(f"{path} needs a name of letters, digits, _ and -.")
+        files[name] = path
         size += path.stat().st_size
         if len(files) > MAX_CODE_FILES:
             raise TaskError(f"{folder} holds more than {MAX_CODE_FILES} files.")
@@ -43,6 +48,16 @@ def write_code(folder: Path, code: Code) -> None:
     for name, content in code.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+
+
+def pack_code(code: Code) -> bytes:
+    """All the files as one, which is the same for the same code."""
+    texts = {name: content.decode("latin-1") for name, content in code.items()}
+    return json.dumps(texts, sort_keys=True).encode()
+
+
+def unpack_code(packed: bytes) -> dict[str, bytes]:
+    return {name: text.encode("latin-1") for name, text in json.loads(packed).items()}
 
 
 def _walk(path: Path, depth: int) -> Iterator[Path]:

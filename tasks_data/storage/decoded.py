@@ -19,7 +19,12 @@ INPUTS_FILE = "inputs.npy"
 LABELS_FILE = "labels.npy"
 
 
-def decode(shards: Sequence[Path], folder: Path, kind: InputKind = InputKind.CHANNELS_LAST, limit: int | None = None) -> None:
+def decode(
+    shards: Sequence[Path],
+    folder: Path,
+    kind: InputKind = InputKind.CHANNELS_LAST,
+    limit: int | None = None,
+) -> None:
     """Streams the shards into `folder`, one example at a time, up to `limit` examples."""
     write_input_kind(folder, kind)
     # Imported late: sandboxes use this module only to map, and lack the shards' libraries.

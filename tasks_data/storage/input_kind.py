@@ -40,4 +40,8 @@ def write_input_kind(folder: Path, kind: InputKind) -> None:
         (folder / DATASET_FILE).unlink(missing_ok=True)
     else:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / DATASET_FILE).write_text(json.dumps({"inputs": kind}))
+        (folder / DATASET_FILE).write_text(dataset_text(kind))
+
+
+def dataset_text(kind: InputKind) -> str:
+    return json.dumps({"inputs": kind})

@@ -39,7 +39,8 @@ class ModelFiles:
     @classmethod
     def in_folder(cls, folder: Path) -> "ModelFiles":
         config = folder / CONFIG_FILE
-        if (folder / TENSORS_FILE).exists() and not (folder / WEIGHTS_FILE).exists():
+        has_torch_files = (folder / TENSORS_FILE).exists() or (folder / CODE_FOLDER).exists()
+        if has_torch_files and not (folder / WEIGHTS_FILE).exists():
             initial, code = folder / INITIAL_TENSORS_FILE, folder / CODE_FOLDER
             return cls(config, folder / TENSORS_FILE, _if_exists(initial), _if_exists(code))
         return cls(config, folder / WEIGHTS_FILE, _if_exists(folder / INITIAL_WEIGHTS_FILE))
@@ -74,6 +75,10 @@ class Task:
     def is_torch(self) -> bool:
         """Whether factories build its models, so that only PyTorch entries can run on it."""
         return any(files.is_torch for files in self.models.values())
+
+    @property
+    def has_code(self) -> bool:
+        return any(files.code for files in self.models.values())
 
     def input_kind(self) -> InputKind:
         return read_input_kind(self.dataset_config)

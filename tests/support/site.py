@@ -34,6 +34,7 @@ from starting_kit.catalog import SAMPLE
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.layout import open_tasks
 from tests.support.tasks import write_task
+from tests.support.torch_tasks import write_torch_task
 
 OPENS = datetime(2020, 7, 15, tzinfo=UTC)
 NOON = OPENS + timedelta(hours=12)
@@ -72,11 +73,12 @@ def with_obstacle(config_text):
 
 @pytest.fixture(scope="session")
 def task_files(tmp_path_factory):
-    """The tasks public, task_a and task_b, and float64, which is for TensorFlow only."""
+    """The tasks public, task_a and task_b, float64 for TensorFlow only, and coded for PyTorch."""
     root = tmp_path_factory.mktemp("tasks")
     for seed, name in enumerate(("public", "task_a", "task_b")):
         write_task(root, name, seed=seed)
     write_tensorflow_only_task(root, "float64")
+    write_torch_task(root, "coded", seed=10)
     with open_tasks(root) as tasks:
         yield {task.name: task for task in tasks}
 

@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,10 +11,14 @@ from competition.infrastructure.store import FileStore, StoreError, digest_of
 from competition.queue import Claim
 from competition.specs.manifest import ModelDigests
 from ingestion_program.contract.submission import SubmissionFiles
+from tasks_data.storage.code import unpack_code, write_code
 from tasks_data.storage.decoded import decode
-from tasks_data.storage.layout import ModelFiles
+from tasks_data.storage.input_kind import InputKind
+from tasks_data.storage.layout import CONFIG_FILE, ModelFiles, weights_names
 from worker.cache.disk import CachedFolder, DiskCache
 from worker.health import Health
+
+_PACKED_CODE = "code.json"
 
 
 class FetchCancelled(Exception):
@@ -34,7 +39,7 @@ class ArtifactCache:
 
     @contextmanager
     def dataset(
-        self, shards: Sequence[str], cancelled: Callable[[], bool]
+        self, shards: Sequence[str], kind: InputKind, cancelled: Callable[[], bool]
     ) -> Iterator[CachedFolder]:
         """The decoded training set, which stays in the cache until the block ends."""
 
@@ -46,23 +51,34 @@ class ArtifactCache:
                     if cancelled():
                         raise FetchCancelled
                     self._store.fetch(shard, Path(raw, shard))
-                decode([Path(raw, shard) for shard in shards], folder)
+                decode([Path(raw, shard) for shard in shards], folder, kind)
 
-        with self.disk.hold(_key("dataset", *shards), make) as cached:
+        with self.disk.hold(_key("dataset", kind, *shards), make) as cached:
             yield cached
 
     @contextmanager
     def model(self, digests: ModelDigests) -> Iterator[tuple[CachedFolder, ModelFiles]]:
         """A model's files, which stay in the cache until the block ends."""
-        names = [digests.config, digests.weights, *filter(None, [digests.initial_weights])]
+        weights, initial_weights = weights_names(digests.is_torch)
+        wanted = {
+            CONFIG_FILE: digests.config,
+            weights: digests.weights,
+            initial_weights: digests.initial_weights,
+            _PACKED_CODE: digests.code,
+        }
 
         def make(folder: Path) -> None:
-            for digest in names:
-                self._store.fetch(digest, folder / digest)
+            for name, digest in wanted.items():
+                if digest:
+                    self._store.fetch(digest, folder / name)
 
-        with self.disk.hold(_key("model", *names), make) as cached:
-            config, weights, *initial = (cached.folder / name for name in names)
-            yield cached, ModelFiles(config, weights, initial[0] if initial else None)
+        with self.disk.hold(_key("model", repr(wanted)), make) as cached, ExitStack() as stack:
+            files = ModelFiles.in_folder(cached.folder)
+            if digests.code:  # A folder of the cache holds no folders.
+                code = Path(stack.enter_context(TemporaryDirectory(dir=self.disk.scratch)), "code")
+                write_code(code, unpack_code((cached.folder / _PACKED_CODE).read_bytes()))
+                files = replace(files, code=code)
+            yield cached, files
 
     def can_reach_store(self, claim: Claim) -> bool:
         """Whether some file of the claim can be read.

@@ -45,7 +45,7 @@ class DiskCache:
     """
 
     def __init__(self, root: Path, scratch: Path, limit_bytes: int) -> None:
-        self._root, self._scratch, self._limit_bytes = root, scratch, limit_bytes
+        self._root, self.scratch, self._limit_bytes = root, scratch, limit_bytes
         self._making: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     @contextmanager
@@ -84,7 +84,7 @@ class DiskCache:
                 yield folder.stat().st_mtime, size, folder
 
     def _make(self, folder: Path, make: Callable[[Path], None], held: ExitStack) -> CachedFolder:
-        with TemporaryDirectory(dir=self._scratch) as scratch:
+        with TemporaryDirectory(dir=self.scratch) as scratch:
             draft = Path(scratch, "draft")
             draft.mkdir()
             make(draft)

@@ -130,7 +130,9 @@ class TaskRunExecutor(ExitStack):
     def _open(self, claim: Claim, cancelled: Callable[[], bool]) -> tuple[Supervisor, CachedFolder]:
         context = self._context
         submission = context.cache.submission(claim.submission_zip)
-        dataset = self.enter_context(context.cache.dataset(claim.train_shards, cancelled))
+        dataset = self.enter_context(
+            context.cache.dataset(claim.train_shards, claim.input_kind, cancelled)
+        )
         supervisor = Supervisor(
             self._slot.launchers[claim.framework],
             submission,

@@ -1,5 +1,6 @@
 """Unpacks, checks, loads and stores an organizer's new tasks."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,13 @@ from worker.health import is_out_of_space
 from worker.slot import WorkerSlot
 
 
+class _NeedsOtherWorker(Exception):
+    """This slot cannot load a PyTorch task of the check, and no other has been asked yet."""
+
+    def __init__(self, has_code: bool) -> None:
+        self.has_code = has_code
+
+
 def run_check(context: WorkerContext, slot: WorkerSlot, check: Check) -> None:
     """Validates the tasks of one check, and stores them or their problems.
 
@@ -33,6 +41,11 @@ def run_check(context: WorkerContext, slot: WorkerSlot, check: Check) -> None:
                 slot.launchers, context.runtime, context.workspace, cancelled
             ) as loader:
                 tasks, problems = _validate(context.platform.store, check, Path(folder), loader)
+        except _NeedsOtherWorker as needs:
+            hand_back_check(
+                context.platform, replace(check, is_torch=True, has_code=needs.has_code)
+            )
+            return
         except SandboxError as error:
             hand_back_check(context.platform, check)
             if slot.gpu is None:
@@ -62,6 +75,8 @@ def _validate(
     if check.upload:
         store.fetch_upload(check.upload, path)
     with open_tasks(path) as tasks:
+        if not check.is_torch and any(map(loader.obstacle, tasks)):
+            raise _NeedsOtherWorker(any(task.has_code for task in tasks))
         problems = []
         for task in tasks:
             problems += loader.task_problems(task, task_problems(task, scored=check.is_scored))

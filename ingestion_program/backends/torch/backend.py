@@ -23,6 +23,7 @@ class TorchBackend:
     gpu_support = GpuSupport((7, 5), (12, 9), "7.5 to 12: from the T4 to Blackwell")
     self_test = _HERE / "submissions/self_test.py"
     forward_pass = _HERE / "submissions/forward_pass.py"
+    factory_pass = _HERE / "submissions/factory_pass.py"
 
     def environment(self, runtime: Runtime) -> dict[str, str]:
         return {
@@ -31,6 +32,7 @@ class TorchBackend:
             # Asking CUDA itself for its GPUs, as imports do, would leave them closed to a child.
             "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
             "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # Without it, cuBLAS is not deterministic.
+            "HF_HUB_OFFLINE": "1",  # Without a sandbox too, building a model downloads nothing.
             # POT imports every framework that is installed, which would take the submission's time.
             "POT_BACKEND_DISABLE_TENSORFLOW": "1",
         }

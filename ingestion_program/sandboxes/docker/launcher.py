@@ -46,6 +46,10 @@ class DockerLauncher:
         return "docker"
 
     @property
+    def may_run_task_code(self) -> bool:
+        return True
+
+    @property
     def description(self) -> dict[str, str]:
         optional = {"container_runtime": self.runtime, "gpu": self.gpu and self.gpu.name}
         given = {name: value for name, value in optional.items() if value}

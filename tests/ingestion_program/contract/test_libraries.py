@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ingestion_program.contract import libraries
-from ingestion_program.contract.libraries import LIBRARIES, describe_libraries
+from ingestion_program.contract.libraries import LIBRARIES, TORCH_LIBRARIES, describe_libraries
 
 
 def test_an_image_installs_every_library_and_only_dependencies_of_the_project(pytestconfig):
@@ -19,6 +19,13 @@ def test_an_image_installs_every_library_and_only_dependencies_of_the_project(py
     project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
     declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]}
     assert {library.distribution for library in LIBRARIES} <= installed <= declared
+
+
+def test_the_pytorch_image_installs_its_own_libraries(pytestconfig):
+    pins = (pytestconfig.rootpath / "requirements-torch.txt").read_text().splitlines()
+    shared = subprocess.check_output([sys.executable, libraries.__file__], text=True).split()
+    installed = {Requirement(line).name for line in pins}.union(shared)
+    assert {library.distribution for library in TORCH_LIBRARIES} <= installed
 
 
 def test_each_distribution_provides_its_module():
@@ -31,4 +38,5 @@ def test_each_distribution_provides_its_module():
 
 def test_the_docs_name_the_same_libraries(pytestconfig):
     page = (pytestconfig.rootpath / "docs/submissions.md").read_text()
-    assert describe_libraries() in " ".join(page.split())
+    for listed in (LIBRARIES, TORCH_LIBRARIES):
+        assert describe_libraries(listed) in " ".join(page.split())

@@ -91,8 +91,15 @@ def withdraw(slug: str, task_id: int) -> ResponseReturnValue:
 def change(slug: str, change_id: int) -> str:
     found = changes.find_change(db_session(), current_user(), slug, change_id)
     preview = preview_change(db_session(), platform().store, found)
-    obstacles = changes.obstacles_in(changes.revision_of(found))
-    return render("change.html", slug, change=found, preview=preview, obstacles=obstacles)
+    revision = changes.revision_of(found)
+    return render(
+        "change.html",
+        slug,
+        change=found,
+        preview=preview,
+        obstacles=changes.obstacles_in(revision),
+        torch_tasks=[name for name, new in revision.items() if new and new.is_torch],
+    )
 
 
 @blueprint.post(f"{_CHANGE}/confirm")
