@@ -1,6 +1,6 @@
 """Finds everything wrong with a task's files that can be seen without building its models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar

@@ -115,7 +115,7 @@ def load_dataset(folder: Path, device: str | torch.device = "cpu") -> BatchedDat
         require_torch_geometric()
         from tasks_data.torch.graph_dataset import GraphTrainingSet
 
-        return GraphTrainingSet(folder, device)
+        return GraphTrainingSet.mapped(folder, device)
     return TrainingSet(folder, device)
 
 

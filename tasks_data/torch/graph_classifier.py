@@ -10,6 +10,10 @@ from torch_geometric.nn import aggr
 _READOUTS = {"mean": aggr.MeanAggregation, "sum": aggr.SumAggregation, "max": aggr.MaxAggregation}
 
 
+def layer_widths(width: int, depth: int, widening: float) -> list[int]:
+    return [max(1, round(width * widening**layer)) for layer in range(depth)]
+
+
 class GraphClassifier(nn.Module):
     """Gives a row of logits for each graph, as `model(batch)` or `model(x, edge_index, batch)`.
 

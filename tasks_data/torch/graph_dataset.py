@@ -1,7 +1,7 @@
 """A training set of graphs as PyTorch Geometric's `Data` and `Batch` objects."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -17,13 +17,18 @@ from tasks_data.torch.dataset import BatchedDataset
 class GraphTrainingSet(BatchedDataset):
     """Pairs of a `Data` and its label. A slice or an array gives a `Batch` and its labels.
 
-    Changing an item does not change the set. `graphs` and `labels` are the mapped arrays.
+    Changing an item does not change the set.
     """
 
-    def __init__(self, folder: Path, device: str | torch.device = "cpu") -> None:
-        self.graphs = map_graphs(folder)
-        self.labels = np.asarray(np.load(folder / LABELS_FILE, mmap_mode="r"))
-        self.device = torch.device(device)
+    def __init__(
+        self, graphs: Graphs, labels: np.ndarray, device: str | torch.device = "cpu"
+    ) -> None:
+        self.graphs, self.labels, self.device = graphs, labels, torch.device(device)
+
+    @classmethod
+    def mapped(cls, folder: Path, device: str | torch.device) -> Self:
+        """The set in a decoded folder, whose arrays it maps read-only."""
+        return cls(map_graphs(folder), np.asarray(np.load(folder / LABELS_FILE, "r")), device)
 
     @property
     def num_node_features(self) -> int:

@@ -3,13 +3,14 @@
 import os
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from tasks_data.base.errors import InputError
+from tasks_data.storage.graphs import Graphs
 from tasks_data.training.settings import Data
-from tasks_data.training.sources import Source, arrays, public, texts
+from tasks_data.training.sources import Source, arrays, public, texts, tu
 
 TEST_SHARE = 0.2
 """Of a dataset with no test set of its own, where the recipe gives no size."""
@@ -18,7 +19,9 @@ Kind = Literal["images", "token ids", "graphs", "numbers"]
 
 
 class Examples(NamedTuple):
-    inputs: np.ndarray
+    """`inputs` is an array, or `Graphs`."""
+
+    inputs: Any
     labels: np.ndarray
 
 
@@ -28,7 +31,8 @@ class Split:
 
     `class_names` are the dataset's, in the order of the labels.
     Where the inputs are token ids, there are `vocabulary` of them; texts also have their `tokens`.
-    `unused` counts the dataset's examples that are in neither part.
+    `unused` counts the dataset's examples that are in neither part, and `left_out` names the
+    files that could not be used.
     """
 
     train: Examples
@@ -38,10 +42,11 @@ class Split:
     vocabulary: int | None = None
     tokens: tuple[str, ...] = ()
     unused: int = 0
+    left_out: tuple[str, ...] = ()
 
     @property
     def kind(self) -> Kind:
-        if self.train.inputs.dtype == object:
+        if isinstance(self.train.inputs, Graphs):
             return "graphs"
         if self.vocabulary is not None:
             return "token ids"
@@ -53,6 +58,9 @@ class Split:
 
     def arrays(self) -> list[np.ndarray]:
         """Arrays of numbers that hold all of the examples."""
+        if self.kind == "graphs":
+            parts = (self.train, self.test)
+            return [a for graphs, labels in parts for a in (*graphs.arrays().values(), labels)]
         return [*self.train, *self.test]
 
 
@@ -93,13 +101,13 @@ def _load_split(data: Data, secret: int | None, _changed_at: int | None) -> Spli
         tokens = texts.commonest_tokens(inputs[0], data.vocabulary, data.length)
         inputs = [texts.token_ids(part, tokens, data.length) for part in inputs]
         vocabulary = len(tokens)
-    else:
+    elif data.dataset != "tu":
         inputs = [_as_tensors(part, data.image_size) for part in inputs]
         if source.inputs.dtype == np.int32:
             vocabulary = int(source.inputs.max()) + 1
     parts = Examples(inputs[0], train), Examples(inputs[1], test)
     ordered, unused = tuple(names[i] for i in order), len(source.labels) - len(train) - len(test)
-    return Split(*parts, len(names), ordered, vocabulary, tokens, unused)
+    return Split(*parts, len(names), ordered, vocabulary, tokens, unused, source.left_out)
 
 
 def _read(data: Data) -> Source:
@@ -118,6 +126,8 @@ def _read(data: Data) -> Source:
         return read_image_folders(data.path, data.image_size)
     if data.dataset == "texts":
         return texts.read_texts(data.path, data.text_column, data.label_column)
+    if data.dataset == "tu":
+        return tu.read_tu(data.path)
     return arrays.read_npz(data.path)
 
 

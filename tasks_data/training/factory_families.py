@@ -1,7 +1,10 @@
 """Families for PyTorch only: each turns hyperparameters into a built-in factory's arguments."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from tasks_data.base.errors import InputError
 from tasks_data.models.factory_config import FactoryConfig
@@ -24,9 +27,14 @@ def factory_config(family: str, point: Hyperparameters, split: Split) -> Factory
     return FactoryConfig(
         factory=family,
         arguments=FACTORY_FAMILIES[family].arguments(point, split),
-        input_shape=list(split.input_shape),
+        input_shape=_torch_shape(split),
         input_dtype="int32" if split.kind == "token ids" else "float32",
     )
+
+
+def _torch_shape(split: Split) -> list[int]:
+    shape = split.input_shape
+    return [shape[2], *shape[:2]] if split.kind == "images" else list(shape)
 
 
 def _transformer(point: Hyperparameters, split: Split) -> dict[str, Any]:
@@ -48,9 +56,30 @@ def _transformer(point: Hyperparameters, split: Split) -> dict[str, Any]:
             f"the patch_size {point.patch_size} does not divide images of {width}x{height}. "
             "Change it, or set data.image_size"
         )
-    return arguments | {"image_shape": list(split.input_shape), "patch_size": point.patch_size}
+    return arguments | {"image_shape": _torch_shape(split), "patch_size": point.patch_size}
+
+
+def _graph_network(
+    point: Hyperparameters, split: Split, batch_norm: bool, readout: str
+) -> dict[str, Any]:
+    """`batch_norm` and `readout` are the family's defaults."""
+    batch_norm = batch_norm if point.batch_norm is None else point.batch_norm
+    if batch_norm and point.batch_size == 1 and 1 in np.diff(split.train.inputs.node_starts):
+        raise InputError("a graph has one node, so batch_norm needs a batch_size of 2 or more")
+    return {
+        "features": split.input_shape[0],
+        "classes": split.classes,
+        "width": point.width,
+        "depth": point.depth,
+        "widening": (point.widening or 1) if point.depth > 1 else 1,
+        "batch_norm": batch_norm,
+        "dropout": point.dropout,
+        "readout": point.readout or readout,
+    }
 
 
 FACTORY_FAMILIES = {
+    "gcn": FactoryFamily(("graphs",), partial(_graph_network, batch_norm=False, readout="mean")),
+    "gin": FactoryFamily(("graphs",), partial(_graph_network, batch_norm=True, readout="sum")),
     "transformer": FactoryFamily(("token ids", "images"), _transformer),
 }

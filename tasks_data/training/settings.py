@@ -13,16 +13,16 @@ from pydantic import (
     model_validator,
 )
 
-Dataset = Literal["digits", "fashion_mnist", "cifar10", "npz", "images", "texts"]
+Dataset = Literal["digits", "fashion_mnist", "cifar10", "npz", "images", "texts", "tu"]
 DATASETS: tuple[str, ...] = get_args(Dataset)
-OWN_DATASETS = ("npz", "images", "texts")
+OWN_DATASETS = ("npz", "images", "texts", "tu")
 
 Seed = Annotated[int, Field(ge=0, lt=2**128)]
 _Size = Annotated[int, Field(gt=0, lt=2**31)]
 _Count = Annotated[int, Field(ge=1, le=100)]
 _ONLY_FOR = {
     "path": set(DATASETS) - {"digits"},
-    "image_size": set(DATASETS) - {"digits", "texts"},
+    "image_size": set(DATASETS) - {"digits", "texts", "tu"},
     **{key: {"texts"} for key in ("text_column", "label_column", "vocabulary", "length")},
 }
 
@@ -84,6 +84,7 @@ class Hyperparameters(Section):
     stages: int = Field(4, ge=1, le=10)
     heads: _Size = 4
     patch_size: _Size = 4
+    readout: Literal["mean", "sum", "max"] | None = None
 
     optimizer: Literal["adam", "sgd", "rmsprop"] = "adam"
     momentum: float = Field(0.9, ge=0, lt=1)

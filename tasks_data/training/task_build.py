@@ -23,7 +23,8 @@ from pydantic import BaseModel
 from tasks_data.base.errors import InputError, TaskError, listing
 from tasks_data.readers.documents import parse_json, read_bytes
 from tasks_data.runtime.frameworks import Framework, installed_frameworks
-from tasks_data.storage.layout import REFERENCE_FILE, ModelFiles
+from tasks_data.storage.input_kind import InputKind, write_input_kind
+from tasks_data.storage.layout import DATASET_FOLDER, REFERENCE_FILE, ModelFiles
 from tasks_data.storage.writing import reference_text, task_folders, write_examples, write_text
 from tasks_data.training.datasets import Split, load_split
 from tasks_data.training.factory_families import FACTORY_FAMILIES
@@ -184,8 +185,15 @@ class TaskBuild:
         return self.folder
 
     def _write_data(self, split: Split) -> None:
-        write_examples(self.folder, "train", *split.train)
-        write_examples(self.folder, "test", *split.test)
+        """Writes the examples. For a factory's models, they are stored as those take them."""
+        is_as_given = self.recipe.family in FACTORY_FAMILIES
+        for part, (inputs, labels) in (("train", split.train), ("test", split.test)):
+            is_permuted = is_as_given and split.kind == "images"
+            stored = inputs.transpose(0, 3, 1, 2) if is_permuted else inputs
+            write_examples(self.folder, part, stored, labels)
+        if is_as_given:
+            kind = InputKind.GRAPHS if split.kind == "graphs" else InputKind.AS_GIVEN
+            write_input_kind(self.folder / DATASET_FOLDER, kind)
 
     def _model_folder(self, number: int) -> Path:
         return self.folder / f"model_{number}"

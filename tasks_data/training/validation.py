@@ -19,6 +19,7 @@ _ONLY_FOR = {
     "stages": "the family resnet",
     "heads": "the family transformer",
     "patch_size": "the family transformer, on images",
+    "readout": "the families gcn and gin",
     "batch_norm": "families with batch normalization",
     "momentum": "the optimizer sgd",
     "decay_epochs": "the schedule step",
@@ -95,6 +96,8 @@ def _describe_inputs(split: Split) -> str:
 
 
 def _another_value(value: Any) -> Any:
+    if isinstance(value, str):
+        return "max" if value != "max" else "sum"
     return not value if isinstance(value, bool) else value * 2 or 1
 
 

@@ -3,7 +3,7 @@
 from torch import nn
 from torch_geometric.nn import GINConv
 
-from tasks_data.torch.graph_classifier import GraphClassifier
+from tasks_data.torch.graph_classifier import GraphClassifier, layer_widths
 
 
 def build(
@@ -11,6 +11,7 @@ def build(
     classes: int,
     width: int = 64,
     depth: int = 1,
+    widening: float = 1,
     batch_norm: bool = True,
     dropout: float = 0,
     readout: str = "sum",
@@ -23,5 +24,5 @@ def build(
         conv: nn.Module = GINConv(nn.Sequential(*layers))
         return conv
 
-    widths = [features] + [width] * depth
+    widths = [features, *layer_widths(width, depth, widening)]
     return GraphClassifier(convolution, widths, classes, batch_norm, dropout, readout)

@@ -1,20 +1,22 @@
 """Readers of datasets, each of which gives a `Source`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 
 class Source(NamedTuple):
-    """A dataset as it is kept: inputs are bytes (pixels), floats, token ids or strings.
+    """A dataset as it is kept: inputs are bytes (pixels), floats, token ids, strings or `Graphs`.
 
     `labels` index `class_names`. The last `held_out` examples are the dataset's own test set.
+    `left_out` names the files and folders that the reader could not use.
     """
 
-    inputs: np.ndarray
+    inputs: Any
     labels: np.ndarray
     class_names: tuple[str, ...]
     held_out: int = 0
+    left_out: tuple[str, ...] = ()
 
     @classmethod
     def from_parts(cls, *parts: tuple[np.ndarray, np.ndarray]) -> "Source":

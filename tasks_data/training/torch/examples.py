@@ -4,12 +4,17 @@ from typing import Any
 
 import torch
 
-from tasks_data.torch.dataset import BatchedDataset, Pair
+from tasks_data.torch.dataset import BatchedDataset, Pair, require_torch_geometric
 from tasks_data.torch.layouts import input_layout
 from tasks_data.training.datasets import Examples, Kind
 
 
 def batched(examples: Examples, kind: Kind) -> BatchedDataset:
+    if kind == "graphs":
+        require_torch_geometric()
+        from tasks_data.torch.graph_dataset import GraphTrainingSet
+
+        return GraphTrainingSet(*examples)
     return _Arrays(examples, torch.int64 if kind == "token ids" else torch.float32)
 
 

@@ -1,0 +1,12 @@
+# 32 small graph isomorphism networks. Give a folder or zip in the TU format with --data.
+name: graphs
+data: {dataset: tu}
+family: gin
+axes:
+  width: [8, 32]
+  depth: [2, 4]
+  dropout: [0, 0.2]
+  weight_decay: [0, 0.001]
+  batch_size: [64, 256]
+fixed: {learning_rate: 0.01, schedule: cosine}
+stop: {training_loss: 0.05, max_epochs: 100}
