@@ -1,13 +1,13 @@
 """A submission's scores, with their standard errors, chance levels and diagnostics."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from scoring_program.chance import Chance, chance_of_average, is_within_chance, shuffled_scores
+from scoring_program.chance import Chance, is_within_chance, shuffled_averages, shuffled_scores
 from scoring_program.comparison import Estimate
 from scoring_program.diagnostics import Diagnostics, diagnose, is_better_negated
 from scoring_program.jackknife import influence
@@ -62,6 +62,7 @@ class Analysis(ScoreStatistics):
 
     tasks: dict[str, TaskAnalysis]
     estimate: Estimate
+    shuffled: np.ndarray = field(compare=False, repr=False)
 
     @property
     def worst_task(self) -> str:
@@ -93,8 +94,9 @@ def analyse_submission(
             diagnostics=diagnostics,
         )
     estimate = Estimate(scores.average, influences)
-    chance = chance_of_average(shuffled)
+    averages = shuffled_averages(shuffled)
+    level = Chance.of(averages).chance_95
     negated = fmean(task.negated_score for task in tasks.values())
     return Analysis(
-        scores.average, estimate.standard_error, chance.chance_95, negated, tasks, estimate
+        scores.average, estimate.standard_error, level, negated, tasks, estimate, averages
     )

@@ -4,20 +4,32 @@ from itertools import groupby
 
 import numpy as np
 
-from scoring_program.metric import groupings
+from scoring_program.metric import cell_counts, groupings, per_cell
+from scoring_program.pair_counts import PairOutcomes
 from tasks_data.reference import Reference
 
 _BYTE = 255
+_MODELS_A_GROUP = 100
 
 
 def score_batch(reference: Reference, ranks: np.ndarray) -> np.ndarray:
     """The task's score, from 0 to 100, for each row of `ranks`: one integer rank a model."""
+    sets = [groups for _, groups in groupings(reference)]
+    # Comparing all pairs for all measures at once is quicker, unless the groups are large.
+    if len(reference.models) > _MODELS_A_GROUP * (10 + np.mean([g.max() for g in sets])):
+        gaps = np.array(reference.gaps)
+        return np.array([_score_one(PairOutcomes(gaps, row), sets) for row in ranks])
     by_gap = np.argsort(reference.gaps)
     gaps = np.take(reference.gaps, by_gap)
     columns = np.ascontiguousarray(ranks.T[by_gap], np.min_scalar_type(len(gaps)))
     smaller = np.searchsorted(gaps, gaps)
-    scores = [_score_set(groups[by_gap], smaller, columns) for _, groups in groupings(reference)]
+    scores = [_score_set(groups[by_gap], smaller, columns) for groups in sets]
     return 100 * np.min(scores, axis=0).clip(0, 1)
+
+
+def _score_one(outcomes: PairOutcomes, sets: list[np.ndarray]) -> float:
+    sums = np.array([np.sum(per_cell(cell_counts(groups, outcomes)), axis=1) for groups in sets])
+    return 100 * float(np.min(sums[:, 0] / sums[:, 1]).clip(0, 1))
 
 
 def _score_set(groups: np.ndarray, smaller: np.ndarray, ranks: np.ndarray) -> np.ndarray:

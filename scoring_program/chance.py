@@ -3,19 +3,26 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from scoring_program.batched import score_batch
 from scoring_program.metric import require_defined
+from scoring_program.pair_counts import dense_ranks
+from scoring_program.ties import Ties
 from tasks_data.reference import Axis, Reference
 
 SHUFFLES = 1000
 SEED = 2020
 
 _SIMULATED_TASKS = 10
+_SHUFFLED_MODELS = 1_250_000  # A larger task gets fewer shuffles. Its level is small and steady.
+_MIN_SHUFFLES = 100
+_MANY_MODELS = 200
+_FEW_TIES = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,24 +53,76 @@ def shuffled_scores(
 ) -> np.ndarray:
     """The scores, from 0 to 100, of random shuffles of the values.
 
-    Only the ties among `values` matter; by default there are none.
+    Only the ties among `values` matter; by default there are none. On a task of many models,
+    a few ties hardly move the level, so they are ignored and measures share one set of shuffles.
+
+    A measure gives repeats of one setting nearly the same value, so a useless one would often beat
+    shuffles of single models. Repeats are therefore also shuffled together, and the scores of the
+    way with the higher chance level are returned.
     """
     require_defined(reference)
-    ranks = np.arange(len(reference.models))
-    if values is not None:
-        ranks = np.sort(np.unique(values, return_inverse=True)[1])
-    shuffled_ranks = np.random.default_rng(seed).permuted(np.tile(ranks, (shuffles, 1)), axis=1)
-    return score_batch(reference, shuffled_ranks)
+    count = len(reference.models)
+    ranks = np.arange(count)
+    if values is not None and (count <= _MANY_MODELS or Ties.of(values).tied_share > _FEW_TIES):
+        ranks = np.sort(dense_ranks(values))
+    shuffles = min(shuffles, max(_SHUFFLED_MODELS // count, _MIN_SHUFFLES))
+    return _shuffled(_Task.of(reference), tuple(ranks.tolist()), shuffles, seed).copy()
+
+
+class _Task(NamedTuple):
+    """All that shuffled scores take from a reference, in a form that can be a cache's key."""
+
+    gaps: tuple[float, ...]
+    axes: tuple[Axis, ...]
+    settings: tuple[int, ...]
+
+    @classmethod
+    def of(cls, reference: Reference) -> Self:
+        axes = (Axis((None,) * len(a.values), tuple(a.levels)) for a in reference.axes.values())
+        return cls(tuple(reference.gaps), tuple(axes), tuple(reference.settings))
+
+    def reference(self) -> Reference:
+        axes = {str(index): axis for index, axis in enumerate(self.axes)}
+        return Reference(("",) * len(self.gaps), self.gaps, axes, settings=self.settings)
+
+
+@lru_cache(64)
+def _shuffled(task: _Task, sorted_ranks: tuple[int, ...], shuffles: int, seed: int) -> np.ndarray:
+    reference, ranks = task.reference(), np.array(sorted_ranks)
+    rng = np.random.default_rng(seed)
+    singly = rng.permuted(np.tile(ranks, (shuffles, 1)), axis=1)
+    ways = [singly]
+    if reference.has_repeats:
+        places = rng.random((shuffles, max(reference.settings) + 1))[:, list(reference.settings)]
+        ways.append(ranks[np.lexsort((rng.random(places.shape), places)).argsort()])
+    scores = (score_batch(reference, way) for way in ways)
+    return max(scores, key=lambda each: Chance.of(each).chance_95)
 
 
 def chance_of_average(shuffled: Mapping[str, np.ndarray]) -> Chance:
-    """The chance level of the average, from each task's shuffled scores.
+    """The chance level of the average, from each task's shuffled scores."""
+    return Chance.of(shuffled_averages(shuffled))
+
+
+def shuffled_averages(shuffled: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Averages of the tasks' shuffled scores. Those of a task that has fewer are used again.
 
     All tasks are shuffled with one seed, so their scores are permuted again to make them
     independent.
     """
-    rng = np.random.default_rng(SEED)
-    return Chance.of(np.mean([rng.permutation(shuffled[task]) for task in sorted(shuffled)], 0))
+    rng, most = np.random.default_rng(SEED), max(map(len, shuffled.values()))
+    return np.mean([rng.permutation(np.resize(shuffled[t], most)) for t in sorted(shuffled)], 0)
+
+
+def chance_of_best(shuffled: np.ndarray, tried: int) -> float:
+    """The score that the best of `tried` independent useless measures exceeds one time in twenty.
+
+    That lies too far out to read from the shuffles, so their highest 5% are continued as an
+    exponential tail. Settings of one measure are rarely independent, and then it is too high.
+    """
+    level = Chance.of(shuffled).chance_95
+    mean_excess = float((shuffled - level).clip(0).mean()) / 0.05
+    return min(level + mean_excess * max(math.log(0.05 / (1 - 0.95 ** (1 / tried))), 0), 100)
 
 
 def grid_chance(sizes: Sequence[int]) -> Chance:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from scoring_program.comparison import Z_95
+from scoring_program.kendall import granulated_agreement, kendall_tau
 from scoring_program.metric import conditional_scores
 from scoring_program.ties import Ties
+from scoring_program.units import independent_units
 from tasks_data.reference import Reference
 
 
@@ -56,32 +56,15 @@ def diagnose(reference: Reference, values: Sequence[float]) -> Diagnostics:
     """Computes the diagnostics of values that are in the order of `reference.models`."""
     scores = conditional_scores(reference, values)
     negated = conditional_scores(reference, [-value for value in values])
-    gap_signs, value_signs = _signs(reference.gaps), _signs(values)
-    agreement = gap_signs * value_signs
-    untied = math.sqrt(int(np.count_nonzero(gap_signs)) * int(np.count_nonzero(value_signs)))
-    tau = int(agreement.sum()) / untied if untied else None
-    count = len(values)
+    tau, agreement = kendall_tau(reference.gaps, values), granulated_agreement(reference, values)
+    count = int(independent_units(reference).max()) + 1
     chance_spread = math.sqrt((4 * count + 10) / (9 * count * (count - 1)))
     return Diagnostics(
         kendall_tau=tau,
         is_reversed=tau is not None and tau < -Z_95 * chance_spread,
-        granulated_tau=_granulated(reference, agreement),
+        granulated_tau={name: pairs.tau for name, pairs in agreement.items()},
         pairs=[PairScore(*names, 100 * score) for names, score in scores.items()],
         weakest_pair=list(min(scores, key=scores.__getitem__)),
         negated_score=100 * min(negated.values()),
         ties=Ties.of(values),
     )
-
-
-def _granulated(reference: Reference, agreement: np.ndarray) -> dict[str, float | None]:
-    """The mean agreement of the pairs that differ in one hyperparameter alone. A tie counts 0."""
-    differs = {n: np.not_equal.outer(a.levels, a.levels) for n, a in reference.axes.items()}
-    in_one = np.sum(list(differs.values()), axis=0) == 1
-    chosen = {name: agreement[in_one & differ] for name, differ in differs.items()}
-    return {name: float(pairs.mean()) if pairs.size else None for name, pairs in chosen.items()}
-
-
-def _signs(numbers: Sequence[float]) -> np.ndarray:
-    """The sign of each pairwise difference, found by comparison since subtraction can overflow."""
-    greater = np.greater.outer(numbers, numbers).astype(np.int8)
-    return greater - greater.T

@@ -1,4 +1,4 @@
-"""A score's standard error, from leaving out one model at a time.
+"""A score's standard error, from leaving out one model, or one setting's repeats, at a time.
 
 A bootstrap would draw some models twice. A model and its copy tie in gap and in value, which the
 metric counts as agreement, so the bootstrap's scores are too high.
@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scoring_program.metric import cell_counts, groupings, pair_outcomes, per_cell
+from scoring_program.metric import groupings, pair_outcomes, per_cell
+from scoring_program.pair_counts import PairOutcomes, sum_by
+from scoring_program.units import independent_units, influence_of
 from tasks_data.reference import Reference
 
 
@@ -16,47 +18,43 @@ def influence(reference: Reference, values: Sequence[float]) -> np.ndarray:
     """Each model's share of the error, in points, scaled so that the error is the vector's length.
 
     The distance between two measures' vectors is the standard error of their difference.
+    Repeats of one setting err together, so their shares are added before they are squared.
     """
-    scores = 100 * leave_one_out(reference, values)
-    return np.sqrt(1 - 1 / len(scores)) * (scores.mean() - scores)
+    return influence_of(100 * leave_one_out(reference, values), independent_units(reference))
 
 
 def leave_one_out(reference: Reference, values: Sequence[float]) -> np.ndarray:
-    """For each model, the task's score without it, from 0 to 1."""
-    outcomes = pair_outcomes(reference, values)
-    scores = [_without_each(groups, outcomes) for _, groups in groupings(reference)]
+    """For each of the `independent_units`, the task's score without it, from 0 to 1."""
+    outcomes, units = pair_outcomes(reference, values), independent_units(reference)
+    within = outcomes.within(units)
+    scores = [_without_each(groups, units, outcomes, within) for _, groups in groupings(reference)]
     return np.min(scores, axis=0).clip(0, 1)
 
 
-def _without_each(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """The score given one pair of hyperparameters, with each model left out in turn.
+def _without_each(
+    model_groups: np.ndarray, units: np.ndarray, outcomes: PairOutcomes, within: np.ndarray
+) -> np.ndarray:
+    """The score given one pair of hyperparameters, with each unit left out in turn.
 
-    A model's absence changes only its group's row and column of cells.
+    A unit lies in one group, so its absence changes only that group's row and column of cells.
     """
-    size, models = groups.max() + 1, np.arange(len(groups))
-    cells = cell_counts(groups, outcomes).reshape(size, size, 4)
-    as_first, as_second = _by_model(groups, outcomes), _by_model(groups, outcomes.T)
+    each, groups = np.unique(units, return_index=True)
+    groups = model_groups[groups]
+    as_first = sum_by(units, outcomes.by_model(model_groups))
+    as_second = sum_by(units, outcomes.transposed.by_model(model_groups))
+    cells = sum_by(groups, as_first)
     rows, columns = cells[groups] - as_first, cells.swapaxes(0, 1)[groups] - as_second
-    # The cell in which they cross loses both, and the model's pair with itself only once.
-    rows[models, groups] -= as_second[models, groups]
-    rows[models, groups, 0] += 1
-    columns[models, groups] = 0
+    # The cell in which they cross loses both, and the pairs within the unit only once.
+    rows[each, groups] += within - as_second[each, groups]
+    columns[each, groups] = 0
     whole = _information_and_entropy(cells)
     crossed = whole.sum(axis=2) + whole.sum(axis=1) - whole.diagonal(axis1=1, axis2=2)
     untouched = whole.sum(axis=(1, 2))[:, None] - crossed[:, groups]
     information, entropy = untouched + (
         _information_and_entropy(rows) + _information_and_entropy(columns)
     ).sum(axis=2)
-    # A set that is undefined without the model cannot be the smallest.
+    # A set that is undefined without the unit cannot be the smallest.
     return np.divide(information, entropy, out=np.ones(len(groups)), where=entropy > 1e-9)
-
-
-def _by_model(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """How often each model has each outcome against each group, shaped (models, groups, 4)."""
-    size, count = groups.max() + 1, len(groups)
-    slots = np.add.outer(4 * size * np.arange(count), 4 * groups)
-    slots += outcomes
-    return np.bincount(slots.ravel(), minlength=4 * size * count).reshape(count, size, 4)
 
 
 def _information_and_entropy(counts: np.ndarray) -> np.ndarray:

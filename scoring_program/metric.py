@@ -11,6 +11,8 @@ from itertools import combinations
 
 import numpy as np
 
+from scoring_program.grid import cells_of
+from scoring_program.pair_counts import PairOutcomes
 from tasks_data.base.errors import InputError
 from tasks_data.reference import Reference
 
@@ -50,13 +52,15 @@ def require_defined(reference: Reference) -> None:
     conditional_mutual_information(reference, reference.gaps)
 
 
-def pair_outcomes(reference: Reference, values: Sequence[float]) -> np.ndarray:
-    """2 G + M for every ordered pair of models."""
-    return 2 * _greater(reference.gaps) + _greater(values)
+def score_given(reference: Reference, outcomes: PairOutcomes, axes: Sequence[str]) -> float | None:
+    """The score of any set of hyperparameters, or None if they decide the order of the gaps."""
+    counts = cell_counts(cells_of(reference, axes), outcomes)
+    information, entropy = (float(each.sum()) for each in per_cell(counts))
+    return min(max(information / entropy, 0.0), 1.0) if entropy > 0 else None
 
 
-def _greater(numbers: Sequence[float]) -> np.ndarray:
-    return np.greater.outer(numbers, numbers).astype(np.uint8)
+def pair_outcomes(reference: Reference, values: Sequence[float]) -> PairOutcomes:
+    return PairOutcomes(reference.gaps, values)
 
 
 def groupings(reference: Reference) -> Iterator[tuple[Pair, np.ndarray]]:
@@ -66,18 +70,13 @@ def groupings(reference: Reference) -> Iterator[tuple[Pair, np.ndarray]]:
             "The metric is undefined: it conditions on two hyperparameters, "
             f"and there are {len(reference.axes)}."
         )
-    levels = {name: np.array(axis.levels) for name, axis in reference.axes.items()}
-    for first, second in combinations(levels, 2):
-        both = levels[first] * len(reference.axes[second].values) + levels[second]
-        yield (first, second), np.unique(both, return_inverse=True)[1]
+    for names in combinations(reference.axes, 2):
+        yield names, cells_of(reference, names)
 
 
-def cell_counts(groups: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+def cell_counts(groups: np.ndarray, outcomes: PairOutcomes) -> np.ndarray:
     """How many pairs have each (G, M) in each cell, shaped (cells, 2, 2)."""
-    count = groups.max() + 1
-    slots = np.add.outer(4 * count * groups, 4 * groups)
-    slots += outcomes
-    return np.bincount(slots.ravel(), minlength=4 * count**2).reshape(-1, 2, 2)
+    return outcomes.by_cell(groups).reshape(-1, 2, 2)
 
 
 def per_cell(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
