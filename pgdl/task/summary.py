@@ -24,6 +24,11 @@ def print_build_overview(task_build: TaskBuild, selection: ModelSelection) -> No
         f"Data: {len(split.train.labels):,} training and {len(split.test.labels):,} test examples "
         f"of the shape {split.input_shape}, in {split.classes} classes."
     )
+    if split.left_out:
+        warn(
+            f"Left out of {recipe.data.path}, as they are no images that can be read or in no "
+            f"class: {len(split.left_out):,} files or folders, {listing(split.left_out)}."
+        )
     readers = "PyTorch" if recipe.family in FACTORY_FAMILIES else "both frameworks'"
     click.echo(f"Trained with {task_build.framework.label}, for {readers} submissions.")
     _print_secrecy(task_build)

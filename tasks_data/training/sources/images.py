@@ -1,26 +1,35 @@
-"""A user's image folders: CLASS/picture.png, or those under train/ and test/."""
+"""A user's image folders: CLASS/picture.png, or those under train/, val/ and test/."""
 
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from tasks_data.base.errors import InputError, as_input_error, listing
+from tasks_data.base.errors import InputError, listing
 from tasks_data.readers.archives import is_clutter
 from tasks_data.training.sources import Source
+from tasks_data.training.sources.pixels import read_images
+
+_PARTS = ("train", "val", "valid", "validation", "test")
 
 
 def read_image_folders(folder: Path, size: int | None) -> Source:
     """Reads a folder for each class. Images are grey if all of them are, and otherwise RGB."""
-    children = {child.name.lower(): child for child in _folders(folder)}
-    parts = [children[name] for name in ("train", "test") if name in children]
-    found = [_labelled_files(part) for part in (parts if "train" in children else [folder])]
-    if unknown := set(found[-1].values()) - set(found[0].values()):
-        raise InputError(
-            f"{parts[-1]} has classes that {parts[0]} lacks: {listing(sorted(unknown))}."
-        )
+    parts, left_out = _parts(folder)
+    found = []
+    for part in parts:
+        own, others = _labelled_files(part)
+        found.append(own)
+        left_out += others
+        if unknown := set(own.values()) - set(found[0].values()):
+            raise InputError(
+                f"{part} has classes that {parts[0]} lacks: {listing(sorted(unknown))}."
+            )
     labels = {path: label for part in found for path, label in part.items()}
-    images = {path: _read(path, size) for path in labels}
+    images = {
+        path: np.atleast_3d(np.asarray(_fit(image, size) if size else image))
+        for path, image in zip(labels, read_images(list(labels)), strict=True)
+    }
     first = next(iter(images))
     height, width, _ = images[first].shape
     for path, image in images.items():
@@ -32,7 +41,10 @@ def read_image_folders(folder: Path, size: int | None) -> Source:
     shape = (height, width, max(image.shape[2] for image in images.values()))
     inputs = np.stack([np.broadcast_to(image, shape) for image in images.values()])
     source = Source.from_parts((inputs, np.array(list(labels.values()))))
-    return source._replace(held_out=len(labels) - len(found[0]))
+    return source._replace(
+        held_out=len(found[-1]) if len(found) > 1 else 0,
+        left_out=tuple(str(path.relative_to(folder)) for path in left_out),
+    )
 
 
 def resized(images: np.ndarray, size: int) -> np.ndarray:
@@ -58,32 +70,39 @@ def _folders(folder: Path) -> list[Path]:
     return sorted(child for child in folder.iterdir() if child.is_dir() and _is_visible(child))
 
 
-def _labelled_files(folder: Path) -> dict[Path, str]:
+def _parts(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The folders that hold classes, with the test set's last, and any others beside them."""
+    children = _folders(folder)
+    if not any(child.name.lower() == "train" for child in children):
+        return [folder], []
+    parts = [child for name in _PARTS for child in children if child.name.lower() == name]
+    return parts, [child for child in children if child not in parts]
+
+
+def _files(folder: Path) -> list[Path]:
+    """The visible files at any depth. Links to folders are listed, and not followed."""
+    children = sorted(filter(_is_visible, folder.iterdir()))
+    nested = (_files(c) if c.is_dir() and not c.is_symlink() else [c] for c in children)
+    return [path for paths in nested for path in paths]
+
+
+def _labelled_files(folder: Path) -> tuple[dict[Path, str], list[Path]]:
+    """Each image's class, and the files that are no images or have no class."""
     suffixes = {s for s, kind in Image.registered_extensions().items() if kind in Image.OPEN}
-    files: dict[Path, str] = {}
+    images: dict[Path, str] = {}
+    loose = sorted(path for path in folder.iterdir() if path.is_file() and _is_visible(path))
+    others = [path for path in loose if path.suffix.lower() in suffixes]
     for class_folder in _folders(folder):
-        paths = sorted(
-            p for p in class_folder.iterdir() if _is_visible(p) and p.suffix.lower() in suffixes
-        )
-        if not paths:
+        paths = _files(class_folder)
+        own = {path: class_folder.name for path in paths if path.suffix.lower() in suffixes}
+        if not own:
+            found = listing(path.name for path in paths) if paths else "nothing"
             raise InputError(
-                f"{class_folder} holds no image. Each class is a folder of image files."
+                f"{class_folder} holds no image that can be read, but {found}. "
+                "Each class is a folder of image files, such as PNG or JPEG."
             )
-        files |= dict.fromkeys(paths, class_folder.name)
-    if not files:
+        images |= own
+        others += [path for path in paths if path not in own]
+    if not images:
         raise InputError(f"{folder} holds no folder. Each class is a folder of image files.")
-    return files
-
-
-def _read(path: Path, size: int | None) -> np.ndarray:
-    with as_input_error(f"{path} cannot be read as an image"), Image.open(path) as file:
-        image = ImageOps.exif_transpose(file)
-        if image.mode.startswith("I;16"):  # which `convert` would clip to white
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        elif image.mode in ("I", "F"):
-            raise ValueError("its pixels have 32 bits, and so no known range")
-        is_grey = image.mode in ("1", "L", "LA")
-        image = image.convert("RGBA")
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-        image = image.convert("L" if is_grey else "RGB")
-        return np.atleast_3d(np.asarray(_fit(image, size) if size else image))
+    return images, others

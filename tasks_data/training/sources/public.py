@@ -13,7 +13,7 @@ import numpy as np
 from tasks_data.base.errors import InputError, as_input_error
 from tasks_data.readers.documents import read_bytes
 from tasks_data.runtime.environment import Runtime
-from tasks_data.runtime.frameworks import Framework, require_installed
+from tasks_data.runtime.frameworks import Framework, installed_frameworks
 from tasks_data.training.sources import Source
 from tasks_data.training.sources.arrays import Pair, checked_pair, checked_parts
 
@@ -57,7 +57,11 @@ def cifar10(folder: Path | None) -> Source:
 
 def _from_keras(name: str) -> Source:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", Runtime().environment()["TF_CPP_MIN_LOG_LEVEL"])
-    require_installed(Framework.TENSORFLOW)
+    if Framework.TENSORFLOW not in installed_frameworks():
+        raise InputError(
+            f"Give a local copy of {name} as data.path, or with --data. "
+            "Downloading it needs TensorFlow, which is not installed."
+        )
     from tasks_data.training.tensorflow.downloads import download
 
     return download(name)

@@ -1,9 +1,11 @@
 """A user's CSV of texts and labels, and how texts become token ids."""
 
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -14,20 +16,21 @@ from tasks_data.readers.tables import read_table
 from tasks_data.training.sources import Source
 
 PADDING, UNKNOWN = "<padding>", "<unknown>"
-# Chinese and Japanese are written without spaces, so each of their characters is a token.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\S")
+# Thai, Lao, Myanmar, Khmer, Japanese and Chinese have no spaces, so each character is a token.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED += "\U00020000-\U0003ffff"
+_JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 
 
 def read_texts(path: Path, text_column: str, label_column: str) -> Source:
-    """Reads a CSV of texts and labels. Labels that differ only in case are one class."""
+    """Reads a CSV of texts and labels. Labels such as Yes and yes, or 1 and 1.0, are one class."""
     rows, texts, labels = read_table(path, (text_column, label_column)), [], []
     for line, row in rows.items():
         for column in (text_column, label_column):
             if not row[column]:
                 raise InputError(f"{path}, line {line}: the column {column} is empty.")
         texts.append(row[text_column])
-        labels.append(_normalize(row[label_column]))
+        labels.append(re.sub(r"^(-?[0-9]+)\.0+$", r"\1", _normalize(row[label_column])))
     counts = Counter(labels)
     for line, label in zip(rows, labels, strict=True):
         if counts[label] == 1:
@@ -55,7 +58,17 @@ def token_ids(texts: np.ndarray, vocabulary: Sequence[str], length: int) -> np.n
 
 
 def _tokens(text: str, limit: int) -> list[str]:
-    return [match[0] for match in islice(_TOKEN.finditer(_normalize(text)), limit)]
+    return [match[0] for match in islice(_token_pattern().finditer(_normalize(text)), limit)]
+
+
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    """Matches a word or any other character, with the combining marks that belong to it."""
+    characters = map(chr, range(sys.maxunicode + 1))
+    marks = "".join(c for c in characters if unicodedata.category(c)[0] == "M") + _JOINERS
+    letter = rf"[^\W{_UNSPACED}]"
+    mark = rf"(?:(?![\0-\x7f])[{marks}])"  # ASCII skips the search of the long class.
+    return re.compile(rf"(?:{letter}+{mark}*)+|\S{mark}*")
 
 
 def _normalize(text: str) -> str:

@@ -4,6 +4,7 @@ import gzip
 import os
 import pickle
 import shutil
+import zlib
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from tasks_data.base.errors import InputError
 from tasks_data.training.datasets import load_split
 from tasks_data.training.settings import Data
 from tasks_data.training.sources import public
+from tasks_data.training.sources.images import read_image_folders
+from tasks_data.training.sources.texts import commonest_tokens
 
 LABELS = np.arange(30, dtype=np.uint8) % 3
 
@@ -178,6 +181,81 @@ def test_image_folders_as_people_keep_them(tmp_path):
     assert (inputs == [1, 0, 0]).all(axis=(1, 2, 3)).sum() == 1
 
 
+def write_classes(folder, image, suffix="png", count=3):
+    for name in "ab":
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number in range(count):
+            image.save(folder / name / f"{number}.{suffix}")
+
+
+@pytest.mark.parametrize(("parts", "sizes"), [("Val", (8, 4)), ("valid test", (12, 4))])
+def test_every_image_is_used_or_named(tmp_path, parts, sizes):
+    image = Image.new("L", (2, 2))
+    write_classes(tmp_path / "train", image)
+    for part in (*parts.split(), "unsorted", "train/a/more"):
+        write_classes(tmp_path / part, image, count=1 if "more" in part else 2)
+    (tmp_path / "train/b/IMG_1.HEIC").touch()
+    image.save(tmp_path / "train/loose.png")
+    split = load_split(Data(dataset="images", path=tmp_path))
+    assert (len(split.train.labels), len(split.test.labels)) == sizes
+    assert split.left_out == ("unsorted", "train/loose.png", "train/b/IMG_1.HEIC")
+
+
+@pytest.mark.parametrize("suffix", ["png", "tiff", "pgm"])
+@pytest.mark.parametrize("bits", [8, 12, 16])
+def test_16_bit_images_are_scaled_together_by_the_bits_they_use(tmp_path, bits, suffix):
+    bright = np.uint16([[0, 64], [128, 255]]) << bits - 8
+    write_classes(tmp_path, Image.fromarray(bright), suffix)
+    write_classes(tmp_path, Image.fromarray(bright // 4), suffix, count=2)
+    inputs = load_split(Data(dataset="images", path=tmp_path)).train.inputs
+    found = {tuple(np.rint(image.ravel() * 255)) for image in inputs}
+    assert found == {(0, 64, 128, 255), (0, 16, 32, 63)}
+
+
+def test_colour_images_of_12_bits_are_refused(tmp_path):
+    def chunk(data):
+        return (len(data) - 4).to_bytes(4) + data + zlib.crc32(data).to_bytes(4)
+
+    def write(value):
+        header = b"IHDR" + (1).to_bytes(4) * 2 + bytes([16, 2, 0, 0, 0])
+        chunks = (header, b"IDAT" + zlib.compress(b"\0" + value.to_bytes(2) * 3), b"IEND")
+        (tmp_path / "a/0.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks)))
+
+    write_classes(tmp_path, Image.new("RGB", (1, 1), "white"))
+    write(65535)
+    assert (read_image_folders(tmp_path, None).inputs == 255).all()
+    write(4095)
+    with pytest.raises(InputError, match=r"0\.png has 16 bits a colour"):
+        read_image_folders(tmp_path, None)
+
+
+@pytest.mark.parametrize(("ink", "expected"), [(255, [255, 0]), (0, [0, 255])])
+def test_a_drawing_on_a_transparent_ground_stays_visible(tmp_path, ink, expected):
+    write_classes(tmp_path, Image.fromarray(np.uint8([[[ink, 255], [ink, 0]]])))
+    assert read_image_folders(tmp_path, None).inputs[0].ravel().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "tokens",
+    [
+        ["यह ", "फिल्म ", "बहुत ", "अच्छी ", "है", "।"],
+        ["தமிழ் ", "می\u200cشود ", "\u05e9\u05b8\u05c1\u05dc"],
+        ["ที่", "นี่", "ดี", "\U00020bb7", "\U00020bb7"],
+        ["it", "'", "s ", "a_b1 ", "café", "!", "!"],
+    ],
+)
+def test_marks_stay_with_their_letters(tokens):
+    found = commonest_tokens(["".join(tokens)], 100, 100)[2:]
+    assert set(found) == {token.strip() for token in tokens}
+
+
+def test_a_whole_number_is_one_label_however_it_is_written(tmp_path):
+    labels = ["0", "1", "0.0", "1.00", "10", "10.0", "1.1", "1.1", "1.10", "1.10"]
+    (tmp_path / "t.csv").write_text("text,label\n" + "".join(f"a,{y}\n" for y in labels))
+    split = load_split(Data(dataset="texts", path=tmp_path / "t.csv"))
+    assert split.class_names == ("0", "1", "1.1", "1.10", "10")
+
+
 CLEAN = "text,label\n" + '"Good, GOOD film",yes\nbad 映画,no\n' * 6
 
 
@@ -212,7 +290,7 @@ def test_the_vocabulary_knows_nothing_of_the_test_set(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"review,label\na,b", "no header with the columns text, label"),
+        (b"review,label\na,b", "has no column text. The nearest is 'review'"),
         (b"text,label\na,b\nwell, no,b", "line 3: it has 3 cells"),
         (b'text,label\n"a\nb",c\n"open,b\nc,d', "line 4: .* double quote"),
         (b"text,label\na,\n", "line 2: the column label is empty"),
