@@ -11,6 +11,7 @@ from ingestion_program.contract.framework import stated_framework
 from pgdl.cli import main
 from starting_kit import load_task
 from starting_kit.catalog import measure_names, measure_path, sample_path
+from starting_kit.example_task import example_task
 from tasks_data.base.errors import InputError
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.writing import ModelContent, write_examples
@@ -86,8 +87,9 @@ def test_pytorch_is_the_default_where_it_alone_is_installed(task, tmp_path, unin
     assert framework_of(new(tmp_path / "a")[0]) is Framework.TORCH
     assert framework_of(new(tmp_path / "b", "--from", "vpm")[0]) is Framework.TORCH
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    with pytest.raises(InputError, match="trained with TensorFlow, which is not installed"):
-        load_task()
+    uninstall("torch")
+    with pytest.raises(InputError, match="PyTorch or TensorFlow, and neither is installed"):
+        example_task()
 
 
 def test_a_framework_that_is_unknown_or_missing_is_named(task, uninstall):

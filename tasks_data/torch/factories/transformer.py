@@ -26,7 +26,7 @@ def build(
 ) -> nn.Module:
     """A model for texts, given `vocabulary` and `length`, or else for images.
 
-    `image_shape` is height, width and channels, and the model takes (batch, C, H, W).
+    `image_shape` is channels, height and width, as the model takes them.
     `hidden` is the number of units in a block's feed-forward layer.
     """
     if heads < 1 or width % heads:
@@ -35,7 +35,7 @@ def build(
     if vocabulary and length:
         embedding, steps = _embedding(vocabulary, width), length
     elif image_shape and patch_size:
-        rows, columns, channels = image_shape
+        channels, rows, columns = image_shape
         embedding = nn.Conv2d(channels, width, patch_size, stride=patch_size)
         steps = (rows // patch_size) * (columns // patch_size)
     else:

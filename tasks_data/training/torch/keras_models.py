@@ -63,7 +63,8 @@ def _batch_norm(module: nn.BatchNorm1d | nn.BatchNorm2d, x: Tensor) -> Tensor:
         return nn.modules.batchnorm._BatchNorm.forward(module, x)
     mean, variance = module.get_buffer("running_mean"), module.get_buffer("running_var")
     axes, momentum = [0, *range(2, x.ndim)], module.momentum or 0.0
-    batch_variance, batch_mean = torch.var_mean(x.detach(), axes, correction=0)
-    mean.lerp_(batch_mean, momentum)
-    variance.lerp_(batch_variance, momentum)
-    return torch.batch_norm(x, module.weight, module.bias, None, None, True, 0, module.eps, False)
+    batch_variance, batch_mean = torch.var_mean(x, axes, correction=0, keepdim=True)
+    mean.lerp_(batch_mean.detach().flatten(), momentum)
+    variance.lerp_(batch_variance.detach().flatten(), momentum)
+    scale = module.weight.view_as(batch_mean) * (batch_variance + module.eps).rsqrt()
+    return (x - batch_mean) * scale + module.bias.view_as(batch_mean)

@@ -17,6 +17,7 @@ from tasks_data.storage.weights import read_weights
 from tasks_data.storage.writing import reference_text
 from tasks_data.training.build import build_tasks
 from tasks_data.training.datasets import load_split
+from tasks_data.training.factory_families import FACTORY_FAMILIES, factory_config
 from tasks_data.training.families import model_config
 from tasks_data.training.recipe import RECIPES, find_recipe, read_recipe
 from tasks_data.training.selection import part_of_grid
@@ -82,6 +83,9 @@ def test_a_shipped_recipe_is_a_grid_of_32_or_more_that_differ(name):
     require_effective(recipe, digits)
     assert len(recipe.grid()) >= 32
     for point in recipe.grid():
+        if recipe.family in FACTORY_FAMILIES:
+            assert factory_config(recipe.family, point, digits).arguments["classes"] == 10
+            continue
         Architecture.model_validate(model_config(recipe.family, point, (32, 32, 3), 10))
 
 
