@@ -1,1 +1,1 @@
-"""The rules and the records of competitions."""
+"""The rules of competitions, and their database."""
