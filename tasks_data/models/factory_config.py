@@ -20,6 +20,20 @@ BUILT_IN_FACTORIES = {
 """Each module of `tasks_data.torch.factories`, with the library that it needs."""
 
 
+class Head(BaseModel):
+    """How a model that does not itself return logits is made to.
+
+    `drop` names a last softmax or sigmoid layer to remove, and `select` the member of a tuple or
+    dict that holds the logits. With `binary`, the one logit is class 1's, and class 0's is 0.
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    drop: str | None = None
+    select: int | str | None = None
+    binary: bool = False
+
+
 class FactoryConfig(BaseModel):
     """The model is `factory(**arguments)`.
 
@@ -33,6 +47,7 @@ class FactoryConfig(BaseModel):
     arguments: dict[str, JsonValue] = {}
     input_shape: list[PositiveInt] = Field(min_length=1)
     input_dtype: Literal["float32", "int32"] = "float32"
+    head: Head | None = None
 
     @field_validator("factory")
     @classmethod

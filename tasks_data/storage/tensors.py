@@ -40,10 +40,10 @@ def non_finite_tensors(path: Path) -> list[str]:
     An attention mask, which holds only minus infinity and zeros, counts as finite.
     """
     with _open(path) as (file, keys):
-        return [key for key in keys if not _is_finite_or_mask(file.get_tensor(key))]
+        return [key for key in keys if not is_finite_or_mask(file.get_tensor(key))]
 
 
-def _is_finite_or_mask(array: np.ndarray) -> bool:
+def is_finite_or_mask(array: np.ndarray) -> bool:
     if np.isfinite(array).all():
         return True
     is_zero = array == 0

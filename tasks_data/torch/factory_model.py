@@ -14,6 +14,8 @@ from tasks_data.storage.code import read_code
 from tasks_data.storage.layout import INITIAL_TENSORS_FILE, TENSORS_FILE, ModelFiles
 from tasks_data.storage.tensors import read_tensors
 from tasks_data.torch.factories import built_in_factory
+from tasks_data.torch.graph_arguments import accept_graph_batches
+from tasks_data.torch.head import apply_head
 
 
 def load_factory_model(
@@ -22,6 +24,8 @@ def load_factory_model(
     """The trained model, in eval mode. This runs the model's code, if it has any."""
     model = call_factory(config, files.code)
     load_state(model, _read_state(files.weights), TENSORS_FILE)
+    if config.head:
+        apply_head(model, config.head)
     model.to(device)
     model.eval()
     for parameter in model.parameters():
@@ -51,6 +55,7 @@ def call_factory(config: FactoryConfig, code: Path | None) -> nn.Module:
         model = factory(**config.model_copy(deep=True).arguments)
     if not isinstance(model, nn.Module):
         raise TaskError(f"{config.factory} returned {type(model).__name__}, not a torch.nn.Module.")
+    accept_graph_batches(model)
     return model
 
 

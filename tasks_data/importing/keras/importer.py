@@ -8,7 +8,8 @@ import numpy as np
 
 from tasks_data.importing.examples import example_lines, shuffled_examples
 from tasks_data.importing.importer import ImportedModel
-from tasks_data.importing.measuring import DivergedError, measure
+from tasks_data.importing.keras.measuring import measure
+from tasks_data.importing.measuring import DivergedError
 from tasks_data.importing.runs import Run
 from tasks_data.importing.scale import other_factor
 from tasks_data.storage.writing import write_examples

@@ -1,0 +1,1 @@
+"""Imports PyTorch models of any architecture."""

@@ -1,0 +1,102 @@
+"""Finds a model's weights among a checkpoint's tensors, under whatever prefix they have."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tasks_data.base.errors import InputError, listing
+from tasks_data.importing.measuring import DivergedError
+from tasks_data.storage.tensors import is_finite_or_mask
+from tasks_data.torch.factory_model import load_state
+
+_WRAPPERS = {"module", "_orig_mod"}  # from DataParallel and its like, and from torch.compile
+_COUNTER = "num_batches_tracked"  # Old checkpoints lack it, and it has no effect in eval mode.
+
+State = dict[str, Tensor]
+
+
+class Loaded(NamedTuple):
+    """The weights as a task stores them, and the keys of their state_dict that were left out."""
+
+    weights: dict[str, np.ndarray]
+    unused: list[str]
+
+
+def load_checkpoint(model: nn.Module, tensors: Mapping[str, Tensor]) -> Loaded:
+    """Loads the one set of weights in `tensors` that is the model's.
+
+    Raises InputError if none fits, or if several do and they differ.
+    """
+    candidates = _states_by_prefix(model, tensors)
+    scores = {prefix: _fitting_parameters(model, state) for prefix, state in candidates.items()}
+    prefix, *rivals = (prefix for prefix in scores if scores[prefix] == max(scores.values()))
+    if scores[prefix] == len(list(model.parameters())):
+        rivals = [r for r in rivals if _differ(model, candidates[prefix], candidates[r])]
+        if rivals:
+            raise InputError(
+                "it has several sets of weights that fit the model, as with a moving average: "
+                f"under {listing(repr(p.rstrip('.')) for p in (prefix, *rivals))}. "
+                "Save only the one that you mean"
+            )
+    counters = {k: t for k, t in model.state_dict().items() if k.endswith(_COUNTER)}
+    state = counters | candidates[prefix]
+    _require_finite(state)
+    load_state(model, state, "the checkpoint")
+    root = prefix.partition(".")[0] + "."
+    unused = [key for key in tensors if key.startswith(root) and not key.startswith(prefix)]
+    return Loaded(_arrays(model), unused)
+
+
+def _states_by_prefix(model: nn.Module, tensors: Mapping[str, Tensor]) -> dict[str, State]:
+    """For each prefix that one of the model's keys has, all the tensors under it.
+
+    If there is none, it is the longest prefix that all tensors share, for the error to list them.
+    """
+    needed = model.state_dict().keys()
+    wrappers = _WRAPPERS - {part for key in needed for part in key.split(".")}
+    states: dict[str, State] = defaultdict(dict)
+    for key, tensor in tensors.items():
+        parts = key.split(".")
+        for start, first in enumerate(parts):
+            if first not in wrappers:
+                prefix = "".join(f"{part}." for part in parts[:start])
+                states[prefix][".".join(p for p in parts[start:] if p not in wrappers)] = tensor
+    found = {prefix: state for prefix, state in states.items() if state.keys() & needed}
+    return found or {"": dict(tensors)}
+
+
+def _fitting_parameters(model: nn.Module, state: State) -> float:
+    """How many of the model's parameters `state` has. One of another shape counts as half."""
+    fits: dict[int, float] = {}
+    for key, parameter in model.named_parameters(remove_duplicate=False):
+        if key in state:
+            is_same = nn.parameter.is_lazy(parameter) or parameter.shape == state[key].shape
+            fits[id(parameter)] = 1 if is_same else 0.5
+    return sum(fits.values())
+
+
+def _differ(model: nn.Module, first: State, second: State) -> bool:
+    shared = first.keys() & second.keys() & model.state_dict().keys()
+    return not all(torch.equal(first[key], second[key].to(first[key].dtype)) for key in shared)
+
+
+def _require_finite(state: State) -> None:
+    for key, tensor in state.items():
+        if not is_finite_or_mask(_array(tensor)):
+            raise DivergedError(f"its {key} is not finite, as after a training that diverged")
+
+
+def _arrays(model: nn.Module) -> dict[str, np.ndarray]:
+    """A copy of the state, with each tied tensor under its first key only."""
+    first: dict[int, tuple[str, Tensor]] = {}
+    for key, tensor in model.state_dict(keep_vars=True).items():
+        first.setdefault(id(tensor), (key, tensor))
+    return {key: _array(tensor).copy() for key, tensor in first.values()}
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return (tensor.float() if tensor.is_floating_point() else tensor).numpy(force=True)
