@@ -26,11 +26,11 @@ class NumberRows:
 
     def whole(self, columns: int | None = None) -> np.ndarray:
         """The values as integers. Raises InputError for a fraction, or other than `columns`."""
-        if columns and len(self.values) and self.values.shape[1] != columns:
+        if columns and self.values.shape[1] != columns:
             _refuse(self.path, *next(_lines(self.path)), f"expected {_numbers(columns)}")
         is_whole = (self.values == self.values.round()) & (np.abs(self.values) < 2**53)
         self.require(is_whole, "expected whole numbers")
-        return self.values.astype(np.int64).reshape(-1, columns or self.values.shape[1])
+        return self.values.astype(np.int64)
 
 
 def read_number_rows(path: Path) -> NumberRows:
@@ -39,7 +39,7 @@ def read_number_rows(path: Path) -> NumberRows:
     lines = _lines(path)
     first = current = next(lines, None)
     if first is None:
-        return NumberRows(path, np.empty((0, 1)))
+        raise InputError(f"{path} is empty.")
     delimiter = next((mark for mark in ";\t," if mark in first[1].replace(",\t", ",")), None)
 
     def texts() -> Iterator[str]:
@@ -53,7 +53,9 @@ def read_number_rows(path: Path) -> NumberRows:
     except ValueError:
         expected = _numbers(len(first[1].split(delimiter)))
         reason = (
-            "numbers and no header" if current is first else f"{expected}, as on line {first[0]}"
+            "only numbers such as -1.5, and no header"
+            if current is first
+            else f"{expected}, as on line {first[0]}"
         )
         _refuse(path, *current, f"expected {reason}")
     rows = NumberRows(path, values)

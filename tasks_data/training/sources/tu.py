@@ -86,8 +86,6 @@ def _read(edges_file: Path) -> Source:
 def _graph_of_each_node(indicator: NumberRows, labels: NumberRows) -> np.ndarray:
     """Graphs are numbered from 0 here, and each has a node."""
     graph_of, count = indicator.whole(1)[:, 0] - 1, len(labels.values)
-    if not count:
-        raise InputError(f"{labels.path} is empty.")
     indicator.require(
         (graph_of >= 0) & (graph_of < count),
         f"expected a graph from 1 to {count}, as {labels.path.name} has that many labels",
