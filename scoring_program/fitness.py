@@ -8,6 +8,7 @@ from scoring_program.batched import score_batch
 from scoring_program.chance import SEED, Chance, shuffled_scores
 from scoring_program.metric import ScoringError
 from tasks_data.reference import Reference
+from tasks_data.sweeps.design import thin_cells
 
 MAX_CHANCE = 5
 """Five hyperparameters of two values each stay below it, and four do not."""
@@ -54,6 +55,8 @@ def task_fitness(
         warnings = chance_warnings(chance)
     except ScoringError as error:
         chance, warnings = None, [str(error)]
+    if thin := thin_cells(reference.axes):
+        warnings.append(thin)
     if noise is not None and spread < MIN_SPREAD_TO_NOISE * noise:
         warnings.append(
             f"The gaps spread by {spread:.2f} points, and the test set's noise alone is "

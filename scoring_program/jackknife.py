@@ -18,7 +18,7 @@ def influence(reference: Reference, values: Sequence[float]) -> np.ndarray:
     """Each model's share of the error, in points, scaled so that the error is the vector's length.
 
     The distance between two measures' vectors is the standard error of their difference.
-    Repeats of one setting err together, so their shares are added before they are squared.
+    Repeats of one setting err together, so they are left out together.
     """
     return influence_of(100 * leave_one_out(reference, values), independent_units(reference))
 
