@@ -28,7 +28,7 @@ class Design:
     unbinned: dict[str, list[Level]]
 
     def lines(self) -> Iterator[str]:
-        """Describes the axes, their bins, the missing cells and the repeats."""
+        """Describes the axes, their bins, missing cells, repeats and likely typing errors."""
         axes = "; ".join(f"{name} ({listing(axis.values)})" for name, axis in self.axes.items())
         yield f"Axes: {axes or 'none'}."
         for name in self.unbinned:
@@ -41,6 +41,14 @@ class Design:
                 f"The {runs:,} runs have {len(set(self.settings)):,} distinct settings, "
                 f"and fill {filled:,} of the grid's {size:,} cells."
             )
+        if filled < size and (lone := list(self._lone_values())):
+            yield f"Only one run has each of these, so check their spelling: {listing(lone)}."
+
+    def _lone_values(self) -> Iterator[str]:
+        for name, axis in self.axes.items():
+            for level, count in Counter(axis.levels).items():
+                if count == 1:
+                    yield f"{name} = {axis.values[level]!r}"
 
 
 def read_design(rows: Collection[Row], axes: Sequence[str], bins: int = DEFAULT_BINS) -> Design:

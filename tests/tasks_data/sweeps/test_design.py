@@ -77,6 +77,13 @@ def test_a_grid_with_a_long_axis_is_not_cut_even_with_missing_cells():
     assert (len(design.axes["lr"].values), design.unbinned) == (20, {})
 
 
+def test_a_value_that_only_one_run_has_is_pointed_out():
+    rows = grid(a=["adam", "sgd"], b=[0, 1], c=[0, 1])
+    assert len(list(design_of(rows).lines())) == 1
+    rows[0]["a"] = "adam."
+    assert list(design_of(rows).lines())[-1].endswith("check their spelling: a = 'adam.'.")
+
+
 def test_equal_numbers_share_a_bin_and_a_blank_has_its_own():
     axis = binned_axis([0, 0, 0, 0, 1.00001, "none", 1.00002, 1.00003, 1.00004], 2)
     assert axis.values == ("0", "1.00001 to 1.00004", "none")
