@@ -8,14 +8,14 @@ from pgdl.hosting.admin import admin
 from pgdl.hosting.demo import demo
 from pgdl.hosting.doctor import doctor
 from pgdl.hosting.serve import serve, worker
-from pgdl.local import check, compare, new, run, score
+from pgdl.local import analyze, check, compare, new, run, score
 from pgdl.remote.commands import cancel, join, leaderboard, login, status, submit
 from pgdl.stopping import stop_as_on_ctrl_c
 from pgdl.study.commands import study
 from pgdl.task import task
 from tasks_data.base.errors import exit_on_bad_input
 
-_LOCAL = (check.check, compare.compare, new.new, run.run, score.score)
+_LOCAL = (analyze.analyze, check.check, compare.compare, new.new, run.run, score.score)
 _REMOTE = (cancel, join, leaderboard, login, status, submit)
 
 

@@ -76,10 +76,28 @@ def rank_ranges(estimates: Sequence[Estimate]) -> list[RankRange]:
     if not estimates:
         return []
     scores = np.array([estimate.score for estimate in estimates])
-    is_ahead = scores[:, None] - scores > Z_95 * difference_errors(estimates) + _ROUNDING
+    is_ahead = _is_ahead(estimates)
     best, worst = 1 + is_ahead.sum(axis=0), len(scores) - is_ahead.sum(axis=1)
     ties_leader = ~is_ahead[scores.argmax()]
     return list(map(RankRange, best.tolist(), worst.tolist(), ties_leader.tolist()))
+
+
+def indistinguishable(estimates: Mapping[str, Estimate]) -> dict[str, list[str]]:
+    """For each name, the others from which it does not differ at the 95% level."""
+    is_ahead = _is_ahead(list(estimates.values()))
+    return {
+        name: [
+            other
+            for other, apart in zip(estimates, row, strict=True)
+            if not apart and other != name
+        ]
+        for name, row in zip(estimates, is_ahead | is_ahead.T, strict=True)
+    }
+
+
+def _is_ahead(estimates: Sequence[Estimate]) -> np.ndarray:
+    scores = np.array([estimate.score for estimate in estimates])
+    return scores[:, None] - scores > Z_95 * difference_errors(estimates) + _ROUNDING
 
 
 def difference_errors(estimates: Sequence[Estimate]) -> np.ndarray:

@@ -9,7 +9,8 @@ from typing import Any
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.supervision.runner import TaskResult
-from scoring_program.analysis import Analysis, analyse_submission
+from scoring_program.analysis import Analysis
+from scoring_program.measure_statistics import MeasureStatistics, measure_statistics
 from scoring_program.ties import Ties
 from tasks_data.reference import Reference
 from tasks_data.runtime.frameworks import Framework
@@ -44,11 +45,15 @@ class Result:
         return explain(*self.failure) if self.failure else ""
 
     @cached_property
-    def analysis(self) -> Analysis | None:
+    def statistics(self) -> MeasureStatistics | None:
         """The scores and their statistics. None after a failure, or without reference data."""
         if self.failure or not self.references:
             return None
-        return analyse_submission(self.references, {n: t.values for n, t in self.tasks.items()})
+        return measure_statistics(self.references, {n: t.values for n, t in self.tasks.items()})
+
+    @property
+    def analysis(self) -> Analysis | None:
+        return self.statistics.official if self.statistics else None
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -59,11 +64,11 @@ class Result:
         return next(iter(self.tasks.values())).runtime
 
     def to_json(self) -> dict[str, Any]:
-        analysis = self.analysis
+        found = self.statistics
         unscored = dict.fromkeys(("score", "standard_error", "chance_95", "negated_score"))
         tasks = {
             name: {
-                **(analysis.tasks[name].to_json() if analysis else unscored),
+                **(found.tasks[name].to_json() if found else unscored),
                 "values": task.values,
                 "seconds": {model: outcome.seconds for model, outcome in task.outcomes.items()},
             }
@@ -74,7 +79,7 @@ class Result:
         return {
             "verdict": self.verdict,
             "framework": self.framework,
-            **(analysis.to_json() if analysis else unscored),
+            **(found.to_json() if found else unscored),
             "tasks": tasks,
             "error": self.failure and self.failure[1].error,
             "runtime": self.runtime,

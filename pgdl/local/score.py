@@ -10,7 +10,14 @@ import click
 
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.local.options import json_option
-from pgdl.local.score_output import SCORE_TITLES, print_diagnostics, score_cells, task_cells
+from pgdl.local.score_output import (
+    SCORE_TITLES,
+    print_diagnostics,
+    print_rank_statistics,
+    score_cells,
+    task_cells,
+    test_size_option,
+)
 from pgdl.local.tables import print_table
 from tasks_data.base.errors import listing, printable
 
@@ -21,14 +28,16 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("reference", type=click.Path(path_type=Path))
 @click.argument("predictions", type=click.Path(path_type=Path))
+@test_size_option
 @json_option
-def score(reference: Path, predictions: Path, as_json: bool) -> None:
+def score(reference: Path, predictions: Path, test_size: int | None, as_json: bool) -> None:
     """Score TASK.predict files against reference data.
 
     Both may be folders or zips. Every task and every model must be there.
     Each score has its standard error, and the level that chance exceeds one time in twenty.
     """
-    from scoring_program.analysis import analyse_submission
+    from scoring_program.measure_comparison import sign_error_notes
+    from scoring_program.measure_statistics import measure_statistics
     from scoring_program.scores import score_submission
     from tasks_data.predictions import read_predictions
     from tasks_data.reference import read_references
@@ -37,14 +46,19 @@ def score(reference: Path, predictions: Path, as_json: bool) -> None:
     scores = score_submission(references, values)
     if scores.out_of_time:
         _report_overrun(scores, values, as_json)
-    analysis = analyse_submission(references, cast("dict[str, dict[str, float]]", values))
+    sizes = dict.fromkeys(references, test_size) if test_size else {}
+    found = measure_statistics(references, cast("dict[str, dict[str, float]]", values), sizes)
     if as_json:
-        tasks = {n: task.to_json() | {"values": values[n]} for n, task in analysis.tasks.items()}
-        click.echo(json.dumps({"verdict": Verdict.OK, **analysis.to_json(), "tasks": tasks}))
-    else:
+        tasks = {n: task.to_json() | {"values": values[n]} for n, task in found.tasks.items()}
+        click.echo(json.dumps({"verdict": Verdict.OK, **found.to_json(), "tasks": tasks}))
+    elif analysis := found.official:
         rows = [(name, *task_cells(task)) for name, task in analysis.tasks.items()]
         print_table(("Task", *SCORE_TITLES), [*rows, ("Average", *score_cells(analysis))])
         print_diagnostics(analysis)
+        print_rank_statistics(found)
+        if test_size or any(task.has_repeats for task in references.values()):
+            for note in sign_error_notes(references, sizes, [found]):
+                click.echo(printable(note))
 
 
 def _report_overrun(scores: "Scores", values: Mapping[str, object], as_json: bool) -> NoReturn:

@@ -1,5 +1,6 @@
 """Formats scores, with their errors and diagnostics, for a terminal."""
 
+import shutil
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,16 @@ from tasks_data.base.errors import printable
 
 if TYPE_CHECKING:
     from scoring_program.analysis import Analysis, ScoreStatistics, TaskAnalysis
+    from scoring_program.measure_comparison import MeasureComparison
+    from scoring_program.measure_statistics import MeasureStatistics
+    from scoring_program.paper.tables import Table
+
+test_size_option = click.option(
+    "--test-size",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The number of test examples, which the robust sign error needs.",
+)
 
 SCORE_TITLES = ("Score", "Chance", "Kendall's τ")
 
@@ -82,6 +93,75 @@ def print_diagnostics(analysis: "Analysis") -> None:
             for second, tau in found.granulated_tau.items()
         )
         print_table(("Hyperparameter", *firsts, "Granulated τ"), rows)
+
+
+def print_rank_statistics(statistics: "MeasureStatistics") -> None:
+    """Prints for each task τ's interval, Ψ, the sign errors and the scores given fewer axes."""
+    for name, task in statistics.tasks.items():
+        ranks = task.ranks
+        interval = " (95%: {:+z.2f} to {:+z.2f})".format(*ranks.tau.interval) if ranks.tau else ""
+        tau = _tau(ranks.tau.value if ranks.tau else None)
+        line = f"{name}: Kendall's τ is {tau}{interval}, and Ψ {_tau(ranks.psi)}."
+        if ranks.wrong_order_share is not None:
+            line += (
+                " Of the pairs that differ in one hyperparameter, "
+                f"{ranks.wrong_order_share:.1%} are in the wrong order."
+            )
+        click.echo(printable(f"\n{line}"))
+        rows = []
+        for axis in (None, *ranks.granulated_tau):
+            given = ranks.scores_given[() if axis is None else (axis,)]
+            errors = ranks.sign_error if axis is None else ranks.sign_error_of(axis)
+            shares = (_number(share, 3) for share in (errors.mean, errors.p90, errors.max))
+            rows.append((axis or "Overall", _number(given, 2), *shares, f"{errors.environments:,}"))
+        titles = ("Hyperparameter", "Score given it", "Sign error", "p90", "Max", "Environments")
+        shown = len(titles) if ranks.sign_error.environments else 2
+        print_table(titles[:shown], (row[:shown] for row in rows))
+
+
+def print_comparison(comparison: "MeasureComparison") -> None:
+    """Prints the tables of `--out`, and the notes on them."""
+    from scoring_program.paper.tables import comparison_tables
+
+    for name, table in comparison_tables(comparison).items():
+        click.echo(f"\n{table.caption}")
+        _print_in_parts(table)
+        if name == "measures" and (line := best_of_line(comparison)):
+            click.echo(printable(line))
+    if notes := list(comparison.notes()):
+        click.echo(printable("\n" + "\n".join(notes)))
+
+
+def best_of_line(comparison: "MeasureComparison") -> str | None:
+    """Says how many measures or settings were tried, and what the best of so many gets by luck."""
+    tried, level = len(comparison.statistics) + len(comparison.problems), comparison.chance_of_best
+    if tried < 2 or level is None:
+        return None
+    name, best = next((n, each.official) for n, each in comparison.ranked.items() if each.official)
+    return (
+        f"The best of the {tried} tried is {name}, at {best.score:.2f}. "
+        f"The chance level of the best of {tried} is {level:.2f}."
+    )
+
+
+def _print_in_parts(table: "Table") -> None:
+    """Prints as many columns at a time as fit the terminal, each time beside the names."""
+    columns = list(zip(table.titles, *table.texts(), strict=True))
+    widths = [max(map(len, column)) + 2 for column in columns]
+    parts, most = [[0]], shutil.get_terminal_size((160, 0)).columns + 2
+    for index in range(1, len(columns)):
+        if parts[-1][1:] and sum(widths[i] for i in (*parts[-1], index)) > most:
+            parts.append([0])
+        parts[-1].append(index)
+    for part in parts:
+        if part is not parts[0]:
+            click.echo()
+        titles, *rows = zip(*(columns[index] for index in part), strict=True)
+        print_table(titles, rows)
+
+
+def _number(value: float | None, decimals: int) -> str:
+    return "none" if value is None else f"{value:.{decimals}f}"
 
 
 def _tau(value: float | None) -> str:
