@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from starting_kit.catalog import default_framework
 from tasks_data.base.errors import InputError, listing
+from tasks_data.models.example_batch import with_example_batch
 from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework, require_installed
 from tasks_data.storage.layout import ModelFiles, Task, open_tasks
@@ -57,7 +58,13 @@ class LoadedTask:
         self.gaps = dict(zip(reference.models, reference.gaps, strict=True)) if reference else {}
         with decoded(task) as folder:  # Mapped files outlive their names.
             self.dataset = load.dataset(folder)
-        self.models = Models(task.models, load.model, cleanup.pop_all())
+        dataset = self.dataset
+
+        def load_model(files: ModelFiles) -> Any:
+            model = load.model(files)
+            return with_example_batch(model, dataset) if files.is_torch else model
+
+        self.models = Models(task.models, load_model, cleanup.pop_all())
 
 
 def load_task(

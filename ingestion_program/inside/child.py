@@ -21,6 +21,7 @@ from ingestion_program.inside import confinement
 from ingestion_program.inside.calling import BadValue, call_complexity
 from ingestion_program.inside.repeatable import seed
 from tasks_data.base.errors import InputError
+from tasks_data.models.example_batch import with_example_batch
 from tasks_data.storage.layout import CODE_FOLDER, ModelFiles
 
 _MISSING_MODULE_ADVICE = (
@@ -70,6 +71,8 @@ def _compute_result(setup: Setup, server: socket.socket) -> ChildResult:
         seed(backend)  # Layers may draw their own seeds as they are built.
         model = backend.load_model(ModelFiles.in_folder(folder.model))
         dataset = backend.load_dataset(folder.dataset)
+        if ModelFiles.in_folder(folder.model).is_torch:
+            with_example_batch(model, dataset)
     except InputError as error:
         return ChildResult(verdict=Verdict.EXCEPTION, error=_truncate(str(error)))
     except (Exception, SystemExit) as error:

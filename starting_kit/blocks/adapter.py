@@ -1,17 +1,22 @@
 """What the blocks need from a framework, and the choice of one by the type of an argument."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from tasks_data.models.keras_names import ATTENTION_LAYERS, RECURRENT_LAYERS
+
 Model: TypeAlias = Any
-"""A Keras model, or a PyTorch model that a task gave."""
+"""A Keras model, a PyTorch model that a task gave, or any module with an `example_batch`."""
 
 Dataset: TypeAlias = Any
 """(input, label) pairs: an unbatched tf.data.Dataset, or a map-style dataset of PyTorch."""
+
+Inputs: TypeAlias = Any
+"""A batch: an array with one example a row, or in a PyTorch task one of the types in `inputs`."""
 
 Layer: TypeAlias = Any
 
@@ -22,6 +27,29 @@ Backward: TypeAlias = Callable[[np.ndarray], list[np.ndarray]]
 """From the gradient of some number by the logits, to its gradient by each place."""
 
 _TENSORFLOW_PACKAGES = {"tensorflow", "tf_keras", "keras"}
+
+
+class UnsupportedModelError(ValueError):
+    """A measure or a block has no meaning for this kind of model or input."""
+
+
+class Traits(NamedTuple):
+    """What decides whether a measure has a meaning for a model."""
+
+    is_traced: bool = False
+    """It is a PyTorch module that was not built from a Keras config."""
+    takes_graphs: bool = False
+    has_attention: bool = False
+    is_recurrent: bool = False
+    normalizes_each_example: bool = False
+    """It is traced, and has a softmax, layer normalization or the like."""
+
+    @classmethod
+    def of_keras_layers(cls, kinds: Collection[str]) -> "Traits":
+        return cls(
+            has_attention=any(kind in ATTENTION_LAYERS for kind in kinds),
+            is_recurrent=any(kind in (*RECURRENT_LAYERS, "Bidirectional") for kind in kinds),
+        )
 
 
 class Weight(Protocol):
@@ -49,7 +77,7 @@ class SamplesAdapter(Protocol):
 
     def shuffled_batches(
         self, dataset: Dataset, size: int, batch_size: int, seeds: tuple[int, int]
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    ) -> Iterator[tuple[Inputs, np.ndarray]]:
         """The first `size` examples, in an order that only the seeds and the length decide."""
 
     def mapped(self, dataset: Dataset, model: Model) -> Dataset:
@@ -57,6 +85,7 @@ class SamplesAdapter(Protocol):
 
 
 class LayersAdapter(Protocol):
+    def traits(self, model: Model) -> Traits: ...
     def model_input(self, model: Model) -> Place: ...
     def model_output(self, model: Model) -> Place: ...
     def takes_tokens(self, model: Model) -> bool: ...
@@ -75,11 +104,11 @@ class LayersAdapter(Protocol):
 
 
 class PassesAdapter(Protocol):
-    def forward_batch(self, model: Model, inputs: np.ndarray) -> Any: ...
-    def differentiate(self, probe: Model, inputs: np.ndarray) -> tuple[np.ndarray, Backward]: ...
+    def forward_batch(self, model: Model, inputs: Inputs) -> Any: ...
+    def differentiate(self, probe: Model, inputs: Inputs) -> tuple[np.ndarray, Backward]: ...
 
     def loss_gradients(
-        self, model: Model, batches: Sequence[tuple[np.ndarray, np.ndarray]], *, training: bool
+        self, model: Model, batches: Sequence[tuple[Inputs, np.ndarray]], *, training: bool
     ) -> list[Any]:
         """The gradient of the mean loss over all the batches, by each trainable weight."""
 
@@ -117,7 +146,10 @@ def adapter(value: object) -> Adapter:
     if any(cls.__module__.partition(".")[0] in _TENSORFLOW_PACKAGES for cls in type(value).__mro__):
         return _tensorflow()
     if "torch" in sys.modules:  # Any sequence of pairs is a dataset there.
-        return _torch()
+        from starting_kit.blocks.torch.subnetwork import Subnetwork
+        from tasks_data.torch.network import Network
+
+        return _torch() if isinstance(value, Network | Subnetwork) else _traced()
     raise TypeError(
         f"The blocks need a model or dataset of TensorFlow or PyTorch, not {type(value).__name__}."
     )
@@ -133,5 +165,13 @@ def _tensorflow() -> Adapter:
 @cache
 def _torch() -> Adapter:
     from starting_kit.blocks.torch import layers, passes, samples, weights
+
+    return Adapter(samples, layers, passes, weights)
+
+
+@cache
+def _traced() -> Adapter:
+    from starting_kit.blocks.torch import samples
+    from starting_kit.blocks.torch.traced import layers, passes, weights
 
     return Adapter(samples, layers, passes, weights)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starting_kit.blocks.adapter import Model
+from starting_kit.blocks.adapter import Model, UnsupportedModelError
 from starting_kit.blocks.geometry import random_directions, unit
 from starting_kit.blocks.layers import model_input, model_output, probe
 from starting_kit.blocks.passes import batches, differentiate, forward, softmax
@@ -15,6 +15,8 @@ def virtual_adversarial(
 
     That is the gradient of KL(p(x) || p(x + r)) at a random r, a tenth as long as the step.
     """
+    if not isinstance(inputs, np.ndarray):
+        raise UnsupportedModelError("virtual_adversarial needs inputs that are one array.")
     nearby = inputs + np.float32(radius / 10) * random_directions(inputs, rng)
     predictions = softmax(forward(model, inputs))
     both = probe(model, [model_input(model), model_output(model)])

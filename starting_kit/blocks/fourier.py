@@ -5,8 +5,9 @@ Curves are indexed by example x, point n and class c.
 
 import numpy as np
 
-from starting_kit.blocks.adapter import Model
-from starting_kit.blocks.geometry import random_directions
+from starting_kit.blocks.adapter import Inputs, Model, UnsupportedModelError
+from starting_kit.blocks.inputs import moved, unit_directions
+from starting_kit.blocks.layers import takes_tokens
 from starting_kit.blocks.passes import batch_size, forward
 
 ROUNDING_ENERGY = 1e-6
@@ -14,17 +15,19 @@ ROUNDING_ENERGY = 1e-6
 
 
 def logits_along_lines(
-    model: Model, inputs: np.ndarray, points: int, h: float, rng: np.random.Generator
+    model: Model, inputs: Inputs, points: int, h: float, rng: np.random.Generator
 ) -> np.ndarray:
     """f_c(x + t_n v_x), for a random unit direction v_x and `points` values t_n from -h to h."""
-    directions = random_directions(inputs, rng)
+    if takes_tokens(model):
+        raise UnsupportedModelError("A line needs inputs that are real numbers, and these are ids.")
+    directions = unit_directions(inputs, rng)
     t = np.linspace(-h, h, points, dtype=np.float32)
     step = max(1, batch_size(model) // points)
     logits = []
     for start in range(0, len(inputs), step):
-        x, v = inputs[start : start + step], directions[start : start + step]
-        lines = x[:, None] + np.einsum("n,x...->xn...", t, v)
-        logits.append(forward(model, lines.reshape(-1, *inputs.shape[1:])))
+        rows = np.arange(start, min(start + step, len(inputs))).repeat(points)
+        lines = moved(inputs[rows], directions[rows], np.tile(t, len(rows) // points))
+        logits.append(forward(model, lines))
     return np.concatenate(logits, dtype=float).reshape(len(inputs), points, -1)
 
 

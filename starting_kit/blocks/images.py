@@ -1,22 +1,27 @@
 """Perturbations of a batch of images, shaped (count, height, width, channels).
 
-An amount is one number, or one for each image. Nothing is clipped.
+An amount is one number, or one for each image. Nothing is clipped. Pixels are from 0 to 1; see
+`pixels` for a PyTorch task, whose images may be normalized.
 """
 
 import numpy as np
 
-from starting_kit.blocks.adapter import Model
-from starting_kit.blocks.layers import input_shape, takes_tokens
+from starting_kit.blocks.adapter import Model, UnsupportedModelError
+from starting_kit.blocks.layers import input_shape, takes_tokens, traits
+from starting_kit.blocks.pixels import channel_axis
 
 Amount = float | np.ndarray
 
 
 def require_images(model: Model, measure: str) -> None:
-    """Raises a ValueError that names the measure, unless the model's inputs are images."""
+    """Raises an error that names the measure, unless the model's inputs are images."""
     shape = input_shape(model)
+    if len(shape) == 3 and channel_axis(model) == 2:
+        shape = shape[2], shape[0], shape[1]
     if len(shape) != 3 or min(shape[:2]) < 2:
         found = "are token ids" if takes_tokens(model) else f"have the shape {shape}"
-        raise ValueError(
+        found = "are graphs" if traits(model).takes_graphs else found
+        raise UnsupportedModelError(
             f"{measure} needs images of the shape (height, width, channels), "
             f"and this task's inputs {found}."
         )

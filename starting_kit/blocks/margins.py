@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starting_kit.blocks.adapter import Model, Place
+from starting_kit.blocks.adapter import Inputs, Model, Place
 from starting_kit.blocks.geometry import norms
 from starting_kit.blocks.layers import model_output, probe
 from starting_kit.blocks.passes import batches, differentiate, forward
@@ -51,7 +51,7 @@ def _margins(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.nda
     return np.where(is_true, logits, 0).sum(axis=1) - best_other, by_logits
 
 
-def _variances(model: Model, inputs: np.ndarray) -> np.ndarray:
+def _variances(model: Model, inputs: Inputs) -> np.ndarray:
     """The variance of each output. Sums are taken about one example, so a constant gives 0."""
     origin = forward(model, inputs[:1])
     mean = mean_square = np.zeros(())

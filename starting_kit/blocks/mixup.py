@@ -1,9 +1,15 @@
-"""Mixup: examples interpolated between pairs of examples (Zhang et al., 2018)."""
+"""Mixup: examples interpolated between pairs of examples (Zhang et al., 2018).
+
+In a model that masks padding, a mixture has the padding of the text that weighs more, or the first.
+"""
 
 import numpy as np
 
+from starting_kit.blocks.adapter import Inputs, UnsupportedModelError
 from starting_kit.blocks.geometry import flat
+from starting_kit.blocks.inputs import values_of, with_values
 from starting_kit.blocks.samples import Examples
+from tasks_data.storage.graphs import Graphs
 
 
 def mixup(examples: Examples, classes: int, alpha: float, rng: np.random.Generator) -> Examples:
@@ -18,7 +24,9 @@ def mixup(examples: Examples, classes: int, alpha: float, rng: np.random.Generat
     def mix(points: np.ndarray) -> np.ndarray:
         return (weight * flat(points) + (1 - weight) * flat(points)[partner]).reshape(points.shape)
 
-    return Examples(mix(examples.inputs), mix(np.eye(classes, dtype=np.float32)[examples.labels]))
+    heavier = np.where(weight[:, 0] >= 0.5, np.arange(count), partner)
+    inputs = with_values(examples.inputs[heavier], mix(_mixable(examples.inputs)))
+    return Examples(inputs, mix(np.eye(classes, dtype=np.float32)[examples.labels]))
 
 
 def same_class_pairs(labels: np.ndarray) -> np.ndarray:
@@ -32,4 +40,12 @@ def same_class_pairs(labels: np.ndarray) -> np.ndarray:
 def midpoints(examples: Examples, pairs: np.ndarray) -> Examples:
     """The point halfway between each pair, with the label of its first example."""
     first, second = pairs.T
-    return Examples((examples.inputs[first] + examples.inputs[second]) / 2, examples.labels[first])
+    inputs, labels = examples.select(first)
+    middle = (_mixable(inputs) + _mixable(examples.inputs)[second]) / 2
+    return Examples(with_values(inputs, middle), labels)
+
+
+def _mixable(inputs: Inputs) -> np.ndarray:
+    if isinstance(inputs, Graphs):
+        raise UnsupportedModelError("Graphs cannot be mixed. Their vectors can: see past_readout.")
+    return values_of(inputs)

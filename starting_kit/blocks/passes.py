@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from starting_kit.blocks.adapter import Backward, Model, adapter
+from starting_kit.blocks.adapter import Backward, Inputs, Model, adapter
 from starting_kit.blocks.samples import Examples
 
 MAX_ACTIVATIONS = 2**25
@@ -23,7 +23,7 @@ def batches(model: Model, count: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def forward(model: Model, inputs: np.ndarray) -> Any:
+def forward(model: Model, inputs: Inputs) -> Any:
     """The model's output in inference mode: an array, or a list of them for a list of outputs."""
     run = adapter(model).passes.forward_batch
     return _joined([run(model, inputs[rows]) for rows in batches(model, len(inputs))])
@@ -34,7 +34,7 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
-def differentiate(probe: Model, inputs: np.ndarray) -> tuple[np.ndarray, Backward]:
+def differentiate(probe: Model, inputs: Inputs) -> tuple[np.ndarray, Backward]:
     """Runs one batch, in inference mode, through a probe of some places and then the logits.
 
     Returns the logits, and a function that can be called many times: from v, shaped like the

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starting_kit.blocks.adapter import Dataset, adapter
+from starting_kit.blocks.adapter import Dataset, Inputs, adapter
+from starting_kit.blocks.inputs import concatenate
 
 _MAX_DRAWS = 10
 
@@ -13,7 +14,7 @@ _MAX_DRAWS = 10
 class Examples(NamedTuple):
     """Inputs and their labels, one example a row."""
 
-    inputs: np.ndarray
+    inputs: Inputs
     labels: np.ndarray
 
     def select(self, rows: np.ndarray | slice) -> "Examples":
@@ -68,7 +69,7 @@ def balanced_sample(
             missing[label] -= len(kept[-1].labels)
         if not missing.any():
             break
-    return Examples(*map(np.concatenate, zip(*kept, strict=True)))
+    return Examples(*map(concatenate, zip(*kept, strict=True)))
 
 
 def rows_by_class(labels: np.ndarray) -> dict[int, np.ndarray]:

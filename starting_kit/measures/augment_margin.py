@@ -12,6 +12,7 @@ from starting_kit.blocks import images
 from starting_kit.blocks.adapter import Dataset, Model
 from starting_kit.blocks.layers import layer_output
 from starting_kit.blocks.margins import normalized_margin
+from starting_kit.blocks.pixels import pixel_scale
 from starting_kit.blocks.samples import Examples, sample
 
 Range = tuple[float, float]
@@ -33,11 +34,12 @@ def complexity(
 ) -> float:
     images.require_images(model, "augment_margin")
     rng = np.random.default_rng(seed)
-    x, labels = sample(dataset, samples, rng)
-    n = len(x)
+    features, scale = layer_output(model, layer), pixel_scale(model, dataset)
+    inputs, labels = sample(dataset, samples, rng)
+    x, n = scale.to_pixels(inputs), len(inputs)
     x = images.flip(x, where=rng.random(n) < 0.5)
     x = images.recolour(x, hue=rng.uniform(*hue, n), saturation=rng.uniform(*saturation, n))
     x = images.brighten(x, rng.uniform(*brightness, n))
     x = images.scale_contrast(x, rng.uniform(*contrast, n))
     x = images.zoom(x, np.where(rng.random(n) < 0.5, rng.uniform(*zoom, n), 1))
-    return -normalized_margin(model, Examples(x, labels), layer_output(model, layer), trim)
+    return -normalized_margin(model, Examples(scale.to_inputs(x), labels), features, trim)

@@ -16,6 +16,7 @@ from starting_kit.blocks import images
 from starting_kit.blocks.adapter import Dataset, Model
 from starting_kit.blocks.adversarial import virtual_adversarial
 from starting_kit.blocks.passes import batch_size, forward, softmax
+from starting_kit.blocks.pixels import UNIT_SCALE, PixelScale, pixel_scale
 from starting_kit.blocks.samples import sample_in_batches
 
 
@@ -46,23 +47,28 @@ def complexity(
 ) -> float:
     images.require_images(model, "augmentation_robustness")
     rng = np.random.default_rng(seed)
-    augment = augmentations(model, rng)
+    scale = pixel_scale(model, dataset)
+    augment = augmentations(model, rng, scale)
     total = 0.0
     for x, _ in sample_in_batches(dataset, samples, batch_size(model), rng):
-        p = _probabilities(model, x)
+        p, pixels = _probabilities(model, x), scale.to_pixels(x)
         for name, penalty in penalties._asdict().items():
             if penalty:
-                q = _probabilities(model, augment[name](x))
+                q = _probabilities(model, scale.to_inputs(augment[name](pixels)))
                 agrees = p.argmax(axis=1) == q.argmax(axis=1)
                 total += np.where(agrees, abs(p.max(axis=1) - q.max(axis=1)), penalty).sum()
     return float(total)
 
 
 def augmentations(
-    model: Model, rng: np.random.Generator
+    model: Model, rng: np.random.Generator, scale: PixelScale = UNIT_SCALE
 ) -> dict[str, Callable[[np.ndarray], np.ndarray]]:
     def saturate(x: np.ndarray) -> np.ndarray:
         return images.recolour(x, saturation=rng.uniform(0.6, 1.6, len(x)))
+
+    def adversarial(x: np.ndarray) -> np.ndarray:
+        radius = 0.03 * float(scale.span.mean()) * x[0].size ** 0.5  # An RMS of 0.03 a pixel.
+        return scale.to_pixels(virtual_adversarial(model, scale.to_inputs(x), radius, rng))
 
     return {
         "flip": images.flip,
@@ -72,8 +78,7 @@ def augmentations(
         "brightness": lambda x: images.brighten(x, 0.5),
         "flip_and_saturation": lambda x: saturate(images.flip(x)),
         "cutout": lambda x: images.erase(x, 0.006, rng),
-        # A root mean square of 0.03 a pixel.
-        "adversarial": lambda x: virtual_adversarial(model, x, 0.03 * x[0].size ** 0.5, rng),
+        "adversarial": adversarial,
     }
 
 

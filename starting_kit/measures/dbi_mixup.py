@@ -8,5 +8,5 @@ from starting_kit.measures import davies_bouldin, label_mixup
 
 
 def complexity(model: Model, dataset: Dataset, *, seed: int = 0) -> float:
-    inconsistency = davies_bouldin.complexity(model, dataset, seed=seed)
-    return inconsistency * label_mixup.complexity(model, dataset, seed=seed)
+    error = label_mixup.complexity(model, dataset, seed=seed)
+    return davies_bouldin.complexity(model, dataset, seed=seed) * error

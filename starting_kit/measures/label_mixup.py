@@ -9,7 +9,7 @@ average. a and b are inputs, or the outputs of `layer`.
 import numpy as np
 
 from starting_kit.blocks.adapter import Dataset, Model
-from starting_kit.blocks.layers import class_count, past_embedding, past_layer
+from starting_kit.blocks.layers import class_count, for_mixing_within_classes, past_layer
 from starting_kit.blocks.margins import output_margins
 from starting_kit.blocks.mixup import midpoints, same_class_pairs
 from starting_kit.blocks.passes import batches
@@ -27,7 +27,9 @@ def complexity(
 ) -> float:
     rng = np.random.default_rng(seed)
     model, dataset = (
-        past_embedding(model, dataset) if layer is None else past_layer(model, dataset, layer)
+        for_mixing_within_classes(model, dataset, "label_mixup")
+        if layer is None
+        else past_layer(model, dataset, layer)
     )
     margins, labels = [], []
     for group in several_samples(dataset, groups, per_class * class_count(model), rng):

@@ -8,13 +8,21 @@ is a dense layer on one-hot tokens, so ones give the sum of its rows.
 
 import numpy as np
 
-from starting_kit.blocks.adapter import Dataset, Model
-from starting_kit.blocks.layers import input_shape
+from starting_kit.blocks.adapter import Dataset, Model, UnsupportedModelError
+from starting_kit.blocks.layers import input_shape, require_feed_forward, traits
 from starting_kit.blocks.passes import forward
 from starting_kit.blocks.weights import batch_statistics, embeddings, restoring, trainable_weights
 
 
 def complexity(model: Model, dataset: Dataset) -> float:
+    require_feed_forward(model, "path_norm")
+    if traits(model).takes_graphs:
+        raise UnsupportedModelError("path_norm needs fixed paths, and here each graph has its own.")
+    if traits(model).normalizes_each_example:
+        raise UnsupportedModelError(
+            "path_norm needs outputs that grow with the weights, and this model rescales each "
+            "example, as layer normalization or a softmax does."
+        )
     with restoring(model):
         for w in trainable_weights(model):
             w.assign(np.square(w.numpy()))

@@ -9,6 +9,7 @@ the output margins, or `min_margin` for a model that gets more examples wrong th
 import numpy as np
 
 from starting_kit.blocks.adapter import Dataset, Model
+from starting_kit.blocks.layers import require_feed_forward
 from starting_kit.blocks.margins import output_margins
 from starting_kit.blocks.samples import sample
 from starting_kit.blocks.weights import kernels
@@ -23,6 +24,7 @@ def complexity(
     samples: int = 1000,
     seed: int = 0,
 ) -> float:
+    require_feed_forward(model, "spectral_norm_margin")
     matrices = [w.numpy().reshape(-1, w.shape[-1]).astype(float) for w in kernels(model)]
     spectral = np.array([np.linalg.norm(w, 2) ** 2 for w in matrices])
     frobenius = np.array([np.linalg.norm(w) ** 2 for w in matrices])

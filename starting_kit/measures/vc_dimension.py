@@ -2,7 +2,8 @@
 
 mu = d + 2 d ln(22 d n^2) P
 
-for d kernels that hold P parameters, and inputs of side n.
+for d kernels that hold P parameters, and inputs of side n: for texts their length, and for graphs
+the number of a node's features.
 """
 
 import math

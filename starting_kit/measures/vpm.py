@@ -11,7 +11,7 @@ import numpy as np
 
 from starting_kit.blocks.adapter import Dataset, Model
 from starting_kit.blocks.graphs import label_variation, neighbour_graph, normalized_laplacian
-from starting_kit.blocks.layers import class_count, layer_inputs, past_embedding, probe
+from starting_kit.blocks.layers import class_count, layer_inputs, past_readout, probe
 from starting_kit.blocks.mixup import mixup
 from starting_kit.blocks.passes import forward
 from starting_kit.blocks.samples import balanced_sample
@@ -28,7 +28,7 @@ def complexity(
     seed: int = 0,
 ) -> float:
     rng = np.random.default_rng(seed)
-    model, dataset = past_embedding(model, dataset)
+    model, dataset = past_readout(model, dataset)
     classes = class_count(model)
     penultimate = probe(model, layer_inputs(model)[-1])
     variations = []

@@ -65,9 +65,9 @@ class TrainingSet(BatchedDataset):
     def __init__(self, folder: Path, device: str | torch.device = "cpu") -> None:
         self.inputs, self.labels = (_read_only(array) for array in map_decoded(folder))
         self.device = torch.device(device)
-        is_as_given = read_input_kind(folder / DATASET_FILE) is InputKind.AS_GIVEN
+        self.is_as_given = read_input_kind(folder / DATASET_FILE) is InputKind.AS_GIVEN
         rank = self.inputs.ndim
-        self._layout = tuple(range(rank)) if is_as_given else input_layout(rank - 1)
+        self._layout = tuple(range(rank)) if self.is_as_given else input_layout(rank - 1)
         self._dtype = np.int64 if self.inputs.dtype.kind in "iu" else self.inputs.dtype
 
     def __len__(self) -> int:

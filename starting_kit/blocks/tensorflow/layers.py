@@ -5,7 +5,12 @@ import math
 import tensorflow as tf
 import tf_keras as keras
 
+from starting_kit.blocks.adapter import Traits
 from starting_kit.blocks.tensorflow.weights import kernels
+
+
+def traits(model: keras.Model) -> Traits:
+    return Traits.of_keras_layers([type(layer).__name__ for layer in model.layers])
 
 
 def model_input(model: keras.Model) -> tf.Tensor:
@@ -33,7 +38,7 @@ def has_kernel(model: keras.Model, layer: int) -> bool:
 
 
 def layer_inputs(model: keras.Model) -> list[tf.Tensor]:
-    return list(tf.nest.flatten([layer.input for layer in layers(model)]))
+    return list(tf.nest.flatten([_inputs(layer) for layer in layers(model)]))
 
 
 def layer_output(model: keras.Model, layer: int) -> tf.Tensor:
@@ -54,3 +59,9 @@ def copy_from(model: keras.Model, place: tf.Tensor) -> keras.Model:
 
 def activation_count(model: keras.Model) -> int:
     return sum(math.prod(layer.output.shape[1:]) for layer in model.layers)
+
+
+def _inputs(layer: keras.layers.Layer) -> object:
+    """The `input` of multi-head attention is only its first argument, the queries."""
+    is_attention = isinstance(layer, keras.layers.MultiHeadAttention)
+    return layer.inbound_nodes[0].keras_inputs if is_attention else layer.input

@@ -1,1 +1,1 @@
-"""The blocks' adapter for a task's PyTorch models and map-style datasets."""
+"""The blocks' adapter for map-style datasets, and PyTorch models built from Keras configs."""

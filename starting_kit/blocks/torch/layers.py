@@ -6,9 +6,15 @@ from dataclasses import replace
 
 from torch import nn
 
+from starting_kit.blocks.adapter import Traits
 from starting_kit.blocks.torch.graph import Place
 from starting_kit.blocks.torch.subnetwork import Subnetwork, graph_of, layer_at
 from tasks_data.torch.network import SequentialNetwork
+
+
+def traits(model: nn.Module) -> Traits:
+    graph = graph_of(model)
+    return Traits.of_keras_layers([graph.spec(position).kind for position in graph.positions])
 
 
 def model_input(model: nn.Module) -> Place:

@@ -3,9 +3,8 @@
 They leave the model's mode, `requires_grad` and `grad` as they were.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from itertools import chain
+from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 
 from starting_kit.blocks.adapter import Backward
 from starting_kit.blocks.torch.layers import takes_tokens
+from starting_kit.blocks.torch.modes import any_weight, in_mode, recording_gradients
 from starting_kit.blocks.torch.statistics import moving_as_in_keras
 from starting_kit.blocks.torch.subnetwork import graph_of
 from starting_kit.blocks.torch.weights import trainable_weights
@@ -21,7 +21,7 @@ from tasks_data.torch.layouts import from_keras, input_layout, to_keras
 
 
 def forward_batch(model: nn.Module, inputs: np.ndarray) -> Any:
-    with torch.no_grad(), _in_mode(model, training=False):
+    with torch.no_grad(), in_mode(model, training=False):
         outputs = model(_as_input(model, inputs))
     if isinstance(outputs, list):
         return _as_arrays(model, outputs)
@@ -30,7 +30,7 @@ def forward_batch(model: nn.Module, inputs: np.ndarray) -> Any:
 
 def differentiate(probe: nn.Module, inputs: np.ndarray) -> tuple[np.ndarray, Backward]:
     graph = graph_of(probe)
-    with _recording_gradients(), _in_mode(probe, training=False):
+    with recording_gradients(), in_mode(probe, training=False):
         *activations, logits = probe(_as_input(probe, inputs), at_ends=_watched)
     layout = graph.layouts[graph.ends[-1]]
 
@@ -49,7 +49,7 @@ def loss_gradients(
     tensors = [weight.tensor for weight in weights]
     if not tensors:
         return []
-    with _recording_gradients(tensors), _in_mode(model, training=training):
+    with recording_gradients(tensors), in_mode(model, training=training):
         total = [torch.zeros_like(tensor) for tensor in tensors]
         for inputs, labels in batches:
             with moving_as_in_keras(model, len(labels)) if training else nullcontext():
@@ -61,19 +61,9 @@ def loss_gradients(
     return [weight.as_stored(sum_) for weight, sum_ in zip(weights, total, strict=True)]
 
 
-def device_of(model: nn.Module) -> torch.device:
-    return _any_weight(model).device
-
-
-def _any_weight(model: nn.Module) -> Tensor:
-    """A weight that shows the model's device and type, or an empty CPU tensor if it has none."""
-    tensors = chain(model.parameters(), model.buffers(), [torch.empty(0, device="cpu")])
-    return next(tensor for tensor in tensors if tensor.is_floating_point())
-
-
 def _as_input(model: nn.Module, inputs: np.ndarray) -> Tensor:
     """Copies a batch to the model's device. Channels stay last in memory, for fast convolutions."""
-    weight = _any_weight(model)
+    weight = any_weight(model)
     batch = torch.from_numpy(np.array(inputs, order="C"))
     batch = batch.to(weight.device, torch.int64 if takes_tokens(model) else weight.dtype)
     return from_keras(batch, input_layout(batch.ndim - 1))
@@ -89,30 +79,3 @@ def _as_arrays(model: nn.Module, tensors: Sequence[Tensor]) -> list[np.ndarray]:
 def _watched(tensor: Tensor) -> Tensor:
     """Gives the tensor an autograd node of its own, even if a layer just returned its input."""
     return tensor.view_as(tensor) if tensor.requires_grad else tensor.detach().requires_grad_()
-
-
-@contextmanager
-def _in_mode(model: nn.Module, *, training: bool) -> Iterator[None]:
-    modes = {module: module.training for module in model.modules()}
-    try:
-        if training or any(modes.values()):
-            model.train(training)
-        yield
-    finally:
-        for module, mode in modes.items():
-            if module.training != mode:
-                module.training = mode
-
-
-@contextmanager
-def _recording_gradients(tensors: Sequence[Tensor] = ()) -> Iterator[None]:
-    """Turns on autograd, and `requires_grad` of these tensors, whatever the caller has set."""
-    frozen = [tensor for tensor in tensors if not tensor.requires_grad]
-    with torch.inference_mode(False), torch.enable_grad():
-        try:
-            for tensor in frozen:
-                tensor.requires_grad_(True)
-            yield
-        finally:
-            for tensor in frozen:
-                tensor.requires_grad_(False)

@@ -8,11 +8,16 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import Dataset
 
-from starting_kit.blocks.passes import forward
+from starting_kit.blocks.adapter import Inputs
+from starting_kit.blocks.inputs import concatenate
+from starting_kit.blocks.passes import batches, forward
 from starting_kit.blocks.permutation import shuffled_rows
-from starting_kit.blocks.torch.passes import device_of
+from starting_kit.blocks.torch.modes import device_of
+from starting_kit.blocks.torch.traced.conversion import to_inputs
+from starting_kit.blocks.torch.traced.part import Part
+from starting_kit.blocks.torch.traced.passes import activations
 from tasks_data.torch.dataset import BatchedDataset, TrainingSet
-from tasks_data.torch.layouts import from_keras, input_layout, to_keras
+from tasks_data.torch.layouts import from_keras, input_layout
 
 
 class MappedDataset(BatchedDataset):
@@ -30,32 +35,51 @@ class MappedDataset(BatchedDataset):
         return from_keras(inputs, input_layout(inputs.ndim - 1)), labels.long()
 
 
+class CutDataset:
+    """The source as a traced model sees it at the end of `probe`. Only the blocks can read it."""
+
+    def __init__(self, source: Any, probe: Part) -> None:
+        self.source, self.probe = source, probe
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+
 def example_count(dataset: Any) -> int:
+    if isinstance(dataset, CutDataset):
+        return len(dataset)
     read = getattr(type(dataset), "__getitem__", Dataset.__getitem__)
     return len(dataset) if read is not Dataset.__getitem__ and hasattr(dataset, "__len__") else -1
 
 
 def shuffled_batches(
     dataset: Any, size: int, batch_size: int, seeds: tuple[int, int]
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[Inputs, np.ndarray]]:
     return (_read(dataset, rows) for rows in shuffled_rows(len(dataset), size, batch_size, seeds))
 
 
-def mapped(dataset: Any, model: nn.Module) -> MappedDataset:
-    return MappedDataset(dataset, model)
+def mapped(dataset: Any, model: nn.Module | Part) -> MappedDataset | CutDataset:
+    return CutDataset(dataset, model) if isinstance(model, Part) else MappedDataset(dataset, model)
 
 
-def _read(dataset: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Inputs in the task's layout, and int32 labels."""
+def _read(dataset: Any, rows: np.ndarray) -> tuple[Inputs, np.ndarray]:
+    """Inputs with channels last, and int32 labels."""
     if type(dataset) is TrainingSet:  # A subclass may give other examples than its arrays hold.
-        return dataset.inputs[rows], dataset.labels[rows]
+        inputs = to_inputs(dataset[rows][0]) if dataset.is_as_given else dataset.inputs[rows]
+        return inputs, dataset.labels[rows]
+    if type(dataset).__name__ == "GraphTrainingSet":  # Its module imports PyTorch Geometric.
+        return dataset.graphs[rows], dataset.labels[rows]
+    if isinstance(dataset, CutDataset):
+        inputs, labels = _read(dataset.source, rows)
+        parts = batches(dataset.probe, len(rows))
+        return concatenate([activations(dataset.probe, inputs[part]) for part in parts]), labels
     if isinstance(dataset, MappedDataset):
         inputs, labels = _read(dataset.source, rows)
         return forward(dataset.model, inputs), labels
-    pairs = [dataset[row] for row in rows.tolist()]
-    batch = torch.stack([_as_tensor(example) for example, _ in pairs]).detach().cpu()
-    inputs = to_keras(batch, input_layout(batch.ndim - 1)).contiguous().numpy()
-    return inputs, np.array([int(label) for _, label in pairs], np.int32)
+    examples, labels = zip(*(dataset[row] for row in rows.tolist()), strict=True)
+    is_graph = hasattr(examples[0], "edge_index")
+    batch = list(examples) if is_graph else torch.stack([_as_tensor(one) for one in examples])
+    return to_inputs(batch), np.array([int(label) for label in labels], np.int32)
 
 
 def _as_tensor(example: Any) -> Tensor:

@@ -55,11 +55,7 @@ class Subnetwork(nn.Module):
 def graph_of(model: nn.Module) -> Graph:
     if isinstance(model, Subnetwork):
         return model.graph
-    if not isinstance(model, Network):
-        raise TypeError(
-            "The blocks need a task's model, a copy of one, or what probe or past_layer made of "
-            f"one. This is a {type(model).__name__}."
-        )
+    assert isinstance(model, Network)
     ends = (len(model.specs),)
     return Graph(model.specs, model.shapes, model.layouts, model.keras_weights, 0, ends)
 
