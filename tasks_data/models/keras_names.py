@@ -10,15 +10,31 @@ _SPATIAL = (
 _OTHER = (
     "Activation ActivityRegularization AlphaDropout BatchNormalization Conv2DTranspose Dense "
     "DepthwiseConv2D Dropout ELU Embedding Flatten GaussianDropout GaussianNoise "
-    "GroupNormalization LayerNormalization LeakyReLU PReLU Permute ReLU Rescaling Reshape "
-    "SeparableConv1D SeparableConv2D Softmax"
+    "GroupNormalization LayerNormalization LeakyReLU Masking Normalization PReLU Permute ReLU "
+    "Rescaling Reshape SeparableConv1D SeparableConv2D Softmax"
 )
 MERGING_LAYERS = frozenset(
     ["Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply", "Subtract"]
 )
+ATTENTION_LAYERS = frozenset(["AdditiveAttention", "Attention", "MultiHeadAttention"])
+RECURRENT_LAYERS = frozenset(["GRU", "LSTM", "SimpleRNN"])
+OWN_LAYERS = frozenset(["Operator", "Reduce", "Slice"])
+"""Ours, for the tensor operations that Keras has no layer for."""
 ALLOWED_LAYERS = MERGING_LAYERS.union(
-    (f"{name}{rank}D" for name in _SPATIAL.split() for rank in (1, 2, 3)), _OTHER.split()
+    ATTENTION_LAYERS | RECURRENT_LAYERS | OWN_LAYERS | {"Bidirectional"},
+    (f"{name}{rank}D" for name in _SPATIAL.split() for rank in (1, 2, 3)),
+    _OTHER.split(),
 )
+
+# The `function` of an Operator or a Reduce.
+UNARY_FUNCTIONS = (
+    *("abs", "cos", "gelu_tanh", "hard_silu", "log", "negative", "rsqrt", "sin", "sqrt", "square"),
+)
+BINARY_FUNCTIONS = (
+    *("add", "divide", "matmul", "matmul_transposed", "maximum", "minimum", "multiply", "power"),
+    "subtract",
+)
+REDUCTIONS = ("max", "mean", "min", "sum")
 
 # By the last word of an argument's key. Keras has several spellings of each (he_normal, HeNormal).
 _OBJECTS = {
@@ -31,6 +47,8 @@ _OBJECTS = {
         "normal one ones orthogonal randomnormal randomuniform truncatednormal uniform "
         "variancescaling zero zeros"
     ),
+    "function": " ".join((*UNARY_FUNCTIONS, *BINARY_FUNCTIONS, *REDUCTIONS)).replace("_", ""),
+    "layer": "gru lstm simplernn",
     "regularizer": "l1 l2 l1l2 orthogonalregularizer",
     "constraint": "maxnorm minmaxnorm nonneg radialconstraint unitnorm",
     "dtype": "bfloat16 float float16 float32 float64 int32 mixedbfloat16 mixedfloat16 policy",

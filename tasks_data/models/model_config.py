@@ -9,7 +9,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from tasks_data.base.errors import listing, require_file
-from tasks_data.models.keras_names import ALLOWED_LAYERS, MERGING_LAYERS, find_disallowed_name
+from tasks_data.models.keras_names import (
+    ALLOWED_LAYERS,
+    ATTENTION_LAYERS,
+    MERGING_LAYERS,
+    find_disallowed_name,
+)
 from tasks_data.readers.documents import parse_json, read_bytes
 
 INPUT = "input"
@@ -33,11 +38,24 @@ class Layer(BaseModel):
 
     @model_validator(mode="after")
     def _check_input_count(self) -> Self:
-        merges = self.layer_name in MERGING_LAYERS
-        if merges != (len(self.inputs or ()) > 1):
-            raise ValueError(
-                f"{self.layer_name} takes {'several inputs' if merges else 'one input'}"
-            )
+        kind, count = self.layer_name, len(self.inputs) if self.inputs else 1
+        if kind in MERGING_LAYERS:
+            fits, needed = count > 1, "several inputs"
+        elif kind in ATTENTION_LAYERS:
+            fits, needed = count in (2, 3), "the inputs query, value and perhaps key"
+        elif kind == "Operator":
+            fits, needed = count <= 2, "one or two inputs"
+        else:
+            fits, needed = count == 1, "one input"
+        if not fits:
+            raise ValueError(f"{kind} takes {needed}")
+        return self
+
+    @model_validator(mode="after")
+    def _require_statistics(self) -> Self:
+        """Keras would keep them as weights, and not notice when those are assigned."""
+        if self.layer_name == "Normalization" and (self.model_extra or {}).get("mean") is None:
+            raise ValueError("Normalization needs its mean and variance as arguments")
         return self
 
     @property

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from tasks_data.base.errors import TaskError, as_input_error
 from tasks_data.models.model_config import INPUT, Architecture, read_architecture
 from tasks_data.storage.layout import CONFIG_FILE, WEIGHTS_FILE, ModelFiles
 from tasks_data.storage.weights import read_weights
-from tasks_data.tensorflow.pointwise import call_without_stride, is_strided_pointwise
+from tasks_data.tensorflow.layers import call_layer, create_layer
 
 
 class Sequential(keras.Sequential):
@@ -35,18 +34,13 @@ class Functional(keras.Model):
 
 def build_model(architecture: Architecture) -> Sequential | Functional:
     """An untrained model."""
-    layers = [
-        _recording_layer_class(layer.layer_name, is_strided_pointwise(layer.arguments))(
-            **layer.arguments
-        )
-        for layer in architecture.layers
-    ]
+    layers = [create_layer(entry) for entry in architecture.layers]
     shape, dtype = architecture.input_shape, architecture.input_dtype
     if architecture.is_graph:
         tensors = [keras.Input(shape, dtype=dtype, name=INPUT)]
-        for layer, sources in zip(layers, architecture.sources(), strict=True):
-            inputs = [tensors[source] for source in sources]
-            tensors.append(layer(inputs if len(inputs) > 1 else inputs[0]))
+        entries = zip(layers, architecture.layers, architecture.sources(), strict=True)
+        for layer, entry, sources in entries:
+            tensors.append(call_layer(layer, entry, [tensors[source] for source in sources]))
         return Functional(tensors[0], tensors[-1])
     # Keras would take the shape from a first layer that has its own idea of it, as Embedding does.
     if dtype != "float32" or hasattr(layers[0], "_batch_input_shape"):
@@ -94,19 +88,3 @@ def _watch(tape: Any, inputs: Any) -> None:
     """Makes the tape watch the inputs, except token ids, whose embeddings it follows anyway."""
     if tape and not (tf.is_tensor(inputs) and inputs.dtype.is_integer):
         tape.watch(inputs)
-
-
-@cache
-def _recording_layer_class(name: str, unstrided: bool) -> type:
-    """A subclass of the named Keras layer that keeps its latest input in `_last_seen_input`."""
-    base = getattr(keras.layers, name)
-
-    def call(self: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        object.__setattr__(self, "_last_seen_input", inputs)
-        return base.__call__(self, inputs, *args, **kwargs)
-
-    def convolve(self: Any, inputs: Any) -> Any:
-        return call_without_stride(base, self, inputs)
-
-    members = {"__call__": call, "__module__": __name__}
-    return type(base.__name__, (base,), members | ({"call": convolve} if unstrided else {}))

@@ -8,20 +8,32 @@ from torch import nn
 
 from tasks_data.models.layer_specs import (
     activations,
+    attention,
     core,
     merging,
     noise,
     normalization,
+    operators,
+    recurrent,
     reshaping,
 )
 from tasks_data.models.layer_specs.base import Spatial, positive_axes
 from tasks_data.models.layer_specs.specs import LayerSpec
 from tasks_data.torch import modules
+from tasks_data.torch import operators as operator_modules
 from tasks_data.torch.activations import PReLU, activation_modules
 from tasks_data.torch.assembly import Assembly, Binding
+from tasks_data.torch.attention import Attention, MultiHeadAttention
 from tasks_data.torch.layouts import Layout, keras_layout, with_last
+from tasks_data.torch.masks import Masking, StepMask
 from tasks_data.torch.normalization import add_batch_norm, add_group_norm, add_layer_norm
+from tasks_data.torch.recurrent import Bidirectional, recurrent_module
 from tasks_data.torch.spatial import add_spatial
+
+_IN_KERAS_LAYOUT = (
+    *(attention.Attending, recurrent.Recurrent, recurrent.Bidirectional, core.Masking),
+    *(operators.Operator, operators.Reduce, operators.Slice, normalization.Normalization),
+)
 
 
 class BuiltLayer(NamedTuple):
@@ -35,17 +47,66 @@ class BuiltLayer(NamedTuple):
 def build_layer(
     spec: LayerSpec, layouts: Sequence[Layout], is_last: bool, device: str
 ) -> BuiltLayer:
-    """Builds a layer for inputs of these `layouts`. The last one's output has Keras's layout."""
+    """Builds a layer. The last one's output has Keras's layout.
+
+    `layouts` are those of its inputs, and then of its masks' sources.
+    """
+    layouts, mask_layouts = layouts[: len(spec.sources)], layouts[len(spec.sources) :]
+    masks = [StepMask(s, layout) for (_, s), layout in zip(spec.masks, mask_layouts, strict=True)]
+    if isinstance(spec.arguments, _IN_KERAS_LAYOUT):
+        return _build_in_keras_layout(spec, layouts, masks, device)
     layer = Assembly(spec, max(layouts, key=len), device)
     before = [_aligned(spec, layout, layer.layout) for layout in layouts]
     _add_modules(layer)
     if is_last:
         layer.arrange_as_keras()
-    if spec.mask_sources:
-        module = _with_mask(layer)
+    if masks:
+        module = _with_mask(layer, masks)
     else:
         module = _with_inputs(before, layer.modules) if len(layouts) > 1 else layer.module()
     return BuiltLayer(module, layer.layout, layer.bindings)
+
+
+def _build_in_keras_layout(
+    spec: LayerSpec, layouts: Sequence[Layout], masks: Sequence[nn.Module], device: str
+) -> BuiltLayer:
+    """Builds a layer that is one module, which takes and gives tensors as Keras lays them out."""
+    inputs = [Assembly(spec, layout, device) for layout in layouts]
+    for each in inputs:
+        if spec.takes_integers and spec.arguments.integers == "converted":
+            each.add(modules.Cast(torch.float32))
+        each.arrange_as_keras()
+    layer = inputs[0]
+    main = _module_in_keras_layout(layer)
+    if len(inputs) > 1 or masks:
+        module = _with_inputs([*(each.module() for each in inputs), *masks], [main])
+    else:
+        layer.add(main)
+        module = layer.module()
+    return BuiltLayer(module, keras_layout(len(spec.output_shape)), layer.bindings)
+
+
+def _module_in_keras_layout(layer: Assembly) -> nn.Module:
+    match arguments := layer.spec.arguments:
+        case attention.MultiHeadAttention():
+            return MultiHeadAttention(layer, arguments)
+        case attention.Attention():
+            return Attention(layer, arguments)
+        case recurrent.Recurrent():
+            return recurrent_module(layer, arguments)
+        case recurrent.Bidirectional():
+            return Bidirectional(layer, arguments)
+        case core.Masking():
+            return Masking(arguments.mask_value)
+        case normalization.Normalization():
+            return operator_modules.Normalization(arguments, layer.input_shape)
+        case operators.Operator():
+            return operator_modules.Operator(arguments)
+        case operators.Reduce():
+            return operator_modules.Reduce(arguments)
+        case operators.Slice():
+            return operator_modules.Slice(arguments)
+    raise TypeError(f"{arguments.kind} has no PyTorch form.")
 
 
 def _add_modules(layer: Assembly) -> None:
@@ -180,7 +241,6 @@ def _with_inputs(before: Sequence[nn.Module], rest: Sequence[nn.Module]) -> nn.M
     return modules.MultiInput(before, merge, nn.Sequential(*after))
 
 
-def _with_mask(layer: Assembly) -> nn.Module:
+def _with_mask(layer: Assembly, masks: Sequence[nn.Module]) -> nn.Module:
     at = [type(module) for module in layer.modules].index(modules.MaskedAvgPool1d)
-    ids = [nn.Identity() for _ in layer.spec.mask_sources]
-    return _with_inputs([nn.Sequential(*layer.modules[:at]), *ids], layer.modules[at:])
+    return _with_inputs([nn.Sequential(*layer.modules[:at]), *masks], layer.modules[at:])

@@ -57,7 +57,7 @@ def _build(architecture: Architecture, device: str) -> Network:
     layers, layouts = [], [input_layout(len(architecture.input_shape))]
     weights: list[KerasWeight] = []
     for index, spec in enumerate(specs):
-        inputs = [layouts[source] for source in spec.sources]
+        inputs = [layouts[source] for source in (*spec.sources, *spec.mask_sources)]
         layer = build_layer(spec, inputs, index == len(specs) - 1, device)
         layers.append(layer.module)
         layouts.append(layer.layout)
@@ -87,7 +87,7 @@ def _read_state(
     arrays = read_weights(path)
     _require_shapes(arrays, model.keras_weights, name)
     read = {
-        weight.name: weight.from_keras(torch.from_numpy(array.astype(np.float32, copy=False)))
+        weight.name: weight.from_keras(torch.from_numpy(np.asarray(array, np.float32)))
         for weight, array in zip(model.keras_weights, arrays, strict=True)
     }
     state = model.state_dict()

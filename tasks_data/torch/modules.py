@@ -77,12 +77,12 @@ class GlobalMaxPool(nn.Module):
 
 
 class MaskedAvgPool1d(nn.Module):
-    """The mean of (batch, channels, steps) over the steps at which no id is 0."""
+    """The mean of (batch, channels, steps) over the steps that all the masks keep."""
 
-    def forward(self, x: Tensor, *ids: Tensor) -> Tensor:
-        if not ids:
+    def forward(self, x: Tensor, *masks: Tensor) -> Tensor:
+        if not masks:
             return x.mean(2, keepdim=True)
-        mask = reduce(torch.logical_and, [each != 0 for each in ids]).unsqueeze(1)
+        mask = reduce(torch.logical_and, masks).unsqueeze(1)
         return (x * mask).sum(2, keepdim=True) / mask.sum(2, keepdim=True)
 
 

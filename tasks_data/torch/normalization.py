@@ -57,7 +57,7 @@ def add_group_norm(layer: Assembly, arguments: specs.GroupNormalization) -> None
     _bind_affine(layer, arguments, module)
 
 
-def _bind_affine(layer: Assembly, arguments: specs.Normalization, module: nn.Module) -> None:
+def _bind_affine(layer: Assembly, arguments: specs.Normalizing, module: nn.Module) -> None:
     shape = module.get_parameter("weight").shape
     for role, attribute in (("gamma", "weight"), ("beta", "bias")):
         if role in layer.spec.weights:

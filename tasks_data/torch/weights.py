@@ -17,7 +17,9 @@ class KerasWeight:
     """Its layer's index in `model.layers`."""
     role: str
     """Keras's name for it: kernel, depthwise_kernel, pointwise_kernel, bias, embeddings, alpha,
-    gamma, beta, moving_mean or moving_variance.
+    gamma, beta, moving_mean, moving_variance, recurrent_kernel, scale or concat_score_weight.
+    In a MultiHeadAttention it begins with query_, key_, value_ or output_, and in a
+    Bidirectional with forward_ or backward_.
     """
     trainable: bool
     """Whether Keras trains it. Every PyTorch parameter needs gradients regardless."""

@@ -1,14 +1,15 @@
 """Builds an imported model as a submission will get it. Importing this loads TensorFlow."""
 
 import json
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tasks_data.base.errors import InputError, as_input_error
-from tasks_data.importing.keras.conversion import convert
-from tasks_data.importing.keras.heads import has_single_logit, require_no_head, with_two_logits
-from tasks_data.importing.keras.saved import SavedModel, read_saved
+from tasks_data.importing.keras.conversion import Converted, convert
+from tasks_data.importing.keras.heads import give_two_logits, require_no_head, with_two_logits
+from tasks_data.importing.keras.saved import read_saved
 from tasks_data.importing.runs import Run
 from tasks_data.models.model_config import Architecture
 from tasks_data.readers.documents import parse_json
@@ -30,20 +31,22 @@ def rebuild(run: Run, inputs: np.ndarray, labels: np.ndarray) -> Rebuilt:
     """
     saved, shape = read_saved(run.model), inputs.shape[1:]
     with as_input_error(f"Keras 2 cannot run it on inputs of the shape {shape}"):
-        config, names = convert(saved, shape)
-        model, initial = _build(config), None
+        trained = convert(saved, shape)
+        config, model, initial = trained.config, _build(trained.config), None
         if run.initial_model is not None:
-            untrained = read_saved(run.initial_model)
-            initial_config, initial_names = convert(untrained, shape)
-            if initial_config != config:
+            untrained = convert(read_saved(run.initial_model), shape)
+            if _without_statistics(untrained.config) != _without_statistics(config):
                 raise InputError("its initial_model has other layers")
-            initial = _load_weights(model, untrained, initial_names)
-        weights = _load_weights(model, saved, names)
-        if labels.max() <= 1 and has_single_logit(config["model_config"]):
-            config["model_config"][-1]["units"] = 2
-            weights, initial = with_two_logits(weights), initial and with_two_logits(initial)
+            initial = _load_weights(model, untrained)
+        weights = _load_weights(model, trained)
+        if labels.max() <= 1 and math.prod(model.output.shape[1:]) == 1:
+            shapes = {layer.name: tuple(layer.output.shape[1:]) for layer in model.layers}
+            if give_two_logits(config["model_config"], shapes):
+                weights, initial = with_two_logits(weights), initial and with_two_logits(initial)
             model = _build(config)
             model.set_weights([array for layer in weights for array in layer])
+            weights = [layer.get_weights() for layer in model.layers]
+            initial = initial and _grouped_like(weights, initial)
         _require_logits(model, classes=max(2, labels.max() + 1))
     return Rebuilt(ModelContent(config, weights, initial), model)
 
@@ -54,14 +57,24 @@ def _build(config: dict[str, Any]) -> Any:
     return build_model(architecture)
 
 
-def _load_weights(model: Any, saved: SavedModel, names: dict[str, str]) -> Weights:
+def _without_statistics(config: dict[str, Any]) -> list[dict[str, Any]]:
+    """A Normalization may have been adapted after the initial model was saved."""
+    return [layer | {"mean": None, "variance": None} for layer in config["model_config"]]
+
+
+def _load_weights(model: Any, converted: Converted) -> Weights:
     for layer in model.layers:
-        arrays = saved.weights.get(names.get(layer.name, ""), [])
+        name, arrays = converted.weights.get(layer.name, (layer.name, []))
         found, needed = ([tuple(a.shape) for a in each] for each in (arrays, layer.weights))
         if found != needed:
-            raise ValueError(f"{names[layer.name]} has the weights {found}, and needs {needed}")
+            raise ValueError(f"{name} has the weights {found}, and needs {needed}")
         layer.set_weights(arrays)
     return [layer.get_weights() for layer in model.layers]
+
+
+def _grouped_like(layers: Weights, weights: Weights) -> Weights:
+    arrays = (array for layer in weights for array in layer)
+    return [[next(arrays) for _ in layer] for layer in layers]
 
 
 def _require_logits(model: Any, classes: int) -> None:

@@ -4,7 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
 
 Shape = tuple[int, ...]
 """The shape of one example, in Keras's layout. An *axis* counts the batch too, as axis 0."""
@@ -57,6 +66,13 @@ def _policy_name(value: Any) -> Any:
     return value
 
 
+def _require_numbers(value: Any) -> Any:
+    array = np.asarray(value)
+    if array.dtype.kind not in "fi" or not np.all(np.abs(array) <= _LARGEST_FLOAT32):
+        raise ValueError("is not an array of numbers")
+    return value
+
+
 PerAxis = BeforeValidator(_for_each_axis)
 AsTuple = BeforeValidator(_as_tuple)
 LowerCase = BeforeValidator(_lower)
@@ -67,6 +83,8 @@ Sizes = Annotated[tuple[Size, ...], PerAxis]
 Axes = Annotated[tuple[int, ...], Field(min_length=1), AsTuple]
 Number = Annotated[float, Field(ge=-_LARGEST_FLOAT32, le=_LARGEST_FLOAT32)]
 NonNegative = Annotated[float, Field(ge=0, le=_LARGEST_FLOAT32)]
+Constant = Annotated[Any, AfterValidator(_require_numbers)]
+"""A number, or an array as nested lists."""
 Flag = Annotated[bool, BeforeValidator(_as_bool)]
 DataFormat = Annotated[Literal["channels_last", "channels_first"], BeforeValidator(_data_format)]
 
@@ -89,7 +107,7 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
     keeps_mask: ClassVar[bool] = False
-    """Whether an Embedding's mask passes through the layer."""
+    """Whether a mask passes through the layer."""
     integers: ClassVar[Literal["refused", "kept", "converted"]] = "refused"
     """What the layer does with an input of integers."""
 

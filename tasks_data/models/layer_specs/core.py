@@ -1,4 +1,4 @@
-"""Dense, Embedding, Rescaling and ActivityRegularization."""
+"""Dense, Embedding, Masking, Rescaling and ActivityRegularization."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -47,6 +47,10 @@ class Embedding(Arguments):
     def apply(self, *shapes: Shape) -> Result:
         table = (self.input_dim, self.output_dim)
         return Result((*shapes[0], self.output_dim), {"embeddings": table})
+
+
+class Masking(Arguments):
+    mask_value: Number = 0
 
 
 class Rescaling(Arguments):

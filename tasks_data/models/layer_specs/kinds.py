@@ -5,12 +5,15 @@ import re
 from tasks_data.models.keras_names import ALLOWED_LAYERS, MERGING_LAYERS
 from tasks_data.models.layer_specs import (
     activations,
+    attention,
     convolutions,
     core,
     merging,
     noise,
     normalization,
+    operators,
     pooling,
+    recurrent,
     reshaping,
 )
 from tasks_data.models.layer_specs.base import Arguments
@@ -24,7 +27,10 @@ _TYPES: list[type[Arguments]] = [
     *(noise.AlphaDropout, noise.Dropout, noise.GaussianDropout, noise.GaussianNoise),
     *(noise.SpatialDropout, merging.Concatenate),
     *(normalization.BatchNormalization, normalization.GroupNormalization),
-    normalization.LayerNormalization,
+    *(normalization.LayerNormalization, normalization.Normalization, core.Masking),
+    *(attention.AdditiveAttention, attention.Attention, attention.MultiHeadAttention),
+    *(recurrent.Bidirectional, recurrent.GRU, recurrent.LSTM, recurrent.SimpleRNN),
+    *(operators.Operator, operators.Reduce, operators.Slice),
     *(pooling.AveragePooling, pooling.GlobalAveragePooling),
     *(pooling.GlobalMaxPooling, pooling.MaxPooling),
     *(reshaping.Cropping, reshaping.Cropping2D, reshaping.Flatten, reshaping.Permute),

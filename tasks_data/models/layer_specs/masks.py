@@ -1,23 +1,31 @@
-"""Follows the mask that an Embedding with `mask_zero` puts on the id 0."""
+"""Follows the mask of an Embedding with `mask_zero`, or of a Masking layer."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from tasks_data.models.layer_specs.activations import Activation, Softmax
+from tasks_data.models.layer_specs.attention import Attending
 from tasks_data.models.layer_specs.base import Arguments, Obstacle, Shape
-from tasks_data.models.layer_specs.core import Embedding
+from tasks_data.models.layer_specs.core import Embedding, Masking
 from tasks_data.models.layer_specs.merging import Concatenate
 from tasks_data.models.layer_specs.normalization import GroupNormalization
 from tasks_data.models.layer_specs.pooling import GlobalAveragePooling
+from tasks_data.models.layer_specs.recurrent import Bidirectional, Recurrent
+
+
+class MaskSource(NamedTuple):
+    """A tensor that masks each step at which it has nothing but `padding`."""
+
+    position: int
+    padding: float
+    has_features: bool
+    """False for token ids, of which a step is one value."""
 
 
 class Mask(NamedTuple):
-    """An Embedding's mask. A step is kept if no tensor at `sources` has the id 0 there.
+    """A step is kept if none of the `sources` masks it. `shape` is that of the steps."""
 
-    All those tensors have this `shape`.
-    """
-
-    sources: frozenset[int]
+    sources: frozenset[MaskSource]
     shape: Shape
 
 
@@ -33,7 +41,13 @@ def next_mask(
 ) -> Mask | None:
     """The mask of a layer's output, from its inputs' positions, shapes and masks."""
     if isinstance(arguments, Embedding) and arguments.mask_zero:
-        return Mask(frozenset(sources), shapes[0])
+        return Mask(frozenset([MaskSource(sources[0], 0, False)]), shapes[0])
+    if isinstance(arguments, Masking):
+        return Mask(frozenset([MaskSource(sources[0], arguments.mask_value, True)]), shapes[0][:-1])
+    if isinstance(arguments, Attending):
+        return masks[0]
+    if isinstance(arguments, Recurrent | Bidirectional):
+        return masks[0] if arguments.return_sequences else None
     given = [mask for mask in masks if mask is not None]
     if not given or not arguments.keeps_mask:
         return None
@@ -47,15 +61,24 @@ def next_mask(
     return Mask(frozenset().union(*(mask.sources for mask in given)), shape)
 
 
-def mask_sources(arguments: Arguments, shape: Shape, mask: Mask | None) -> list[int]:
-    """The positions of the ids that decide the layer's result, if any do."""
-    if mask is None:
-        return []
+def used_masks(
+    arguments: Arguments, shapes: Sequence[Shape], masks: Sequence[Mask | None]
+) -> tuple[tuple[int, MaskSource], ...]:
+    """The masks that decide the layer's result, each as an input's index and one of its sources."""
+    used: list[tuple[int, MaskSource]] = []
+    for index, (shape, mask) in enumerate(zip(shapes, masks, strict=True)):
+        if mask is not None and (steps := _masked_steps(arguments, shape)) is not None:
+            if len(steps) != 1 or steps != mask.shape:
+                raise Obstacle("PyTorch cannot match its use of the mask from mask_zero or Masking")
+            used += [(index, source) for source in sorted(mask.sources)]
+    return tuple(used)
+
+
+def _masked_steps(arguments: Arguments, shape: Shape) -> Shape | None:
+    """The shape of the mask that the layer can take: () if none, and None if it ignores a mask."""
     if isinstance(arguments, GlobalAveragePooling) and arguments.rank == 1:
-        if arguments.split(shape)[0] == mask.shape:
-            return sorted(mask.sources)
-    else:
-        inner = arguments.activation if isinstance(arguments, Activation) else arguments
-        if not isinstance(inner, Softmax | GroupNormalization):
-            return []
-    raise Obstacle("PyTorch cannot match its use of the mask from an Embedding's mask_zero")
+        return arguments.split(shape)[0]
+    if isinstance(arguments, Attending | Recurrent | Bidirectional):
+        return shape[:-1]
+    inner = arguments.activation if isinstance(arguments, Activation) else arguments
+    return () if isinstance(inner, Softmax | GroupNormalization) else None

@@ -1,13 +1,16 @@
-"""Batch, layer and group normalization."""
+"""Batch, layer and group normalization, and normalization by fixed statistics."""
 
 import math
 from typing import Annotated, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from tasks_data.models.layer_specs.base import (
     Arguments,
+    AsTuple,
     Axes,
+    Constant,
     Flag,
     Number,
     Obstacle,
@@ -19,7 +22,7 @@ from tasks_data.models.layer_specs.base import (
 )
 
 
-class Normalization(Arguments):
+class Normalizing(Arguments):
     keeps_mask: ClassVar = True
 
     epsilon: Annotated[float, Field(ge=1e-37, le=1e37)] = 1e-3
@@ -33,7 +36,7 @@ class Normalization(Arguments):
         }
 
 
-class BatchNormalization(Normalization):
+class BatchNormalization(Normalizing):
     integers: ClassVar = "converted"
 
     axis: Axes = (-1,)
@@ -55,7 +58,7 @@ class BatchNormalization(Normalization):
         return Result(shape, self.affine(weight) | statistics)
 
 
-class LayerNormalization(Normalization):
+class LayerNormalization(Normalizing):
     integers: ClassVar = "converted"
 
     axis: Axes = (-1,)
@@ -67,7 +70,7 @@ class LayerNormalization(Normalization):
         return Result(shape, self.affine(weight))
 
 
-class GroupNormalization(Normalization):
+class GroupNormalization(Normalizing):
     groups: Size | Literal[-1] = 32
     axis: int = -1
 
@@ -81,6 +84,33 @@ class GroupNormalization(Normalization):
             raise Obstacle(f"its groups must divide its {channels} channels")
         _require_several(math.prod(shape) // self.group_count(channels))
         return Result(shape, self.affine((channels,)))
+
+
+class Normalization(Arguments):
+    integers: ClassVar = "converted"
+
+    axis: Annotated[tuple[int, ...], AsTuple] | None = (-1,)
+    mean: Constant
+    variance: Constant
+    invert: Flag = False
+
+    def statistics(self, shape: Shape) -> list[np.ndarray]:
+        """The mean and the variance, shaped to broadcast against an example."""
+        axes = sorted(positive_axes(self.axis or (), shape))
+        kept = [shape[axis - 1] for axis in axes]
+        spread = [length if axis in axes else 1 for axis, length in enumerate(shape, 1)]
+        arrays = map(np.array, (self.mean, self.variance))
+        try:
+            return [
+                np.broadcast_to(a, np.broadcast_shapes(a.shape, kept)).reshape(spread)
+                for a in arrays
+            ]
+        except ValueError:
+            raise Obstacle(f"its mean and variance do not fit the shape {shape}") from None
+
+    def apply(self, *shapes: Shape) -> Result:
+        self.statistics(shapes[0])
+        return Result(shapes[0], {})
 
 
 def _require_several(values: int) -> None:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from tasks_data.base.errors import TaskError, printable
 from tasks_data.models.layer_specs.base import Arguments, Obstacle, Shape, Weights
 from tasks_data.models.layer_specs.kinds import ARGUMENT_TYPES, full_name
-from tasks_data.models.layer_specs.masks import Mask, mask_sources, next_mask
+from tasks_data.models.layer_specs.masks import Mask, MaskSource, next_mask, used_masks
 from tasks_data.models.layer_specs.order import keras_order
 from tasks_data.models.model_config import Architecture, Layer
 
@@ -40,8 +40,8 @@ class LayerSpec:
     arguments: Arguments
     sources: tuple[int, ...]
     """The positions of its inputs."""
-    mask_sources: tuple[int, ...]
-    """The positions of the token ids whose zeros it leaves out."""
+    masks: tuple[tuple[int, MaskSource], ...]
+    """The masks that it uses, each as the index of an input and a source of that one's mask."""
     input_shapes: tuple[Shape, ...]
     takes_integers: bool
     output_shape: Shape
@@ -51,6 +51,11 @@ class LayerSpec:
     def kind(self) -> str:
         """The name of Keras's class."""
         return full_name(self.arguments.kind)
+
+    @property
+    def mask_sources(self) -> tuple[int, ...]:
+        """The positions of the tensors whose padding it leaves out."""
+        return tuple(source.position for _, source in self.masks)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -116,13 +121,15 @@ def _apply(
     if any(integers) and arguments.integers == "refused":
         raise Obstacle("PyTorch cannot match it on integers, which input_dtype gives it")
     shape, weights = arguments.apply(*shapes)
+    if not shape:
+        raise Obstacle("PyTorch cannot match an output that has no axis but the batch's")
     for role, weight in weights.items():
         _checked(weight, role, _MAX_AXES + 1)
     spec = LayerSpec(
         index=index,
         arguments=arguments,
         sources=tuple(sources),
-        mask_sources=tuple(mask_sources(arguments, shapes[0], masks[0])),
+        masks=used_masks(arguments, shapes, masks),
         input_shapes=shapes,
         takes_integers=any(integers),
         output_shape=_checked(shape, "output"),
@@ -135,7 +142,7 @@ def _apply(
 def _checked(shape: Shape, what: str, max_axes: int = _MAX_AXES) -> Shape:
     if len(shape) > max_axes:
         raise Obstacle(f"the {what} has more than {max_axes} axes")
-    if min(shape) < 1:
+    if min(shape, default=1) < 1:
         raise Obstacle(f"its arguments leave the {what} empty")
     if math.prod(shape) > _MAX_VALUES:
         raise Obstacle(f"the {what} is too large to hold in memory")
@@ -148,7 +155,7 @@ def _reordered(specs: list[LayerSpec], order: list[int]) -> list[LayerSpec]:
         replace(
             specs[index],
             sources=tuple(moved[source] for source in specs[index].sources),
-            mask_sources=tuple(moved[source] for source in specs[index].mask_sources),
+            masks=tuple((i, s._replace(position=moved[s.position])) for i, s in specs[index].masks),
         )
         for index in order
     ]

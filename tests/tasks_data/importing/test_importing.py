@@ -85,19 +85,23 @@ def doubled(x):
 
 
 def used_twice(x):
-    layer = keras_2.layers.ReLU()
+    layer = keras_2.layers.Dense(2)
     return layer(layer(x))
 
 
 @pytest.mark.parametrize(
     ("middle", "message"),
     [
-        (lambda x: x + 1, r"\(TFOpLambda\) is not allowed"),
-        (lambda x: keras_2.Sequential([keras_2.layers.ReLU()])(x), r"\(Sequential\) is not"),
-        (lambda x: keras_2.layers.TimeDistributed(keras_2.layers.ReLU())(x), "is not allowed"),
+        (lambda x: x % 2, r"operation .*mod\) is not among the tensor operations"),
+        (lambda x: x[:1], "picks from the batch's axis"),
+        (lambda x: keras_2.layers.RandomCrop(2, 2)(x), "also crops outside of training"),
+        (
+            lambda x: keras_2.layers.TimeDistributed(keras_2.layers.ReLU())(x),
+            "is not among the layers",
+        ),
         (
             lambda x: type("ReLU", (keras_2.layers.ReLU,), {"__module__": "mine"})()(x),
-            "is not allowed",
+            "is a custom layer from mine",
         ),
         (lambda x: keras_2.layers.Dense(2, doubled)(x), "activation names Python code"),
         (lambda x: keras_2.layers.Dropout(0.5)(x, training=True), "called with training="),
@@ -125,6 +129,6 @@ def test_code_in_a_file_is_never_run(tmp_path, kind):
     layer = keras_2.layers.Lambda(marking, arguments={"mark": str(mark)}, input_shape=[4, 4, 2])
     keras_2.Sequential([layer]).save(str(tmp_path / f"m.{kind}"))
     mark.unlink()
-    with pytest.raises(InputError, match=r"\(Lambda\) is not allowed"):
+    with pytest.raises(InputError, match=r"\(Lambda\) holds Python code"):
         import_task([row(tmp_path / f"m.{kind}")], tmp_path, name="a", train=(IMAGES, LABELS))
     assert not mark.exists()

@@ -10,7 +10,7 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from tasks_data.models.keras_names import ALLOWED_LAYERS, MERGING_LAYERS
+from tasks_data.models.keras_names import ALLOWED_LAYERS, ATTENTION_LAYERS, MERGING_LAYERS
 from tasks_data.models.layer_specs.kinds import ARGUMENT_TYPES
 from tasks_data.models.model_config import Architecture
 from tasks_data.models.torch_support import task_obstacles, torch_obstacles
@@ -137,7 +137,7 @@ def any_layers(draw):
     fields = {k: v for k, v in ARGUMENT_TYPES[kind].model_fields.items() if k != "kind"}
     keys = [key for key, field in fields.items() if field.is_required()]
     keys += draw(st.lists(st.sampled_from([*fields, "kind"]), max_size=2))
-    inputs = {"inputs": ["input", "input"]} if kind in MERGING_LAYERS else {}
+    inputs = {"inputs": ["input", "input"]} if kind in MERGING_LAYERS | ATTENTION_LAYERS else {}
     return layer(kind, **{key: draw(_VALUES) for key in keys}, **inputs)
 
 

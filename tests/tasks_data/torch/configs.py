@@ -8,7 +8,13 @@ import numpy as np
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from tasks_data.models.keras_names import ALLOWED_LAYERS, MERGING_LAYERS
+from tasks_data.models.keras_names import (
+    ALLOWED_LAYERS,
+    ATTENTION_LAYERS,
+    MERGING_LAYERS,
+    RECURRENT_LAYERS,
+    REDUCTIONS,
+)
 from tasks_data.models.layer_specs.specs import layer_specs
 from tasks_data.models.model_config import Architecture
 from tasks_data.models.torch_support import torch_obstacles
@@ -29,6 +35,12 @@ ACTIVATIONS = [
     {"class_name": "ReLU", "config": {"max_value": 1.0}},
     {"class_name": "Softmax", "config": {"axis": 1}},
 ]
+_TOTAL_FUNCTIONS = ["abs", "cos", "gelu_tanh", "hard_silu", "negative", "sin", "square"]
+_WITH_CONSTANT = [
+    *("add", "divide", "matmul", "matmul_transposed", "maximum", "minimum", "multiply", "power"),
+    "subtract",
+]
+_ON_SEQUENCES = {"Bidirectional", *RECURRENT_LAYERS}
 one_of = st.sampled_from
 
 
@@ -180,6 +192,31 @@ def _target_shape(draw, shape):
     return draw(st.permutations([*target, draw(one_of([size, -1]))]))
 
 
+def _recurrent(draw, kind):
+    flag, function = st.booleans(), one_of(["tanh", "relu", "sigmoid", "hard_sigmoid", None])
+    if kind == "Bidirectional":
+        inner = draw(one_of(sorted(RECURRENT_LAYERS)))
+        wrapped = {"class_name": inner, "config": _recurrent(draw, inner)}
+        return {"layer": wrapped} | _some(draw, merge_mode=one_of(["concat", "sum", "mul", "ave"]))
+    flags = ["use_bias", "return_sequences", "go_backwards", "zero_output_for_mask"]
+    options = dict.fromkeys([*flags, *(["reset_after"] if kind == "GRU" else [])], flag)
+    options |= {} if kind == "SimpleRNN" else {"recurrent_activation": function}
+    rates = {"dropout": st.just(0.2), "recurrent_dropout": st.just(0.2)}
+    return {"units": draw(st.integers(1, 3))} | _some(draw, activation=function, **options, **rates)
+
+
+def _operator(draw, shape):
+    """Its function is defined, and has a gradient, for any input."""
+    function = draw(one_of([*_TOTAL_FUNCTIONS, *_WITH_CONSTANT]))
+    if function in _TOTAL_FUNCTIONS:
+        return {"function": function}
+    if function.startswith("matmul"):
+        return {"function": function, "constant": np.tri(shape[-1]).tolist()}
+    constant = draw(one_of([2.5, np.linspace(0.5, 1, shape[-1]).tolist(), np.ones(shape).tolist()]))
+    is_first = function == "power" or (function != "divide" and draw(st.booleans()))
+    return {"function": function, "constant": constant, "constant_first": is_first}
+
+
 def _other(draw, kind, shape):
     flag, slope = st.booleans(), one_of([0.1, 0, 1, 2.5, -0.5])
     normalizing = {"epsilon": one_of([0.1, 1e-3, 1e-5]), "center": flag, "scale": flag}
@@ -214,6 +251,22 @@ def _other(draw, kind, shape):
             return {"axis": axis, "groups": groups} | _some(draw, **normalizing)
         case "LayerNormalization":
             return _some(draw, axis=_axes(shape), **normalizing)
+        case "Bidirectional" | "GRU" | "LSTM" | "SimpleRNN":
+            return _recurrent(draw, kind)
+        case "Masking":
+            return _some(draw, mask_value=one_of([0.5, 0]))
+        case "Normalization":
+            axis = draw(_axis(shape))
+            values = np.linspace(0.5, 2, [None, *shape][axis]).tolist()
+            return {"axis": axis, "mean": values, "variance": 4} | _some(draw, invert=flag)
+        case "Operator":
+            return _operator(draw, shape)
+        case "Reduce":
+            keepdims = len(shape) == 1 or draw(flag)
+            function = draw(one_of(REDUCTIONS))
+            return {"function": function, "axis": draw(_axis(shape)), "keepdims": keepdims}
+        case "Slice":
+            return {"index": draw(one_of([[None, -1], [[0, None, 2]], ["...", [-1, None, None]]]))}
         case "PReLU":
             return _some(draw, shared_axes=one_of(axes) | st.lists(one_of(axes), unique=True))
         case "Permute":
@@ -263,11 +316,47 @@ def _merges(draw, kind):
     return config(shape, *(branch for branch in branches if branch["name"] in inputs), merge)
 
 
+def _maybe_masked(draw, shape):
+    """A config whose one layer gives a sequence named x, with or without a mask."""
+    embedding = layer("Embedding", input_dim=VOCABULARY, output_dim=shape[-1], mask_zero=True)
+    first = draw(one_of([embedding, layer("Masking"), _unchanged(2, "x")])) | {"name": "x"}
+    if first["layer_name"] == "Embedding":
+        return config(shape[:1], first, dtype="int32")
+    return config(shape, first)
+
+
+@st.composite
+def _on_sequences(draw, kind):
+    """A recurrent or an attention layer, whose input may have a mask."""
+    shape, flag = draw(shapes(2)), st.booleans()
+    described = _maybe_masked(draw, shape)
+    if kind not in ATTENTION_LAYERS:
+        described["model_config"].append(layer(kind, **_recurrent(draw, kind)))
+        return described
+    options = _some(draw, use_causal_mask=flag, zero_masked_scores=flag, dropout=st.just(0.1))
+    if kind == "MultiHeadAttention":
+        sizes = st.integers(1, 3)
+        options |= {"num_heads": draw(sizes), "key_dim": draw(sizes)}
+        options |= _some(
+            draw, value_dim=sizes, output_shape=sizes, use_bias=flag, softmax_robust_masking=flag
+        )
+    else:
+        modes = {"score_mode": one_of(["concat", "dot"])} if kind == "Attention" else {}
+        options |= _some(draw, use_scale=flag, **modes)
+    inputs = draw(st.lists(one_of(["x", "y"]), min_size=2, max_size=3))
+    if "y" in inputs:
+        described["model_config"].append(layer("Conv1D", filters=shape[1], kernel_size=1, name="y"))
+    described["model_config"].append(layer(kind, inputs=inputs, **options))
+    return described
+
+
 @st.composite
 def single_layers(draw, kind):
     """A model that is there to show one layer of this kind."""
     if kind in MERGING_LAYERS:
         return draw(_merges(kind))
+    if kind in _ON_SEQUENCES | ATTENTION_LAYERS:
+        return draw(_on_sequences(kind))
     rank = spatial_rank(kind)
     shape = draw(shapes(rank and rank + 1))
     before = [_unchanged(len(shape), "same")] if draw(one_of([False, False, True])) else []
@@ -275,7 +364,9 @@ def single_layers(draw, kind):
     return config(shape, *before, draw(layers(kind, shape)), dtype=dtype)
 
 
-_ONE_INPUT = sorted(k for k in ALLOWED_LAYERS - MERGING_LAYERS if k != "Embedding")
+_ONE_INPUT = sorted(
+    k for k in ALLOWED_LAYERS - MERGING_LAYERS - ATTENTION_LAYERS if k != "Embedding"
+)
 _WEIGHTED = [k for k in _ONE_INPUT if re.match("Conv|Dense|BatchN", k)]
 
 

@@ -6,20 +6,23 @@ import pytest
 import tf_keras as keras_2
 
 from tasks_data.importing import import_task
+from tasks_data.importing.keras.conversion import convert
+from tasks_data.importing.keras.saved import read_saved
 from tasks_data.storage.layout import open_tasks
-from tests.tasks_data.torch.comparison import as_input, assert_close, load_model, random_batch
+from tests.tasks_data.importing.keras_models import MODELS, built, chained
+from tests.tasks_data.torch.comparison import (
+    as_input,
+    assert_close,
+    assert_same_network,
+    load_model,
+    random_batch,
+)
 from tests.tasks_data.torch.configs import VOCABULARY, config, random_weights
 
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.filterwarnings("ignore:__array__ implementation"),
 ]
-
-
-def chained(x, *layers):
-    for layer in layers:
-        x = layer(x)
-    return x
 
 
 def on_images(keras):
@@ -63,3 +66,9 @@ def test_an_imported_model_keeps_its_outputs(tmp_path, keras, build):
         (files,) = task.models.values()
         model = load_model(files)
     assert_close(model(as_input(model, batch)).detach(), original(batch).numpy())
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_imported_attention_recurrence_and_operators_agree_in_their_gradients(name):
+    original, inputs = built(name, keras_2)
+    assert_same_network(convert(read_saved(original), inputs.shape[1:]).config)
