@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count, filterfalse, islice, product
 from pathlib import Path
 from statistics import median
 
@@ -18,7 +19,7 @@ import click
 import numpy as np
 
 from scoring_program.analysis import analyse_submission
-from scoring_program.chance import simulated_task
+from scoring_program.chance import Chance, is_within_chance, shuffled_scores, simulated_task
 from scoring_program.comparison import (
     Z_95,
     Estimate,
@@ -28,11 +29,25 @@ from scoring_program.comparison import (
 )
 from scoring_program.jackknife import influence
 from scoring_program.metric import conditional_mutual_information
+from scoring_program.task_problems import metric_problems
 from tasks_data.predictions import read_predictions
 from tasks_data.reference import Axis, Reference, read_references
 from tasks_data.storage.layout import REFERENCE_FILE
+from tasks_data.sweeps.design import read_design
 
 GRIDS = {32: (2,) * 5, 54: (3, 2, 3, 3), 96: (3, 2, 2, 2, 2, 2)}
+SWEEPS: dict[str, tuple[Sequence[int | None], int, int]] = {
+    "32 cells, 3 seeds": (GRIDS[32], 32, 3),
+    "40 of 54 cells, 5 seeds": (GRIDS[54], 40, 5),
+    "8 cells, 3 seeds": ((2, 2, 2), 8, 3),
+    "search of 40, 3 seeds": ((None, None, 2, 2), 40, 3),
+    "search of 12, 2 seeds": ((None, 2, 2, 2), 12, 2),
+    "search of 16": ((None, None, 2, 2), 16, 1),
+    "search of 200": ((None, None, None, 2), 200, 1),
+    "24 of 32 cells": (GRIDS[32], 24, 1),
+    "7 of 8 cells": ((2, 2, 2), 7, 1),
+    "8 of 8 cells": ((2, 2, 2), 8, 1),
+}
 PATH = click.Path(exists=True, path_type=Path)
 Tasks = Sequence[Reference]
 Values = Sequence[np.ndarray]
@@ -94,6 +109,67 @@ def coverage(draws: int) -> None:
                 f"{errors.mean():8.2f}{_coverage(scores, errors):7.1%}"
                 f"{_coverage(differences, paired_errors):12.1%}"
             )
+
+
+def sweep(
+    sizes: Sequence[int | None], settings: int, seeds: int, rng: np.random.Generator
+) -> Reference:
+    """A new sweep of so many settings, with gaps. An axis whose size is None is continuous.
+
+    Each hyperparameter's effect on the gap is the same in every sweep.
+    """
+    if None in sizes:
+        drawn = [rng.integers(n, size=settings) if n else rng.random(settings) for n in sizes]
+        points = np.transpose(drawn)
+    else:
+        points = rng.permutation(list(product(*(range(n or 0) for n in sizes))))[:settings]
+    points, names = np.repeat(points, seeds, axis=0), list(map(str, range(len(sizes))))
+    design = read_design([dict(zip(names, point, strict=True)) for point in points], names)
+    effects = np.random.default_rng(0).normal(size=len(sizes)) / np.sqrt(len(sizes))
+    spreads = [np.std(np.arange(n)) if n else 12**-0.5 for n in sizes]
+    gaps = points / spreads @ effects + repeated_noise(design.settings, 0.5, rng)
+    models = tuple(map(str, range(len(gaps))))
+    return Reference(models, tuple(gaps), design.axes, settings=design.settings)
+
+
+def repeated_noise(settings: Sequence[int], scale: float, rng: np.random.Generator) -> np.ndarray:
+    """Noise of which the repeats of a setting share 80% of the variance."""
+    shared, own = rng.normal(0, scale, (2, len(settings)))
+    return np.sqrt(0.8) * shared[list(settings)] + np.sqrt(0.2) * own
+
+
+@main.command()
+@click.option("--draws", default=100, show_default=True)
+def sweeps(draws: int) -> None:
+    """The same on missing cells, repeats and random searches, and how often noise beats chance.
+
+    A sweep that the import would refuse is drawn again.
+    """
+    click.echo(
+        f"{'':<30}chance  beaten | at noise 0.3, 1, 3: mean, error/spread, holds, difference"
+    )
+    for name, shape in SWEEPS.items():
+        rng = np.random.default_rng(0)
+        drawn = (sweep(*shape, rng) for _ in count())
+        tasks = list(islice(filterfalse(metric_problems, drawn), draws))
+        levels = [Chance.of(shuffled_scores(task, shuffles=200)).chance_95 for task in tasks]
+        useless = [score([task], [repeated_noise(task.settings, 1, rng)]) for task in tasks]
+        beaten = 1 - np.mean(list(map(is_within_chance, useless, levels)))
+        line = f"{name:<30}{np.mean(levels):6.1f}{beaten:8.1%}"
+        for noise in (0.3, 1, 3):
+            rows = []
+            for task in tasks:
+                values = task.gaps + repeated_noise(task.settings, noise, rng)
+                similar = values + repeated_noise(task.settings, noise / 2, rng)
+                one, other = estimate([task], [values]), estimate([task], [similar])
+                paired = difference_errors([one, other])[0, 1]
+                rows.append((one.score, one.standard_error, one.score - other.score, paired))
+            scores, errors, differences, paired_errors = np.transpose(rows)
+            line += (
+                f" |{scores.mean():5.1f}{errors.mean() / scores.std():4.1f}"
+                f"{_coverage(scores, errors):7.1%}{_coverage(differences, paired_errors):7.1%}"
+            )
+        click.echo(line)
 
 
 @main.command()

@@ -86,7 +86,7 @@ class _Task(NamedTuple):
         return Reference(("",) * len(self.gaps), self.gaps, axes, settings=self.settings)
 
 
-@lru_cache(64)
+@lru_cache(256)
 def _shuffled(task: _Task, sorted_ranks: tuple[int, ...], shuffles: int, seed: int) -> np.ndarray:
     reference, ranks = task.reference(), np.array(sorted_ranks)
     rng = np.random.default_rng(seed)
@@ -118,11 +118,13 @@ def chance_of_best(shuffled: np.ndarray, tried: int) -> float:
     """The score that the best of `tried` independent useless measures exceeds one time in twenty.
 
     That lies too far out to read from the shuffles, so their highest 5% are continued as an
-    exponential tail. Settings of one measure are rarely independent, and then it is too high.
+    exponential tail, with a scale two standard errors above its estimate. Settings of one measure
+    are rarely independent, and then the level is too high.
     """
     level = Chance.of(shuffled).chance_95
     mean_excess = float((shuffled - level).clip(0).mean()) / 0.05
-    return min(level + mean_excess * max(math.log(0.05 / (1 - 0.95 ** (1 / tried))), 0), 100)
+    scale = mean_excess * (1 + 2 / math.sqrt(0.05 * len(shuffled)))
+    return min(level + scale * max(math.log(0.05 / (1 - 0.95 ** (1 / tried))), 0), 100)
 
 
 def grid_chance(sizes: Sequence[int]) -> Chance:

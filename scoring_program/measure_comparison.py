@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 Values = Mapping[str, Mapping[str, float | None]]
 """A measure's values by task and model."""
 
+_NOTABLE_TIES = 0.02  # Among thousands of rounded values, most equal some other.
+
 
 @dataclass(frozen=True)
 class MeasureComparison:
@@ -74,7 +76,7 @@ class MeasureComparison:
         yield from sign_error_notes(self.references, self.test_sizes, self.statistics.values())
         for name, each in self.ranked.items():
             for task, found in each.tasks.items():
-                if remark := found.ties.remark:
+                if (remark := found.ties.remark) and found.ties.tied_share >= _NOTABLE_TIES:
                     yield f"{name}{f' on {task}' if len(each.tasks) > 1 else ''}: {remark}"
         for name, problem in self.problems.items():
             yield f"{name} has no statistics. {problem}"

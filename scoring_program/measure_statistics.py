@@ -18,6 +18,8 @@ from scoring_program.ties import Ties
 from scoring_program.units import independent_units
 from tasks_data.reference import Reference
 
+MAX_COUNTS = 10_000_000
+
 _UNSCORED = dict.fromkeys(
     ("score", "standard_error", "chance_95", "within_chance", "negated_score")
 )
@@ -126,7 +128,7 @@ def _on_task(
     pooled = Agreement(*(sum(pairs[field] for pairs in agreement.values()) for field in (0, 1))).tau
     outcomes, scores = pair_outcomes(reference, values), {}
     for axes in (axes for size in range(3) for axes in combinations(reference.axes, size)):
-        is_usable = is_scored or not _is_mostly_single(cells_of(reference, axes))
+        is_usable = is_scored or _is_usable(cells_of(reference, axes))
         score = score_given(reference, outcomes, axes) if is_usable else None
         scores[axes] = score and 100 * score
     environments = {}
@@ -142,8 +144,15 @@ def _on_task(
     )
 
 
-def _is_mostly_single(groups: np.ndarray) -> bool:
-    return bool(2 * np.count_nonzero(np.bincount(groups) == 1) > len(groups))
+def is_too_large(groups: np.ndarray) -> bool:
+    """Whether a score given these groups would take too much memory."""
+    return bool(len(groups) * (groups.max() + 1) > MAX_COUNTS)
+
+
+def _is_usable(groups: np.ndarray) -> bool:
+    """Whether to give a score given these groups: at most half of the models may be alone."""
+    alone = np.count_nonzero(np.bincount(groups) == 1)
+    return bool(2 * alone <= len(groups)) and not is_too_large(groups)
 
 
 def _average(tasks: Sequence[RankStatistics]) -> RankStatistics:

@@ -21,6 +21,7 @@ from tasks_data.reference import Reference
 
 MIN_EFFECTIVE_PAIRS = 12
 
+_ROUNDING = 1e-5  # Twelve pairs whose weights are all but equal count.
 _PAIRS_AT_ONCE = 1 << 16
 
 
@@ -83,7 +84,7 @@ def _errors(
             part = np.bincount(environment - least, terms)
             total[least : least + len(part)] += part
     weights, squares, losses = sums
-    counts = (weights > 0) & (weights**2 >= (MIN_EFFECTIVE_PAIRS - 1e-9) * squares)
+    counts = (weights > 0) & (weights**2 >= (MIN_EFFECTIVE_PAIRS - _ROUNDING) * squares)
     return losses[counts] / weights[counts]
 
 

@@ -32,8 +32,9 @@ class _Command(click.Command):
     "--axis",
     "axes",
     multiple=True,
+    required=True,
     metavar="COLUMN...",
-    help="The hyperparameters.  [default: every other column that varies]",
+    help="The hyperparameters. Runs that agree in all of them are repeats.",
 )
 @click.option(
     "--measure",

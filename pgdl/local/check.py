@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import click
 
-from ingestion_program.contract.verdicts import Verdict
+from ingestion_program.contract.verdicts import Outcome, Verdict
 from pgdl.local.options import RunOptions, include_option, json_option, run_options
 from pgdl.local.tables import USAGE_TITLES, print_table, usage
 from tasks_data.base.errors import printable
@@ -30,22 +30,31 @@ def check(
     """Rehearse on stand-ins for hidden tasks.
 
     They are untrained models on random inputs: they show what breaks and how long it takes,
-    not how well it scores.
+    not how well it scores. A PyTorch entry is also tried on a transformer and a graph network,
+    which fail the check only if --only names them.
     """
     from pgdl.local.machine import framework_for, open_machine
     from pgdl.local.reading import is_zip, read_named_submission
     from pgdl.local.result import explain
-    from pgdl.local.stand_in_runs import choose_stand_ins, run_stand_ins
+    from pgdl.local.stand_in_runs import choose_stand_ins, for_framework, run_stand_ins
+    from starting_kit.torch_stand_ins import TorchStandIn
 
     code, stand_ins = read_named_submission(submission, include), choose_stand_ins(only, skip)
     options = replace(options, prefers_sandbox=is_zip(submission))
     framework = framework_for(code, options)
+    stand_ins = for_framework(stand_ins, framework, only)
     with open_machine(options, [framework]) as machine:
         outcomes = run_stand_ins(code, framework, stand_ins, machine)
-    failures = {s.name: o for s, o in outcomes.items() if o.verdict is not Verdict.OK}
+    # Few competitions have PyTorch tasks, so their stand-ins count only when they are named.
+    optional = {s.name for s in stand_ins if isinstance(s, TorchStandIn) and s.name not in only}
+    not_ok = {s.name: o for s, o in outcomes.items() if o.verdict is not Verdict.OK}
+    failures = {name: outcome for name, outcome in not_ok.items() if name not in optional}
     if as_json:
         fields = ("verdict", "value", "seconds", "peak_memory_bytes", "error")
-        each = {s.name: {key: getattr(o, key) for key in fields} for s, o in outcomes.items()}
+        each = {
+            s.name: {key: getattr(o, key) for key in fields} | {"optional": s.name in optional}
+            for s, o in outcomes.items()
+        }
         verdict = next((outcome.verdict for outcome in failures.values()), Verdict.OK)
         click.echo(json.dumps({"verdict": verdict, "framework": framework, "stand_ins": each}))
     else:
@@ -54,6 +63,10 @@ def check(
             for s, outcome in outcomes.items()
         )
         print_table(("Stand-in", "What it has", "Verdict", *USAGE_TITLES), rows, words=3)
+    for name in sorted(optional & not_ok.keys()):
+        click.echo(printable(_optional_note(name, not_ok[name])), err=True)
+    if failures.keys() == {"text"} and len(stand_ins) > 1 and not only:
+        click.echo("If the competition has no texts, add --skip text.", err=True)
     if max(o.seconds for o in outcomes.values()) > options.limits.time_seconds / 2:
         gpu = machine.launchers[framework][0].gpu
         device = gpu.name if gpu else "CPU"
@@ -64,3 +77,11 @@ def check(
         )
     if failures:
         sys.exit(printable("\n\n".join(explain(*failure) for failure in failures.items())))
+
+
+def _optional_note(name: str, outcome: Outcome) -> str:
+    cause = (outcome.error.strip().splitlines() or [outcome.verdict.label])[-1]
+    return (
+        f"{name}: {cause[:300]}\nThat matters only if the competition has such tasks, so it does "
+        f"not fail the check. For the whole error, add --only {name}."
+    )

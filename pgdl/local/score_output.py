@@ -101,7 +101,7 @@ def print_rank_statistics(statistics: "MeasureStatistics") -> None:
         ranks = task.ranks
         interval = " (95%: {:+z.2f} to {:+z.2f})".format(*ranks.tau.interval) if ranks.tau else ""
         tau = _tau(ranks.tau.value if ranks.tau else None)
-        line = f"{name}: Kendall's τ is {tau}{interval}, and Ψ {_tau(ranks.psi)}."
+        line = f"On {name}, Kendall's τ is {tau}{interval}, and Ψ {_tau(ranks.psi)}."
         if ranks.wrong_order_share is not None:
             line += (
                 " Of the pairs that differ in one hyperparameter, "

@@ -1,6 +1,7 @@
 """Figures that compare measures, drawn with Matplotlib."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -35,6 +36,7 @@ _STYLE = {
     "legend.frameon": False,
     "savefig.dpi": 200,
 }
+_MAX_POINTS = 800
 _NO_DATES = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#d9d9d9"
 _ROW_INCHES, _CHARACTER_INCHES, _MAX_CHARACTERS = 0.2, 0.065, 60
@@ -183,20 +185,24 @@ def _values(comparison: MeasureComparison, measures: Measures) -> Figure:
     figure = Figure((0.8 + 1.8 * columns, 0.7 + 1.7 * rows), layout="constrained")
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     models = sum(len(task.models) for task in comparison.references.values())
-    size = float(np.clip(40 / math.sqrt(models), 0.7, 3.5))
-    for panel, name, label in zip(panels, measures, _labels(list(measures)), strict=False):
-        for task, reference in comparison.references.items():
+    share = min(_MAX_POINTS / models, 1)
+    size = float(np.clip(40 / math.sqrt(share * models), 1.5, 3.5))
+    for task, reference in comparison.references.items():
+        count, gaps = len(reference.models), np.array(reference.gaps)
+        shown = np.random.default_rng(0).permutation(count)[: math.ceil(share * count)]
+        for panel, name in zip(panels, measures, strict=False):
             ranks = rankdata([comparison.values[name][task][model] for model in reference.models])
-            percentiles = 100 * (ranks - 0.5) / len(ranks)
-            panel.plot(
-                percentiles, reference.gaps, "o", ms=size, mew=0, alpha=0.7, rasterized=models > 500
-            )
-        panel.set_title("\n".join(label[i : i + 30] for i in range(0, len(label), 30)), size=7)
+            percentiles = 100 * (ranks[shown] - 0.5) / count
+            panel.plot(percentiles, gaps[shown], "o", markersize=size, mew=0, alpha=0.7)
+    for panel, label in zip(panels, _labels(list(measures)), strict=False):
+        lines = re.findall(r".{1,28}$|.{1,28}[\W_]|.{28}", label)  # broken between words
+        panel.set_title("\n".join(lines), size=7)
     panels[0].set(xlim=(-3, 103), xticks=(0, 50, 100))
     for spare in range(len(measures), len(panels)):
         panels[spare].remove()
         panels[spare - columns].tick_params(labelbottom=True)
-    figure.supxlabel("The measure's percentile", size=8)
+    sample = f" (a random {_MAX_POINTS} of {models:,} models)" if share < 1 else ""
+    figure.supxlabel(f"The measure's percentile{sample}", size=8)
     figure.supylabel("Gap", size=8)
     if 1 < len(tasks := list(comparison.references)) <= 10:
         legend = figure.legend(

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from scoring_program.grid import cells_of
 from scoring_program.measure_comparison import MeasureComparison
-from scoring_program.measure_statistics import measure_statistics
+from scoring_program.measure_statistics import MAX_COUNTS, is_too_large, measure_statistics
 from scoring_program.metric import ScoringError, require_defined
 from scoring_program.paper.files import require_replaceable, write_paper_files
 from scoring_program.paper.record import file_digest
@@ -24,7 +26,7 @@ def analyze(
     table: Any,
     *,
     measures: str | Sequence[str],
-    axes: str | Sequence[str] = (),
+    axes: str | Sequence[str],
     gap: str | None = None,
     repeat: str | None = None,
     by: str | None = None,
@@ -88,6 +90,12 @@ def analyze_table(
 def _why_unscored(reference: Reference) -> str | None:
     if thin := thin_cells(reference.axes):
         return thin
+    for axes in combinations(reference.axes, 2):
+        if is_too_large(groups := cells_of(reference, axes)):
+            return (
+                f"Its {len(groups):,} runs form {groups.max() + 1:,} groups by "
+                f"{' and '.join(axes)}, and runs times groups may be at most {MAX_COUNTS:,}."
+            )
     try:
         require_defined(reference)
     except ScoringError as error:

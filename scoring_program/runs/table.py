@@ -11,7 +11,7 @@ from typing import Any
 from scoring_program.runs.numbers import read_numbers
 from tasks_data.base.errors import InputError, listing
 from tasks_data.reference import Reference
-from tasks_data.sweeps.axes import REPEAT, find_axes
+from tasks_data.sweeps.axes import REPEAT
 from tasks_data.sweeps.cells import parse_accuracy, parse_level
 from tasks_data.sweeps.design import DEFAULT_BINS, Design, read_design
 from tasks_data.sweeps.failures import failure_lines, lacking_results, require_skippable
@@ -19,7 +19,6 @@ from tasks_data.sweeps.rows import Row, read_rows
 
 ACCURACIES = ("train_acc", "test_acc")
 _MODEL = "model"
-_LOSSES = ("train_loss", "test_loss", "val_loss")
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class TableOptions:
     """What a table's columns mean. An axis or a measure may be a pattern, such as `hp.*`."""
 
     measures: Sequence[str]
-    axes: Sequence[str] = ()
+    axes: Sequence[str]
     gap: str | None = None
     repeat: str | None = None
     by: str | None = None
@@ -50,6 +49,7 @@ class RunTable:
     problems: dict[str, str]
     failures: dict[str, str]
     columns: dict[str, dict[str, Any]]
+    repeat: str
 
     def lines(self) -> Iterator[str]:
         """Describes the runs that were left out, and each task's design."""
@@ -57,6 +57,14 @@ class RunTable:
         for name, design in self.designs.items():
             yield f"{name} has {len(design.settings):,} runs."
             yield from design.lines()
+            if self.repeat in self.columns:
+                seeds = map(self.columns[self.repeat].get, self.references[name].models)
+                distinct = set(zip(design.settings, seeds, strict=True))
+                if twice := len(design.settings) - len(distinct):
+                    yield (
+                        f"{twice:,} runs have the setting and the {self.repeat} of another, and "
+                        "count as repeats. Is a hyperparameter missing, or a row there twice?"
+                    )
 
 
 def read_run_table(table: Any, options: TableOptions) -> RunTable:
@@ -67,6 +75,7 @@ def read_run_table(table: Any, options: TableOptions) -> RunTable:
     rows = read_rows(table, [*named, *others], (_MODEL, REPEAT))
     titles, repeat = list(next(iter(rows.values()))), options.repeat or REPEAT
     axes = _matching(options.axes, titles, [*others, repeat, *options.measures])
+    axes = [axis for axis in axes if axis != options.by]
     measures = _matching(options.measures, titles, [*others, *ACCURACIES, repeat, _MODEL, *axes])
     if not measures:
         raise InputError("Name at least one column as a measure.")
@@ -94,8 +103,6 @@ def read_run_table(table: Any, options: TableOptions) -> RunTable:
     failures = {at: failures[at] for at in rows if at in failures}
     rows = {at: row for at, row in rows.items() if at not in failures}
 
-    reserved = (*others, *ACCURACIES, *_LOSSES, _MODEL, *measures)
-    axes = axes or find_axes(rows.values(), reserved, repeat)
     references, designs = {}, {}
     for name, task in _split(rows, options.by, _name_of(table)).items():
         design = designs[name] = read_design(task.values(), axes, options.bins)
@@ -109,7 +116,7 @@ def read_run_table(table: Any, options: TableOptions) -> RunTable:
         for title in (_MODEL, *axes, repeat)
         if title in titles
     }
-    return RunTable(references, designs, values, problems, failures, columns)
+    return RunTable(references, designs, values, problems, failures, columns, repeat)
 
 
 def _is_pattern(name: str) -> bool:

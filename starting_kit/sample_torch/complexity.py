@@ -7,28 +7,39 @@ from itertools import islice
 from typing import Any
 
 import torch
+from torch import nn
 from torch.nn.functional import cross_entropy
 
 FRAMEWORK = "torch"
 
 
 @torch.no_grad()
-def complexity(model: torch.nn.Module, dataset: Any) -> float:
+def complexity(model: nn.Module, dataset: Any) -> float:
     """Returns one number for one trained model; larger predicts a larger generalization gap.
 
     `model` gives logits. `dataset` is its training set: a map-style Dataset of (input, label)
     pairs, whose `batches(size)` come in order, on the model's device.
     """
+    losses = [
+        cross_entropy(disturbed_logits(model, inputs), labels, reduction="none")
+        for inputs, labels in islice(dataset.batches(256), 4)
+    ]
+    return torch.cat(losses).mean().item()
+
+
+def disturbed_logits(model: nn.Module, inputs: Any) -> Any:
+    """`inputs` is a tensor, or in a graph task a `Batch`, whose nodes' features are `inputs.x`."""
+    is_graph = not isinstance(inputs, torch.Tensor)
+    values = inputs.x if is_graph else inputs
+    if values.is_floating_point():
+        return model(inputs.update({"x": disturb(values)}) if is_graph else disturb(values))
     # Token ids cannot be disturbed, so in a text task the noise goes on their vectors.
-    embeddings = [module for module in model.modules() if isinstance(module, torch.nn.Embedding)]
-    hooks = [e.register_forward_hook(lambda _, ids, vectors: disturb(vectors)) for e in embeddings]
-    losses = []
-    for inputs, labels in islice(dataset.batches(256), 4):
-        logits = model(inputs if embeddings else disturb(inputs))
-        losses.append(cross_entropy(logits, labels, reduction="none"))
+    tables = [m for m in model.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag)]
+    hooks = [table.register_forward_hook(lambda _, ids, out: disturb(out)) for table in tables]
+    logits = model(inputs)
     for hook in hooks:
         hook.remove()
-    return torch.cat(losses).mean().item()
+    return logits
 
 
 def disturb(values: torch.Tensor) -> torch.Tensor:

@@ -37,9 +37,10 @@ def read_number_rows(path: Path) -> NumberRows:
     """Reads finite numbers. The first line tells the delimiter: ; or tab or , or spaces."""
     require_file(path)
     lines = _lines(path)
-    first = current = next(lines, None)
+    first = next(lines, None)
     if first is None:
         raise InputError(f"{path} is empty.")
+    current = first
     delimiter = next((mark for mark in ";\t," if mark in first[1].replace(",\t", ",")), None)
 
     def texts() -> Iterator[str]:

@@ -9,9 +9,10 @@ import pytest
 from starting_kit.catalog import measure_names
 from starting_kit.sample.complexity import complexity
 from starting_kit.stand_ins import STAND_INS
+from starting_kit.torch_stand_ins import TORCH_STAND_INS
 from tasks_data.tensorflow.dataset import load_dataset
 from tasks_data.tensorflow.model import load_model
-from tests.support.environments import require_torch
+from tests.support.environments import require_torch, require_torch_geometric
 
 
 @pytest.mark.parametrize("stand_in", STAND_INS, ids=lambda stand_in: stand_in.name)
@@ -23,13 +24,15 @@ def test_the_sample_runs_on_it(stand_in, tmp_path):
 
 
 def on_torch(stand_in, folder):
-    require_torch()
+    require_torch_geometric() if stand_in.name == "graph" else require_torch()
     from tasks_data.torch import dataset, model
 
     return model.load_model(stand_in.write(folder)), dataset.load_dataset(folder)
 
 
-@pytest.mark.parametrize("stand_in", STAND_INS, ids=lambda stand_in: stand_in.name)
+@pytest.mark.parametrize(
+    "stand_in", STAND_INS + TORCH_STAND_INS, ids=lambda stand_in: stand_in.name
+)
 def test_the_pytorch_sample_disturbs_its_inputs_and_leaves_no_hook(stand_in, tmp_path):
     model, dataset = on_torch(replace(stand_in, examples=3), tmp_path)
     sample = importlib.import_module("starting_kit.sample_torch.complexity")

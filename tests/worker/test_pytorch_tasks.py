@@ -13,6 +13,8 @@ from tests.support.torch_tasks import write_torch_task
 from tests.worker.slots import slot_for
 from worker.context import WorkerContext
 from worker.jobs.dispatch import dispatch
+from worker.leases import RENEW_SECONDS
+from worker.periodic import every
 from worker.settings import WorkerSettings
 from worker.workspace import hold_workspace
 
@@ -37,7 +39,8 @@ def complexity(model, dataset):
 def work(site, tmp_path):
     with hold_workspace(tmp_path) as workspace:
         context = WorkerContext.open(site.platform, WorkerSettings(data_dir=tmp_path), workspace)
-        yield lambda kind, framework: dispatch(context, slot_for(kind, framework))
+        with every(RENEW_SECONDS, context.leases.renew_all):
+            yield lambda kind, framework: dispatch(context, slot_for(kind, framework))
 
 
 def propose(site, folder):
@@ -66,7 +69,7 @@ def test_it_is_checked_by_the_worker_that_can_and_then_scored(site, work, tmp_pa
     site.organize(tasks=[], public=["coded"])
     for framework in Framework:
         site.start_worker(framework, name=framework)
-    tasks = write_torch_task(tmp_path / "tasks", "secret", axes=(2, 2))
+    tasks = write_torch_task(tmp_path / "tasks", "secret")
     change = propose(site, tasks)
     work("bubblewrap", TENSORFLOW)
     assert change().state is ChangeState.WAITING
@@ -80,7 +83,7 @@ def test_it_is_checked_by_the_worker_that_can_and_then_scored(site, work, tmp_pa
     sent = site.upload(user, content=zip_folder(entry).read_bytes(), filename="entry.zip")
     work("bubblewrap", TORCH)
     reference = {"secret": read_reference(tasks / "reference_data/secret/model_configs.json")}
-    values = {"secret": {f"model_{number}": number for number in range(4)}}
+    values = {"secret": {f"model_{number}": number for number in range(8)}}
     report = site.report(user, sent)
     assert report.score == score_submission(reference, values).average, report
     assert report.trial.verdict == "ok"

@@ -60,7 +60,8 @@ def convert_layer(call: Call, version: Version) -> list[Entry]:
     if call.kind == "Normalization" and "mean" not in entry:
         mean, variance, _count = call.layer["weights"]
         entry |= {"mean": np.asarray(mean).tolist(), "variance": np.asarray(variance).tolist()}
-    if entry.get("activation") in ("hard_silu", "hard_swish") and call.kind not in RECURRENT_LAYERS:
+    is_hard_silu = version >= (3, 0) and entry.get("activation") in ("hard_silu", "hard_swish")
+    if is_hard_silu and call.kind not in RECURRENT_LAYERS:
         activation = {"layer_name": "Operator", "function": "hard_silu"}
         return (
             [activation]

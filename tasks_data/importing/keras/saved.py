@@ -111,12 +111,12 @@ def _assign_zipped_weights(model: Description, group: h5py.Group) -> None:
         seen[kind] += 1
 
 
-def _zipped_arrays(group: h5py.Group) -> Iterator[np.ndarray]:
+def _zipped_arrays(group: h5py.Group, depth: int = 2) -> Iterator[np.ndarray]:
     arrays = group.get("vars", {})
     yield from (arrays[str(index)][()] for index in range(len(arrays)))
     for part in _PARTS:
-        if part in group:
-            yield from _zipped_arrays(group[part])
+        if depth and part in group:
+            yield from _zipped_arrays(group[part], depth - 1)
 
 
 def _version(recorded: Any, description: Description) -> Version:

@@ -136,7 +136,7 @@ def _require_alike_and_repeatable(part: str, examples: Any, graphs: list[Graph])
             raise InputError(f"The {part} set's item {index} is {found}, and its first {first}.")
     for index, graph in enumerate(graphs[:_ITEMS_READ_TWICE]):
         again = _read_item(part, examples, index)[0]
-        if not all(a is b or np.array_equal(a, b) for a, b in zip(graph, again, strict=True)):
+        if not all(map(np.array_equal, map(np.asarray, graph), map(np.asarray, again))):
             raise InputError(
                 f"The {part} set gives another graph each time that item {index} is read. "
                 "Give it without random transforms."

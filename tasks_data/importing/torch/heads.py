@@ -55,7 +55,7 @@ def describe_head(head: Head) -> Iterator[str]:
     if head.select is not None:
         yield f"The logits are taken from the model's output[{head.select!r}]."
     if head.drop is not None:
-        yield f"The last layer, {head.drop}, is removed, to give logits."
+        yield "The last layer, a softmax or sigmoid, is removed, to give logits."
     if head.binary:
         yield "The model's one logit is that of class 1. Class 0 gets a logit of 0."
 

@@ -90,6 +90,17 @@ def test_a_check_is_left_to_a_worker_that_can_load_it_while_one_runs(site):
     assert claim_check(site.platform, [TORCH]).has_code
 
 
+def test_a_team_does_not_see_why_a_hidden_tasks_code_failed(site):
+    site.organize(tasks=["coded"])
+    user = site.member("A")
+    sent = site.upload(user)
+    while claim := site.claim():
+        site.answer(claim, Verdict.PLATFORM_FAULT, error="in SecretNet", log="SecretNet built")
+    report = site.report(user, sent)
+    assert (report.verdict, report.uses_quota) == (Verdict.PLATFORM_FAULT, False)
+    assert "SecretNet" not in repr(report)
+
+
 def test_a_download_is_the_same_task(site, tmp_path):
     site.organize(public=["coded"])
     user = site.member("A")

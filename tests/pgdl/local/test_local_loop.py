@@ -9,6 +9,7 @@ from pgdl.cli import main
 from starting_kit.catalog import measure_path
 from starting_kit.stand_ins import STAND_INS
 from tests.support.commands import pgdl
+from tests.support.environments import require_torch_geometric
 from tests.support.tasks import write_task
 
 pytestmark = pytest.mark.long
@@ -47,6 +48,31 @@ def test_check_tries_the_stand_ins_and_says_which_breaks(tmp_path):
     assert "no-init: Raised an exception" in result.stderr
     for seen in ("many-classes: 3 102 1020 ", "text: 64 4 1020 "):
         assert seen in result.stderr
+
+
+IMAGES_ONLY = """
+import torch
+
+def complexity(model, dataset):
+    x, _ = next(dataset.batches(4))
+    return model(torch.flip(x, [3])).sum()
+"""
+
+
+@pytest.mark.slow
+def test_an_entry_for_images_fails_on_pytorch_tasks_only_if_they_are_named(tmp_path):
+    require_torch_geometric()
+    (tmp_path / "complexity.py").write_text(IMAGES_ONLY)
+    result = pgdl("check", tmp_path, *(f"--skip={s.name}" for s in STAND_INS), "--json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["verdict"]) == (0, "ok")
+    found = {name: (o["verdict"], o["optional"]) for name, o in report["stand_ins"].items()}
+    assert found == dict.fromkeys(("transformer", "graph"), ("exception", True))
+    assert "transformer: IndexError" in result.stderr and "--only graph" in result.stderr
+    named = pgdl("check", tmp_path, "--only=transformer")
+    assert named.returncode == 1 and "transformer: Raised an exception" in named.stderr
+    other = pgdl("check", "weight_norm", "--only=graph", "--framework=tensorflow")
+    assert other.returncode == 1 and "Only PyTorch entries run on graph" in other.stderr
 
 
 @pytest.mark.slow

@@ -32,7 +32,7 @@ def tasks(tmp_path, mark, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "home"))
     writes = f"import os\nif os.path.isdir({str(tmp_path)!r}): open({str(mark)!r}, 'w').close()\n"
     code = CODE | {"models.py": writes.encode() + CODE["models.py"]}
-    return write_torch_task(tmp_path / "tasks", code=code, axes=(2, 2))
+    return write_torch_task(tmp_path / "tasks", code=code)
 
 
 @pytest.fixture

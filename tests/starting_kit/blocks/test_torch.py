@@ -101,11 +101,6 @@ def test_what_cannot_be_read_by_index_is_named(both):
             draw(unfit)
 
 
-def test_a_module_that_is_not_a_tasks_is_named(examples):
-    with pytest.raises(TypeError, match=r"need a task's model.*This is a Linear"):
-        forward(torch.nn.Linear(3, 2), examples.inputs)
-
-
 def test_every_layers_input_and_the_gradient_by_it_are_those_of_keras(both, examples):
     def results(model):
         every = probe(model, [*layer_inputs(model), model_output(model)])

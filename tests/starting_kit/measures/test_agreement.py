@@ -16,6 +16,7 @@ from tests.support.environments import require_torch
 torch = require_torch()
 
 NEED_IMAGES = {"augment_margin", "augmentation_robustness"}
+NEED_FEED_FORWARD = {"path_norm", "spectral_norm_margin"}
 # Samples are smaller than the set, so that the two frameworks must draw the same ones.
 SMALL = {
     "samples": 30,
@@ -51,6 +52,14 @@ MASKED = of_layers(
     ("Dense", {"units": 3}),
     input_dtype="int32",
 )
+ATTENDING = of_layers(
+    [9],
+    ("Embedding", {"input_dim": 20, "output_dim": 6, "name": "vectors"}),
+    ("MultiHeadAttention", {"num_heads": 2, "key_dim": 3, "inputs": ["vectors", "vectors"]}),
+    ("GRU", {"units": 5}),
+    ("Dense", {"units": 3}),
+    input_dtype="int32",
+)
 CONFIGS = {
     "resnet": of_family("resnet", [6, 5, 3]),
     "chain": of_family("vgg", [7, 6, 3]),
@@ -59,6 +68,7 @@ CONFIGS = {
     "vectors": of_family("mlp", [5], depth=2),
     "unusual layers": UNUSUAL,
     "masked text": MASKED,
+    "attention": ATTENDING,
 }
 QUICK = {"resnet", "text"}
 
@@ -83,6 +93,11 @@ def test_the_values_agree_and_the_pytorch_model_stays_as_it_was(name, both):
     if name in NEED_IMAGES and len(model.input_shape) != 3:
         with pytest.raises(ValueError, match=f"{name} needs images"):
             run(name, both.torch)
+        return
+    if name in NEED_FEED_FORWARD and any(s.kind == "MultiHeadAttention" for s in model.specs):
+        for pair in both:
+            with pytest.raises(ValueError, match=f"{name} needs .* has attention"):
+                run(name, pair)
         return
     before = {key: tensor.clone() for key, tensor in model.state_dict().items()}
     value = run(name, both.torch)
