@@ -21,6 +21,7 @@ from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.runner import require_buildable
 from ingestion_program.supervision.supervisor import Supervisor
 from tasks_data.base.errors import exit_on_bad_input
+from tasks_data.base.terminal import replace_unencodable_output
 from tasks_data.models.trust import require_trusted
 from tasks_data.predictions import Values, write_predictions
 from tasks_data.runtime.environment import Runtime
@@ -110,4 +111,5 @@ def _run_within(
 
 
 if __name__ == "__main__":
+    replace_unencodable_output()
     main()

@@ -14,6 +14,7 @@ from pgdl.stopping import stop_as_on_ctrl_c
 from pgdl.study.commands import study
 from pgdl.task import task
 from tasks_data.base.errors import exit_on_bad_input
+from tasks_data.base.terminal import replace_unencodable_output
 
 _LOCAL = (analyze.analyze, check.check, compare.compare, new.new, run.run, score.score)
 _REMOTE = (cancel, join, leaderboard, login, status, submit)
@@ -21,6 +22,10 @@ _REMOTE = (cancel, join, leaderboard, login, status, submit)
 
 class _Commands(click.Group):
     """Turns bad input in any subcommand into a message and exit code 2."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        replace_unencodable_output()  # before any help is printed
+        return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         with exit_on_bad_input():

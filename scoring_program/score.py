@@ -16,6 +16,7 @@ import click
 
 from scoring_program.scores import Scores, score_submission
 from tasks_data.base.errors import exit_on_bad_input
+from tasks_data.base.terminal import replace_unencodable_output
 from tasks_data.predictions import read_predictions
 from tasks_data.reference import read_references
 
@@ -46,4 +47,5 @@ def _scores_file(scores: Scores) -> str:
 
 
 if __name__ == "__main__":
+    replace_unencodable_output()
     main()

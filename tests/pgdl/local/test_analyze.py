@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import os
 import subprocess
 import sys
 from itertools import product
@@ -211,6 +212,14 @@ def test_out_replaces_no_file_of_the_users(pgdl, runs, tmp_path):
 
 def test_latex_escapes_what_would_not_compile():
     assert escape(r"[a]_\#λ中é--") == r"{[}a{]}\_\textbackslash{}\#$\lambda$(U+4E2D)é{-}{-}"
+
+
+def test_a_terminal_that_is_not_utf_8_gets_question_marks(runs, tmp_path):
+    runs.rename(columns={"m_good": "m_é中"}).to_csv(tmp_path / "runs.csv")
+    command = [sys.executable, "-m", "pgdl", "analyze", tmp_path / "runs.csv", *COLUMNS]
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "m_é? " in output.decode("cp1252")
+    assert b"Kendall's ?" in output
 
 
 def test_no_framework_is_loaded(runs, tmp_path):
