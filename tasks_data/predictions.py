@@ -1,6 +1,8 @@
 """TASK.predict files: a JSON object with a submission's value for each model of a task."""
 
 import json
+import re
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Final
@@ -14,6 +16,7 @@ from tasks_data.reference import by_model_name
 
 EXCEEDED: Final = "EXCEEDED"
 _SUFFIX = ".predict"
+_FILE_NAME = re.compile(r"(.+?)(\.predict|\.json|\.predict\.json)(\.txt)?", re.IGNORECASE)
 
 Values = dict[str, float | None]
 """None stands for EXCEEDED: the time ran out before this model."""
@@ -29,9 +32,17 @@ _Value = Annotated[float | None, BeforeValidator(_read_exceeded)]
 
 
 def read_predictions(path: Path) -> dict[str, Values]:
-    """Each task's values, from one file, a folder of them or a zip."""
-    if path.suffix == _SUFFIX and not path.is_dir():
-        return {path.stem: _read(path)}
+    """Each task's values, from one file, a folder of them or a zip.
+
+    A file that is given alone may also be TASK.json. In a folder, that could be any other JSON.
+    """
+    if (name := _FILE_NAME.fullmatch(path.name)) and not path.is_dir():
+        return {name[1]: _read(path)}
+    if path.is_file() and path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path):
+        raise InputError(
+            f"{path} is no TASK{_SUFFIX} or TASK.json file, folder or zip. "
+            'Such a file holds a JSON object like {"model_0": 0.25, "model_1": 1.5}.'
+        )
     with open_folder(path, lambda name: name.suffix == _SUFFIX) as root:
         files = sorted(root.glob(f"*{_SUFFIX}")) or sorted(root.glob(f"*/*{_SUFFIX}"))
         files = [file for file in files if not any(map(is_clutter, file.relative_to(root).parts))]
@@ -41,7 +52,7 @@ def read_predictions(path: Path) -> dict[str, Values]:
             )
         predictions = {file.stem: _read(file) for file in files}
     if not predictions:
-        raise InputError(f"{path} holds no TASK{_SUFFIX} file.")
+        raise InputError(f"{path} holds no TASK{_SUFFIX} file. Rename TASK.json to TASK{_SUFFIX}.")
     return predictions
 
 

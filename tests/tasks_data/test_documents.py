@@ -53,6 +53,20 @@ def test_predictions_are_read_from_a_file_a_folder_or_a_zip(tmp_path, encoding):
         assert read_predictions(path) == {"task.v1": {"model_0": None, "model_1": 2.0}}
 
 
+@pytest.mark.parametrize("name", ["t.v1.json", "t.v1.predict.json", "t.v1.predict.txt"])
+def test_one_file_of_predictions_may_have_the_suffix_that_an_editor_gave_it(tmp_path, name):
+    (tmp_path / name).write_text('{"model_0": 2}')
+    assert read_predictions(tmp_path / name) == {"t.v1": {"model_0": 2.0}}
+    with pytest.raises(InputError, match=r"holds no TASK\.predict file\. Rename"):
+        read_predictions(tmp_path)
+
+
+def test_predictions_in_another_form_are_told_the_accepted_ones(tmp_path):
+    (tmp_path / "task.csv").write_text("model_0,2")
+    with pytest.raises(InputError, match=r"TASK\.predict or TASK\.json file, folder or zip"):
+        read_predictions(tmp_path / "task.csv")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
