@@ -30,7 +30,7 @@ from competition.specs.manifest import Manifest, store_task
 from competition.tables import Competition, Task
 from competition.tasks.versions import content_of
 from tasks_data.base.errors import InputError
-from tasks_data.readers.documents import beside, read_bytes, read_yaml
+from tasks_data.readers.documents import beside, parse_yaml_time, read_bytes, read_yaml
 from tasks_data.storage import layout
 from tasks_data.storage.layout import open_tasks
 
@@ -41,6 +41,8 @@ Load = Callable[[layout.Task], list[str]]
 class _PhaseInFile(PhaseSettings):
     tasks: list[Path]
     task_names: dict[str, TaskName] = Field(default={})
+
+    _parse_times = field_validator("opens", "closes", mode="before")(parse_yaml_time)
 
     @field_validator(*QUOTAS, mode="before")
     @classmethod

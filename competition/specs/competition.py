@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -58,8 +57,11 @@ def _parse_title(text: str) -> str:
 def _parse_time(value: object, parse: ValidatorFunctionWrapHandler) -> object:
     # Pydantic would read the year 2027 as that many seconds after 1970.
     if re.match(r"\d{4}-", str(value)):
-        with suppress(ValidationError):
+        try:
             return parse(value)
+        except ValidationError as error:
+            if "outside expected range" in (reason := error.errors()[0]["msg"]):
+                raise ValueError(f"There is no such time: {reason.split(', ')[-1]}.") from None
     raise ValueError("Write a time with its zone: 2027-01-10T00:00:00Z or 2027-01-10T09:00+02:00.")
 
 

@@ -129,6 +129,22 @@ def test_text_that_looks_like_a_number_stays_text_and_paths_may_start_at_home(
         assert (first.max_submissions_per_day, second.scored_tasks[0].name) == (10, "task_b")
 
 
+@only_on("sqlite")
+def test_a_title_that_looks_like_a_time_stays_text_and_a_time_has_all_its_forms(apply, platform):
+    text = FILE.replace("Development", "2027-01-10").replace("Final", "2027-02-30 24:00:00")
+    apply(text.replace("2020-07-15T02:00:00+02:00", "2020-7-15 2:00:00 +2"))
+    with platform.reading() as session:
+        first, second = find_competition(session, "pgdl").phases
+        assert (first.title, second.title) == ("2027-01-10", "2027-02-30 24:00:00")
+        assert first.opens_at == datetime(2020, 7, 15, tzinfo=UTC)
+
+
+@only_on("sqlite")
+def test_a_file_in_a_windows_code_page_is_to_be_saved_as_utf_8(apply):
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        apply(FILE.replace("Generalization", "Généralisation"), "cp1252")
+
+
 def test_a_phase_without_submissions_may_change_or_go(apply, platform):
     apply()
     apply(FILE.replace("one.zip", "retrained, two").partition("  - slug: phase-2")[0])
@@ -180,6 +196,11 @@ def test_scores_are_never_orphaned_and_nothing_is_half_applied(apply, site, old,
         ("T02:00:00+02:00", " 02:00 CEST", r"phases\[0\].opens: Write a time with its zone"),
         ("2020-07-15T02:00:00+02:00", "2020", r"phases\[0\].opens: .*2027-01-10T00:00:00Z"),
         ("2020-10-31", "2020-10-08", r"phases\[1\].closes: A phase must close after"),
+        ("2020-10-31", "2021-02-30", r"line 14: phases\[1\].closes: There is no time .* day"),
+        ("31T00:00:00Z", "31T24:00:00Z", r"line 14: phases\[1\].closes: There is no time .* hour"),
+        ("10-31T00:00:00Z", "11-31T00:00Z", r"line 14: phases\[1\].closes: There is no such time"),
+        ("    title: Final\n", "", r"line 11: phases\[1\].title: this key is required"),
+        ("results: sealed", "title: Last", "title is given twice, on lines 12 and 16"),
         ("phase-2", "phase-1", "phases: 2 phases have the slug phase-1"),
         ("slug: pgdl", "slug: pgdl\nregistration: domains", "email_domains: List domains"),
         ("2020-07-15T02:00:00+02:00", "'2020'", r"phases\[0\].opens: .*2027-01-10T00:00:00Z"),

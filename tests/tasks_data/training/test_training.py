@@ -169,7 +169,7 @@ def test_a_model_that_diverges_is_stopped_and_the_check_names_it(tmp_path):
         ("stop:", "optimizer: sgd\nstop:", "optimizer: put it under fixed"),
         ("seed: 0}", "length: 9}", "data: length has no meaning for the dataset digits"),
         ("small", "../réseau", "The name '../réseau' will not do for a task. Use up to 100 of"),
-        ("mlp", "!!timestamp x", "is not valid YAML"),
+        ("mlp", "!!binary é", "is not valid YAML"),
         ("[4, 32]", "&a [*a]", "with its aliases it has over 100,000 values"),
         ("[4, 32]", '[4, "\\ud800"]', "not valid YAML: .* surrogates not allowed"),
         ("[4, 32]", f"[4, {10**400}]", "axes.width: .* less than"),
