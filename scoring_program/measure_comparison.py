@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from scoring_program.chance import chance_of_best
 from scoring_program.comparison import Estimate, RankSummary, indistinguishable, summarize_ranks
 from scoring_program.measure_statistics import MeasureStatistics, RankStatistics
+from scoring_program.seed_spread import SeedSpread
 from scoring_program.sign_error import MIN_EFFECTIVE_PAIRS, has_enough_repeats
 from tasks_data.base.errors import listing
 from tasks_data.reference import Reference
@@ -26,6 +27,7 @@ class MeasureComparison:
     """`statistics` and `values` are by measure. `problems` say why a measure has no statistics.
 
     `unscored` says why a task has no official score, and `test_sizes` are those that were used.
+    A measure in `seeds` ran with several, and its `statistics` are those of the first.
     """
 
     references: Mapping[str, Reference]
@@ -34,6 +36,7 @@ class MeasureComparison:
     problems: Mapping[str, str] = field(default_factory=dict)
     unscored: Mapping[str, str] = field(default_factory=dict)
     test_sizes: Mapping[str, int] = field(default_factory=dict)
+    seeds: Mapping[str, SeedSpread] = field(default_factory=dict)
 
     @cached_property
     def ranked(self) -> dict[str, MeasureStatistics]:
@@ -92,6 +95,7 @@ class MeasureComparison:
                 **each.to_json(),
                 **only,
                 **(asdict(self.ranks[name]) if name in self.ranks else {}),
+                **({"seeds": self.seeds[name].to_json()} if name in self.seeds else {}),
                 "indistinguishable_from": alike,
                 "problem": None,
                 "tasks": tasks,

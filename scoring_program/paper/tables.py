@@ -144,6 +144,16 @@ def _sign_error(c: MeasureComparison) -> Iterator[Column]:
         yield Column(f"{axis} ({errors[0][-1]:,})", fields, "{:.2f} / {:.2f} / {:.2f}", errors)
 
 
+def _seeds(c: MeasureComparison) -> Iterator[Column]:
+    found = [c.seeds.get(name) for name in c.ranked]
+    yield Column("Seeds", ["seeds"], "{}", [each and (len(each.by_seed),) for each in found])
+    for title, key in (("Score", "score"), ("Kendall's τ", "kendall_tau")):
+        spreads = [each and getattr(each, key) for each in found]
+        moments, ends = [s and s[:2] for s in spreads], [s and s[2:] for s in spreads]
+        yield Column(title, [f"{key}_mean", f"{key}_sd"], "{:z.2f} ± {:.2f}", moments)
+        yield Column("Range", [f"{key}_min", f"{key}_max"], "[{:z.2f}, {:z.2f}]", ends)
+
+
 def _differences(c: MeasureComparison) -> Iterator[Column]:
     rows = {name: row for row, name in enumerate(c.ranked, 1)}
     if len(rows) < 2 or not any(c.indistinguishable.values()):
@@ -180,6 +190,7 @@ TABLES: dict[str, tuple[str, Callable[[MeasureComparison], Iterable[Column]]]] =
         "(with its number of environments).",
         _sign_error,
     ),
+    "seeds": ("The mean ± the standard deviation over the seeds of the measure itself.", _seeds),
     "differences": (
         "The rows from which each measure cannot be told apart, at the 95% level.",
         _differences,
