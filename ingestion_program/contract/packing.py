@@ -6,8 +6,12 @@ from pathlib import PurePosixPath
 
 from tasks_data.base.errors import InputError
 
+JOURNAL_FILE = "pgdl-values.jsonl"
+"""Marks a folder of results, which may lie inside the submission that gave them."""
+
 _TRACKERS = {"wandb", "mlruns", "mlartifacts", "lightning_logs", "dvclive"}
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+_CODE_MARKERS = ("__init__.py", "complexity.py")
 _TENSORBOARD_LOG = "events.out.tfevents.*"
 
 _Exists = Callable[[PurePosixPath], bool]
@@ -62,6 +66,8 @@ def _exclusion_reason(path: PurePosixPath, is_folder: bool, exists: _Exists) -> 
         return "a tracker's log" if path.match(_TENSORBOARD_LOG) else None
     if any(exists(path / marker) for marker in _ENVIRONMENT_MARKERS):
         return "a virtual environment"
+    if exists(path / JOURNAL_FILE) and not any(exists(path / name) for name in _CODE_MARKERS):
+        return "results of pgdl"
     # A package of that name is code, which the submission may import.
     is_tracker = path.name in _TRACKERS and not exists(path / "__init__.py")
     return "a tracker's folder" if is_tracker else None
