@@ -1,6 +1,6 @@
 """Checks a team's upload and queues it. Pages and the API both call `admit`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PureWindowsPath
@@ -26,7 +26,7 @@ from competition.queue.stages import open_evaluation
 from competition.statistics.publication import published_at, revise_after_runs
 from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Submission, Team, User
 from competition.teams.quota import Quota, quota_of
-from ingestion_program.contract.submission import read_upload
+from ingestion_program.contract.submission import SubmissionFiles, read_upload
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 
@@ -78,6 +78,9 @@ def admit(
         name = clean_name(upload.name, "A submission's name")
     files = read_upload(upload.content, upload.filename)
     stated, archive, competition = files.framework, files.to_zip(), phase.competition
+    # The same files may have come before in a zip that has no executable bits, as Windows makes.
+    without_bits = SubmissionFiles(files.files).to_zip() if files.executables else archive
+    digests = {digest_of(archive), digest_of(without_bits)}
 
     def record() -> Admission:
         with platform.writing() as session:
@@ -85,7 +88,7 @@ def admit(
             lock(session, Team, require_team(session, user, competition).id)
             phase, team = _require_open(session, user, slug, phase_slug, now)
             framework = assign_framework(session, phase, stated, upload.framework)
-            if earlier := find_duplicate(session, team.id, phase, digest_of(archive), framework):
+            if earlier := find_duplicate(session, team.id, phase, digests, framework):
                 return Admission(earlier, is_new=False)
             if error := _quota_error(phase, quota_of(session, team, phase, now)):
                 raise error
@@ -116,12 +119,13 @@ def upload_error(team: Team, phase: Phase, quota: Quota, now: datetime) -> Reque
 
 
 def find_duplicate(
-    session: Session, team_id: int, phase: Phase, digest: str, framework: Framework
+    session: Session, team_id: int, phase: Phase, digests: Collection[str], framework: Framework
 ) -> int | None:
     """The team's submission of these files on this framework, unless it ended without a score."""
     return session.scalar(
         select(Submission.id)
-        .filter_by(phase_id=phase.id, team_id=team_id, digest=digest, framework=framework)
+        .filter_by(phase_id=phase.id, team_id=team_id, framework=framework)
+        .where(Submission.digest.in_(digests))
         .join(Evaluation)
         .where(
             Evaluation.is_official,

@@ -2,15 +2,19 @@
 
 import os
 import shutil
+import stat
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
+from ingestion_program.contract.local_call import LocalRequest
 from ingestion_program.contract.submission import SubmissionFiles
 from tasks_data.storage.input_kind import DATASET_FILE
 from tasks_data.storage.layout import ModelFiles
 
-_PACKAGES = ("ingestion_program", "starting_kit", "tasks_data")
+PACKAGES = ("ingestion_program", "starting_kit", "tasks_data")
+"""Those of ours that a sandbox gets."""
+_LOCAL_REQUEST_FILE = "local_request.json"
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class SlotFolder:
 
     def fill(self, submission: SubmissionFiles, dataset: Path) -> None:
         """Puts in all but the model. `dataset` is a folder that `decode` wrote."""
-        for package in _PACKAGES:
+        for package in PACKAGES:
             _copy_modules(Path(str(resources.files(package))), self.code / package)
         submission.write_to(self.submission)
         self.model.mkdir()
@@ -56,6 +60,18 @@ class SlotFolder:
                 path.unlink()
         model.copy_to(self.model)
         _make_world_readable(self.model)
+
+    def set_local_request(self, request: LocalRequest | None) -> None:
+        path = self.root / _LOCAL_REQUEST_FILE
+        path.unlink(missing_ok=True)
+        if request:
+            path.write_text(request.model_dump_json(), "utf-8")
+            path.chmod(0o644)
+
+    def local_request(self) -> LocalRequest | None:
+        """What a local command has asked for. On a site it is always None."""
+        path = self.root / _LOCAL_REQUEST_FILE
+        return LocalRequest.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
 def _copy_modules(package: Path, target: Path) -> None:
@@ -76,4 +92,4 @@ def _link_or_copy(source: Path, target: Path) -> None:
 def _make_world_readable(root: Path) -> None:
     """The sandbox is another user, whatever our umask. The folder above `root` keeps others out."""
     for path in (root, *root.rglob("*")):
-        path.chmod(0o755 if path.is_dir() else 0o644)
+        path.chmod(0o755 if path.stat().st_mode & stat.S_IXUSR else 0o644)

@@ -2,11 +2,12 @@
 
 import io
 import os
-from collections.abc import Callable, Mapping
+import stat
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from ingestion_program.contract.entry_point import ENTRY_FILE, SubmissionError, check_entry_point
@@ -14,7 +15,13 @@ from ingestion_program.contract.framework import stated_framework
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.packing import Packing
 from tasks_data.base.errors import InputError, listing
-from tasks_data.readers.archives import is_clutter, members, open_zip
+from tasks_data.readers.archives import (
+    describe_format,
+    is_clutter,
+    members,
+    open_zip,
+    require_known_names,
+)
 from tasks_data.readers.documents import read_bytes
 from tasks_data.runtime.frameworks import Framework
 
@@ -31,13 +38,26 @@ MAX_EXPANDED_BYTES = 200 * MB
 MAX_FILES = 2000
 # With folders and clutter. Counted before zipfile parses them, which takes seconds a million.
 _MAX_ENTRIES = 25 * MAX_FILES
+_UNIX = 3
+_ACCEPTED_FORMS = f"A submission is a .py file, or a zip with a {ENTRY_FILE}."
+
+
+class _Status(NamedTuple):
+    """What is known of a file before it is read."""
+
+    size: int
+    mode: int = 0
 
 
 @dataclass(frozen=True)
 class SubmissionFiles:
-    """The files in and below the folder of complexity.py, by their path from it."""
+    """The files in and below the folder of complexity.py, by their path from it.
+
+    `executables` are those of them that are programs.
+    """
 
     files: Mapping[str, bytes]
+    executables: frozenset[str] = frozenset()
 
     @cached_property
     def framework(self) -> Framework | None:
@@ -50,7 +70,8 @@ class SubmissionFiles:
         with ZipFile(buffer, "w") as archive:
             for name, content in sorted(self.files.items()):
                 member = ZipInfo(name)
-                member.external_attr = 0o100644 << 16
+                member.create_system = _UNIX
+                member.external_attr = (stat.S_IFREG | self._permissions(name)) << 16
                 archive.writestr(member, content, ZIP_DEFLATED)
         return buffer.getvalue()
 
@@ -58,12 +79,19 @@ class SubmissionFiles:
     def from_zip(cls, stream: IO[bytes]) -> "SubmissionFiles":
         """Reads back what `to_zip` wrote, which was checked when it was admitted."""
         with ZipFile(stream) as archive:
-            return cls({name: archive.read(name) for name in archive.namelist()})
+            modes = {each.filename: each.external_attr >> 16 for each in archive.infolist()}
+            executables = frozenset(name for name in modes if modes[name] & stat.S_IXUSR)
+            return cls({name: archive.read(name) for name in modes}, executables)
 
     def write_to(self, folder: Path) -> None:
         for name, content in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
+            if name in self.executables:
+                (folder / name).chmod(self._permissions(name))
+
+    def _permissions(self, name: str) -> int:
+        return 0o755 if name in self.executables else 0o644
 
 
 def read_submission(path: Path, packing: Packing | None = None) -> SubmissionFiles:
@@ -73,7 +101,7 @@ def read_submission(path: Path, packing: Packing | None = None) -> SubmissionFil
     """
     try:
         if path.is_dir():
-            return _select(_sizes(path, packing), lambda name: read_bytes(path / name), str(path))
+            return _select(_list(path, packing), lambda name: read_bytes(path / name), str(path))
         with path.open("rb") as stream:
             return read_upload(stream, path.name, packing)
     except OSError as error:
@@ -88,7 +116,12 @@ def read_upload(
     if len(data) > MAX_UPLOAD_BYTES:
         raise SubmissionError(f"{filename} is larger than {MAX_UPLOAD_BYTES // MB} MB.")
     if filename.lower().endswith(".py") and not data.startswith(b"PK\x03\x04"):
-        return _select({PurePosixPath(ENTRY_FILE): len(data)}, lambda _: data, filename)
+        return _select({PurePosixPath(ENTRY_FILE): _Status(len(data))}, lambda _: data, filename)
+    if not data.startswith(b"PK"):
+        advice = _conversion_advice([PurePosixPath(filename)])
+        raise SubmissionError(
+            f"{filename} is {describe_format(data)}, not a zip. {_ACCEPTED_FORMS}{advice}"
+        )
     if data.count(b"PK\x01\x02") > _MAX_ENTRIES:
         raise SubmissionError(f"{filename} holds more than {MAX_FILES:,} files.")
     try:
@@ -101,16 +134,32 @@ def read_upload(
                     return member.read(files[name].file_size + 1)
 
             exists = {*files, *(name.parent for name in files)}.__contains__
-            names = [
-                name for name in files if packing is None or packing.includes_file(name, exists)
-            ]
-            return _select({name: files[name].file_size for name in names}, read, filename)
+            listed = {
+                name: _Status(member.file_size, member.external_attr >> 16)
+                for name, member in files.items()
+                if packing is None or packing.includes_file(name, exists)
+            }
+            submission = _select(listed, read, filename)
+            folder = _find_entry_file(listed, filename).parent
+            paths = map(PurePosixPath, _unconfirmed_names(submission))
+            require_known_names({path: files[folder / path] for path in paths})
+            return submission
     except InputError as error:
         raise SubmissionError(str(error)) from error
 
 
-def _sizes(root: Path, packing: Packing | None) -> dict[PurePosixPath, int]:
-    """The size of each file below `root` that is not excluded."""
+def _unconfirmed_names(submission: SubmissionFiles) -> list[str]:
+    """The files' names, but for those that complexity.py spells in the same way."""
+    source = submission.files[ENTRY_FILE]
+    return [
+        name
+        for name in submission.files
+        if not all(part.isascii() or part.encode() in source for part in name.split("/"))
+    ]
+
+
+def _list(root: Path, packing: Packing | None) -> dict[PurePosixPath, _Status]:
+    """Each file below `root` that is not excluded."""
 
     def exists(name: PurePosixPath) -> bool:
         return (root / name).exists()
@@ -125,43 +174,63 @@ def _sizes(root: Path, packing: Packing | None) -> dict[PurePosixPath, int]:
             else packing.includes_file(name, exists)
         )
 
-    sizes = {}
+    listed = {}
     for folder, subfolders, names in os.walk(root):
         paths = list(filter(is_wanted, (Path(folder, name) for name in names + subfolders)))
         subfolders[:] = [path.name for path in paths if path.is_dir()]
         for path in paths:
             if path.is_file():
-                sizes[PurePosixPath(path.relative_to(root))] = path.stat().st_size
+                found = path.stat()
+                name = PurePosixPath(path.relative_to(root))
+                listed[name] = _Status(found.st_size, found.st_mode)
             elif path.is_symlink():
                 raise SubmissionError(f"{path} is a link, but not to a file. Copy what it means.")
-        if len(sizes) > _MAX_ENTRIES:
+        if len(listed) > _MAX_ENTRIES:
             raise SubmissionError(f"{root} holds more than {MAX_FILES:,} files.")
-    return sizes
+    return listed
 
 
 def _select(
-    sizes: Mapping[PurePosixPath, int], read: Callable[[PurePosixPath], bytes], source: str
+    listed: Mapping[PurePosixPath, _Status], read: Callable[[PurePosixPath], bytes], source: str
 ) -> SubmissionFiles:
     """Reads the files in and below the folder of complexity.py, if they are within the limits."""
-    folder = _find_entry_file(sizes, source).parent
-    paths = [path for path in sizes if path.is_relative_to(folder)]
+    folder = _find_entry_file(listed, source).parent
+    paths = [path for path in listed if path.is_relative_to(folder)]
     if len(paths) > MAX_FILES:
         raise SubmissionError(f"{source} holds {len(paths):,} files; the limit is {MAX_FILES:,}.")
-    if (size := sum(sizes[path] for path in paths)) > MAX_EXPANDED_BYTES:
+    if (size := sum(listed[path].size for path in paths)) > MAX_EXPANDED_BYTES:
         raise SubmissionError(
             f"The files in {source} come to {size / MB:,.1f} MB; "
             f"the limit is {MAX_EXPANDED_BYTES // MB} MB."
         )
     files = {str(path.relative_to(folder)): read(path) for path in paths}
     check_entry_point(files[ENTRY_FILE])
-    return SubmissionFiles(files)
+    marked = (name for name in files if listed[folder / name].mode & stat.S_IXUSR)
+    return SubmissionFiles(files, frozenset(n for n in marked if is_program(n, files[n])))
 
 
-def _find_entry_file(paths: Mapping[PurePosixPath, int], source: str) -> PurePosixPath:
+def is_program(name: str, content: bytes) -> bool:
+    """Whether the file's executable bit means something. Some file systems set it on every file."""
+    return name != ENTRY_FILE and (name.endswith(".sh") or content.startswith((b"#!", b"\x7fELF")))
+
+
+def _conversion_advice(paths: Collection[PurePosixPath]) -> str:
+    """How to make a complexity.py of one of these files. Empty, or else it begins with a space."""
+    if text := next((path for path in paths if path.name.lower().endswith(".py.txt")), None):
+        return f" Rename {text.name} to {ENTRY_FILE}: Windows may hide the ending .txt."
+    if notebook := next((path for path in paths if path.suffix.lower() == ".ipynb"), None):
+        return f" {notebook.name} is a notebook: copy the function and its imports to {ENTRY_FILE}."
+    return ""
+
+
+def _find_entry_file(paths: Collection[PurePosixPath], source: str) -> PurePosixPath:
     candidates = [path for path in paths if path.name == ENTRY_FILE]
     if not candidates:
         likely_first = sorted(paths, key=lambda path: (path.suffix != ".py", path))
-        raise SubmissionError(f"{source} has no {ENTRY_FILE}. It holds {listing(likely_first)}.")
+        raise SubmissionError(
+            f"{source} has no {ENTRY_FILE}. It holds {listing(likely_first)}."
+            + _conversion_advice(likely_first)
+        )
     depth = min(len(path.parts) for path in candidates)
     shallowest = sorted(path for path in candidates if len(path.parts) == depth)
     if len(shallowest) > 1:

@@ -3,16 +3,17 @@
 import os
 import shutil
 import stat
+import struct
 import unicodedata
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from tempfile import TemporaryDirectory, gettempdir
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from tasks_data.base.errors import InputError
+from tasks_data.base.errors import InputError, listing
 
 MAX_ARCHIVE_FILES = 100_000
 _CLUTTER = {
@@ -36,6 +37,7 @@ _OTHER_FORMATS = {
 }
 _ENCRYPTED = 0x1
 _NAME_IS_UTF8 = 0x800
+_UNICODE_PATH_FIELD = 0x7075
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 1024
 
@@ -50,7 +52,7 @@ def open_zip(stream: IO[bytes], name: str) -> Iterator[ZipFile]:
     """Opens a zip. Damage, also that found while reading a member, is an InputError."""
     head = stream.read(512)
     if not head.startswith(b"PK"):
-        raise InputError(f"{name} is {_describe_format(head)}, not a zip.")
+        raise InputError(f"{name} is {describe_format(head)}, not a zip.")
     try:
         with ZipFile(stream) as archive:
             yield archive
@@ -78,6 +80,23 @@ def members(archive: ZipFile) -> dict[PurePosixPath, ZipInfo]:
     return files
 
 
+def require_known_names(files: Mapping[PurePosixPath, ZipInfo]) -> None:
+    """Raises if one of these paths is in a code page, which a zip does not name.
+
+    A path may be the end of its member's, where the folders above it do not matter.
+    """
+    unknown = [
+        "".join(letter if letter.isascii() else "?" for letter in str(path))
+        for path, member in files.items()
+        if not str(path).isascii() and _unicode_name(member) is None
+    ]
+    if unknown:
+        raise InputError(
+            f"The zip has names in a local code page, which cannot be read: {listing(unknown)}. "
+            "Rename them in ASCII, or make the zip with: python -m zipfile -c NAME.zip FOLDER"
+        )
+
+
 @contextmanager
 def open_folder(
     path: Path, wanted: Callable[[PurePosixPath], bool] = lambda _: True
@@ -102,6 +121,8 @@ def _extract(path: Path, root: Path, wanted: Callable[[PurePosixPath], bool]) ->
         if len(archive.infolist()) > MAX_ARCHIVE_FILES:
             raise InputError(f"{path} holds more than {MAX_ARCHIVE_FILES:,} files.")
         files = {name: member for name, member in members(archive).items() if wanted(name)}
+        wrapper = os.path.commonpath([name.parent for name in files] or [""])
+        require_known_names({name.relative_to(wrapper): files[name] for name in files})
         size = sum(member.file_size for member in files.values())
         if size > shutil.disk_usage(root).free:
             raise InputError(
@@ -114,7 +135,8 @@ def _extract(path: Path, root: Path, wanted: Callable[[PurePosixPath], bool]) ->
                 shutil.copyfileobj(source, target)
 
 
-def _describe_format(head: bytes) -> str:
+def describe_format(head: bytes) -> str:
+    """What a file that begins with these bytes is, for a message."""
     for (offset, magic), description in _OTHER_FORMATS.items():
         if head.startswith(magic, offset):
             return description
@@ -122,12 +144,25 @@ def _describe_format(head: bytes) -> str:
 
 
 def _decode_name(member: ZipInfo) -> str:
-    name = member.filename
-    if not member.flag_bits & _NAME_IS_UTF8:
-        # The format says code page 437 here, but macOS and Linux write UTF-8 unflagged.
-        with suppress(UnicodeError):
-            name = name.encode("cp437").decode()
+    name = _unicode_name(member) or member.filename
     return unicodedata.normalize("NFC", name).replace("\\", "/")
+
+
+def _unicode_name(member: ZipInfo) -> str | None:
+    """The member's name, unless the zip has it only in the code page of the system that made it."""
+    if member.flag_bits & _NAME_IS_UTF8:
+        return member.filename
+    raw, extra = member.orig_filename.encode("cp437"), member.extra
+    # The Unicode path field begins with its version, and the checksum of the name that it replaces.
+    header = struct.pack("<BL", 1, zlib.crc32(raw))
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        field, extra = extra[4 : 4 + size], extra[4 + size :]
+        if kind == _UNICODE_PATH_FIELD and field.startswith(header):
+            raw = field.removeprefix(header) or raw
+    with suppress(UnicodeError):  # macOS and Linux write UTF-8 without the flag.
+        return raw.decode().partition("\0")[0]
+    return None
 
 
 def _require_extractable(member: ZipInfo, path: PurePosixPath) -> None:

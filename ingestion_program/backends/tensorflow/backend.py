@@ -4,8 +4,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ingestion_program.backends.base import GpuSupport
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.layout import ModelFiles
@@ -73,6 +71,7 @@ class TensorFlowBackend:
         return load_dataset(folder)
 
     def to_numpy(self, result: object) -> object:
+        import numpy as np
         import tensorflow as tf
 
         return np.asarray(result) if isinstance(result, tf.Tensor | tf.Variable) else result

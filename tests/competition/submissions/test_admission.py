@@ -11,7 +11,7 @@ from competition.base.errors import NotAllowed, OverQuota
 from competition.submissions.admission import Upload, admit
 from competition.tables import Attempt
 from competition.upgrade.opening import open_platform
-from ingestion_program.contract.submission import SubmissionError
+from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.commands import eventually
 from tests.support.site import MEASURE, NOON, OPENS, only_on
@@ -58,6 +58,14 @@ def test_a_refused_file_costs_nothing_and_leaves_nothing(site, settings):
     assert set(settings.data_dir.glob("files/*/*")) == before
     site.upload(user)
     assert len(set(settings.data_dir.glob("files/*/*")) - before) == 1
+
+
+def test_the_same_files_with_executable_bits_are_a_duplicate(site):
+    site.organize(empty=True)
+    user, files = site.member("A"), {"complexity.py": MEASURE, "tool.sh": b"#!/bin/sh"}
+    zips = [SubmissionFiles(files, frozenset(bits)).to_zip() for bits in ([], ["tool.sh"])]
+    assert zips[0] != zips[1]
+    assert len({site.upload(user, content=each, filename="a.zip") for each in zips}) == 1
 
 
 def test_twenty_simultaneous_uploads_take_the_last_submission_once(site):

@@ -1,18 +1,25 @@
 import io
 import stat
+import struct
+import subprocess
 import tarfile
 import unicodedata
+import zlib
+from hashlib import sha256
 from zipfile import ZIP_DEFLATED, ZIP_LZMA, ZipFile, ZipInfo
 
 import pytest
 
 from ingestion_program.contract import submission as reader
+from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.contract.submission import (
     SubmissionError,
     SubmissionFiles,
     read_submission,
     read_upload,
 )
+from tasks_data.base.errors import InputError
+from tasks_data.readers.archives import open_folder
 
 CODE = b"def complexity(model, dataset):\n    return 1\n"
 CLEAN = {"complexity.py": CODE, "data/données.txt": b"1"}
@@ -30,9 +37,12 @@ def read(data, filename="entry.zip"):
     return read_upload(io.BytesIO(data), filename)
 
 
-def with_unflagged_name(raw):
-    stand_in = "X" * len(raw)
-    return zipped({"complexity.py": CODE, f"data/{stand_in}": b"1"}).replace(stand_in.encode(), raw)
+def with_unflagged_name(raw, unicode_name=None, code=CODE):
+    member = ZipInfo("data/" + "X" * len(raw))
+    if unicode_name:
+        field = struct.pack("<BL", 1, zlib.crc32(b"data/" + raw)) + f"data/{unicode_name}".encode()
+        member.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    return zipped({"complexity.py": code, member: b"1"}).replace(b"X" * len(raw), raw)
 
 
 def inside(folder, separator="/"):
@@ -47,12 +57,60 @@ def inside(folder, separator="/"):
         zipped(inside("repo-main/投稿") | {"repo-main/README.md": b"", "repo-main/投稿/data": b""}),
         zipped(inside(".") | {"__pycache__/complexity.cpython-36.pyc": b"", "._data": b""}),
         with_unflagged_name(unicodedata.normalize("NFD", "données.txt").encode()),
-        with_unflagged_name("données.txt".encode("cp437")),
+        with_unflagged_name("données.txt".encode("mac-roman"), "données.txt"),
     ],
     ids=["macos", "windows", "github", "leftovers", "macos names", "windows names"],
 )
 def test_a_zip_as_people_make_it_is_the_clean_one(data):
     assert read(data).to_zip() == SubmissionFiles(CLEAN).to_zip()
+
+
+def test_a_name_in_a_code_page_is_refused_only_where_it_matters(tmp_path):
+    russian = with_unflagged_name("веса.txt".encode("cp866"))
+    with pytest.raises(SubmissionError, match=r"code page.* data/\?\?\?\?\.txt\. Rename them"):
+        read(russian)
+    (tmp_path / "a.zip").write_bytes(russian)
+    with pytest.raises(InputError, match="code page"), open_folder(tmp_path / "a.zip"):
+        pass
+
+    wrapped = zipped({"XXXX/complexity.py": CODE}).replace(b"XXXX", "投稿".encode("gbk"))
+    assert read(wrapped).files == {"complexity.py": CODE}
+    (tmp_path / "b.zip").write_bytes(wrapped)
+    with open_folder(tmp_path / "b.zip") as folder:
+        assert [path.read_bytes() for path in folder.glob("*/*.py")] == [CODE]
+
+    code = CODE + "open('data/données.txt')".encode()
+    western = with_unflagged_name("données.txt".encode("cp437"), code=code)
+    assert read(western).files.keys() == CLEAN.keys()
+
+
+def test_a_script_can_be_run_after_it_was_zipped_stored_and_put_in_a_slot(tmp_path):
+    mine, slot = tmp_path / "mine", SlotFolder(tmp_path / "slot")
+    SubmissionFiles(CLEAN | {"tool": b"#!/bin/sh\necho 1.5", "plain": b"#!/bin/sh"}).write_to(mine)
+    (mine / "tool").chmod(0o700)
+    stored = read(read_submission(mine).to_zip()).to_zip()
+    slot.fill(SubmissionFiles.from_zip(io.BytesIO(stored)), mine)
+    assert subprocess.check_output([slot.submission / "tool"]) == b"1.5\n"
+    modes = [stat.S_IMODE((slot.submission / name).stat().st_mode) for name in ("tool", "plain")]
+    assert modes == [0o755, 0o644]
+
+
+def test_a_bit_on_files_that_are_no_programs_leaves_the_stored_zip_as_it_always_was(tmp_path):
+    files = {"complexity.py": b"#!/usr/bin/env python\n" + CODE, "data.txt": b"1"}
+    SubmissionFiles(files, frozenset(files)).write_to(tmp_path)
+    digest = sha256(read_submission(tmp_path).to_zip()).hexdigest()
+    assert digest.startswith("3539bd679fd04e62")
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [("complexity.py.txt", "Rename complexity.py.txt to"), ("mine.ipynb", "is a notebook: copy")],
+)
+def test_a_text_file_or_a_notebook_is_told_how_to_become_a_submission(name, advice):
+    with pytest.raises(SubmissionError, match=rf"a \.py file, or a zip with.*{advice}"):
+        read(CODE, name)
+    with pytest.raises(SubmissionError, match=advice):
+        read(zipped({name: CODE}))
 
 
 def test_a_folder_and_a_bare_file_are_submissions(tmp_path):
