@@ -5,6 +5,7 @@ with Client("https://pgdl.example.org", token) as client:
     *_, finished = client.follow(submission.id)
 """
 
+import logging
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -20,15 +21,22 @@ from api_models import submissions
 from api_models.accounts import Account, Quota, Team
 from api_models.base import PageNumbers
 from api_models.competitions import Competition, CompetitionSummary
+from api_models.environments import Environments
 from api_models.leaderboards import Leaderboard, LeaderboardPage
 from api_models.submissions import SubmissionSummary
+from ingestion_program.contract.environment import Environment
 from ingestion_program.contract.packing import Packing
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.submission import SubmissionFiles
+from pgdl.bundling.bundle import Note
+from pgdl.bundling.pack import choose_environment, pack
 from starting_kit.catalog import submission_path
 from tasks_data.base.errors import InputError
+from tasks_data.runtime.frameworks import Framework
 
 Model = TypeVar("Model", bound=BaseModel)
 Paged = TypeVar("Paged", bound=PageNumbers)
+
+_log = logging.getLogger(__name__)
 
 PAGE_SIZE = 500
 
@@ -91,6 +99,15 @@ class Client:
     def quota(self, competition: str, phase: str) -> Quota:
         return self._call(Quota, "GET", *_phase(competition, phase), "quota")
 
+    def environments(self) -> list[Environment]:
+        """What the site's sandboxes have installed. A site of an earlier version does not say."""
+        try:
+            return self._call(Environments, "GET", "environments").environments
+        except ApiError as error:
+            if error.status != httpx.codes.NOT_FOUND:
+                raise
+            return []
+
     def submit(
         self,
         competition: str,
@@ -105,14 +122,48 @@ class Client:
 
         `framework` is "tensorflow" or "torch", and chooses for files that import neither. Hidden
         files, virtual environments and trackers' folders are left out, unless `include` names them.
+        Packages from its requirements.txt are bundled, and what that has to say is logged.
         """
         path = submission_path(path)
-        file = (path.resolve().name, read_submission(path, Packing(include)).to_zip())
+        files = self.pack(competition, phase, path, framework, Packing(include), _log.warning)
+        return self.upload(competition, phase, files, path.resolve().name, name, framework)
+
+    def pack(
+        self,
+        competition: str,
+        phase: str,
+        path: Path,
+        framework: str | None,
+        packing: Packing,
+        note: Note,
+    ) -> SubmissionFiles:
+        """The first half of `submit`: the files that it would send to this phase."""
+
+        def environment_for(stated: Framework | None) -> Environment:
+            phases = self.competition(competition).phases
+            accepted = [
+                f for each in phases if each.slug == phase for f in each.accepted_frameworks
+            ]
+            requested = next((each for each in Framework if each == framework), None)
+            return choose_environment(self.environments(), stated, requested, accepted)
+
+        return pack(path, packing, environment_for, note)
+
+    def upload(
+        self,
+        competition: str,
+        phase: str,
+        files: SubmissionFiles,
+        filename: str,
+        name: str,
+        framework: str | None,
+    ) -> Submission:
+        """The second half of `submit`."""
         response = self._request(
             "POST",
             *_phase(competition, phase),
             "submissions",
-            files={"file": file},
+            files={"file": (filename, files.to_zip())},
             data={"name": name, "framework": str(framework or "")},
             # Once it has arrived it counts, however long a busy site takes to answer.
             timeout=httpx.Timeout(_TIMEOUT_SECONDS, read=None),

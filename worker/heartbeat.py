@@ -123,4 +123,7 @@ class Heartbeat:
             has_left=has_left,
         )
         slots = [slot.report() for slot in self._slots]
-        heartbeats.record_heartbeat(context.platform, context.name, self.sandbox, slots, condition)
+        found = {each.framework: each for slot in self._slots for each in slot.environments}
+        heartbeats.record_heartbeat(
+            context.platform, context.name, self.sandbox, slots, condition, list(found.values())
+        )

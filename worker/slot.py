@@ -29,6 +29,7 @@ class WorkerSlot:
 
     def __init__(self, tested: Slot, unlock: Callable[[], object] = lambda: None) -> None:
         self.gpu, self.launchers, self.profiles = tested.gpu, tested.launchers, tested.profiles
+        self.environments = tested.environments
         self._problems = tested.problems
         self._pause: str | None = None
         self._failure: str | None = None

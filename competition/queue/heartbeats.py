@@ -15,8 +15,10 @@ from sqlalchemy.orm import Session
 from competition.base.pin import serves
 from competition.infrastructure.database import database_now
 from competition.infrastructure.platform import Platform
+from competition.queue.environments import store_environments
 from competition.tables import GpuClaim, Worker
 from competition.tables.workers import HEARTBEAT_TIMEOUT
+from ingestion_program.contract.environment import Environment
 from ingestion_program.contract.profile import RuntimeProfile
 from tasks_data.base.errors import printable
 from tasks_data.runtime.frameworks import Framework
@@ -87,6 +89,7 @@ def record_heartbeat(
     sandbox: str,
     slots: Sequence[SlotReport],
     condition: WorkerCondition | None = None,
+    environments: Sequence[Environment] = (),
 ) -> None:
     """Count a worker as alive for the next `HEARTBEAT_TIMEOUT`."""
     condition = condition or WorkerCondition()
@@ -97,6 +100,8 @@ def record_heartbeat(
         if not execute(update(Worker).filter_by(name=name), row).rowcount:
             execute(insert(Worker), row | {"name": name})
             execute(delete(Worker).where(Worker.seen_at < now - WORKER_RETENTION))
+        if environments:
+            store_environments(session, name, environments)
         if condition.has_left:
             _free_gpus(session, name)
 

@@ -20,12 +20,15 @@ from competition.infrastructure.database import lock, lock_shared
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.rate_limit import RateLimit
 from competition.infrastructure.store import digest_of
+from competition.queue.environments import environment_of
 from competition.queue.frameworks import assign_framework, trial_task
 from competition.queue.scheduling import schedule_if_ready
 from competition.queue.stages import open_evaluation
 from competition.statistics.publication import published_at, revise_after_runs
 from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Submission, Team, User
 from competition.teams.quota import Quota, quota_of
+from ingestion_program.contract.missing_packages import require_bundled
+from ingestion_program.contract.requirements import REQUIREMENTS_FILE
 from ingestion_program.contract.submission import SubmissionFiles, read_upload
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
@@ -78,6 +81,13 @@ def admit(
         name = clean_name(upload.name, "A submission's name")
     files = read_upload(upload.content, upload.filename)
     stated, archive, competition = files.framework, files.to_zip(), phase.competition
+    if REQUIREMENTS_FILE in files.files:
+        with platform.reading() as session:
+            phase = visible_phase(session, user, slug, phase_slug)
+            framework = assign_framework(session, phase, stated, upload.framework)
+            environment = environment_of(session, framework)
+        if environment:
+            require_bundled(files, environment)
     # The same files may have come before in a zip that has no executable bits, as Windows makes.
     without_bits = SubmissionFiles(files.files).to_zip() if files.executables else archive
     digests = {digest_of(archive), digest_of(without_bits)}

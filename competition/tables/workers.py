@@ -17,7 +17,8 @@ class Worker(Table):
 
     `unhealthy_reason` says why it takes no work, and `has_left` that it exited for that reason.
     `slots`, `frameworks` and `gpus` summarize `slot_reports`, which is JSON in a text column so
-    that both databases can group by it.
+    that both databases can group by it. `environments` is JSON too: what its sandboxes have
+    installed. It is long, so it is written only when `environments_digest` changes.
     """
 
     __tablename__ = "workers"
@@ -29,6 +30,8 @@ class Worker(Table):
         FrameworkList, server_default="tensorflow"
     )
     slot_reports: Mapped[str] = mapped_column(server_default="[]")
+    environments: Mapped[str] = mapped_column(server_default="[]", deferred=True)
+    environments_digest: Mapped[str | None]
     seen_at: Mapped[datetime]
     swept_at: Mapped[datetime | None]
     version: Mapped[str | None]

@@ -1,19 +1,11 @@
 """Decides which framework a submission runs on. Its code is parsed, never run."""
 
 import ast
-import warnings
-from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
-from itertools import pairwise
-from pathlib import PurePosixPath
+from collections.abc import Collection, Mapping
 
 from ingestion_program.contract.entry_point import ENTRY_FILE, SubmissionError
-from ingestion_program.contract.limits import MB
+from ingestion_program.contract.imports import Imports, parse, top_level
 from tasks_data.runtime.frameworks import Framework
-
-MAX_PARSED_BYTES = 2 * MB
-"""Of all the modules that are searched for imports. Parsing takes about a second a megabyte."""
 
 _TENSORFLOW_PACKAGES = {"tensorflow", "keras", "tf_keras"}
 
@@ -23,10 +15,10 @@ def stated_framework(files: Mapping[str, bytes]) -> Framework | None:
 
     None if it names none and imports none.
     """
-    declaration = _declaration(_parse(files[ENTRY_FILE]))
+    declaration = _declaration(parse(files[ENTRY_FILE]))
     if isinstance(declaration, ast.Constant) and declaration.value in list(Framework):
         return Framework(str(declaration.value))
-    packages = _imported_packages(files)
+    packages = set(map(top_level, Imports(files).all))
     if packages & _TENSORFLOW_PACKAGES:  # Any other `FRAMEWORK` is then a variable of its own.
         return Framework.TENSORFLOW
     if declaration:
@@ -60,53 +52,3 @@ def _declaration(tree: ast.Module) -> ast.expr | None:
             if any(isinstance(name, ast.Name) and name.id == "FRAMEWORK" for name in targets):
                 return node.value
     return None
-
-
-def _imported_packages(files: Mapping[str, bytes]) -> set[str]:
-    """What complexity.py imports, itself or through the submission's other modules.
-
-    A module is matched by the end of its path, since submissions extend `sys.path`. A copy of the
-    kit is not searched: it imports both frameworks, and runs on either.
-    """
-    modules = defaultdict(list)
-    for name in sorted(files):
-        path = PurePosixPath(name)
-        if path.suffix == ".py" and name != "__init__.py":
-            imported = path.parent if path.stem == "__init__" else path.with_suffix("")
-            for package in {"", imported.parent.name}:
-                modules[package, imported.name].append(name)
-    packages, waiting, seen, bytes_left = set(), deque([ENTRY_FILE]), set(), MAX_PARSED_BYTES
-    while waiting:
-        name = waiting.popleft()
-        if name not in seen and len(files[name]) <= bytes_left:
-            seen.add(name)
-            bytes_left -= len(files[name])
-            for module, names in _imports(_parse(files[name])):
-                packages.add(module[0])
-                if module[0] != "starting_kit":
-                    pairs = (*pairwise(["", *module]), *((module[-1], each) for each in names))
-                    waiting.extend(path for pair in pairs for path in modules.pop(pair, ()))
-    return packages
-
-
-def _imports(tree: ast.Module) -> Iterator[tuple[list[str], list[str]]]:
-    """Each imported module's name in parts, and the names taken from it.
-
-    The first part of a relative import is empty.
-    """
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from ((alias.name.split("."), []) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            module = "." * node.level + (node.module or "")
-            yield module.split("."), [alias.name for alias in node.names]
-
-
-def _parse(source: bytes) -> ast.Module:
-    """The syntax tree, or an empty one if it does not compile. Running it reports the error."""
-    with (
-        suppress(SyntaxError, ValueError, RecursionError, MemoryError),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        return ast.parse(source)
-    return ast.Module([], [])

@@ -4,6 +4,7 @@ Run as a script, it prints what a sandbox image installs. The Dockerfiles do tha
 installed, so it imports only the standard library.
 """
 
+import re
 from typing import NamedTuple
 
 
@@ -70,6 +71,11 @@ TORCH_LIBRARIES = (
 
 _SERVER_DISTRIBUTIONS = ("pydantic", "pyyaml", "safetensors")
 """What the fork server itself needs. Submissions are not promised these."""
+
+
+def canonical_name(distribution: str) -> str:
+    """A package's name as pip compares it."""
+    return re.sub(r"[-_.]+", "-", distribution).lower()
 
 
 def describe_libraries(libraries: tuple[Library, ...] = LIBRARIES) -> str:

@@ -9,6 +9,9 @@ from tasks_data.base.errors import InputError
 JOURNAL_FILE = "pgdl-values.jsonl"
 """Marks a folder of results, which may lie inside the submission that gave them."""
 
+BUNDLE_FOLDER = "pgdl-packages"
+"""Where a submission has the packages that were bundled for it, unpacked."""
+
 _TRACKERS = {"wandb", "mlruns", "mlartifacts", "lightning_logs", "dvclive"}
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _CODE_MARKERS = ("__init__.py", "complexity.py")
@@ -60,6 +63,8 @@ def _mentions(pattern: str, folder: PurePosixPath) -> bool:
 
 
 def _exclusion_reason(path: PurePosixPath, is_folder: bool, exists: _Exists) -> str | None:
+    if BUNDLE_FOLDER in path.parts:
+        return None
     if path.name.startswith("."):
         return "hidden"
     if not is_folder:

@@ -12,8 +12,9 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from ingestion_program.contract.entry_point import ENTRY_FILE, SubmissionError, check_entry_point
 from ingestion_program.contract.framework import stated_framework
+from ingestion_program.contract.imports import Imports
 from ingestion_program.contract.limits import MB
-from ingestion_program.contract.packing import Packing
+from ingestion_program.contract.packing import BUNDLE_FOLDER, Packing
 from tasks_data.base.errors import InputError, listing
 from tasks_data.readers.archives import (
     describe_format,
@@ -60,9 +61,25 @@ class SubmissionFiles:
     executables: frozenset[str] = frozenset()
 
     @cached_property
+    def own_files(self) -> dict[str, bytes]:
+        """The files that its authors wrote, without the bundled packages."""
+        return {name: self.files[name] for name in self.files if _installed_name(name) == name}
+
+    @cached_property
+    def bundled_files(self) -> dict[str, bytes]:
+        """The bundled packages' files, by the paths that `write_to` gives them."""
+        bundled = (name for name in self.files if name not in self.own_files)
+        return {_installed_name(name): self.files[name] for name in bundled}
+
+    @cached_property
+    def imports(self) -> Imports:
+        """What its own files import."""
+        return Imports(self.own_files)
+
+    @cached_property
     def framework(self) -> Framework | None:
         """The framework that it names or imports, if any. Raises if `FRAMEWORK` is invalid."""
-        return stated_framework(self.files)
+        return stated_framework(self.own_files)
 
     def to_zip(self) -> bytes:
         """The files as a zip. The same files always give the same bytes."""
@@ -84,11 +101,13 @@ class SubmissionFiles:
             return cls({name: archive.read(name) for name in modes}, executables)
 
     def write_to(self, folder: Path) -> None:
+        """Writes the files for a run: bundled packages go beside complexity.py, to be imported."""
         for name, content in self.files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
+            path = folder / _installed_name(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
             if name in self.executables:
-                (folder / name).chmod(self._permissions(name))
+                path.chmod(self._permissions(name))
 
     def _permissions(self, name: str) -> int:
         return 0o755 if name in self.executables else 0o644
@@ -206,7 +225,20 @@ def _select(
     files = {str(path.relative_to(folder)): read(path) for path in paths}
     check_entry_point(files[ENTRY_FILE])
     marked = (name for name in files if listed[folder / name].mode & stat.S_IXUSR)
-    return SubmissionFiles(files, frozenset(n for n in marked if is_program(n, files[n])))
+    submission = SubmissionFiles(files, frozenset(n for n in marked if is_program(n, files[n])))
+    own, bundled = (
+        {name.partition("/")[0] for name in names}
+        for names in (submission.own_files, submission.bundled_files)
+    )
+    if both := sorted(own & bundled):
+        raise SubmissionError(
+            f"{source} has {listing(both)} both of its own and in a bundled package. Rename yours."
+        )
+    return submission
+
+
+def _installed_name(name: str) -> str:
+    return name.removeprefix(f"{BUNDLE_FOLDER}/")
 
 
 def is_program(name: str, content: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,8 @@ import numpy as np
 
 from ingestion_program.backends import BACKENDS
 from ingestion_program.contract.entry_point import ENTRY_FILE
-from ingestion_program.contract.limits import Limits
+from ingestion_program.contract.environment import Environment
+from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.base import Launcher, SandboxError
@@ -40,6 +42,11 @@ EXPECTED = (9.444059, 0.9533859, 12.16568, 11.98446, 1.464699, 14.55801)
 They were computed in float64.
 """
 _TOLERANCE = 1e-3
+_ENVIRONMENT_LINE = re.compile(r"^Environment: (.*)\n", re.MULTILINE)
+_PRINT_ENVIRONMENT = """
+from ingestion_program.contract.environment import describe_environment
+print("\\nEnvironment:", describe_environment("{framework}").model_dump_json())
+"""
 
 
 def self_test(
@@ -47,18 +54,26 @@ def self_test(
     runtime: Runtime,
     workspace: Path | None = None,
     cancelled: Callable[[], bool] = lambda: False,
+    on_environment: Callable[[Environment], object] | None = None,
 ) -> dict[str, object]:
     """Runs the test, and raises `SandboxError` with the cause if it fails.
 
-    Returns the settings and versions that would be stored with a result.
+    Returns the settings and versions that would be stored with a result. `on_environment` is told
+    what is installed in the sandbox.
     """
     failure = f"The sandbox {launcher.kind} failed its self-test with {launcher.framework.label}."
+    source = BACKENDS[launcher.framework].self_test.read_text()
+    if on_environment:
+        source += _PRINT_ENVIRONMENT.format(framework=launcher.framework)
     try:
-        outcome, record = _run(launcher, runtime, workspace, cancelled)
+        outcome, record = _run(source, launcher, runtime, workspace, cancelled)
     except OSError as error:
         raise SandboxError(f"{failure} {error}") from error
     if outcome.value is None or outcome.value > _TOLERANCE:
-        raise SandboxError(f"{failure} {outcome.error}\n{outcome.log}".strip())
+        log = _ENVIRONMENT_LINE.sub("", outcome.log).strip()
+        raise SandboxError(f"{failure} {outcome.error}\n{log}".strip())
+    if on_environment and (line := _ENVIRONMENT_LINE.search(outcome.log)):
+        on_environment(Environment.model_validate_json(line[1]))
     return record
 
 
@@ -83,14 +98,18 @@ def _fixed_values(*shape: int) -> np.ndarray:
 
 
 def _run(
-    launcher: Launcher, runtime: Runtime, workspace: Path | None, cancelled: Callable[[], bool]
+    source: str,
+    launcher: Launcher,
+    runtime: Runtime,
+    workspace: Path | None,
+    cancelled: Callable[[], bool],
 ) -> tuple[Outcome, dict[str, object]]:
-    source = BACKENDS[launcher.framework].self_test.read_bytes()
     submission = SubmissionFiles(
-        {ENTRY_FILE: source, "expected.json": json.dumps(EXPECTED).encode()}
+        {ENTRY_FILE: source.encode(), "expected.json": json.dumps(EXPECTED).encode()}
     )
     with TemporaryDirectory(prefix="pgdl-", dir=workspace) as name:
         folder = Path(name)
         model = write_test_files(folder)
-        with Supervisor(launcher, submission, folder, Limits(), runtime, workspace) as supervisor:
+        limits = Limits(log_bytes=MB)  # For the environment, however much is installed.
+        with Supervisor(launcher, submission, folder, limits, runtime, workspace) as supervisor:
             return supervisor.run(model, cancelled=cancelled), supervisor.runtime

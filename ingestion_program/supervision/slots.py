@@ -10,6 +10,7 @@ import psutil
 import structlog
 
 from ingestion_program.backends import BACKENDS
+from ingestion_program.contract.environment import Environment
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.sandboxes.base import Launcher, SandboxError, SandboxKind
@@ -32,13 +33,14 @@ class Slot:
     """A place to run one sandbox at a time: a GPU, or the CPU.
 
     `launchers` and `profiles` have the frameworks that passed the self-test on it, and `failures`
-    says why the others did not.
+    says why the others did not. `environments` has what is installed for each that passed.
     """
 
     gpu: Gpu | None
     launchers: dict[Framework, Launcher] = field(default_factory=dict)
     profiles: dict[Framework, RuntimeProfile] = field(default_factory=dict)
     failures: dict[Framework, str] = field(default_factory=dict)
+    environments: list[Environment] = field(default_factory=list)
 
     @property
     def problems(self) -> list[str]:
@@ -62,7 +64,8 @@ def self_test_slots(
                 raise SandboxError(problem)
             launcher = launchers.make(kind, framework, slot.gpu)
             launcher.require_usable()
-            record = self_test(launcher, launchers.settings.runtime, workspace)
+            runtime, keep = launchers.settings.runtime, slot.environments.append
+            record = self_test(launcher, runtime, workspace, on_environment=keep)
         except SandboxError as error:
             busy = slot.gpu and not slot.gpu.problem and current_problem(slot.gpu)
             slot.failures[framework] = f"{busy} {error}" if busy else str(error)

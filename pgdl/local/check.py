@@ -31,12 +31,14 @@ def check(
 
     They are untrained models on random inputs: they show what breaks and how long it takes,
     not how well it scores. A PyTorch entry is also tried on a transformer and a graph network,
-    which fail the check only if --only names them.
+    which fail the check only if --only names them. An import that the site would lack fails it.
     """
     from pgdl.local.machine import framework_for, open_machine
     from pgdl.local.reading import is_zip, read_named_submission
     from pgdl.local.result import explain
+    from pgdl.local.site_imports import MissingImports, as_on_site
     from pgdl.local.stand_in_runs import choose_stand_ins, for_framework, run_stand_ins
+    from starting_kit.catalog import submission_path
     from starting_kit.torch_stand_ins import TorchStandIn
 
     code, stand_ins = read_named_submission(submission, include), choose_stand_ins(only, skip)
@@ -44,6 +46,14 @@ def check(
     framework = framework_for(code, options)
     stand_ins = for_framework(stand_ins, framework, only)
     with open_machine(options, [framework]) as machine:
+        is_in_image = machine.launchers[framework][0].kind == "docker"
+        try:
+            code = as_on_site(code, framework, submission_path(submission), is_in_image)
+        except MissingImports as error:
+            if as_json:
+                report = {"verdict": Verdict.EXCEPTION, "framework": framework, "stand_ins": {}}
+                click.echo(json.dumps(report | {"missing_imports": error.modules}))
+            sys.exit(printable(str(error)))
         outcomes = run_stand_ins(code, framework, stand_ins, machine)
     # Few competitions have PyTorch tasks, so their stand-ins count only when they are named.
     optional = {s.name for s in stand_ins if isinstance(s, TorchStandIn) and s.name not in only}

@@ -25,15 +25,18 @@ def read_named_submission(name: str, include: Collection[str]) -> SubmissionFile
     return submission
 
 
-def list_upload(name: str, include: Collection[str]) -> None:
-    """Prints which files an upload will hold, and which are left out."""
-    packing = Packing(include)
-    files = sorted(read_submission(submission_path(name), packing).files)
-    click.echo(printable(f"Sending {listing(files, _MOST_LISTED)}."), err=True)
+def list_packed(verb: str, submission: SubmissionFiles, packing: Packing) -> None:
+    """Prints which files a zip will hold, and which are left out."""
+    count = len(submission.bundled_files)
+    bundled = f", with {count:,} files of bundled packages" if count else ""
+    note(f"{verb} {listing(sorted(submission.own_files), _MOST_LISTED)}{bundled}.")
     _list_left_out(packing)
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
 
 
 def _list_left_out(packing: Packing) -> None:
     if left_out := [f"{path} ({reason})" for path, reason in sorted(packing.left_out.items())]:
-        text = f"Leaving out {listing(left_out, _MOST_LISTED)}. --include PATH adds one."
-        click.echo(printable(text), err=True)
+        note(f"Leaving out {listing(left_out, _MOST_LISTED)}. --include PATH adds one.")

@@ -21,6 +21,11 @@ competition_option = click.option(
 phase_option = click.option(
     "--phase", envvar="PGDL_PHASE", metavar="SLUG", help="By default the open one."
 )
+framework_option = click.option(
+    "--framework",
+    type=click.Choice([framework.value for framework in Framework]),
+    help="For a measure that imports neither, as the kit's do.",
+)
 wait_option = click.option("--wait", is_flag=True, help="Follow it until it has a verdict.")
 
 
@@ -30,7 +35,7 @@ wait_option = click.option("--wait", is_flag=True, help="Follow it until it has 
 def login(url: str, token_stdin: bool) -> None:
     """Remember a site, and your API token for it."""
     from pgdl.client import Client, site_address
-    from pgdl.remote.connection import Login, save_login
+    from pgdl.login import Login, save_login
     from pgdl.remote.reports import echo
 
     site = site_address(url)
@@ -53,7 +58,8 @@ def login(url: str, token_stdin: bool) -> None:
 @click.option("--accept-rules", is_flag=True, help="You have read the rules on the site.")
 def join(team: str, competition: str | None, accept_rules: bool) -> None:
     """Join a competition. TEAM is a new team's name, or an invitation link."""
-    from pgdl.remote.connection import choose_competition, connect
+    from pgdl.login import connect
+    from pgdl.remote.connection import choose_competition
     from pgdl.remote.reports import echo
 
     _, is_link, invitation = team.strip().rstrip("/").rpartition("/invitations/")
@@ -75,11 +81,7 @@ def join(team: str, competition: str | None, accept_rules: bool) -> None:
 @competition_option
 @phase_option
 @click.option("--name", default="", help="By default the folder's or the file's.")
-@click.option(
-    "--framework",
-    type=click.Choice([framework.value for framework in Framework]),
-    help="For a measure that imports neither, as the kit's do.",
-)
+@framework_option
 @include_option
 @wait_option
 @json_option
@@ -96,16 +98,22 @@ def submit(
     """Upload a submission.
 
     SUBMISSION is a zip, a folder, a .py file or the name of a starting-kit measure. Hidden files,
-    virtual environments and trackers' folders are left out.
+    virtual environments and trackers' folders are left out. Packages from its requirements.txt are
+    bundled, as by pgdl pack.
     """
-    from pgdl.local.reading import list_upload
-    from pgdl.remote.connection import choose_phase, connect
+    from ingestion_program.contract.packing import Packing
+    from pgdl.local.reading import list_packed, note
+    from pgdl.login import connect
+    from pgdl.remote.connection import choose_phase
     from pgdl.remote.reports import echo
+    from starting_kit.catalog import submission_path
 
+    path, packing = submission_path(submission), Packing(include)
     with connect() as client:
         slug, phase = choose_phase(client, competition, phase, to_upload=True)
-        list_upload(submission, include)
-        sent = client.submit(slug, phase, submission, name, framework=framework, include=include)
+        files = client.pack(slug, phase, path, framework, packing, note)
+        list_packed("Sending", files, packing)
+        sent = client.upload(slug, phase, files, path.resolve().name, name, framework)
         repeat = "Your team has sent these files before. This cost nothing."
         echo(repeat if sent.is_repeat else f"Sent to {phase} of {slug}.", err=True)
         _report(client, sent, wait, as_json)
@@ -121,7 +129,8 @@ def status(
     submission_id: int | None, competition: str | None, phase: str | None, wait: bool, as_json: bool
 ) -> None:
     """Show your quota and submissions, or the one with this ID."""
-    from pgdl.remote.connection import choose_phase, connect
+    from pgdl.login import connect
+    from pgdl.remote.connection import choose_phase
     from pgdl.remote.reports import show_status
 
     if wait and submission_id is None:
@@ -138,7 +147,7 @@ def status(
 @click.argument("submission_id", metavar="ID", type=int)
 def cancel(submission_id: int) -> None:
     """Cancel a submission."""
-    from pgdl.remote.connection import connect
+    from pgdl.login import connect
     from pgdl.remote.reports import show_submission
 
     with connect() as client:
@@ -154,7 +163,8 @@ def leaderboard(
     competition: str | None, phase: str | None, revision: int | None, as_json: bool
 ) -> None:
     """Show a phase's leaderboard."""
-    from pgdl.remote.connection import choose_phase, connect
+    from pgdl.login import connect
+    from pgdl.remote.connection import choose_phase
     from pgdl.remote.reports import show_leaderboard
 
     with connect() as client:

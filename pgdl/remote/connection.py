@@ -1,42 +1,10 @@
-"""The saved login, and the choice of site, competition and phase for a participant's command."""
+"""The choice of competition and phase for a participant's command."""
 
-import os
 from datetime import UTC, datetime
-from pathlib import Path
-from tempfile import NamedTemporaryFile
-
-import click
-from pydantic import BaseModel
 
 from api_models.competitions import CompetitionSummary, Phase
 from pgdl.client import Client
 from tasks_data.base.errors import InputError, listing
-from tasks_data.readers.documents import parse_json, read_bytes
-
-
-class Login(BaseModel):
-    site: str
-    token: str
-
-
-def save_login(login: Login) -> Path:
-    path = _login_path()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # A temporary file is created with mode 0600.
-    with NamedTemporaryFile("w", dir=path.parent, delete=False, encoding="utf-8") as file:
-        file.write(login.model_dump_json())
-    return Path(file.name).replace(path)
-
-
-def connect() -> Client:
-    """A client for `PGDL_URL` and `PGDL_TOKEN`, or else the saved login. The two never mix."""
-    if site := os.environ.get("PGDL_URL"):
-        return Client(site, os.environ.get("PGDL_TOKEN"))
-    path = _login_path()
-    if not path.exists():
-        raise InputError("Run pgdl login URL first, or set PGDL_URL and PGDL_TOKEN.")
-    login = parse_json(read_bytes(path), Login, str(path))
-    return Client(login.site, login.token)
 
 
 def choose_competition(client: Client, slug: str | None) -> CompetitionSummary:
@@ -76,7 +44,3 @@ def choose_phase(
         raise InputError(f"Say which --phase. Open now: {listing(still_open)}.")
     last = opened[-1] if opened else found.phases[0]
     return found.slug, still_open[0] if still_open else last.slug
-
-
-def _login_path() -> Path:
-    return Path(click.get_app_dir("pgdl"), "login.json")

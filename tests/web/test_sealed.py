@@ -30,7 +30,7 @@ PUBLIC = """
     api_competitions.list_announcements api_leaderboards.get_leaderboard
     api_teams.create api_teams.join api_teams.get_team api_teams.leave api_teams.renew_invitation
     api_teams.get_quota api_submissions.submit api_submissions.list_submissions
-    metrics.scrape api_tasks.kit api_tasks.list_tasks
+    api_workers.get_environments metrics.scrape api_tasks.kit api_tasks.list_tasks
     home.metric results.export_csv results.export_json results.comparison
     api_leaderboards.export_leaderboard api_leaderboards.compare
 """

@@ -2,7 +2,8 @@
 
 import pytest
 
-from ingestion_program.contract.framework import MAX_PARSED_BYTES, choose_framework
+from ingestion_program.contract.framework import choose_framework
+from ingestion_program.contract.imports import MAX_PARSED_BYTES
 from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
 from tasks_data.runtime.frameworks import Framework
 
