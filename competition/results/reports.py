@@ -93,6 +93,8 @@ class Summary:
                 f"After this was uploaded, the phase got a task that {self.framework.label} "
                 "cannot run, so it cannot be ranked."
             )
+        if self.verdict and self.uses_quota:  # A failed trial uses none.
+            return self.verdict.advice_on_hidden_models
         return self.verdict.advice if self.verdict else None
 
 

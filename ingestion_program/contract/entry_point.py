@@ -42,6 +42,25 @@ def check_entry_point(source: bytes) -> None:
         )
 
 
+def keyword_parameters(source: bytes) -> list[str] | None:
+    """What `complexity` takes after the model and the dataset, or None if only a run can tell."""
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(source, ENTRY_FILE)
+    nodes = list(ast.walk(tree))
+    found = [n for n in nodes if isinstance(n, ast.FunctionDef) and n.name == "complexity"]
+    is_rebound = any(
+        isinstance(n, ast.Name) and n.id == "complexity" and isinstance(n.ctx, ast.Store)
+        for n in nodes
+    )
+    if len(found) != 1 or found[0] not in tree.body or is_rebound:
+        return None
+    arguments = found[0].args
+    if found[0].decorator_list or arguments.kwarg:
+        return None
+    named = [*arguments.args[max(2 - len(arguments.posonlyargs), 0) :], *arguments.kwonlyargs]
+    return [each.arg for each in named if each.arg != "program_dir"]
+
+
 def _is_bound(symbol: symtable.Symbol) -> bool:
     return symbol.is_assigned() or symbol.is_imported() or symbol.is_declared_global()
 

@@ -4,21 +4,26 @@ The server is started with a `Setup` as its argument, and says `ready` once. Eac
 sent asks it to run the model that is now in the slot folder. It then says `started` before any of
 the submission's code runs, `output` and `memory` as they come, and `ended` when nothing of that
 run is left.
+
+Only if a local command has put a `LocalRequest` into the slot folder may `file` events come before
+`ended`, or the result be a `LocalResult`. Otherwise the supervisor accepts neither.
 """
 
 import signal
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, TypeAdapter, model_validator
 
 from ingestion_program.contract.limits import Limits
+from ingestion_program.contract.local_call import MAX_NAMED_VALUES, ValueName
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework
 
 MAX_LINE_BYTES = 512 * 1024
 MAX_RESULT_BYTES = 64 * 1024
+FILE_PART_BYTES = 192 * 1024
 MAX_ERROR_CHARACTERS = 8000
 LOADED = b"\x06"
 """From a child to the server when its model is loaded, and back when the clock is running."""
@@ -67,6 +72,16 @@ class Memory(BaseModel):
     peak_bytes: int = Field(ge=0, lt=2**63)
 
 
+class FilePart(BaseModel):
+    """The next bytes of a file that the submission wrote. It has exited by now."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    event: Literal["file"] = "file"
+    path: str
+    data: bytes
+
+
 class Ended(BaseModel):
     """The child and all that it started have exited.
 
@@ -99,5 +114,25 @@ class ChildResult(BaseModel):
         return self
 
 
-Event = Ready | Started | Output | Memory | Ended
+class LocalResult(ChildResult):
+    """What a child reports to a local command.
+
+    `named_values` are those of a dict, with None for each that is no finite number. The verdict is
+    `cancelled` if the user quit the debugger.
+    """
+
+    verdict: Literal[  # type: ignore[assignment]
+        Verdict.OK, Verdict.EXCEPTION, Verdict.BAD_VALUE, Verdict.MEMORY_LIMIT, Verdict.CANCELLED
+    ]
+    named_values: dict[ValueName, FiniteFloat | None] = Field({}, max_length=MAX_NAMED_VALUES)
+
+    @model_validator(mode="after")
+    def _has_a_value_if_ok(self) -> Self:
+        values = self.named_values.values() or [self.value]
+        if (self.verdict is Verdict.OK) == (None in values):
+            raise ValueError("exactly the verdict ok has all its values")
+        return self
+
+
+Event = Ready | Started | Output | Memory | FilePart | Ended
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

@@ -1,7 +1,11 @@
 """How a run on one model can end, whose fault that is, and what to do about it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+MISSING_MODULE_ADVICE = "A site installs nothing."
+"""How the advice after a ModuleNotFoundError begins."""
 
 
 class Verdict(StrEnum):
@@ -19,8 +23,7 @@ class Verdict(StrEnum):
     EXCEPTION = (
         "exception",
         "Raised an exception",
-        "Reproduce it with pgdl run. Hidden tasks may differ from public ones in input shape, "
-        "classes and layers, and may have no initial weights.",
+        "Reproduce it with pgdl run --debug, which opens the debugger where it was raised.",
     )
     BAD_VALUE = (
         "bad_value",
@@ -53,6 +56,16 @@ class Verdict(StrEnum):
     )
 
     @property
+    def advice_on_hidden_models(self) -> str:
+        """For a submission that passed its trial, so that `pgdl run` would show nothing."""
+        if self in (Verdict.OK, Verdict.CANCELLED, Verdict.PLATFORM_FAULT):
+            return self.advice
+        return ("" if self is Verdict.EXCEPTION else f"{self.advice} ") + (
+            "Run pgdl check, which tries it on stand-ins for hidden models. Those may differ from "
+            "public ones in size, input shape, classes and layers, and may have no initial weights."
+        )
+
+    @property
     def is_our_fault(self) -> bool:
         return self is Verdict.PLATFORM_FAULT
 
@@ -63,6 +76,8 @@ class Outcome:
 
     `log` and `error` are written by the submission: on a hidden task they are secret.
     `is_cuda_error` says that its exception came from CUDA, cuDNN or cuBLAS. It can forge that too.
+    Only a local command gets `named_values`, in place of `value`. None is for one that is no finite
+    number, and then the verdict is `bad_value`.
     """
 
     verdict: Verdict
@@ -72,3 +87,4 @@ class Outcome:
     log: str = ""
     error: str = ""
     is_cuda_error: bool = False
+    named_values: Mapping[str, float | None] = field(default_factory=dict, hash=False)

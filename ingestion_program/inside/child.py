@@ -12,36 +12,51 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ingestion_program.backends import BACKENDS
-from ingestion_program.contract.libraries import describe_libraries
-from ingestion_program.contract.preloading import libraries_of
-from ingestion_program.contract.protocol import LOADED, MAX_ERROR_CHARACTERS, ChildResult, Setup
+from ingestion_program.contract.local_call import (
+    WORKING_FOLDER,
+    LocalCall,
+    LocalRequest,
+    parse_value,
+)
+from ingestion_program.contract.protocol import (
+    LOADED,
+    MAX_ERROR_CHARACTERS,
+    ChildResult,
+    LocalResult,
+    Setup,
+)
 from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.inside import confinement
-from ingestion_program.inside.calling import BadValue, call_complexity
+from ingestion_program.inside.advice import advice_for
+from ingestion_program.inside.calling import BadValue, call_complexity, call_locally
 from ingestion_program.inside.repeatable import seed
 from tasks_data.base.errors import InputError
 from tasks_data.models.example_batch import with_example_batch
 from tasks_data.storage.layout import CODE_FOLDER, ModelFiles
 
-_MISSING_MODULE_ADVICE = (
-    "A site installs nothing. It has {framework}, {libraries}. "
-    "Put other Python modules beside complexity.py."
-)
 # Neither framework has exception classes that cover these.
 _CUDA_ERROR = re.compile(
     "CUDA[ _]error|cuDNN[ _](error|status|launch)|cuBLAS_status", re.IGNORECASE
 )
 
 
-def run_child(setup: Setup, server: socket.socket, log: int) -> NoReturn:
-    """Runs in the forked child. The result goes to `server`, and all output to the pipe `log`."""
+def run_child(
+    setup: Setup, server: socket.socket, log: int | None, local: LocalRequest | None
+) -> NoReturn:
+    """Runs in the forked child. The result goes to `server`, and all output to the pipe `log`.
+
+    Without `log` it keeps the server's terminal, and an exception opens the debugger.
+    """
     exit_code = 1
     try:
         pid = os.getpid()
         _detach_from_server(server, log)
         confinement.confine_child(setup.limits, setup.is_sandboxed)
-        result = _compute_result(setup, server)
+        if local and local.keeps_files:  # Apart from libraries' caches and temporary files.
+            Path(WORKING_FOLDER).mkdir(exist_ok=True)
+            os.chdir(WORKING_FOLDER)
+        result = _compute_result(setup, server, local.call if local else None, log is None)
         if os.getpid() == pid:  # and not a fork of it that came back here
             server.sendall(result.model_dump_json().encode())
         exit_code = 0
@@ -51,24 +66,28 @@ def run_child(setup: Setup, server: socket.socket, log: int) -> NoReturn:
         os._exit(exit_code)
 
 
-def _detach_from_server(server: socket.socket, log: int) -> None:
-    os.setsid()
-    os.dup2(log, 1)
-    os.dup2(log, 2)
+def _detach_from_server(server: socket.socket, log: int | None) -> None:
+    if log is not None:
+        os.setsid()
+        os.dup2(log, 1)
+        os.dup2(log, 2)
     os.closerange(3, server.fileno())
     os.closerange(server.fileno() + 1, 1024)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     faulthandler.enable(all_threads=False)
 
 
-def _compute_result(setup: Setup, server: socket.socket) -> ChildResult:
+def _compute_result(
+    setup: Setup, server: socket.socket, call: LocalCall | None, has_terminal: bool
+) -> ChildResult:
     backend, folder = BACKENDS[setup.framework], SlotFolder(setup.folder)
+    number = call.seed if call else None
     try:
         if setup.has_gpu:
             backend.open_gpu()
             if setup.is_sandboxed:
                 confinement.filter_calls()
-        seed(backend)  # Layers may draw their own seeds as they are built.
+        seed(backend, number)  # Layers may draw their own seeds as they are built.
         model = backend.load_model(ModelFiles.in_folder(folder.model))
         dataset = backend.load_dataset(folder.dataset)
         if ModelFiles.in_folder(folder.model).is_torch:
@@ -81,29 +100,49 @@ def _compute_result(setup: Setup, server: socket.socket) -> ChildResult:
         report = traceback.TracebackException.from_exception(error)
         text = _format_traceback(report, folder.model / CODE_FOLDER)
         return ChildResult(verdict=Verdict.EXCEPTION, error=text)
-    seed(backend)
+    if has_terminal:
+        from ingestion_program.inside import debugger  # Only here: pdb takes names such as `code`.
+
+        debugger.prepare_input()
+    seed(backend, number)
     server.sendall(LOADED)
     server.recv(1)
     try:
         complexity = _import_complexity(folder.submission)
-        value = call_complexity(backend, complexity, model, dataset, folder.submission)
-        return ChildResult(verdict=Verdict.OK, value=value)
+        arguments = (backend, complexity, model, dataset, folder.submission)
+        if call is None:
+            return ChildResult(verdict=Verdict.OK, value=call_complexity(*arguments))
+        parameters = {name: parse_value(text) for name, text in call.parameters}
+        result = call_locally(*arguments, parameters, call.seed)
+        if isinstance(result, dict):
+            return LocalResult(verdict=Verdict.OK, named_values={**result})
+        return LocalResult(verdict=Verdict.OK, value=result)
     except BadValue as error:
-        return ChildResult(verdict=Verdict.BAD_VALUE, error=_truncate(str(error)))
+        text = _truncate(str(error))
+        if error.named_values:
+            text = text[:1000]  # The names need the rest of the result's bytes.
+        return LocalResult(verdict=Verdict.BAD_VALUE, error=text, named_values=error.named_values)
     except BaseException as error:  # noqa: BLE001  sys.exit() is an exception like any other.
-        if isinstance(error, ModuleNotFoundError):
-            libraries = describe_libraries(libraries_of(setup.framework))
-            names = {"framework": setup.framework.label, "libraries": libraries}
-            error.add_note(_MISSING_MODULE_ADVICE.format(**names))
-        if advice := backend.advice(error):
+        failure = _failure(error, setup)
+        if has_terminal:
+            debugger.post_mortem(error, folder.submission)
+            if debugger.asks_to_stop(error):
+                return LocalResult(verdict=Verdict.CANCELLED)
+        return failure
+
+
+def _failure(error: BaseException, setup: Setup) -> ChildResult:
+    backend, submission = BACKENDS[setup.framework], SlotFolder(setup.folder).submission
+    for advice in (advice_for(error, submission, setup.framework), backend.advice(error)):
+        if advice:
             error.add_note(advice)
-        is_out_of_memory = isinstance(error, MemoryError) or backend.is_out_of_memory(error)
-        report = traceback.TracebackException.from_exception(error)
-        return ChildResult(
-            verdict=Verdict.MEMORY_LIMIT if is_out_of_memory else Verdict.EXCEPTION,
-            error=_format_traceback(report, folder.submission),
-            is_cuda_error=any(_CUDA_ERROR.search(str(link)) for link in _chain(report)),
-        )
+    is_out_of_memory = isinstance(error, MemoryError) or backend.is_out_of_memory(error)
+    report = traceback.TracebackException.from_exception(error)
+    return ChildResult(
+        verdict=Verdict.MEMORY_LIMIT if is_out_of_memory else Verdict.EXCEPTION,
+        error=_format_traceback(report, submission),
+        is_cuda_error=any(_CUDA_ERROR.search(str(link)) for link in _chain(report)),
+    )
 
 
 def _import_complexity(submission: Path) -> Any:

@@ -43,9 +43,11 @@ def repeatable(backend: Backend, runtime: Runtime) -> Iterator[None]:
         yield
 
 
-def seed(backend: Backend) -> None:
+def seed(backend: Backend, number: int | None = None) -> None:
     """Seeds Python, NumPy, the framework and generators that are made without a seed."""
-    random.seed(SEED)
-    np.random.seed(SEED)
-    backend.seed(SEED)
-    _entropy.seed("entropy")  # Not the stream of `random` itself.
+    number = SEED if number is None else number
+    random.seed(number)
+    np.random.seed(number)
+    backend.seed(number)
+    # Not the stream of `random` itself.
+    _entropy.seed("entropy" if number == SEED else f"entropy {number}")

@@ -12,10 +12,12 @@ import signal
 import socket
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from ingestion_program.backends import BACKENDS
+from ingestion_program.contract.local_call import WORKING_FOLDER, LocalRequest
 from ingestion_program.contract.memory import resident_bytes
 from ingestion_program.contract.protocol import (
     LOADED,
@@ -31,6 +33,7 @@ from ingestion_program.contract.protocol import (
 from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.inside import cleanup, confinement, libraries
 from ingestion_program.inside.child import run_child
+from ingestion_program.inside.kept_files import file_events
 from ingestion_program.inside.repeatable import repeatable
 
 _TICK_SECONDS = 0.1
@@ -38,12 +41,18 @@ _OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.o
 
 
 class Server:
-    """Reads requests from standard input, and writes the protocol's events to standard output."""
+    """Reads requests from standard input, and writes the protocol's events to standard output.
 
-    def __init__(self, setup: Setup) -> None:
+    With the descriptor `connection` it uses that for both, and its children get the terminal.
+    """
+
+    def __init__(self, setup: Setup, connection: int | None = None) -> None:
         if setup.is_sandboxed and os.getpid() != 1:  # It would end processes of the host.
             sys.exit("The sandbox must start the fork server as its process 1.")
-        self.setup = setup
+        self.setup, self.has_terminal = setup, connection is not None
+        if connection is not None:
+            self.requests, self._events = connection, os.fdopen(os.dup(connection), "wb")
+            return
         # The protocol gets descriptors of its own, so that a library's prints cannot corrupt it.
         self.requests, self._events = os.dup(0), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -57,8 +66,10 @@ class Server:
         scratch, is_sandboxed = Path(os.environ["TMPDIR"]), self.setup.is_sandboxed
         os.chdir(scratch)
         gc.disable()  # Collecting would only slow the imports.
-        versions = self._preload()
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Process 1 gets only signals that it handles.
+        with _without_library_logs() if self.has_terminal else nullcontext():
+            versions = self._preload()
+        # Process 1 gets only signals that it handles. In a terminal, Ctrl-C is for the child.
+        signal.signal(signal.SIGINT, signal.SIG_IGN if self.has_terminal else signal.SIG_DFL)
         confinement.confine_server(is_sandboxed, self.setup.has_gpu)
         cleanup.wipe_scratch(scratch, is_sandboxed)
         initial_state = cleanup.fingerprint(scratch, is_sandboxed)
@@ -72,7 +83,11 @@ class Server:
         is_sandboxed = self.setup.is_sandboxed
         while os.read(self.requests, 1):
             oom_kills = _oom_kills(is_sandboxed)
-            result, exit_code = _Child(self).wait()
+            local = SlotFolder(self.setup.folder).local_request()
+            result, exit_code = _Child(self, local).wait()
+            if local and local.keeps_files:
+                for event in file_events(scratch / WORKING_FOLDER):
+                    self.send(event)
             is_wiped = cleanup.wipe_scratch(scratch, is_sandboxed)
             reusable = is_wiped and cleanup.fingerprint(scratch, is_sandboxed) == initial_state
             out_of_memory = _oom_kills(is_sandboxed) > oom_kills
@@ -97,14 +112,14 @@ class Server:
 class _Child:
     """Forks a child for the model in the slot folder, and relays what it does."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, local: LocalRequest | None) -> None:
         self._server, self._is_sandboxed = server, server.setup.is_sandboxed
         self._max_log_bytes = server.setup.limits.log_bytes
         self._result_socket, child_socket = socket.socketpair()
         self._log, log_end = os.pipe()
         self._pid = os.fork()
         if self._pid == 0:
-            run_child(server.setup, child_socket, log_end)
+            run_child(server.setup, child_socket, None if server.has_terminal else log_end, local)
         child_socket.close()
         os.close(log_end)
         self._open_descriptors = {self._result_socket.fileno(), self._log}
@@ -179,6 +194,19 @@ class _Child:
             self._server.send(Memory(peak_bytes=held))
 
 
+@contextmanager
+def _without_library_logs() -> Iterator[None]:
+    """Discards standard error, to which TensorFlow logs as it is imported."""
+    terminal = os.dup(2)
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
+
+
 def _oom_kills(is_sandboxed: bool) -> int:
     """How many processes the kernel has ended for our container's memory limit."""
     if is_sandboxed:
@@ -188,5 +216,5 @@ def _oom_kills(is_sandboxed: bool) -> int:
 
 
 if __name__ == "__main__":
-    Server(Setup.model_validate_json(sys.argv[1])).serve()
+    Server(Setup.model_validate_json(sys.argv[1]), *map(int, sys.argv[2:])).serve()
     os._exit(0)

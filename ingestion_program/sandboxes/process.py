@@ -106,6 +106,10 @@ class PlainLauncher:
         require_framework(self._python, self.framework)
 
     def launch(self, request: LaunchRequest) -> ProcessSandbox:
+        return ProcessSandbox(*self.prepare(request), request.limits)
+
+    def prepare(self, request: LaunchRequest) -> tuple[list[str], dict[str, str]]:
+        """Makes the scratch folder, and returns the server's command and environment."""
         root = request.folder.root
         scratch = root.with_name("scratch")
         scratch.mkdir(exist_ok=True)
@@ -115,5 +119,4 @@ class PlainLauncher:
             environment["CUDA_VISIBLE_DEVICES"] = self.gpu.uuid if self.gpu else ""
         # With another HOME, Python would no longer find packages installed for the user.
         environment["PYTHONUSERBASE"] = site.getuserbase()
-        command = [str(self._python), *request.arguments(root, is_sandboxed=False)]
-        return ProcessSandbox(command, environment, request.limits)
+        return [str(self._python), *request.arguments(root, is_sandboxed=False)], environment

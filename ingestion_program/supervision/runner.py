@@ -1,4 +1,4 @@
-"""Runs a submission over tasks on disk, on one sandbox or several at once."""
+"""Spreads a task's models over several sandboxes, and holds their outcomes."""
 
 import threading
 from collections import deque
@@ -8,15 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import Launcher
-from ingestion_program.supervision.supervisor import Supervisor
 from tasks_data.models.torch_support import require_support
-from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework
-from tasks_data.storage.decoded import decoded
 from tasks_data.storage.layout import Task
 
 T = TypeVar("T")
@@ -24,7 +19,7 @@ T = TypeVar("T")
 
 @dataclass
 class TaskResult:
-    """The outcomes of the models that ran, in the task's order. A failure stops the rest."""
+    """The outcomes of the models that ran, in the task's order."""
 
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     runtime: dict[str, object] = field(default_factory=dict)
@@ -43,36 +38,6 @@ def require_buildable(tasks: Iterable[Task], framework: Framework) -> None:
     """Raises if a task is for the other framework only."""
     for task in tasks:
         require_support(task, framework)
-
-
-def run_task(
-    submission: SubmissionFiles,
-    task: Task,
-    launchers: Sequence[Launcher],
-    limits: Limits,
-    runtime: Runtime,
-    on_outcome: Callable[[str, Outcome], object] = lambda *_: None,
-) -> TaskResult:
-    """Runs the task's models, one at a time on each launcher, until one fails.
-
-    `on_outcome` is called from the launchers' threads.
-    """
-    result = TaskResult()
-
-    def work(launcher: Launcher, models: Iterable[str], stop: threading.Event) -> None:
-        with Supervisor(launcher, submission, dataset, limits, runtime) as supervisor:
-            for model in models:
-                outcome = supervisor.run(task.models[model], cancelled=stop.is_set)
-                if outcome.verdict is not Verdict.CANCELLED:
-                    result.outcomes[model], result.runtime = outcome, supervisor.runtime
-                    on_outcome(model, outcome)
-                if outcome.verdict is not Verdict.OK:
-                    stop.set()
-
-    with decoded(task) as dataset:
-        distribute(list(task.models), launchers, work)
-    result.outcomes = {m: result.outcomes[m] for m in task.models if m in result.outcomes}
-    return result
 
 
 def distribute(

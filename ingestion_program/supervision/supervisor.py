@@ -6,7 +6,7 @@ It keeps the clock, and treats all that comes out of the sandbox as untrusted an
 import dataclasses
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,13 +15,24 @@ from typing import Self
 from pydantic import ValidationError
 
 from ingestion_program.contract.limits import MB, Limits
+from ingestion_program.contract.local_call import LocalCall, LocalRequest
 from ingestion_program.contract.preloading import modules_for_task
-from ingestion_program.contract.protocol import ChildResult, Ended, Memory, Output, Ready, Started
+from ingestion_program.contract.protocol import (
+    ChildResult,
+    Ended,
+    FilePart,
+    LocalResult,
+    Memory,
+    Output,
+    Ready,
+    Started,
+)
 from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import Launcher, LaunchRequest, SandboxError
 from ingestion_program.supervision.channel import Channel, Interrupted
+from ingestion_program.supervision.kept_files import FileReceiver
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.layout import ModelFiles
 
@@ -79,18 +90,27 @@ class Supervisor:
         time_seconds: float | None = None,
         cancelled: Callable[[], bool] = lambda: False,
         on_output: Callable[[str], object] = lambda _: None,
+        call: LocalCall | None = None,
+        files: Path | None = None,
     ) -> Outcome:
-        """Runs the submission on one model. `time_seconds` replaces the time limit for it."""
+        """Runs the submission on one model. `time_seconds` replaces the time limit for it.
+
+        Only a local command passes a `call`, and with it perhaps an empty folder for the `files`
+        that the submission writes. Without one, nothing but one number and the log comes back.
+        """
         limits = self._request.limits
         if time_seconds is not None:
             limits = dataclasses.replace(limits, time_seconds=time_seconds)
-        run = _Run(limits, cancelled, on_output)
+        local = LocalRequest(call=call, keeps_files=files is not None) if call else None
+        receiver = FileReceiver(files) if local and files else None
+        run = _Run(limits, cancelled, on_output, local is not None, receiver)
         if model.code and not self._launcher.may_run_task_code:
             return run.outcome(Verdict.PLATFORM_FAULT, "A task's code runs only in a sandbox.")
         self._require_modules(modules_for_task(model, self._request.folder.dataset))
         was_used = self._channel is not None
         try:
             self._request.folder.set_model(model)
+            self._request.folder.set_local_request(local)
             outcome = run.execute(self._channel or self._start_sandbox(cancelled))
         except Interrupted as interruption:
             outcome = run.stopped(interruption.verdict, interruption.reason)
@@ -98,12 +118,23 @@ class Supervisor:
             outcome = run.outcome(Verdict.PLATFORM_FAULT, str(error))
         if not run.left_sandbox_clean:
             self._end_sandbox()
-        if outcome.verdict is Verdict.PLATFORM_FAULT and was_used:
+        if outcome.verdict is Verdict.PLATFORM_FAULT and was_used and not run.has_sent_files:
             # The run before may have caused this; only a fresh sandbox shows that it is our fault.
             return self.run(
-                model, time_seconds=time_seconds, cancelled=cancelled, on_output=on_output
+                model,
+                time_seconds=time_seconds,
+                cancelled=cancelled,
+                on_output=on_output,
+                call=call,
+                files=files,
             )
         return outcome
+
+    def start(self, task_modules: Iterable[str]) -> None:
+        """Starts the sandbox now, which completes `runtime`. Raises `SandboxError`."""
+        self._require_modules(set(task_modules))
+        if self._channel is None:
+            self._start_sandbox(lambda: False)
 
     def _require_modules(self, modules: set[str]) -> None:
         """Ends a sandbox whose server has not imported these, so that the next one does."""
@@ -137,13 +168,24 @@ class _Run:
     """One model's run, from the request to its outcome."""
 
     def __init__(
-        self, limits: Limits, cancelled: Callable[[], bool], on_output: Callable[[str], object]
+        self,
+        limits: Limits,
+        cancelled: Callable[[], bool],
+        on_output: Callable[[str], object],
+        is_local: bool = False,
+        receiver: FileReceiver | None = None,
     ) -> None:
+        self._is_local, self._receiver = is_local, receiver
         self._limits, self._cancelled, self._on_output = limits, cancelled, on_output
         self._started_at: float | None = None
+        self._exited_at: float | None = None
         self._log = ""
         self._peak_bytes = 0
         self.left_sandbox_clean = False
+
+    @property
+    def has_sent_files(self) -> bool:
+        return self._exited_at is not None
 
     def execute(self, channel: Channel) -> Outcome:
         channel.sandbox.send(b"\n")
@@ -154,12 +196,17 @@ class _Run:
                     self._started_at = time.monotonic()
                     deadline = self._started_at + self._limits.time_seconds
                 case Output(text=text):
-                    # The server cuts the log first, and adds a note.
-                    room = self._limits.log_bytes + 200 - len(self._log)
+                    # The server cuts the log first, and adds notes on that and on the files.
+                    notes = 2000 if self._receiver else 200
+                    room = self._limits.log_bytes + notes - len(self._log)
                     self._log += text[:room]
                     self._on_output(text[:room])
                 case Memory(peak_bytes=peak_bytes):
                     self._peak_bytes = peak_bytes
+                case FilePart() as part if self._receiver and self._receiver.accept(part):
+                    if self._exited_at is None:  # Copying is not the submission's time.
+                        self._exited_at = time.monotonic()
+                        deadline = self._exited_at + PREPARE_SECONDS
                 case Ended() as ended:
                     return self._outcome_of(ended)
                 case _:
@@ -176,7 +223,8 @@ class _Run:
 
     def outcome(self, verdict: Verdict, error: str, value: float | None = None) -> Outcome:
         """The run's outcome. A failure before the submission started counts as our fault."""
-        seconds = 0.0 if self._started_at is None else time.monotonic() - self._started_at
+        ended_at = self._exited_at or time.monotonic()
+        seconds = 0.0 if self._started_at is None else ended_at - self._started_at
         if self._started_at is None and verdict not in (Verdict.CANCELLED, Verdict.PLATFORM_FAULT):
             verdict, value = Verdict.PLATFORM_FAULT, None
             error = f"The model could not be loaded. {error}"
@@ -193,9 +241,12 @@ class _Run:
         if ended.exit_code or not ended.result:
             return self.outcome(Verdict.CRASHED, f"The process exited with code {ended.exit_code}.")
         try:
-            result = ChildResult.model_validate_json(ended.result)
+            kind = LocalResult if self._is_local else ChildResult
+            result = kind.model_validate_json(ended.result)
         except ValidationError:
             return self.outcome(Verdict.CRASHED, "The process garbled its result.")
         outcome = self.outcome(result.verdict, result.error, result.value)
+        if isinstance(result, LocalResult) and outcome.verdict is result.verdict:
+            outcome = dataclasses.replace(outcome, named_values=result.named_values)
         is_cuda_error = result.is_cuda_error and outcome.verdict is Verdict.EXCEPTION
         return dataclasses.replace(outcome, is_cuda_error=is_cuda_error)

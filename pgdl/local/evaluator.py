@@ -1,108 +1,160 @@
-"""Runs submissions over whole tasks on this machine."""
+"""Runs a measure's calls on the chosen models, on this machine's slots."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from rich.progress import TaskID
+import click
 
+from ingestion_program.contract.local_call import LocalCall
+from ingestion_program.contract.preloading import modules_for_task
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome, Verdict
-from ingestion_program.sandboxes.base import SandboxError
-from ingestion_program.supervision.runner import TaskResult, require_buildable, run_task
-from pgdl.local.machine import Machine, framework_for, open_machine, with_trust
-from pgdl.local.options import RunOptions
-from pgdl.local.result import Result
-from scoring_program.scores import score_submission
-from starting_kit.example_task import example_task
-from tasks_data.base.errors import InputError, listing, printable
-from tasks_data.reference import Reference, read_reference
-from tasks_data.runtime.frameworks import Framework
-from tasks_data.storage.layout import Task, open_tasks
-from tasks_data.storage.model_names import read_model_names
+from ingestion_program.sandboxes.base import Launcher, SandboxError
+from ingestion_program.supervision.runner import distribute
+from ingestion_program.supervision.supervisor import Supervisor
+from pgdl.local.advice import with_real_cause
+from pgdl.local.machine import Machine
+from pgdl.local.measure_run import MeasureRun, Models
+from pgdl.local.result import explain
+from pgdl.local.saving.journal import Entry, Journal
+from pgdl.local.saving.kept_files import KEPT_FOLDER, folder_name, keep_files
+from pgdl.local.sweep import describe_call
+from starting_kit.catalog import submission_path
+from tasks_data.base.errors import printable
+from tasks_data.storage.decoded import decoded
+from tasks_data.storage.input_kind import write_input_kind
+from tasks_data.storage.layout import Task
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evaluator:
-    """Open tasks with their reference data, the submissions by name, and the machine to run on."""
+    """Computes the outcomes that `run` lacks, and saves each to the journal as it comes.
+
+    A failure stops its setting, under every seed, unless `keep_going` is set. With `out`, the
+    files that the measure writes are kept there, under `label` and the setting.
+    """
 
     machine: Machine
-    tasks: Sequence[Task]
-    references: dict[str, Reference]
-    submissions: Mapping[str, SubmissionFiles]
-    frameworks: Mapping[str, Framework]
+    submission: SubmissionFiles
+    run: MeasureRun
+    keep_going: bool = False
+    is_debugging: bool = False
+    journal: Journal | None = None
+    out: Path | None = None
+    label: str = ""
+    _stopped: set[object] = field(default_factory=set)
 
-    def evaluate(self, name: str) -> Result:
-        """Runs the submission on every task, and stops at the first model that fails."""
-        submission, framework = self.submissions[name], self.frameworks[name]
-        machine, results = self.machine, dict[str, TaskResult]()
-        names = {task.name: read_model_names(task) for task in self.tasks}
-        total = sum(len(task.models) for task in self.tasks)
-        show = partial(self._show, machine.bar.add_task(printable(name), total=total))
-        for task in self.tasks:
-            results[task.name] = run_task(
-                submission,
-                task,
-                machine.launchers[framework],
-                machine.limits,
-                machine.runtime,
-                show,
+    @property
+    def _launchers(self) -> Sequence[Launcher]:
+        assert self.run.measure.framework
+        return self.machine.launchers[self.run.measure.framework]
+
+    def evaluate(self, tasks: Sequence[Task], chosen: Models) -> None:
+        calls, done = self.run.measure.calls, self.run.entries
+        missing = {
+            name: [(c, model) for c in calls for model in models if (c, name, model) not in done]
+            for name, models in chosen.items()
+        }
+        bar, total = self.machine.bar, len(calls) * sum(map(len, chosen.values()))
+        saved = total - sum(map(len, missing.values()))
+        row = bar.add_task(printable(self.run.measure.name), total=total, completed=saved)
+        with _leaving_ctrl_c_to_the_debugger(self.is_debugging):
+            for task in tasks:
+                jobs = [job for job in missing.get(task.name, ()) if not self._is_stopped(job[0])]
+                if jobs:
+                    self._run_task(task, jobs, lambda: bar.advance(row))
+
+    def runtime(self, tasks: Sequence[Task]) -> Mapping[str, object]:
+        """Starts a sandbox with every library that these tasks need, and asks it."""
+        modules: set[str] = set()
+        with TemporaryDirectory(prefix="pgdl-") as name:
+            for task in tasks:
+                write_input_kind(Path(name), task.input_kind())
+                modules.update(*(modules_for_task(m, Path(name)) for m in task.models.values()))
+            with self._supervisor(self._launchers[0], Path(name)) as supervisor:
+                supervisor.start(modules)
+                return supervisor.runtime
+
+    def _run_task(
+        self, task: Task, jobs: Sequence[tuple[LocalCall, str]], advance: Callable[[], object]
+    ) -> None:
+        def work(
+            launcher: Launcher, share: Iterable[tuple[LocalCall, str]], stop: threading.Event
+        ) -> None:
+            with self._supervisor(launcher, dataset) as supervisor:
+                for call, model in share:
+                    if self._is_stopped(call):
+                        continue
+                    outcome = self._run_model(supervisor, task, model, call, stop)
+                    if outcome.verdict is not Verdict.CANCELLED:
+                        self._record(call, task.name, model, outcome, supervisor.runtime)
+                        advance()
+                    elif self.is_debugging:
+                        raise KeyboardInterrupt
+
+        with decoded(task) as dataset:
+            distribute(jobs, self._launchers, work)
+
+    def _run_model(
+        self, supervisor: Supervisor, task: Task, model: str, call: LocalCall, stop: threading.Event
+    ) -> Outcome:
+        def cancelled() -> bool:
+            return stop.is_set() or self._is_stopped(call)
+
+        if self.is_debugging:
+            click.echo(printable(f"{task.name}, {_place(model, call)}"), err=True)
+        if self.out is None:
+            return supervisor.run(task.models[model], cancelled=cancelled, call=call)
+        with TemporaryDirectory(prefix=".pgdl-", dir=self.out) as name:
+            (files := Path(name, "files")).mkdir()
+            outcome = supervisor.run(
+                task.models[model], cancelled=cancelled, call=call, files=files
             )
-            if results[task.name].failure:
-                break
-        result = Result(name, framework, results, self.references, machine.limits, names)
-        if result.verdict.is_our_fault:
-            raise SandboxError(result.explanation)
-        return result
+            label = folder_name(f"{self.label} {describe_call(call)}".strip())
+            target = self.out / KEPT_FOLDER / label / task.name / model
+            if outcome.verdict is not Verdict.CANCELLED:
+                keep_files(files, target, outcome.verdict is Verdict.OK)
+        return outcome
 
-    def _show(self, row: TaskID, model: str, outcome: Outcome) -> None:
-        self.machine.show_prints(model, outcome)
-        self.machine.bar.advance(row, outcome.verdict is Verdict.OK)
+    def _record(
+        self, call: LocalCall, task: str, model: str, outcome: Outcome, runtime: dict[str, object]
+    ) -> None:
+        name = self.run.measure.name
+        outcome = with_real_cause(outcome, submission_path(name))
+        if outcome.verdict.is_our_fault and not self.keep_going:
+            raise SandboxError(explain(f"{task}, {model}", outcome))
+        entry = Entry(
+            measure=name, call=call, task=task, model=model, outcome=outcome, runtime=runtime
+        )
+        if self.journal:
+            self.journal.add([entry])
+        self.run.entries[entry.key] = entry
+        self.machine.show_prints(_place(model, call), outcome)
+        if outcome.verdict is not Verdict.OK and not self.keep_going:
+            self._stopped.add(call.parameters)
+
+    def _is_stopped(self, call: LocalCall) -> bool:
+        return call.parameters in self._stopped
+
+    def _supervisor(self, launcher: Launcher, dataset: Path) -> Supervisor:
+        machine = self.machine
+        return Supervisor(launcher, self.submission, dataset, machine.limits, machine.runtime)
+
+
+def _place(model: str, call: LocalCall) -> str:
+    return f"{model} {describe_call(call)}".rstrip()
 
 
 @contextmanager
-def open_evaluator(
-    path: Path | None,
-    options: RunOptions,
-    submissions: Mapping[str, SubmissionFiles],
-    trust_code: bool,
-) -> Iterator[Evaluator]:
-    """Opens the tasks at `path`, or else the example task, and the machine.
-
-    The framework in `options` is for the submissions that state none.
-    """
-    with ExitStack() as stack:
-        tasks = stack.enter_context(open_tasks(path)) if path else []
-        options = with_trust(options, tasks, trust_code)
-        frameworks = {name: _framework(code, options, tasks) for name, code in submissions.items()}
-        if path is None:  # Only now, as it may have to be trained.
-            path = example_task()
-            tasks = stack.enter_context(open_tasks(path))
-        references = _references(tasks)
-        for framework in set(frameworks.values()):
-            require_buildable(tasks, framework)
-        machine = stack.enter_context(open_machine(options, frameworks.values(), hidden=[path]))
-        yield Evaluator(machine, tasks, references, submissions, frameworks)
-
-
-def _framework(code: SubmissionFiles, options: RunOptions, tasks: Sequence[Task]) -> Framework:
-    framework = code.framework or options.framework
-    if torch_tasks := [task for task in tasks if task.is_torch]:
-        framework = framework or Framework.TORCH
-        require_buildable(torch_tasks, framework)
-    return framework_for(code, replace(options, framework=framework))
-
-
-def _references(tasks: Sequence[Task]) -> dict[str, Reference]:
-    """Reads the reference data, and raises now for what could not be scored after hours.
-
-    Tasks that all lack reference data can still be run.
-    """
-    references = {task.name: read_reference(task.reference) for task in tasks if task.reference}
-    if references:
-        if lacking := [task.name for task in tasks if not task.reference]:
-            raise InputError(f"These tasks have no reference data: {listing(lacking)}.")
-        score_submission(references, {task.name: dict.fromkeys(task.models, 0.0) for task in tasks})
-    return references
+def _leaving_ctrl_c_to_the_debugger(is_debugging: bool) -> Iterator[None]:
+    """The terminal sends it to the measure too, where it opens the debugger and ends the run."""
+    with ExitStack() as undo:
+        if is_debugging:
+            before = signal.signal(signal.SIGINT, lambda *_: None)
+            undo.callback(signal.signal, signal.SIGINT, before)
+        yield

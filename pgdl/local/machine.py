@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import click
 from rich.progress import Progress
@@ -14,8 +15,10 @@ from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.base import ISOLATING, Launcher, SandboxError, SandboxKind
+from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.sandboxes.select import Launchers, Workload
 from ingestion_program.sandboxes.settings import SandboxSettings
+from ingestion_program.sandboxes.terminal import TerminalLauncher
 from ingestion_program.supervision.slots import open_local_launchers
 from pgdl.local.options import RunOptions
 from pgdl.logs import log_to_standard_error
@@ -78,13 +81,19 @@ def open_machine(
     launchers, kind = _choose_sandbox(options, frameworks, hidden)
     if options.untrusted_tasks and not options.sandbox:
         click.echo(_TASK_ISOLATED.format(kind=kind), err=True)
-    elif options.prefers_sandbox and not options.sandbox:
+    elif options.prefers_sandbox and not options.sandbox and options.terminal is None:
         click.echo(_ISOLATED.format(kind=kind) if kind in ISOLATING else _NOT_ISOLATED, err=True)
     frameworks = frameworks or launchers.frameworks(kind)
+    bar = progress_bar()
     with (
         open_local_launchers(launchers, kind, frameworks, options.jobs) as by_framework,
-        progress_bar() as bar,
+        bar if options.terminal is None else nullcontext(),
     ):
+        if options.terminal is not None:
+            by_framework = {
+                framework: [TerminalLauncher(cast(PlainLauncher, slots[0]), options.terminal)]
+                for framework, slots in by_framework.items()
+            }
         yield Machine(by_framework, options.limits, launchers.settings.runtime, bar)
 
 
@@ -93,10 +102,29 @@ def _choose_sandbox(
 ) -> tuple[Launchers, SandboxKind]:
     settings = SandboxSettings.load(**({"sandbox": options.sandbox} if options.sandbox else {}))
     launchers = Launchers(settings, f"run-{secrets.token_hex(4)}", hidden, options.trusts_tasks)
+    if options.terminal is not None:
+        _require_no_need_of_sandbox(options, settings)
     if options.untrusted_tasks:
         return launchers, _isolating_kind(launchers, options.untrusted_tasks)
     workload = Workload.OTHERS_CODE if options.prefers_sandbox else Workload.OWN_CODE
     return launchers, launchers.choose(workload, needed=set(frameworks) or {default_framework()})
+
+
+def _require_no_need_of_sandbox(options: RunOptions, settings: SandboxSettings) -> None:
+    """The debugger runs outside any sandbox, so it needs the user's word where one is due."""
+    if options.untrusted_tasks:
+        refusal = describe_untrusted(options.untrusted_tasks, "add --trust-code")
+        raise InputError(f"--debug runs without a sandbox. {refusal}")
+    if settings.sandbox != "none" and "sandbox" in settings.model_fields_set:
+        raise InputError(
+            f"--debug runs without a sandbox, but the sandbox is set to {settings.sandbox}. "
+            "For code that you trust, use --sandbox none."
+        )
+    if settings.sandbox != "none" and options.prefers_sandbox:
+        raise InputError(
+            "--debug runs without a sandbox, and a zip may be another's code. "
+            "If you trust it, add --sandbox none."
+        )
 
 
 def _isolating_kind(launchers: Launchers, untrusted_tasks: Sequence[str]) -> SandboxKind:

@@ -1,7 +1,6 @@
-"""What `pgdl run --out` writes: the .predict files, and one self-contained page."""
+"""One result's .predict files, and its self-contained page."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import jinja2
 
@@ -28,22 +27,13 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals.update(model_charts=models, swatch=swatch, ties=ties)
 
 
-def write_outputs(result: Result, folder: Path) -> Path:
-    """Writes the report, and after a success the .predict files. Returns the report's path.
-
-    Only a success replaces earlier results, and only once all its files are written.
-    """
-    page = "failure.html" if result.failure else "report.html"
-    with TemporaryDirectory(prefix=".pgdl-", dir=folder) as temporary:
-        written = Path(temporary)
-        (written / page).write_text(_page(result), "utf-8", errors="replace")
-        for name, task in () if result.failure else result.tasks.items():
-            write_predictions(written, name, task.values)
-        for file in list(written.iterdir()):
-            file.replace(folder / file.name)
-    if not result.failure:
-        (folder / "failure.html").unlink(missing_ok=True)
-    return folder / page
+def write_report(result: Result, folder: Path) -> None:
+    """Writes report.html and the .predict files of a complete result, or failure.html."""
+    if result.failure or result.is_complete:
+        page = folder / ("failure.html" if result.failure else "report.html")
+        page.write_text(_page(result), "utf-8", errors="replace")
+    for name, task in result.tasks.items() if result.is_complete else ():
+        write_predictions(folder, name, task.values)
 
 
 def _page(result: Result) -> str:

@@ -1,5 +1,6 @@
 """Tables for a terminal, in which users' names stay text."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
@@ -40,7 +41,8 @@ def usage(outcomes: Sequence[Outcome], limits: Limits) -> tuple[str, str]:
     """The longest time and the highest peak of memory, for the columns `USAGE_TITLES`."""
     seconds = max(outcome.seconds for outcome in outcomes)
     memory = max(outcome.peak_memory_bytes for outcome in outcomes)
-    return f"{seconds:.1f} of {limits.time_seconds:g} s", f"{memory // MB:,} MB"
+    limit = f" of {limits.time_seconds:g}" if limits.time_seconds < math.inf else ""
+    return f"{seconds:.1f}{limit} s", f"{memory // MB:,} MB"
 
 
 def _text(text: str) -> Text:

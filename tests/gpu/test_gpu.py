@@ -9,7 +9,6 @@ from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.gpus import persistent_problem
-from ingestion_program.supervision.runner import run_task
 from ingestion_program.supervision.self_test import self_test, write_test_files
 from ingestion_program.supervision.slots import gpu_problem
 from ingestion_program.supervision.supervisor import Supervisor
@@ -18,6 +17,7 @@ from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.layout import open_tasks
 from tasks_data.storage.shards import write_shard
 from tests.support.commands import eventually
+from tests.support.running import run_task
 from tests.support.tasks import grid_reference
 
 FAMILIES = ("vgg", "nin", "fully_convolutional", "resnet")
@@ -54,9 +54,7 @@ def run(launcher, entry, tmp_path):
 
 
 def values(source, task, launcher):
-    result = run_task(
-        SubmissionFiles({"complexity.py": source}), task, [launcher], Limits(), Runtime()
-    )
+    result = run_task(SubmissionFiles({"complexity.py": source}), task, launcher, Runtime())
     assert result.failure is None, result.failure
     return [outcome.value for outcome in result.outcomes.values()]
 

@@ -35,6 +35,9 @@ task = load_task(sys.argv[2], framework=sys.argv[3])
 complexity = runpy.run_path(sys.argv[1])["complexity"]
 results = [evaluate(complexity, task) for _ in range(2)]
 assert results[0].values == results[1].values
+both = lambda model, dataset: {"mine": complexity(model, dataset), "one": 1}
+assert evaluate(both, task, seed=0).named["mine"].score == results[0].score
+assert evaluate(complexity, task, seed=1).values != results[0].values
 assert np.random.bit_generator.randbits is __import__("secrets").randbits
 print(json.dumps([results[0].score, results[0].values]))
 """

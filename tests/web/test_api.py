@@ -43,7 +43,7 @@ def test_a_failure_brings_advice_and_nothing_of_the_hidden_task(site, client_of)
     location = upload(client).location
     site.answer(site.claim(), Verdict.EXCEPTION, log="SECRET", error="SECRET")
     response = client.get(location)
-    assert response.json["advice"] == Verdict.EXCEPTION.advice
+    assert response.json["advice"] == Verdict.EXCEPTION.advice_on_hidden_models
     assert "SECRET" not in response.text
     assert error_of(client_of(site.member("B")).get(location)).startswith("404")
 

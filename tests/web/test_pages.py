@@ -53,7 +53,7 @@ def test_a_hidden_failure_shows_advice_and_no_log(site, member):
     page = member.upload().location
     site.answer(site.claim())
     site.answer(site.claim(), Verdict.TIME_LIMIT, log="SECRET", error="SECRET")
-    assert Verdict.TIME_LIMIT.advice in member.read(page)
+    assert f"{Verdict.TIME_LIMIT.advice} Run pgdl check" in member.read(page)
     assert "SECRET" not in member.read(page)
 
 

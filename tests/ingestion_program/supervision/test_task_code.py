@@ -2,16 +2,15 @@
 
 import pytest
 
-from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.preloading import modules_for_sources
 from ingestion_program.contract.submission import read_submission
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.supervision.model_check import ModelLoader
-from ingestion_program.supervision.runner import run_task
 from tasks_data.runtime.environment import Runtime
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.code import write_code
 from tasks_data.storage.layout import open_tasks
+from tests.support.running import run_task
 from tests.support.sandboxes import launcher_for
 from tests.support.torch_tasks import CODE, write_torch_task
 
@@ -23,7 +22,7 @@ def run(folder, source, kind="bubblewrap", threads=1):
     (folder / "complexity.py").write_text(source)
     submission, launcher = read_submission(folder / "complexity.py"), launcher_for(kind, TORCH)
     with open_tasks(folder) as (task,):
-        return run_task(submission, task, [launcher], Limits(), Runtime(threads))
+        return run_task(submission, task, launcher, Runtime(threads))
 
 
 def test_only_the_libraries_that_the_code_names_are_preloaded():

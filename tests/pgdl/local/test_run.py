@@ -74,7 +74,9 @@ def test_results_are_written_although_nobody_reads_the_output(tasks, tmp_path):
     piped = ("sh", "-c", '"$@" 2>&1 | true', "sh", *PGDL)
     printing = measure(tmp_path, "print(1); return 1")
     pgdl("run", printing, tasks, "--jobs", 1, "--out", out, program=piped)
-    assert {file.name for file in out.iterdir()} == {"report.html", "task_a.predict"}
+    written = {file.name for file in out.iterdir()}
+    assert {"report.html", "task_a.predict", "record.json"} <= written
+    assert "failure.html" not in written
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.supervision.runner import TaskResult
 from pgdl.cli import main
-from pgdl.local.report import write_outputs
+from pgdl.local.report import write_report
 from pgdl.local.result import Result
 from pgdl.local.score_output import short_remarks
 from scoring_program.analysis import analyse_submission
@@ -94,7 +94,7 @@ def test_the_report_has_every_chart_and_needs_no_other_file(reversed_and_constan
         name: TaskResult({m: Outcome(Verdict.OK, v, seconds=2) for m, v in found.items()}, {})
         for name, found in values.items()
     }
-    write_outputs(Result("<mine>", Framework.TENSORFLOW, tasks, references, Limits()), tmp_path)
+    write_report(Result("<mine>", Framework.TENSORFLOW, tasks, references, Limits()), tmp_path)
     page = (tmp_path / "report.html").read_text()
     assert page.count("value against the gap") == 8
     assert page.count("The time for each model: 2.00 s") == page.count('class="heat"') == 2
@@ -104,5 +104,6 @@ def test_the_report_has_every_chart_and_needs_no_other_file(reversed_and_constan
     assert not re.search(r"<mine>|<script|<link|href=|src=|url\(", page)
 
     unscored = Result("mine", Framework.TENSORFLOW, tasks, {}, Limits())
-    assert write_outputs(unscored, tmp_path).read_text().count("The measure is constant") == 1
+    write_report(unscored, tmp_path)
+    assert (tmp_path / "report.html").read_text().count("The measure is constant") == 1
     assert unscored.to_json()["tasks"]["task_b"]["ties"]["is_constant"]
