@@ -247,7 +247,9 @@ def _plan_team(
         costs = copy is None or copy.charge is not Charge.FREE
         if copy is None and (obstacle := framework_obstacle(target, entry.framework)):
             yield row(entry, Action.LEAVE, obstacle)
-        elif copy is None and find_duplicate(session, team.id, target, [entry.digest], entry.framework):
+        elif copy is None and find_duplicate(
+            session, team.id, target, [entry.digest], entry.framework
+        ):
             yield row(entry, Action.LEAVE, "The team has uploaded the same files there.")
         elif costs and quota_left == 0:
             if copy is None:

@@ -123,8 +123,8 @@ def _require_unique_keys(keys: Sequence[yaml.Node]) -> None:
     firsts: dict[str, yaml.Node] = {}
     for key in keys:
         if key.value in firsts:
-            lines = "lines {} and {}".format(*(k.start_mark.line + 1 for k in (firsts[key.value], key)))
-            raise ValueError(f"the key {key.value} is given twice, on {lines}")
+            first, second = (each.start_mark.line + 1 for each in (firsts[key.value], key))
+            raise ValueError(f"the key {key.value} is given twice, on lines {first} and {second}")
         firsts[key.value] = key
 
 
