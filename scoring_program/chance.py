@@ -21,6 +21,7 @@ SEED = 2020
 _SIMULATED_TASKS = 10
 _SHUFFLED_MODELS = 1_250_000  # A larger task gets fewer shuffles. Its level is small and steady.
 _MIN_SHUFFLES = 100
+_FEW_SHUFFLES = 8
 _MANY_MODELS = 200
 _FEW_TIES = 0.05
 
@@ -94,9 +95,17 @@ def _shuffled(task: _Task, sorted_ranks: tuple[int, ...], shuffles: int, seed: i
     ways = [singly]
     if reference.has_repeats:
         places = rng.random((shuffles, max(reference.settings) + 1))[:, list(reference.settings)]
-        ways.append(ranks[np.lexsort((rng.random(places.shape), places)).argsort()])
+        together = ranks[np.lexsort((rng.random(places.shape), places)).argsort()]
+        is_clear = len(ranks) > _MANY_MODELS and _always_scores_higher(reference, together, singly)
+        ways = [together] if is_clear else [singly, together]
     scores = (score_batch(reference, way) for way in ways)
     return max(scores, key=lambda each: Chance.of(each).chance_95)
+
+
+def _always_scores_higher(reference: Reference, these: np.ndarray, others: np.ndarray) -> bool:
+    """Whether each of the first few of these shuffles beats each of the first few others."""
+    ours, theirs = (score_batch(reference, way[:_FEW_SHUFFLES]) for way in (these, others))
+    return bool(ours.min() > theirs.max())
 
 
 def chance_of_average(shuffled: Mapping[str, np.ndarray]) -> Chance:

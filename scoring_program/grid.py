@@ -1,6 +1,7 @@
 """Groups a task's models by their hyperparameters."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,7 +10,13 @@ from tasks_data.reference import Reference
 
 def cells_of(reference: Reference, axes: Iterable[str]) -> np.ndarray:
     """Numbers the models from 0, alike where these axes are. The first axis varies slowest."""
-    cells = np.zeros(len(reference.models), int)
-    for axis in map(reference.axes.__getitem__, axes):
-        cells = np.unique(cells * len(axis.values) + axis.levels, return_inverse=True)[1]
+    levels = tuple(tuple(reference.axes[name].levels) for name in axes)
+    return _cells(len(reference.models), levels).copy()
+
+
+@lru_cache(128)  # Every statistic of every measure asks for the same groups.
+def _cells(count: int, axes: tuple[tuple[int, ...], ...]) -> np.ndarray:
+    cells = np.zeros(count, int)
+    for levels in map(np.array, axes):
+        cells = np.unique(cells * (levels.max(initial=0) + 1) + levels, return_inverse=True)[1]
     return cells
