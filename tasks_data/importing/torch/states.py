@@ -14,7 +14,8 @@ from tasks_data.storage.tensors import is_finite_or_mask
 from tasks_data.torch.factory_model import load_state
 
 _WRAPPERS = {"module", "_orig_mod"}  # from DataParallel and its like, and from torch.compile
-_COUNTER = "num_batches_tracked"  # Old checkpoints lack it, and it has no effect in eval mode.
+# Stored as 0: it has no effect in eval mode, and would reveal the batch size and the epochs.
+_COUNTER = "num_batches_tracked"
 
 State = dict[str, Tensor]
 
@@ -42,8 +43,8 @@ def load_checkpoint(model: nn.Module, tensors: Mapping[str, Tensor]) -> Loaded:
                 f"under {listing(repr(p.rstrip('.')) for p in (prefix, *rivals))}. "
                 "Save only the one that you mean"
             )
-    counters = {k: t for k, t in model.state_dict().items() if k.endswith(_COUNTER)}
-    state = counters | candidates[prefix]
+    counters = [key for key in model.state_dict() if key.endswith(_COUNTER)]
+    state = candidates[prefix] | {key: torch.tensor(0) for key in counters}
     _require_finite(state)
     load_state(model, state, "the checkpoint")
     root = prefix.partition(".")[0] + "."

@@ -52,8 +52,9 @@ def saved(tmp_path, content, **options):
 def assert_loads(source, expected):
     weights, _ = load_checkpoint(network(seed=9), read_checkpoint(source))
     assert weights.keys() == expected.keys()
-    for key, tensor in expected.items():
-        np.testing.assert_array_equal(weights[key], tensor.float().numpy())
+    assert weights.pop("1.num_batches_tracked") == 0  # It would reveal the batch size.
+    for key, array in weights.items():
+        np.testing.assert_array_equal(array, expected[key].float().numpy())
 
 
 def lightning(state):
