@@ -123,3 +123,37 @@ build = Net
 def test_a_factory_must_give_a_module(load, source, message):
     with pytest.raises(TaskError, match=message):
         load(source)
+
+
+def loaded_with_own_weights(load, expression):
+    original = eval(expression, {"nn": torch.nn}).eval()
+    state = {key: tensor.numpy() for key, tensor in original.state_dict().items()}
+    return load(f"from torch import nn\ndef build(): return {expression}", state), original
+
+
+def test_pytorchs_own_attention_has_second_derivatives(load):
+    expression = "nn.TransformerEncoderLayer(4, 2, 4, activation='gelu', batch_first=True)"
+    model, original = loaded_with_own_weights(load, expression)
+    x = torch.randn(1, 2, 4)
+    torch.testing.assert_close(model(x), original(x))
+    model = pickle.loads(pickle.dumps(copy.deepcopy(model))).double()
+    assert isinstance(model.self_attn, torch.nn.MultiheadAttention)
+    assert torch.autograd.gradgradcheck(model, x.double().requires_grad_())
+
+
+@pytest.mark.parametrize("kind", ["RNN", "GRU", "LSTM"])
+def test_a_recurrent_layer_avoids_cudnn_which_has_no_gradient_in_eval_mode(load, kind):
+    model, original = loaded_with_own_weights(load, f"nn.{kind}(2, 3)")
+    x, with_cudnn = torch.randn(4, 1, 2), []
+
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            if func in (torch.rnn_tanh, torch.gru, torch.lstm):
+                with_cudnn.append(torch.backends.cudnn.enabled)
+            return func(*args, **(kwargs or {}))
+
+    with Watch():
+        torch.testing.assert_close(model(x), original(x))
+        with torch.no_grad():
+            model(x)
+    assert with_cudnn == [False, True, True]
