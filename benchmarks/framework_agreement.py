@@ -1,4 +1,4 @@
-"""Runs the kit's measures on both frameworks, and prints the table of docs/measures.md.
+"""Runs the kit's measures on both frameworks, and prints the figures of docs/measures.md.
 
 python benchmarks/framework_agreement.py [TASKS ...] [--measure MEASURE ...]
 

@@ -1,4 +1,4 @@
-"""Scores and times the kit's measures on tasks, and prints the table of docs/measures.md.
+"""Scores and times the kit's measures on tasks, and prints the figures of docs/measures.md.
 
 python benchmarks/measure_table.py TASKS [MEASURE ...] [--errors]
 
