@@ -119,7 +119,7 @@ def _tasks(c: MeasureComparison) -> Iterator[Column]:
         found = [each.tasks[task] for each in c.ranked.values()]
         fields = [f"score[{task}]", f"standard_error[{task}]"]
         yield Column(task, fields, "{:.2f} ± {:.2f}", list(map(_score, found)))
-        taus = [each.ranks.tau and (each.ranks.tau.value,) for each in found]
+        taus = [(each.ranks.tau.value,) if each.ranks.tau else None for each in found]
         yield Column(f"{task} τ", [f"kendall_tau[{task}]"], "{:z.2f}", taus)
 
 
@@ -146,9 +146,10 @@ def _sign_error(c: MeasureComparison) -> Iterator[Column]:
 
 def _seeds(c: MeasureComparison) -> Iterator[Column]:
     found = [c.seeds.get(name) for name in c.ranked]
-    yield Column("Seeds", ["seeds"], "{}", [each and (len(each.by_seed),) for each in found])
+    counts = [(len(each.by_seed),) if each else None for each in found]
+    yield Column("Seeds", ["seeds"], "{}", counts)
     for title, key in (("Score", "score"), ("Kendall's τ", "kendall_tau")):
-        spreads = [each and getattr(each, key) for each in found]
+        spreads = [getattr(each, key) if each else None for each in found]
         moments, ends = [s and s[:2] for s in spreads], [s and s[2:] for s in spreads]
         yield Column(title, [f"{key}_mean", f"{key}_sd"], "{:z.2f} ± {:.2f}", moments)
         yield Column("Range", [f"{key}_min", f"{key}_max"], "[{:z.2f}, {:z.2f}]", ends)

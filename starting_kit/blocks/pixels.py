@@ -54,7 +54,7 @@ def pixel_scale(model: Model, dataset: Dataset) -> PixelScale:
     for batch in sample_in_batches(dataset, _SAMPLE_SIZE, _BATCH_SIZE, np.random.default_rng(0)):
         values = scale.to_pixels(batch.inputs)
         extremes += [values.min(axis=(0, 1, 2)), values.max(axis=(0, 1, 2))]
-    low, high = np.float32([np.min(extremes, axis=0), np.max(extremes, axis=0)])
+    low, high = np.array([np.min(extremes, axis=0), np.max(extremes, axis=0)], np.float32)
     if low.min() >= 0 and high.max() <= 1:
         return scale
     return scale._replace(low=low, span=np.where(high > low, high - low, 1))

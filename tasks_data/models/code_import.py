@@ -32,7 +32,7 @@ def import_factory(code: Code, factory: str, folder: Path) -> Callable[..., Any]
     function = getattr(importlib.import_module(f"{package}.{path}"), name, None)
     if not callable(function):
         raise TaskError(f"{file} defines no function {name}.")
-    return function  # type: ignore[no-any-return]
+    return function
 
 
 def code_digest(code: Code) -> str:
@@ -40,7 +40,7 @@ def code_digest(code: Code) -> str:
     return hashlib.sha256(pack_code(code)).hexdigest()
 
 
-class _Importer(MetaPathFinder, SourceLoader):
+class _Importer(MetaPathFinder, SourceLoader):  # type: ignore[misc]
     """Serves one package from memory, so it writes no bytecode and outlives the files."""
 
     def __init__(self, package: str, code: Code, folder: Path) -> None:

@@ -121,7 +121,7 @@ def _extract(path: Path, root: Path, wanted: Callable[[PurePosixPath], bool]) ->
         if len(archive.infolist()) > MAX_ARCHIVE_FILES:
             raise InputError(f"{path} holds more than {MAX_ARCHIVE_FILES:,} files.")
         files = {name: member for name, member in members(archive).items() if wanted(name)}
-        wrapper = os.path.commonpath([name.parent for name in files] or [""])
+        wrapper = os.path.commonpath([str(name.parent) for name in files] or [""])
         require_known_names({name.relative_to(wrapper): files[name] for name in files})
         size = sum(member.file_size for member in files.values())
         if size > shutil.disk_usage(root).free:

@@ -64,6 +64,8 @@ class MultiHeadAttention(_Attending):
 class Attention(_Attending):
     """Attention and AdditiveAttention, which have no projections."""
 
+    concat_score_weight: Tensor
+
     def __init__(self, layer: Assembly, arguments: specs.Attention) -> None:
         super().__init__(layer, arguments)
         self.is_additive = isinstance(arguments, specs.AdditiveAttention)

@@ -76,10 +76,10 @@ def _read(dataset: Any, rows: np.ndarray) -> tuple[Inputs, np.ndarray]:
     if isinstance(dataset, MappedDataset):
         inputs, labels = _read(dataset.source, rows)
         return forward(dataset.model, inputs), labels
-    examples, labels = zip(*(dataset[row] for row in rows.tolist()), strict=True)
+    examples, targets = zip(*(dataset[row] for row in rows.tolist()), strict=True)
     is_graph = hasattr(examples[0], "edge_index")
     batch = list(examples) if is_graph else torch.stack([_as_tensor(one) for one in examples])
-    return to_inputs(batch), np.array([int(label) for label in labels], np.int32)
+    return to_inputs(batch), np.array([int(label) for label in targets], np.int32)
 
 
 def _as_tensor(example: Any) -> Tensor:

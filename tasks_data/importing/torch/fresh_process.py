@@ -59,7 +59,7 @@ def require_self_contained(expected: Expected, batch: Any) -> None:
 
 
 def _check_models(expected: Expected, batch: Any) -> None:
-    folders = [*_SYSTEM_FOLDERS, *sys.path, sys.prefix, sys.base_prefix, Path.cwd()]
+    folders = [*_SYSTEM_FOLDERS, *sys.path, sys.prefix, sys.base_prefix, "."]
     readable = [Path(folder).resolve() for folder in folders]
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:

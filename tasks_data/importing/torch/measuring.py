@@ -46,7 +46,7 @@ def _batch_size(model: nn.Module, data: TorchData) -> int:
 
 def _variance_ratio(model: nn.Module, batch: Any) -> float | None:
     """The variance that reaches the first batch normalization, over the one that it recorded."""
-    ratios = []
+    ratios: list[float] = []
 
     def compare(layer: Any, inputs: tuple[Tensor, ...]) -> None:
         if not ratios:

@@ -37,8 +37,9 @@ class Classifier(nn.Module):
         self.padding_id: int | None = getattr(model.config, "pad_token_id", None)
 
     def forward(self, x: Tensor) -> Tensor:
-        is_padded = self.model.main_input_name == "input_ids" and self.padding_id is not None
-        mask = {"attention_mask": (x != self.padding_id).long()} if is_padded else {}
+        mask = {}
+        if self.model.main_input_name == "input_ids" and self.padding_id is not None:
+            mask["attention_mask"] = (x != self.padding_id).long()
         logits: Tensor = self.model(x, **mask, return_dict=True).logits
         return logits
 

@@ -10,5 +10,6 @@ down_revision = "0007"
 def upgrade() -> None:
     for table in ("task_versions", "task_changes"):
         for name in ("is_torch", "has_code"):
-            column = sa.Column(name, sa.Boolean(), server_default=sa.false(), nullable=False)
-            op.add_column(table, column)
+            op.add_column(
+                table, sa.Column(name, sa.Boolean(), server_default=sa.false(), nullable=False)
+            )

@@ -17,10 +17,12 @@ def to_inputs(batch: Any) -> Inputs:
     if isinstance(batch, Tensor):
         return to_keras(batch.detach(), input_layout(batch.ndim - 1)).cpu().contiguous().numpy()
     graphs = batch if isinstance(batch, list) else batch.to_data_list()
-    return Graphs.from_graphs(
-        Graph(*(None if t is None else t.cpu().numpy() for t in (g.x, g.edge_index, g.edge_attr)))
-        for g in graphs
-    )
+    return Graphs.from_graphs(map(_to_graph, graphs))
+
+
+def _to_graph(data: Any) -> Graph:
+    edge_attr = None if data.edge_attr is None else data.edge_attr.cpu().numpy()
+    return Graph(data.x.cpu().numpy(), data.edge_index.cpu().numpy(), edge_attr)
 
 
 def to_batch(model: nn.Module, inputs: Inputs, *, is_integer: bool) -> Any:

@@ -42,7 +42,7 @@ class Recording(TorchFunctionMode):
     """
 
     def __init__(self, model: nn.Module, x: Any) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.calls: list[Call] = []
         self.functions: set[str] = set()
         self.kernels: dict[int, bool] = {}
