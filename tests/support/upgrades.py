@@ -8,6 +8,16 @@ from competition.upgrade.opening import open_platform
 from tests.support.site import Site
 
 _BACK_TO = {
+    "0008": (
+        "ALTER TABLE workers DROP COLUMN environments",
+        "ALTER TABLE workers DROP COLUMN environments_digest",
+    ),
+    "0007": (
+        "ALTER TABLE task_versions DROP COLUMN is_torch",
+        "ALTER TABLE task_versions DROP COLUMN has_code",
+        "ALTER TABLE task_changes DROP COLUMN is_torch",
+        "ALTER TABLE task_changes DROP COLUMN has_code",
+    ),
     "0006": (
         "ALTER TABLE competitions DROP COLUMN applied",
         "ALTER TABLE phases DROP COLUMN allow_shared_tasks",

@@ -13,8 +13,8 @@ from tests.support.torch_tasks import write_torch_task
 from tests.worker.slots import slot_for
 from worker.context import WorkerContext
 from worker.jobs.dispatch import dispatch
-from worker.leases import RENEW_SECONDS
 from worker.periodic import every
+from worker.service import RENEW_SECONDS
 from worker.settings import WorkerSettings
 from worker.workspace import hold_workspace
 

@@ -54,7 +54,7 @@ def stand_in(name, folder):
 
 def image_transformer(folder):
     model = built_in_factory("transformer")(
-        CLASSES, 8, 1, 2, 8, image_shape=[6, 6, 3], patch_size=3
+        CLASSES, 8, 1, 2, 8, image_shape=[3, 6, 6], patch_size=3
     )
     return model, dataset_of(images(3, 6, 6), folder)
 
