@@ -85,5 +85,5 @@ def test_it_is_checked_by_the_worker_that_can_and_then_scored(site, work, tmp_pa
     reference = {"secret": read_reference(tasks / "reference_data/secret/model_configs.json")}
     values = {"secret": {f"model_{number}": number for number in range(8)}}
     report = site.report(user, sent)
-    assert report.score == score_submission(reference, values).average, report
+    assert report.score == round(score_submission(reference, values).average, 2), report
     assert report.trial.verdict == "ok"
