@@ -8,7 +8,7 @@ from tasks_data.importing.importer import Importer
 from tasks_data.importing.keras.importer import KerasImporter
 from tasks_data.importing.runs import Run
 
-_TORCH_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin")
+_TORCH_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin", ".tar", ".pt2")
 
 
 def choose_importer(runs: Sequence[Run], data: Mapping[str, Any], factory: Any) -> Importer:

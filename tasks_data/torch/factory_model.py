@@ -13,7 +13,7 @@ from tasks_data.models.factory_config import FactoryConfig
 from tasks_data.storage.code import read_code
 from tasks_data.storage.layout import INITIAL_TENSORS_FILE, TENSORS_FILE, ModelFiles
 from tasks_data.storage.tensors import read_tensors
-from tasks_data.torch.differentiable import make_differentiable
+from tasks_data.torch.differentiable import avoid_fused_attention, make_differentiable
 from tasks_data.torch.factories import built_in_factory
 from tasks_data.torch.graph_arguments import accept_graph_batches
 from tasks_data.torch.head import apply_head
@@ -26,6 +26,8 @@ def load_factory_model(
     model = call_factory(config, files.code)
     load_state(model, _read_state(files.weights), TENSORS_FILE)
     make_differentiable(model)
+    if config.code_file:
+        avoid_fused_attention(model)
     if config.head:
         apply_head(model, config.head)
     model.to(device)

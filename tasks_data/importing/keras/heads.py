@@ -17,7 +17,10 @@ _KEEP_VALUES = (
     *("Activation", "ActivityRegularization", "AlphaDropout", "Dropout", "Flatten"),
     *("GaussianDropout", "GaussianNoise", "Permute", "Reshape"),
 )
-_COMBINE_VALUES = (*("Add", "Average", "Concatenate", "Maximum", "Minimum", "Reduce", "Slice"),)
+_COMBINE_VALUES = (
+    *("Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply", "Reduce", "Rescaling"),
+    *("Slice", "Subtract"),
+)
 
 
 def drop_head(layers: list[dict[str, Any]]) -> None:
@@ -47,12 +50,12 @@ def require_no_head(architecture: Architecture) -> None:
     for layer, sources in zip(architecture.layers, architecture.sources(), strict=True):
         kind, activation = layer.layer_name, _activation(layer.arguments)
         selects = kind in (*_KEEP_VALUES, *_COMBINE_VALUES) or "Pool" in kind
-        selects |= layer.arguments.get("function") in ("divide", "multiply", "subtract")
+        selects |= kind == "Operator" and layer.arguments.get("function") != "log"
         passes_on = selects and activation == "linear" and all(is_probability[s] for s in sources)
         is_probability.append(kind == "Softmax" or activation in _HEADS or passes_on)
     if is_probability[-1]:
         raise InputError(
-            "it gives probabilities, from a softmax or sigmoid that is pooled, averaged or sliced, "
+            "it gives probabilities, from a softmax or sigmoid that is pooled, scaled or sliced, "
             "and so cannot be dropped. Save it so that it gives logits"
         )
 

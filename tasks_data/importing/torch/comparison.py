@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from tasks_data.base.errors import InputError, as_input_error
 from tasks_data.importing.torch.data import TorchData
+from tasks_data.torch.differentiable import without_fast_path
 from tasks_data.torch.graph_arguments import accept_graph_batches
 from tasks_data.torch.head import members
 
@@ -19,7 +20,7 @@ _LOW_PRECISION_TOLERANCE = 0.05
 
 def outputs(model: nn.Module, batch: Any) -> np.ndarray:
     """The numbers that the model returns, flattened."""
-    with torch.no_grad():
+    with torch.no_grad(), without_fast_path():
         output = model(batch)
     values = [output] if isinstance(output, Tensor) else members(output).values()
     arrays = [v.float().numpy(force=True).ravel() for v in values if isinstance(v, Tensor)]

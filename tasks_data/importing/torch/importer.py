@@ -100,6 +100,8 @@ class TorchImporter:
             except InputError as error:
                 raise InputError(f"its initial_model cannot be used: {error}") from error
         weights, unused = load_checkpoint(model, source.tensors)
+        if unused and source.original is None:
+            self._require_accuracy(run, unused)
         model.eval()
         if source.factory == "transformers":
             data.masks.require_padding_id(vars(model)["padding_id"])
@@ -145,6 +147,15 @@ class TorchImporter:
         if self._factory:
             return read_checkpoint(run.initial_model)
         return read_library_model(run.model, run.initial_model).tensors
+
+    def _require_accuracy(self, run: Run, unused: list[str]) -> None:
+        """Only an accuracy can show that the model works the same without those weights."""
+        if not any(f"{part}_acc" in run.metrics for part in self.parts):
+            raise InputError(
+                f"it has {listing(unused)}, which the factory's model lacks. If the model uses "
+                "them, have the factory build all of it. If not, save only the model's state_dict, "
+                "or add a column train_acc or test_acc against which it can be checked"
+            )
 
     def _require_same_as(self, original: nn.Module | None, model: nn.Module) -> None:
         found = None if original is None else original_outputs(original, self._data)

@@ -1,5 +1,6 @@
 """Finds a model's weights among a checkpoint's tensors, under whatever prefix they have."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -16,12 +17,18 @@ from tasks_data.torch.factory_model import load_state
 _WRAPPERS = {"module", "_orig_mod"}  # from DataParallel and its like, and from torch.compile
 # Stored as 0: it has no effect in eval mode, and would reveal the batch size and the epochs.
 _COUNTER = "num_batches_tracked"
+# Words in the keys of what a checkpoint holds about its training, beside the weights.
+_TRAINING_STATE = re.compile(
+    r"(^|[._])(loss(es)?|criterion|metrics?|acc(uracy)?\d*|best|rng|epochs?|steps?|callbacks"
+    r"|optim(izer)?s?|schedulers?|hyper_parameters)($|[._])",
+    re.IGNORECASE,
+)
 
 State = dict[str, Tensor]
 
 
 class Loaded(NamedTuple):
-    """The weights as a task stores them, and the keys of their state_dict that were left out."""
+    """The weights as a task stores them, and the keys of other weights that were left out."""
 
     weights: dict[str, np.ndarray]
     unused: list[str]
@@ -35,6 +42,7 @@ def load_checkpoint(model: nn.Module, tensors: Mapping[str, Tensor]) -> Loaded:
     candidates = _states_by_prefix(model, tensors)
     scores = {prefix: _fitting_parameters(model, state) for prefix, state in candidates.items()}
     prefix, *rivals = (prefix for prefix in scores if scores[prefix] == max(scores.values()))
+    used = (prefix, *rivals)
     if scores[prefix] == len(list(model.parameters())):
         rivals = [r for r in rivals if _differ(model, candidates[prefix], candidates[r])]
         if rivals:
@@ -48,7 +56,8 @@ def load_checkpoint(model: nn.Module, tensors: Mapping[str, Tensor]) -> Loaded:
     _require_finite(state)
     load_state(model, state, "the checkpoint")
     root = prefix.partition(".")[0] + "."
-    unused = [key for key in tensors if key.startswith(root) and not key.startswith(prefix)]
+    others = (k for k, t in tensors.items() if t.is_floating_point() and not k.startswith(used))
+    unused = [key for key in others if not _TRAINING_STATE.search(key.removeprefix(root))]
     return Loaded(_arrays(model), unused)
 
 

@@ -11,28 +11,13 @@ from starting_kit.blocks import passes
 from starting_kit.catalog import measure_names
 from starting_kit.measures import augmentation_robustness, optimization_variance
 from tests.starting_kit.both_frameworks import load_in_both, of_family, of_layers
+from tests.starting_kit.traced.modules import SMALL
 from tests.support.environments import require_torch
 
 torch = require_torch()
 
 NEED_IMAGES = {"augment_margin", "augmentation_robustness"}
 NEED_FEED_FORWARD = {"path_norm", "spectral_norm_margin"}
-# Samples are smaller than the set, so that the two frameworks must draw the same ones.
-SMALL = {
-    "samples": 30,
-    "groups": 2,
-    "group_size": 20,
-    "graphs": 2,
-    "vertices": 24,
-    "per_class": 8,
-    "batches": 3,
-    "batch_size": 16,
-    "learning_rate": 0.05,
-    "bisections": 4,
-    "points": 16,
-    "h": 4.0,
-    "directions": 2,
-}
 UNUSUAL = of_layers(
     [7, 6, 4],
     ("DepthwiseConv2D", {"kernel_size": 2, "depth_multiplier": 2, "activation": "tanh"}),

@@ -15,6 +15,7 @@ torch = require_torch()
 nn = torch.nn
 
 CLASSES = 3
+# Samples are smaller than the set, so that two frameworks must draw the same ones to agree.
 SMALL = {
     "samples": 30,
     "groups": 2,

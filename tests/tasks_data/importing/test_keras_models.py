@@ -69,6 +69,9 @@ def test_a_binary_head_becomes_two_logits_with_the_same_probability(tmp_path, he
     ("rest", "message"),
     [
         (lambda k, x: k.Dense(2, "softmax")(x[:, 0])[:, 1:], "it gives probabilities"),
+        (lambda k, x: k.Dense(1, "sigmoid")(x[:, 0]) * 0.98 + 0.01, "it gives probabilities"),
+        (lambda k, x: keras_3.ops.maximum(k.Dense(2, "softmax")(x[:, 0]), 1e-7), "probabilities"),
+        (lambda k, x: k.Rescaling(0.9)(k.Dense(1, "sigmoid")(x[:, 0])), "it gives probabilities"),
         (lambda k, x: k.Dense(1, "relu")(x[:, 0]), "its only output is no logit"),
         (lambda k, x: k.LSTM(2, return_state=True)(x)[2], "uses a second output"),
         (lambda k, x: k.GRU(2)(k.Rescaling(2)(x)), "gets a mask that a task cannot pass"),

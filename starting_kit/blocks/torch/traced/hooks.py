@@ -1,16 +1,16 @@
 """Runs a model, and reads or replaces the tensors that its modules take and give."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor, nn
 from torch.autograd.graph import GradientEdge, get_gradient_edge
 
 from starting_kit.blocks.adapter import UnsupportedModelError
+from tasks_data.torch.differentiable import without_fast_path
 
 
 class Site(NamedTuple):
@@ -53,7 +53,7 @@ def run(model: nn.Module, x: Any, visitors: Mapping[Site, Visitor], *, stop: boo
         site = Site(name, calls[name] - 1)
         return _replaced(result, *visit(site, result)) if site in waiting else result
 
-    with ExitStack() as hooks, without_fused_attention(), suppress(_Finished):
+    with ExitStack() as hooks, without_fast_path(), suppress(_Finished):
         for name in {site.module for site in visitors}:
             module = model.get_submodule(name)
             hooks.enter_context(
@@ -92,17 +92,6 @@ def watched(tensor: Tensor, *, is_shared: bool = False) -> tuple[Tensor, Gradien
     elif tensor._base is not None and not is_shared:
         tensor = tensor.clone()
     return tensor, get_gradient_edge(tensor)
-
-
-@contextmanager
-def without_fused_attention() -> Iterator[None]:
-    """Turns off the fast path of PyTorch's own transformer layers, which calls no submodule."""
-    was_enabled = torch.backends.mha.get_fastpath_enabled()
-    torch.backends.mha.set_fastpath_enabled(False)
-    try:
-        yield
-    finally:
-        torch.backends.mha.set_fastpath_enabled(was_enabled)
 
 
 def _replaced(value: Any, old: Tensor, new: Tensor) -> Any:

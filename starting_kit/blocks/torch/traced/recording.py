@@ -15,9 +15,9 @@ from starting_kit.blocks.torch.traced.hooks import (
     Site,
     arguments,
     first_tensor,
-    without_fused_attention,
 )
 from starting_kit.blocks.torch.traced.kinds import EMBEDDINGS, is_one_layer
+from tasks_data.torch.differentiable import without_fast_path
 
 _ATTENTION = {"scaled_dot_product_attention", "multi_head_attention_forward"}
 _OUTPUTS_FIRST = {"linear", "conv1d", "conv2d", "conv3d"}
@@ -49,7 +49,7 @@ class Recording(TorchFunctionMode):
         self.has_attention, self.activation_count = False, 0
         self._input, self._counts = x, Counter[str]()
         self._open: list[tuple[nn.Module, Call]] = []
-        with ExitStack() as hooks, without_fused_attention(), torch.no_grad():
+        with ExitStack() as hooks, without_fast_path(), torch.no_grad():
             for name, module in model.named_modules():
                 if not isinstance(module, nn.Identity):
                     before = partial(self._before, name)

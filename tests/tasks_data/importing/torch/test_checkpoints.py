@@ -166,6 +166,8 @@ def test_tensors_beside_the_model_in_its_state_dict_are_listed():
     state = prefixed("net.", network().state_dict()) | {"mean": torch.zeros(3)}
     _, unused = load_checkpoint(network(), read_checkpoint({"state_dict": state}))
     assert unused == ["state_dict.mean"]
+    training = {"criterion.weight": torch.ones(3), "best_acc1": torch.tensor(0.9)}
+    assert load_checkpoint(network(), read_checkpoint(state | training)).unused == ["mean"]
 
 
 @pytest.mark.parametrize(

@@ -290,3 +290,41 @@ def test_a_factory_that_reads_its_authors_files_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"Row 0.*from the task's files alone.*scale\.npy"):
         import_task([{"model": model}], tmp_path, name="zoo", train=(X, Y), factory=factory)
     assert not (tmp_path / "input_data").exists()
+
+
+def test_weights_are_left_out_only_where_an_accuracy_can_show_the_effect(tmp_path):
+    factory, model = net(tmp_path)
+    state = torch.nn.ModuleDict({"backbone": model, "head": torch.nn.Linear(3, 3)}).state_dict()
+    with pytest.raises(InputError, match=r"head\.weight, head\.bias, which the factory's model"):
+        stored(tmp_path, factory, state)
+    assert torch.equal(stored(tmp_path, factory, state, train_acc=0.3)(X), model(X))
+
+
+def test_a_models_own_call_of_fused_attention_has_second_derivatives(tmp_path):
+    attention = "F.scaled_dot_product_attention(*[z[:, None, :, None]] * 3).flatten(1)"
+    model = stored(tmp_path, *net(tmp_path, attention))
+    (gradient,) = torch.autograd.grad(model(X).square().sum(), model.a.weight, create_graph=True)
+    assert torch.autograd.grad(gradient.square().sum(), model.a.weight)[0].abs().sum() > 0
+    assert torch.backends.cuda.flash_sdp_enabled()
+
+
+def test_an_encoder_gives_the_same_logits_with_and_without_gradients(tmp_path):
+    code = """
+        from torch import nn
+
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.table, self.head = nn.Embedding(9, 8), nn.Linear(8, 3)
+                layer = nn.TransformerEncoderLayer(8, 2, 8, batch_first=True)
+                self.encoder = nn.TransformerEncoder(layer, 1)
+
+            def forward(self, x):
+                return self.head(self.encoder(self.table(x), src_key_padding_mask=x == 0).mean(1))
+    """
+    write(tmp_path, {"net.py": code})
+    factory, ids = f"{tmp_path}/net.py:Net", torch.tensor([[1 + n % 8, 2, 0, 0] for n in range(21)])
+    original = UserFactory(factory).build({}).eval()
+    model, expected = stored(tmp_path, factory, original, (ids, Y)), original(ids)
+    with torch.no_grad():
+        torch.testing.assert_close(model(ids), expected)
