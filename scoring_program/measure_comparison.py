@@ -66,11 +66,15 @@ class MeasureComparison:
         }
 
     @property
+    def tried(self) -> int:
+        """The number of measures, those with a problem included."""
+        return len(self.statistics) + len(self.problems)
+
+    @cached_property
     def chance_of_best(self) -> float | None:
-        """The chance level of the best of all that were tried, those with a problem included."""
-        tried = len(self.statistics) + len(self.problems)
+        """The chance level of the best of all that were tried."""
         officials = [each.official for each in self.statistics.values() if each.official]
-        return max((chance_of_best(each.shuffled, tried) for each in officials), default=None)
+        return max((chance_of_best(one.shuffled, self.tried) for one in officials), default=None)
 
     def notes(self) -> Iterator[str]:
         """Sentences on what is missing, and why."""

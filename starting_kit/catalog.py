@@ -32,7 +32,11 @@ def measure_path(name: str) -> Path:
 
 def submission_path(name: str | Path) -> Path:
     """What a user means by SUBMISSION: a file or a folder, or else a measure of the kit."""
-    if isinstance(name, Path) or Path(name).exists() or not name.isidentifier():
+    if isinstance(name, Path) or not name.isidentifier():
+        return Path(name)
+    # A folder without code, such as the results of `--out vpm`, does not hide the kit's measure.
+    has_no_code = Path(name).is_dir() and not any(Path(name).rglob("complexity.py"))
+    if Path(name).exists() and not (has_no_code and name in measure_names()):
         return Path(name)
     try:
         return measure_path(name)

@@ -10,6 +10,7 @@ from ingestion_program.contract.limits import MB
 
 MAX_NAMED_VALUES = 256
 MAX_NAME_BYTES = 100
+MAX_IMPORTED_BYTES = 20_000
 MAX_KEPT_FILES = 1000
 MAX_KEPT_BYTES = 256 * MB
 MAX_KEPT_DEPTH = 8

@@ -16,6 +16,12 @@ _TRACKERS = {"wandb", "mlruns", "mlartifacts", "lightning_logs", "dvclive"}
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _CODE_MARKERS = ("__init__.py", "complexity.py")
 _TENSORBOARD_LOG = "events.out.tfevents.*"
+# What `--out` writes beside the journal.
+_RESULTS = (
+    *("pgdl-values.*", "pgdl-partial.csv", "report.html", "failure.html", "*.predict"),
+    *("by-measure", "kept-files", "tables", "figures", "tables.tex", "models.csv"),
+    *("statistics.csv", "statistics.json", "record.json"),
+)
 
 _Exists = Callable[[PurePosixPath], bool]
 
@@ -67,6 +73,9 @@ def _exclusion_reason(path: PurePosixPath, is_folder: bool, exists: _Exists) -> 
         return None
     if path.name.startswith("."):
         return "hidden"
+    is_named_as_result = any(map(path.match, _RESULTS)) and not exists(path / "__init__.py")
+    if is_named_as_result and exists(path.with_name(JOURNAL_FILE)):
+        return "results of pgdl"
     if not is_folder:
         return "a tracker's log" if path.match(_TENSORBOARD_LOG) else None
     if any(exists(path / marker) for marker in _ENVIRONMENT_MARKERS):

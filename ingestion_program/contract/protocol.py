@@ -118,13 +118,14 @@ class LocalResult(ChildResult):
     """What a child reports to a local command.
 
     `named_values` are those of a dict, with None for each that is no finite number. The verdict is
-    `cancelled` if the user quit the debugger.
+    `cancelled` if the user quit the debugger. `imported_files` are those of other code, by module.
     """
 
     verdict: Literal[  # type: ignore[assignment]
         Verdict.OK, Verdict.EXCEPTION, Verdict.BAD_VALUE, Verdict.MEMORY_LIMIT, Verdict.CANCELLED
     ]
     named_values: dict[ValueName, FiniteFloat | None] = Field({}, max_length=MAX_NAMED_VALUES)
+    imported_files: dict[str, str] = {}
 
     @model_validator(mode="after")
     def _has_a_value_if_ok(self) -> Self:

@@ -77,7 +77,7 @@ class Outcome:
     `log` and `error` are written by the submission: on a hidden task they are secret.
     `is_cuda_error` says that its exception came from CUDA, cuDNN or cuBLAS. It can forge that too.
     Only a local command gets `named_values`, in place of `value`. None is for one that is no finite
-    number, and then the verdict is `bad_value`.
+    number, and then the verdict is `bad_value`. It also gets `imported_files`, by module.
     """
 
     verdict: Verdict
@@ -88,3 +88,4 @@ class Outcome:
     error: str = ""
     is_cuda_error: bool = False
     named_values: Mapping[str, float | None] = field(default_factory=dict, hash=False)
+    imported_files: Mapping[str, str] = field(default_factory=dict, compare=False)

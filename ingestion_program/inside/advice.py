@@ -19,7 +19,8 @@ def advice_for(error: BaseException, submission: Path, framework: Framework) -> 
         libraries = describe_libraries(libraries_of(framework))
         return (
             f"{MISSING_MODULE_ADVICE} It has {framework.label}, {libraries}. "
-            "Put other Python modules beside complexity.py, and submit the whole folder."
+            "Put other Python modules beside complexity.py, and submit the whole folder. "
+            "List other packages in a requirements.txt there, and use pgdl pack or pgdl submit."
         )
     if isinstance(error, FileNotFoundError) and _is_own_file(error.filename, submission):
         return (

@@ -30,6 +30,7 @@ from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.inside import confinement
 from ingestion_program.inside.advice import advice_for
 from ingestion_program.inside.calling import BadValue, call_complexity, call_locally
+from ingestion_program.inside.imported_code import imported_files
 from ingestion_program.inside.repeatable import seed
 from tasks_data.base.errors import InputError
 from tasks_data.models.example_batch import with_example_batch
@@ -114,9 +115,10 @@ def _compute_result(
             return ChildResult(verdict=Verdict.OK, value=call_complexity(*arguments))
         parameters = {name: parse_value(text) for name, text in call.parameters}
         result = call_locally(*arguments, parameters, call.seed)
+        files = imported_files(setup.folder)
         if isinstance(result, dict):
-            return LocalResult(verdict=Verdict.OK, named_values={**result})
-        return LocalResult(verdict=Verdict.OK, value=result)
+            return LocalResult(verdict=Verdict.OK, named_values={**result}, imported_files=files)
+        return LocalResult(verdict=Verdict.OK, value=result, imported_files=files)
     except BadValue as error:
         text = _truncate(str(error))
         if error.named_values:

@@ -247,6 +247,8 @@ class _Run:
             return self.outcome(Verdict.CRASHED, "The process garbled its result.")
         outcome = self.outcome(result.verdict, result.error, result.value)
         if isinstance(result, LocalResult) and outcome.verdict is result.verdict:
-            outcome = dataclasses.replace(outcome, named_values=result.named_values)
+            outcome = dataclasses.replace(
+                outcome, named_values=result.named_values, imported_files=result.imported_files
+            )
         is_cuda_error = result.is_cuda_error and outcome.verdict is Verdict.EXCEPTION
         return dataclasses.replace(outcome, is_cuda_error=is_cuda_error)

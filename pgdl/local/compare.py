@@ -46,16 +46,15 @@ def compare(
     "Behind" is the distance to the best, with the standard error of that difference.
     """
     from pgdl.local.experiment import run_experiment
+    from pgdl.local.outputs import may_be_replaced
     from pgdl.local.printing import print_findings
     from pgdl.local.reading import is_zip, read_named_submission
     from pgdl.local.saving.saved_results import SavedResult, is_saved_result
 
-    sources, out = (
-        [name for name in dict.fromkeys(measures) if is_saved_result(name)],
-        experiment.out,
-    )
-    if out and any(out.resolve() == Path(source).resolve() for source in sources):
-        raise InputError(f"{out} is among the results to compare. Name another folder for --out.")
+    sources = [name for name in dict.fromkeys(measures) if is_saved_result(name)]
+    out = experiment.out
+    if out and any(may_be_replaced(Path(source), out) for source in sources):
+        raise InputError(f"{out} holds results to compare. Name another folder for --out.")
     saved = [SavedResult.read(source) for source in sources]
     codes = {name: read_named_submission(name, include) for name in measures if name not in sources}
     recorded = [each.start.tasks_path for each in saved if each.start]

@@ -4,7 +4,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +21,8 @@ from pgdl.local.advice import with_real_cause
 from pgdl.local.machine import Machine
 from pgdl.local.measure_run import MeasureRun, Models
 from pgdl.local.result import explain
+from pgdl.local.saving.digests import digest_of
+from pgdl.local.saving.imported_code import imported_versions
 from pgdl.local.saving.journal import Entry, Journal
 from pgdl.local.saving.kept_files import KEPT_FOLDER, folder_name, keep_files
 from pgdl.local.sweep import describe_call
@@ -36,7 +38,7 @@ class Evaluator:
     """Computes the outcomes that `run` lacks, and saves each to the journal as it comes.
 
     A failure stops its setting, under every seed, unless `keep_going` is set. With `out`, the
-    files that the measure writes are kept there, under `label` and the setting.
+    files that the measure writes are kept there, under its code's hash, `label` and the setting.
     """
 
     machine: Machine
@@ -116,9 +118,10 @@ class Evaluator:
                 task.models[model], cancelled=cancelled, call=call, files=files
             )
             label = folder_name(f"{self.label} {describe_call(call)}".strip())
-            target = self.out / KEPT_FOLDER / label / task.name / model
+            code = digest_of(self.run.measure.files)[:8]
+            own = model if outcome.verdict is Verdict.OK else f"{model}-failed"
             if outcome.verdict is not Verdict.CANCELLED:
-                keep_files(files, target, outcome.verdict is Verdict.OK)
+                keep_files(files, self.out / KEPT_FOLDER / code / label / task.name / own)
         return outcome
 
     def _record(
@@ -129,7 +132,13 @@ class Evaluator:
         if outcome.verdict.is_our_fault and not self.keep_going:
             raise SandboxError(explain(f"{task}, {model}", outcome))
         entry = Entry(
-            measure=name, call=call, task=task, model=model, outcome=outcome, runtime=runtime
+            measure=name,
+            call=call,
+            task=task,
+            model=model,
+            outcome=replace(outcome, imported_files={}),
+            runtime=runtime,
+            imported=imported_versions(outcome.imported_files) if self.journal else {},
         )
         if self.journal:
             self.journal.add([entry])

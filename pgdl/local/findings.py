@@ -136,5 +136,6 @@ def _record_of(run: MeasureRun) -> dict[str, Any]:
         "parameters": list(settings.values()),
         "seeds": list(dict.fromkeys(c.seed for c in measure.calls if c.seed is not None)) or None,
         "runtime": {key: value for entry in entries for key, value in entry.runtime.items()},
+        "imported": {key: value for entry in entries for key, value in entry.imported.items()},
         "seconds": math.fsum(entry.outcome.seconds for entry in entries),
     }

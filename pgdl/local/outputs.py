@@ -4,7 +4,6 @@ Only a run in which some row is complete replaces earlier results, and only once
 """
 
 import json
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +14,7 @@ import click
 from pgdl.local.findings import Findings
 from pgdl.local.report import write_report
 from pgdl.local.saving.kept_files import folder_name
+from pgdl.local.saving.written_files import move_into
 from pgdl.local.sweep import parameters_to_json
 from scoring_program.paper.files import require_replaceable, write_paper_files
 from scoring_program.paper.formats import to_csv
@@ -23,6 +23,12 @@ from tasks_data.base.errors import InputError, printable
 ROWS_FOLDER = "by-measure"
 VALUES_FILE = "pgdl-values.csv"
 PARTIAL_FILE = "pgdl-partial.csv"
+
+
+def may_be_replaced(saved: Path, out: Path) -> bool:
+    """Whether writing to `out` could replace this folder of results or this .predict file."""
+    folder, out = (saved if saved.is_dir() else saved.parent).resolve(), out.resolve()
+    return folder == out or folder.is_relative_to(out / ROWS_FOLDER)
 
 
 def write_outputs(findings: Findings, folder: Path) -> None:
@@ -36,10 +42,7 @@ def write_outputs(findings: Findings, folder: Path) -> None:
         for result in findings.results if is_result and not findings.only else ():
             (own := new / ROWS_FOLDER / folder_name(result.name)).mkdir(parents=True)
             write_report(result, own)
-        if is_result:
-            _remove_earlier(folder, findings)
-        for path in list(new.iterdir()):
-            path.replace(folder / path.name)
+        move_into(new, folder, removes_earlier=is_result)
     if is_result and findings.comparison.statistics:
         try:
             require_replaceable(folder)
@@ -48,14 +51,6 @@ def write_outputs(findings: Findings, folder: Path) -> None:
             click.echo(printable(f"No tables or figures were written. {error} {remedy}"), err=True)
         else:
             write_paper_files(findings.comparison, folder, findings.record())
-
-
-def _remove_earlier(folder: Path, findings: Findings) -> None:
-    predictions = (f"{task}.predict" for task in findings.chosen)
-    for name in (PARTIAL_FILE, "failure.html", "report.html", *predictions):
-        (folder / name).unlink(missing_ok=True)
-    if (folder / ROWS_FOLDER).exists():
-        shutil.rmtree(folder / ROWS_FOLDER)
 
 
 def _value_rows(findings: Findings) -> Iterator[list[Any]]:

@@ -42,7 +42,8 @@ def print_findings(findings: Findings, out: Path | None, as_json: bool) -> None:
     if out:
         click.echo(printable(_describe_out(findings, out)), err=True)
     if any(result.failures for result in results):
-        sys.exit(printable(findings.explanation))
+        click.echo(printable(findings.explanation), err=True)
+        sys.exit(1)
 
 
 def _print_one(result: Result) -> None:

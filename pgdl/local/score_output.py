@@ -123,18 +123,16 @@ def print_comparison(comparison: "MeasureComparison") -> None:
     """Prints the tables of `--out`, and the notes on them."""
     from scoring_program.paper.tables import comparison_tables
 
-    for name, table in comparison_tables(comparison).items():
+    for table in comparison_tables(comparison).values():
         click.echo(f"\n{table.caption}")
         _print_in_parts(table)
-        if name == "measures" and (line := best_of_line(comparison)):
-            click.echo(printable(line))
     if notes := list(comparison.notes()):
         click.echo(printable("\n" + "\n".join(notes)))
 
 
 def best_of_line(comparison: "MeasureComparison") -> str | None:
     """Says how many measures or settings were tried, and what the best of so many gets by luck."""
-    tried, level = len(comparison.statistics) + len(comparison.problems), comparison.chance_of_best
+    tried, level = comparison.tried, comparison.chance_of_best
     if tried < 2 or level is None:
         return None
     name, best = next((n, each.official) for n, each in comparison.ranked.items() if each.official)

@@ -11,7 +11,7 @@ from scoring_program.measure_comparison import MeasureComparison
 from scoring_program.paper.formats import to_csv, to_markdown
 from scoring_program.paper.latex import latex_document, to_latex
 from scoring_program.paper.models import model_rows
-from scoring_program.paper.record import FORMAT, make_record
+from scoring_program.paper.record import FORMAT, file_digest, make_record
 from scoring_program.paper.tables import TABLES, comparison_tables
 from tasks_data.base.errors import InputError, listing
 
@@ -26,7 +26,10 @@ _NAMES = (
 
 
 def require_replaceable(folder: Path, inputs: Iterable[Path] = ()) -> None:
-    """Raises InputError if writing would replace an input, or a file that no record lists."""
+    """Raises InputError if writing would replace an input, or a file that we did not write.
+
+    A file that was edited since counts as such.
+    """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     present = [name for name in _NAMES if (folder / name).exists()]
@@ -86,10 +89,23 @@ def _json(document: object) -> str:
     return json.dumps(document, indent=2, default=str) + "\n"
 
 
+def recorded_command(folder: Path) -> str | None:
+    """The command that wrote the folder's files, if any did."""
+    return _read_record(folder).get("command")
+
+
 def _recorded(folder: Path) -> set[str]:
-    """The files that an earlier call wrote there."""
+    """The files that an earlier call wrote there, and that are unchanged."""
+    record = _read_record(folder)
+    digests = record.get("files", {})
+    present = (name for name in _NAMES if (folder / name).is_file())
+    unchanged = {name for name in present if digests.get(name) == file_digest(folder / name)}
+    return {_RECORD, *unchanged} if record else set()
+
+
+def _read_record(folder: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError):
         record = json.loads((folder / _RECORD).read_bytes())
         if isinstance(record, dict) and record.get("format") == FORMAT:
-            return {_RECORD, *record.get("files", ())}
-    return set()
+            return record
+    return {}

@@ -59,10 +59,23 @@ def comparison_tables(comparison: MeasureComparison) -> dict[str, Table]:
     tables = {}
     for name, (caption, make_columns) in TABLES.items():
         if columns := [column for column in make_columns(comparison) if not column.is_empty]:
-            averaged = len(comparison.references) > 1 and name != "tasks"
-            scope = f" Over {len(comparison.references)} tasks." if averaged else ""
-            tables[name] = Table(caption + scope, [names, *columns])
+            tables[name] = Table(" ".join((caption, *_scope(comparison, name))), [names, *columns])
     return tables
+
+
+def _scope(comparison: MeasureComparison, table: str) -> Iterator[str]:
+    """Sentences for a caption, on what the table's figures cover."""
+    if len(comparison.references) > 1 and table != "tasks":
+        yield f"Over {len(comparison.references)} tasks."
+        if comparison.unscored:
+            yield "A task on which a figure is undefined does not count toward it."
+    if comparison.seeds and table != "seeds":
+        yield "A measure that ran with several seeds has the figures of the first."
+    if table == "measures" and comparison.tried > 1:
+        lacking = f", of which {len(comparison.problems)} gave no figures"
+        yield f"{comparison.tried} were tried{lacking if comparison.problems else ''}."
+        if (level := comparison.chance_of_best) is not None:
+            yield f"The chance level of the best of {comparison.tried} is {level:.2f}."
 
 
 def _column(

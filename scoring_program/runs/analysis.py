@@ -11,7 +11,7 @@ from scoring_program.grid import cells_of
 from scoring_program.measure_comparison import MeasureComparison
 from scoring_program.measure_statistics import MAX_COUNTS, is_too_large, measure_statistics
 from scoring_program.metric import ScoringError, require_defined
-from scoring_program.paper.files import require_replaceable, write_paper_files
+from scoring_program.paper.files import recorded_command, require_replaceable, write_paper_files
 from scoring_program.paper.record import file_digest
 from scoring_program.runs.table import RunTable, TableOptions, read_run_table
 from tasks_data.base.errors import InputError
@@ -60,6 +60,8 @@ def analyze_table(
     files = [Path(table)] if isinstance(table, str | os.PathLike) else []
     if out:
         require_replaceable(out, files)
+        if (command := recorded_command(out)) not in (None, "analyze"):
+            raise InputError(f"{out} holds the results of pgdl {command}. Name another folder.")
     runs = read_run_table(table, options)
     references = runs.references
     test_sizes = _test_sizes(references, options.test_size)

@@ -19,6 +19,7 @@ from tasks_data.sweeps.rows import Row, read_rows
 
 ACCURACIES = ("train_acc", "test_acc")
 _MODEL = "model"
+_GAP = "gap"
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,12 @@ def read_run_table(table: Any, options: TableOptions) -> RunTable:
     named = [name for name in (*options.axes, *options.measures) if not _is_pattern(name)]
     rows = read_rows(table, [*named, *others], (_MODEL, REPEAT))
     titles, repeat = list(next(iter(rows.values()))), options.repeat or REPEAT
-    axes = _matching(options.axes, titles, [*others, repeat, *options.measures])
+    taken = [*others, *ACCURACIES, _GAP, repeat, _MODEL]
+    narrower = [name for name in options.measures if name != "*"]
+    as_measures = [title for title in titles if any(fnmatchcase(title, n) for n in narrower)]
+    axes = _matching(options.axes, titles, [*taken, *narrower, *as_measures])
     axes = [axis for axis in axes if axis != options.by]
-    measures = _matching(options.measures, titles, [*others, *ACCURACIES, repeat, _MODEL, *axes])
+    measures = _matching(options.measures, titles, [*taken, *axes])
     if not measures:
         raise InputError("Name at least one column as a measure.")
     if options.repeat in axes:
@@ -145,7 +149,7 @@ def _read_gaps(rows: Mapping[str, Row], gap: str | None) -> tuple[dict[str, floa
     for at, row in rows.items():
         if at not in failures:
             train, test = (parse_accuracy(row[title], f"{at}: {title}") for title in ACCURACIES)
-            gaps[at] = train - test
+            gaps[at] = round(train - test, 12)  # So that 0.9 - 0.8 ties with 0.8 - 0.7.
     return gaps, failures
 
 

@@ -53,7 +53,10 @@ class Start(BaseModel):
 
 
 class Entry(BaseModel):
-    """The outcome of one call on one model. `run` is that of its `Start`."""
+    """The outcome of one call on one model. `run` is that of its `Start`.
+
+    `imported` has the versions of the code that the measure used besides its own.
+    """
 
     run: str = ""
     measure: str
@@ -62,6 +65,7 @@ class Entry(BaseModel):
     model: str
     outcome: Outcome
     runtime: dict[str, object] = {}
+    imported: dict[str, str] = {}
 
     @property
     def key(self) -> tuple[LocalCall, str, str]:

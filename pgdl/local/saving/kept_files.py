@@ -18,11 +18,10 @@ def folder_name(label: str) -> str:
     return (safe if safe == label else f"{safe}-{digest_of(label)[:8]}").replace(" ", ",")
 
 
-def keep_files(received: Path, target: Path, has_succeeded: bool) -> None:
-    """Moves the files into place. A failure that wrote none leaves those of an earlier run."""
-    has_files = any(received.iterdir())
-    if (has_files or has_succeeded) and target.exists():
-        shutil.rmtree(target)
-    if has_files:
+def keep_files(received: Path, target: Path) -> None:
+    """Moves the files into place. A run that wrote none leaves those of an earlier run."""
+    if any(received.iterdir()):
+        if target.exists():
+            shutil.rmtree(target)
         target.parent.mkdir(parents=True, exist_ok=True)
         received.rename(target)

@@ -6,6 +6,7 @@ from pathlib import Path
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.local.saving.digests import TaskDigests
+from pgdl.local.saving.imported_code import current_version
 from pgdl.local.saving.journal import Entry, Measure, SavedRun, read_journal
 from pgdl.local.sweep import describe_call
 from tasks_data.base.errors import InputError, listing
@@ -38,7 +39,8 @@ def reusable_entries(
         for run, old, values in saved:
             if old.name != new.name and old.files != new.files:
                 continue
-            differences = [*_other_code(old, new), *_other_calls(values, new)]
+            differences = [*_other_code(old, new), *_other_imports(values)]
+            differences += _other_calls(values, new)
             differences += other_models(values, run.start.tasks, tasks)
             differences = differences or list(_other_runtime(values, runtime_of(new.name)))
             if not differences:
@@ -80,6 +82,12 @@ def _other_code(old: Measure, new: Measure) -> Iterator[str]:
         yield "other code (pgdl or its starting kit has changed)"
     if old.framework and old.framework != new.framework:
         yield f"another runtime ({old.framework.label})"
+
+
+def _other_imports(values: Sequence[Entry]) -> Iterator[str]:
+    used = {pair for entry in values for pair in entry.imported.items()}
+    if changed := sorted({source for source, was in used if current_version(source) != was}):
+        yield f"other code (changed: {listing(changed, 3)})"
 
 
 def _other_calls(values: Sequence[Entry], new: Measure) -> Iterator[str]:

@@ -32,6 +32,7 @@ def runs():
     points = product((8, 16, 32), (2, 3), (0.1, 0.01), range(4))
     table = pd.DataFrame(points, columns=[*AXES, "seed"])
     gap = table["hp.width"] / 200 + table["hp.depth"] / 20 + rng.normal(0, 0.01, 48)
+    gap = (gap * 4096).round() / 4096  # Exact in binary and in 12 decimals.
     good = gap + rng.normal(0, 0.005, 48)
     values = {"m_noise": rng.random(48), "m_good": good, "m_twin": np.exp(good)}
     return table.assign(train_acc=1.0, test_acc=1 - gap, **values)
@@ -230,3 +231,27 @@ def test_no_framework_is_loaded(runs, tmp_path):
     )
     command = [sys.executable, "-c", script, "analyze", tmp_path / "runs.csv", *COLUMNS]
     assert "m_good" in subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def test_gaps_that_are_equal_as_written_are_tied():
+    pairs = enumerate([(0.9, 0.8), (0.8, 0.7), (0.4, 0.3)])
+    table = [{"a": n, "m": n, "train_acc": train, "test_acc": test} for n, (train, test) in pairs]
+    assert analyze(table, axes="a", measures="m")["kendall_tau"].isna().all()
+
+
+@pytest.mark.parametrize(("axes", "measures"), [("*", "m_*"), ("hp.*", "*")])
+def test_a_star_passes_over_the_columns_that_have_another_role(runs, axes, measures):
+    found = analyze(runs.assign(gap=1 - runs["test_acc"]), axes=axes, measures=measures)
+    pd.testing.assert_frame_equal(found, analyze(runs, axes=AXES, measures="m_*"))
+
+
+def test_out_keeps_an_edited_table_and_the_record_of_a_run(pgdl, runs, tmp_path):
+    command = (runs, *COLUMNS, "--out", tmp_path / "paper")
+    assert pgdl(*command).exit_code == 0
+    table, record = tmp_path / "paper/tables/measures.tex", tmp_path / "paper/record.json"
+    assert "3 were tried. The chance level of the best of 3 is" in table.read_text()
+    record.write_text(record.read_text().replace('"analyze"', '"run"'))
+    assert "holds the results of pgdl run" in pgdl(*command).stderr
+    table.write_text("mine")
+    assert "would replace tables/measures.tex" in pgdl(*command).stderr
+    assert table.read_text() == "mine"

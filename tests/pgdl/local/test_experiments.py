@@ -4,12 +4,14 @@ import csv
 import hashlib
 import json
 import shutil
+from importlib.metadata import version
 from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 from pgdl.cli import main
+from tasks_data.predictions import write_predictions
 from tasks_data.reference import read_references
 from tests.support.commands import eventually, pgdl, running
 from tests.support.environments import require_torch
@@ -104,14 +106,19 @@ def test_seeds_give_the_spread_of_a_measures_own_randomness(sweep):
 
 @pytest.mark.slow
 def test_out_has_the_files_the_record_and_the_figures_of_analyze(sweep):
-    assert (sweep.out / "kept-files/sign=1,seed=0/task_a/model_2/number.txt").read_text() == "2"
+    (kept,) = (sweep.out / "kept-files").iterdir()
+    assert (kept / "sign=1,seed=0/task_a/model_2/number.txt").read_text() == "2"
+    assert (kept / "sign=-1,seed=0/task_a/model_5-failed/number.txt").read_text() == "5"
+    caption = (sweep.out / "tables/measures.md").read_text()
+    assert "the figures of the first. 6 were tried, of which 1 gave no figures" in caption
     assert (sweep.out / "figures/measures.pdf").exists()
     record = json.loads((sweep.out / "record.json").read_text())
     (measure,) = record["measures"].values()
     digest = hashlib.sha256(sweep.entry.read_bytes()).hexdigest()
     assert (measure["files"], measure["seeds"]) == ({"complexity.py": digest}, [0, 1])
     assert measure["parameters"] == [{"sign": 1}, {"sign": -1}] and "torch" in measure["runtime"]
-    assert list(record["tasks"]) == ["task_a"]
+    assert list(record["tasks"]) == ["task_a"] and measure["code"].startswith(kept.name)
+    assert measure["imported"]["numpy"] == version("numpy")
     name = f"{sweep.entry}:noise sign=1"
     options = ("--axis", "axis_*", "--measure", name, "--gap", "gap", "--json")
     analyzed = json.loads(invoke("analyze", sweep.out / "models.csv", *options).stdout)
@@ -178,3 +185,40 @@ def test_debug_does_not_take_code_out_of_its_sandbox(entry, tmp_path):
     ):
         result = invoke(*arguments, "--debug")
         assert (result.exit_code, remedy in result.stderr) == (2, True), result.output
+
+
+@pytest.mark.slow
+def test_resume_in_the_submissions_folder_notices_a_change_of_code_outside_it(entry, tmp_path):
+    (tmp_path / "lab/shared").mkdir(parents=True)
+    (tmp_path / "lab/shared/__init__.py").write_text("from shared.inner import K")
+    (tmp_path / "lab/shared/inner.py").write_text("K = 1")
+    (entry / "complexity.py").write_text(
+        f"import sys, torch\nsys.path.insert(0, {str(tmp_path / 'lab')!r})\n"
+        "from shared import K\ncomplexity = lambda model, dataset: K"
+    )
+    command = ("run", entry, write_task(tmp_path / "tasks"), "--out", entry, "--resume", "--limit")
+    assert pgdl(*command, 1).returncode == 0
+    assert f"saved values in {entry}: 1." in pgdl(*command, 2).stderr
+    (tmp_path / "lab/shared/inner.py").write_text("K = 1000")
+    refused = pgdl(*command, 3)
+    assert refused.returncode == 2 and "other code (changed: " in refused.stderr
+    assert "lab/shared" in refused.stderr
+
+
+def test_out_removes_only_what_it_wrote_and_never_its_input(tmp_path):
+    tasks, out = write_task(tmp_path / "tasks"), tmp_path / "out"
+    for name, sign in (("a", 1), ("b", -1)):
+        (tmp_path / name).mkdir()
+        write_predictions(tmp_path / name, "task_a", {f"model_{n}": sign * n / 8 for n in range(8)})
+    (out / "by-measure").mkdir(parents=True)
+    mine = [out / name for name in ("report.html", "task_a.predict", "by-measure/notes.txt")]
+    for file in mine:
+        file.write_text("mine")
+    for name in "ab":
+        assert invoke("compare", tmp_path / name, "--tasks", tasks, "--out", out).exit_code == 0
+        (saved,) = out.glob("by-measure/*/task_a.predict")
+        assert saved.read_bytes() == (tmp_path / name / "task_a.predict").read_bytes()
+    assert {file.read_text() for file in mine} == {"mine"}
+    for source in (saved, mine[1]):
+        refused = invoke("compare", source, "--tasks", tasks, "--out", out)
+        assert (refused.exit_code, "holds results to compare" in refused.stderr) == (2, True)

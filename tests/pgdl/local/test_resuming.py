@@ -12,6 +12,7 @@ from ingestion_program.contract.verdicts import Outcome, Verdict
 from pgdl.local.saving.digests import TaskDigests
 from pgdl.local.saving.journal import Entry, Measure, Start, open_journal
 from pgdl.local.saving.resuming import reusable_entries
+from starting_kit.catalog import measure_path, submission_path
 from tasks_data.base.errors import InputError
 from tasks_data.storage.layout import open_tasks
 from tests.support.tasks import write_task
@@ -108,3 +109,11 @@ def test_two_commands_do_not_share_a_folder(folder):
 def test_results_inside_a_submission_are_no_part_of_its_code(folder):
     (folder / "complexity.py").write_text("complexity = max")
     assert not any(name.startswith("out/") for name in read_submission(folder, Packing()).files)
+
+
+def test_a_folder_of_results_does_not_hide_the_measure_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "vpm").mkdir()
+    assert submission_path("vpm") == measure_path("vpm")
+    (tmp_path / "vpm/complexity.py").touch()
+    assert submission_path("vpm").resolve() == tmp_path / "vpm"
