@@ -65,7 +65,7 @@ test-install: setup
 
 # The quick tests on the lowest versions that pyproject.toml allows. Needs uv.
 test-lowest:
-	uv venv --quiet --clear --python 3.11 .venv/lowest
+	uv venv --quiet --clear --seed --python 3.11 .venv/lowest
 	uv pip compile pyproject.toml --python-version 3.11 --extra torch --resolution lowest-direct \
 	    --quiet --output-file .venv/lowest/requirements.txt
 	uv pip install --quiet --python .venv/lowest --requirement .venv/lowest/requirements.txt --editable '.[dev]'
