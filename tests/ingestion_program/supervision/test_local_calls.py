@@ -25,8 +25,8 @@ def complexity(model, dataset, code="result = {'a': 1}"):
     exec(code, names := {"os": os, "result": 1})
     return names["result"]
 """,
-    "code/__init__.py": b"",
-    "code/norms.py": b"",
+    "types/__init__.py": b"",
+    "types/norms.py": b"",
     "random.py": b"mine = 1",
     "table.csv": b"",
 }
@@ -80,7 +80,7 @@ def test_a_dict_needs_a_local_call(run):
 @pytest.mark.parametrize(
     ("code", "advice"),
     [
-        ("import code.norms", "already has a module named code"),
+        ("import types.norms", "already has a module named types"),
         ("import random; random.mine", "already has a module named random"),
         ("open('table.csv')", "the parameter program_dir"),
         ("breakpoint()", "pgdl run --debug"),

@@ -200,7 +200,8 @@ def _recurrent(draw, kind):
         return {"layer": wrapped} | _some(draw, merge_mode=one_of(["concat", "sum", "mul", "ave"]))
     flags = ["use_bias", "return_sequences", "go_backwards", "zero_output_for_mask"]
     options = dict.fromkeys([*flags, *(["reset_after"] if kind == "GRU" else [])], flag)
-    options |= {} if kind == "SimpleRNN" else {"recurrent_activation": function}
+    if kind != "SimpleRNN":  # An unbounded gate squares the state at each step, until it overflows.
+        options["recurrent_activation"] = one_of(["sigmoid", "hard_sigmoid", "tanh", "softsign"])
     rates = {"dropout": st.just(0.2), "recurrent_dropout": st.just(0.2)}
     return {"units": draw(st.integers(1, 3))} | _some(draw, activation=function, **options, **rates)
 
