@@ -72,7 +72,7 @@ def test_an_entry_for_images_fails_on_pytorch_tasks_only_if_they_are_named(tmp_p
     named = pgdl("check", tmp_path, "--only=transformer")
     assert named.returncode == 1 and "transformer: Raised an exception" in named.stderr
     other = pgdl("check", "weight_norm", "--only=graph", "--framework=tensorflow")
-    assert other.returncode == 1 and "Only PyTorch entries run on graph" in other.stderr
+    assert other.returncode == 2 and "Only PyTorch entries run on graph" in other.stderr
 
 
 @pytest.mark.slow
@@ -84,11 +84,12 @@ def test_compare_puts_the_best_first_and_goes_on_after_a_failure(tmp_path):
         (tmp_path / f"{name}.py").write_text(f"def complexity(model, dataset): return {body}")
     measures = (tmp_path / "broken.py", tmp_path / "oracle.py")
     result = pgdl("compare", *measures, "--tasks", tasks, "--jobs", 1)
-    rows = [line.split() for line in result.stdout.splitlines()]
-    assert [row[:2] for row in rows[1:]] == [
+    table, _, summary = result.stdout.partition("\n\n")
+    assert [line.split()[:2] for line in table.splitlines()[1:]] == [
         [str(measures[1]), "100.00"],
         [str(measures[0]), "exception"],
     ]
+    assert f"The best of the 2 tried is {measures[1]}, at 100.00." in summary
     assert (result.returncode, "ZeroDivisionError" in result.stderr) == (1, True)
 
 

@@ -69,8 +69,9 @@ def test_an_overrun_exits_with_1_and_prints_stay_text(tasks, tmp_path):
 
 @pytest.mark.slow
 def test_results_are_written_although_nobody_reads_the_output(tasks, tmp_path):
-    (out := tmp_path / "out").mkdir()
-    (out / "failure.html").touch()
+    out = tmp_path / "out"
+    pgdl("run", measure(tmp_path, "1 / 0"), tasks, "--jobs", 1, "--out", out)
+    assert (out / "failure.html").exists()
     piped = ("sh", "-c", '"$@" 2>&1 | true', "sh", *PGDL)
     printing = measure(tmp_path, "print(1); return 1")
     pgdl("run", printing, tasks, "--jobs", 1, "--out", out, program=piped)
