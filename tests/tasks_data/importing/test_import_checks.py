@@ -111,7 +111,7 @@ def test_inputs_at_another_scale_are_refused(tmp_path, models, factor, has_test,
 def test_a_logged_loss_decides_what_the_models_alone_cannot(tmp_path):
     """This model is so timid that it looks as if its inputs were too small."""
     (row,) = rows([3], has_bias=False, took=255)
-    loss = log_loss(TRAIN[1], y_proba=softmax(fitted(3, False).decision_function(TRAIN[0]) / 255))
+    loss = log_loss(TRAIN[1], softmax(fitted(3, False).decision_function(TRAIN[0]) / 255))
     run_import([row | {"train_loss": loss}], tmp_path / "a")
     with pytest.raises(InputError, match=r"divided by 255: the models then give .* train_loss"):
         run_import([row | {"train_loss": loss}], tmp_path / "b", 255)
