@@ -22,15 +22,8 @@ from tests.tasks_data.torch.comparison import (
     to_keras,
     torch,
 )
-from tests.tasks_data.torch.configs import (
-    ACTIVATIONS,
-    FAMILY_CONFIGS,
-    VOCABULARY,
-    config,
-    graphs,
-    layer,
-    single_layers,
-)
+from tests.tasks_data.torch.configs import FAMILY_CONFIGS, VOCABULARY, config, layer
+from tests.tasks_data.torch.strategies import ACTIVATIONS, graphs, single_layers
 
 IMAGE = [5, 6, 4]
 MASKED = layer("Embedding", input_dim=VOCABULARY, output_dim=3, mask_zero=True)

@@ -20,10 +20,10 @@ from tests.tasks_data.torch.configs import (
     VOCABULARY,
     config,
     layer,
-    single_layers,
     weights_of,
     write_model,
 )
+from tests.tasks_data.torch.strategies import single_layers
 
 torch = require_torch()
 
