@@ -3,6 +3,7 @@
 import inspect
 import os
 import sys
+from functools import cache
 from pathlib import Path
 
 from ingestion_program.contract.local_call import MAX_IMPORTED_BYTES
@@ -18,11 +19,12 @@ def imported_files(slot_folder: Path) -> dict[str, str]:
     Python's own, ours, the submission's and temporary ones are left out.
     """
     temporary = (slot_folder, _SCRATCH)
+    file_of = cache(_file)  # Thousands of modules share a few hundred parents.
     found, size = {}, 0
     for name in reversed(list(sys.modules)):
-        if name.partition(".")[0] in _PASSED_OVER or _file(name.rpartition(".")[0]):
+        if name.partition(".")[0] in _PASSED_OVER or file_of(name.rpartition(".")[0]):
             continue
-        file = Path(_file(name) or "")
+        file = Path(file_of(name) or "")
         if file.is_absolute() and not any(map(file.is_relative_to, temporary)):
             size += len(text := f'"{name}":"{file}",')
             if text.isprintable() and size <= MAX_IMPORTED_BYTES:
