@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from ingestion_program.sandboxes.gpus import persistent_problem
 from ingestion_program.supervision.self_test import self_test
 from ingestion_program.supervision.supervisor import Supervisor
 from tasks_data.base.errors import InputError, printable
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.check import Problem
 from tasks_data.models.torch_support import task_obstacles
 from tasks_data.runtime.environment import Runtime
@@ -78,12 +78,12 @@ class ModelLoader(ExitStack):
         return self._run(task, self._ensure_supervisor(), self._launcher) if task.models else []
 
     def _torch_problems(self, task: Task, launcher: Launcher) -> list[str]:
-        with TemporaryDirectory(prefix="pgdl-", dir=self._workspace) as folder:
+        with temporary_folder(self._workspace) as folder:
             try:
-                decode(task.train_shards, Path(folder), task.input_kind(), _EXAMPLES)
+                decode(task.train_shards, folder, task.input_kind(), _EXAMPLES)
             except InputError:  # `check_task` reports it.
                 return []
-            with self._supervise(launcher, TorchBackend.factory_pass, Path(folder)) as supervisor:
+            with self._supervise(launcher, TorchBackend.factory_pass, folder) as supervisor:
                 return self._run(task, supervisor, launcher)
 
     def _run(self, task: Task, supervisor: Supervisor, launcher: Launcher) -> list[str]:
@@ -102,9 +102,7 @@ class ModelLoader(ExitStack):
 
     def _ensure_supervisor(self) -> Supervisor:
         if self._supervisor is None:
-            folder = Path(
-                self.enter_context(TemporaryDirectory(prefix="pgdl-", dir=self._workspace))
-            )
+            folder = self.enter_context(temporary_folder(self._workspace))
             write_decoded(folder, np.zeros((1, 1)), np.zeros(1))
             measure = BACKENDS[self._launcher.framework].forward_pass
             self._supervisor = self.enter_context(self._supervise(self._launcher, measure, folder))

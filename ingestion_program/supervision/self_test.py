@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.base import Launcher, SandboxError
 from ingestion_program.supervision.supervisor import Supervisor
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.decoded import write_decoded
 from tasks_data.storage.layout import ModelFiles
@@ -107,8 +107,7 @@ def _run(
     submission = SubmissionFiles(
         {ENTRY_FILE: source.encode(), "expected.json": json.dumps(EXPECTED).encode()}
     )
-    with TemporaryDirectory(prefix="pgdl-", dir=workspace) as name:
-        folder = Path(name)
+    with temporary_folder(workspace) as folder:
         model = write_test_files(folder)
         limits = Limits(log_bytes=MB)  # For the environment, however much is installed.
         with Supervisor(launcher, submission, folder, limits, runtime, workspace) as supervisor:

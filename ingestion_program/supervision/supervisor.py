@@ -7,9 +7,8 @@ import dataclasses
 import signal
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
 from pydantic import ValidationError
@@ -33,6 +32,7 @@ from ingestion_program.contract.verdicts import Outcome, Verdict
 from ingestion_program.sandboxes.base import Launcher, LaunchRequest, SandboxError
 from ingestion_program.supervision.channel import Channel, Interrupted
 from ingestion_program.supervision.kept_files import FileReceiver
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.layout import ModelFiles
 
@@ -58,8 +58,8 @@ class Supervisor:
         cores: tuple[int, ...] = (),
     ) -> None:
         self._launcher = launcher
-        self._directory = TemporaryDirectory(prefix="pgdl-", dir=workspace)
-        folder = SlotFolder(Path(self._directory.name, "slot"))
+        self._directory = ExitStack()
+        folder = SlotFolder(self._directory.enter_context(temporary_folder(workspace)) / "slot")
         has_gpu = launcher.gpu is not None
         self._request = LaunchRequest(folder, limits, runtime, launcher.framework, has_gpu, cores)
         self._channel: Channel | None = None
@@ -68,7 +68,7 @@ class Supervisor:
         try:
             self._request.folder.fill(submission, dataset)
         except OSError:
-            self._directory.cleanup()
+            self._directory.close()
             raise
 
     def __enter__(self) -> Self:
@@ -81,7 +81,7 @@ class Supervisor:
         try:
             self._end_sandbox()
         finally:
-            self._directory.cleanup()
+            self._directory.close()
 
     def run(
         self,

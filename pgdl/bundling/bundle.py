@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ingestion_program.contract.environment import Environment, installed_modules
 from ingestion_program.contract.imports import top_level
@@ -23,6 +22,7 @@ from ingestion_program.contract.submission import (
 from pgdl.bundling.downloading import Downloader
 from pgdl.bundling.wheels import Wheel, can_load, headers_of
 from tasks_data.base.errors import listing
+from tasks_data.base.temporary import temporary_folder
 
 Note = Callable[[str], object]
 
@@ -46,9 +46,9 @@ def bundle(
     if not missing.listed or not missing.imports:
         _note_unused(missing.listed, note)
         return submission
-    with TemporaryDirectory(prefix="pgdl-") as scratch:
+    with temporary_folder() as scratch:
         if not (source / REQUIREMENTS_FILE).is_file():
-            submission.write_to(source := Path(scratch))
+            submission.write_to(source := scratch)
         downloader = Downloader(missing.requirements, environment, source)
         needed = providers(missing.listed, missing.certain_imports)
         wheels = _download(downloader, needed, note)

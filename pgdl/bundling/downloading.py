@@ -6,7 +6,6 @@ import sys
 from collections.abc import Collection, Iterable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 from packaging.requirements import Requirement
@@ -20,6 +19,7 @@ from ingestion_program.contract.standard_environment import UNKNOWN_VERSION
 from ingestion_program.contract.submission import SubmissionError
 from pgdl.bundling.wheels import Wheel, platform_tags
 from tasks_data.base.errors import listing
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.runtime.frameworks import Framework
 
 _MAX_ERROR_CHARACTERS = 2000
@@ -94,8 +94,7 @@ class Downloader:
     def _download(self, requested: list[Requirement], *options: str) -> dict[str, Wheel]:
         if not find_spec("pip"):
             raise SubmissionError(f"Bundling needs pip. Run: {sys.executable} -m ensurepip")
-        with TemporaryDirectory(prefix="pgdl-") as name:
-            scratch = Path(name)
+        with temporary_folder() as scratch:
             lines = [*self._source_options(), *map(self._line, requested)]
             for file, content in (("wanted", lines), ("pins", self._constraints(scratch))):
                 (scratch / f"{file}.txt").write_text("\n".join(content), "utf-8-sig")

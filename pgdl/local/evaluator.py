@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 
@@ -28,6 +27,7 @@ from pgdl.local.saving.kept_files import KEPT_FOLDER, folder_name, keep_files
 from pgdl.local.sweep import describe_call
 from starting_kit.catalog import submission_path
 from tasks_data.base.errors import printable
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.storage.decoded import decoded
 from tasks_data.storage.input_kind import write_input_kind
 from tasks_data.storage.layout import Task
@@ -74,11 +74,11 @@ class Evaluator:
     def runtime(self, tasks: Sequence[Task]) -> Mapping[str, object]:
         """Starts a sandbox with every library that these tasks need, and asks it."""
         modules: set[str] = set()
-        with TemporaryDirectory(prefix="pgdl-") as name:
+        with temporary_folder() as folder:
             for task in tasks:
-                write_input_kind(Path(name), task.input_kind())
-                modules.update(*(modules_for_task(m, Path(name)) for m in task.models.values()))
-            with self._supervisor(self._launchers[0], Path(name)) as supervisor:
+                write_input_kind(folder, task.input_kind())
+                modules.update(*(modules_for_task(m, folder) for m in task.models.values()))
+            with self._supervisor(self._launchers[0], folder) as supervisor:
                 supervisor.start(modules)
                 return supervisor.runtime
 
@@ -112,8 +112,7 @@ class Evaluator:
             click.echo(printable(f"{task.name}, {_place(model, call)}"), err=True)
         if self.out is None:
             return supervisor.run(task.models[model], cancelled=cancelled, call=call)
-        with TemporaryDirectory(prefix=".pgdl-", dir=self.out) as name:
-            (files := Path(name, "files")).mkdir()
+        with temporary_folder(self.out) as files:
             outcome = supervisor.run(
                 task.models[model], cancelled=cancelled, call=call, files=files
             )

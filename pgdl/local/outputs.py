@@ -6,7 +6,6 @@ Only a run in which some row is complete replaces earlier results, and only once
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
@@ -19,6 +18,7 @@ from pgdl.local.sweep import parameters_to_json
 from scoring_program.paper.files import require_replaceable, write_paper_files
 from scoring_program.paper.formats import to_csv
 from tasks_data.base.errors import InputError, printable
+from tasks_data.base.temporary import temporary_folder
 
 ROWS_FOLDER = "by-measure"
 VALUES_FILE = "pgdl-values.csv"
@@ -33,8 +33,7 @@ def may_be_replaced(saved: Path, out: Path) -> bool:
 
 def write_outputs(findings: Findings, folder: Path) -> None:
     is_result = any(result.is_complete for result in findings.results)
-    with TemporaryDirectory(prefix=".pgdl-", dir=folder) as temporary:
-        new = Path(temporary)
+    with temporary_folder(folder) as new:
         table = new / (VALUES_FILE if is_result else PARTIAL_FILE)
         table.write_text(to_csv(_value_rows(findings)), "utf-8", errors="replace", newline="")
         if findings.only:

@@ -2,8 +2,6 @@
 
 import threading
 from collections.abc import Collection, Iterable, Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
@@ -14,6 +12,7 @@ from pgdl.local.machine import Machine
 from starting_kit.stand_ins import STAND_INS, StandIn
 from starting_kit.torch_stand_ins import TORCH_STAND_INS, TorchStandIn
 from tasks_data.base.errors import InputError, listing
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.runtime.frameworks import Framework
 
 AnyStandIn = StandIn | TorchStandIn
@@ -59,10 +58,10 @@ def run_stand_ins(
 
     def work(launcher: Launcher, share: Iterable[AnyStandIn], stop: threading.Event) -> None:
         for stand_in in share:
-            with TemporaryDirectory(prefix="pgdl-") as name:
-                model = stand_in.write(Path(name))
+            with temporary_folder() as folder:
+                model = stand_in.write(folder)
                 settings = (machine.limits, machine.runtime)
-                with Supervisor(launcher, submission, Path(name), *settings) as supervisor:
+                with Supervisor(launcher, submission, folder, *settings) as supervisor:
                     outcome = outcomes[stand_in] = supervisor.run(model, cancelled=stop.is_set)
             if outcome.verdict.is_our_fault:
                 raise SandboxError(f"{stand_in.name}: {outcome.error}")

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from scoring_program.measure_comparison import MeasureComparison
@@ -14,6 +13,7 @@ from scoring_program.paper.models import model_rows
 from scoring_program.paper.record import FORMAT, file_digest, make_record
 from scoring_program.paper.tables import TABLES, comparison_tables
 from tasks_data.base.errors import InputError, listing
+from tasks_data.base.temporary import temporary_folder
 
 _RECORD = "record.json"
 _FIGURES = ("measures", "hyperparameters", "differences", "values")
@@ -53,8 +53,7 @@ def write_paper_files(
 
     require_replaceable(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".pgdl-", dir=folder) as temporary:
-        new = Path(temporary)
+    with temporary_folder(folder) as new:
         for part in ("tables", "figures"):
             (new / part).mkdir()
             (folder / part).mkdir(exist_ok=True)

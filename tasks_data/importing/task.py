@@ -4,10 +4,10 @@ import os
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from tasks_data.base.errors import InputError, listing, printable
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.check import check_task
 from tasks_data.importing.answers import answers_text, scorable_design
 from tasks_data.importing.choice import choose_importer
@@ -74,8 +74,8 @@ def import_task(
     if test is None:
         say(_UNCHECKED if design else _unscored_line(listed[0]))
     Path(out).mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".importing-", dir=out) as scratch:
-        folder, answers = drafts = task_folders(Path(scratch), name)
+    with temporary_folder(Path(out)) as scratch:
+        folder, answers = drafts = task_folders(scratch, name)
         (runs, diverged), models = _write_models(importer, listed, folder, skip_failed, on_model)
         say(*failure_lines(diverged))
         if design and diverged:

@@ -9,11 +9,12 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from tasks_data.base.errors import InputError, listing
+from tasks_data.base.temporary import temporary_folder
 
 MAX_ARCHIVE_FILES = 100_000
 _CLUTTER = {
@@ -105,7 +106,7 @@ def open_folder(
     if path.is_dir():
         yield Path(os.path.normpath(path.absolute()))
     elif path.is_file():
-        with TemporaryDirectory(prefix="pgdl-") as scratch:
+        with temporary_folder() as scratch:
             # Named after the zip, which names a task that has no folder of its own; and so
             # deep that the search for reference_data, two folders up, stays inside.
             root = Path(scratch, "zip", path.stem.strip(".") or "task")

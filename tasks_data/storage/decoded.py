@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from tasks_data.base.errors import TaskError
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.storage.decoded_graphs import write_graphs
 from tasks_data.storage.graphs import Graph, Graphs
 from tasks_data.storage.input_kind import InputKind, write_input_kind
@@ -65,9 +65,9 @@ def write_decoded(
 @contextmanager
 def decoded(task: Task) -> Iterator[Path]:
     """Decodes the task's training set into a temporary folder, and yields it."""
-    with TemporaryDirectory(prefix="pgdl-") as folder:
-        decode(task.train_shards, Path(folder), task.input_kind())
-        yield Path(folder)
+    with temporary_folder() as folder:
+        decode(task.train_shards, folder, task.input_kind())
+        yield folder
 
 
 def map_decoded(folder: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -12,13 +12,13 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 import tasks_data
 from tasks_data.base.errors import InputError, as_input_error
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.importing.torch.comparison import difference, outputs
 from tasks_data.storage.layout import ModelFiles
 from tasks_data.torch.model import load_model
@@ -37,10 +37,10 @@ Expected = Mapping[Path, tuple[str, np.ndarray]]
 def require_self_contained(expected: Expected, batch: Any) -> None:
     """Raises InputError unless each model loads from its folder alone and gives those outputs."""
     folders = {folder.resolve(): value for folder, value in expected.items()}
-    with TemporaryDirectory() as scratch:
+    with temporary_folder() as scratch:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
-            "HOME": scratch,
-            "TMPDIR": scratch,
+            "HOME": str(scratch),
+            "TMPDIR": str(scratch),
             "PYTHONPATH": str(Path(tasks_data.__file__).parent.parent),
             "PYTHONUSERBASE": site.getuserbase(),
         }

@@ -3,12 +3,12 @@
 import json
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
 from tasks_data.base.errors import InputError, as_input_error
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.readers.documents import parse_json, read_bytes
 from tasks_data.torch.factories import built_in_factory
 
@@ -61,8 +61,7 @@ def _read_folder(folder: Path, weights: Any) -> LibraryModel:
 
 def _read_module(module: nn.Module, weights: Any) -> LibraryModel:
     """Reads a module through the config that its library would save."""
-    with TemporaryDirectory() as scratch, as_input_error("its config cannot be saved"):
-        folder = Path(scratch)
+    with temporary_folder() as folder, as_input_error("its config cannot be saved"):
         if type(module).__module__.startswith("timm."):
             from timm.models._hub import save_config_for_hf
 

@@ -107,6 +107,21 @@ def test_being_stopped_leaves_no_process_and_no_file(tasks, tmp_path):
     eventually(lambda: are_gone(started), 10)
 
 
+@pytest.mark.slow
+def test_the_next_run_removes_what_a_killed_one_left(tasks, tmp_path):
+    flag = tmp_path / "started"
+    slow = measure(tmp_path, f"open({str(flag)!r}, 'w').close(); time.sleep(600)")
+    (scratch := tmp_path / "scratch").mkdir()
+    options = ("--jobs", 1, "--limit", 1, "--out", out := tmp_path / "out")
+    with running("run", slow, tasks, *options, TMPDIR=scratch) as command:
+        eventually(flag.exists)
+        command.process.kill()
+    assert list(scratch.rglob("inputs.npy")) and list(out.glob(".pgdl-*/owner.lock"))
+    result = pgdl("run", measure(tmp_path, "return 1"), tasks, *options, TMPDIR=scratch)
+    assert result.returncode == 0, result.stderr
+    assert not list(scratch.iterdir()) and not list(out.glob(".pgdl-*/"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
