@@ -10,6 +10,7 @@ from pgdl.hosting.doctor import doctor
 from pgdl.hosting.serve import serve, worker
 from pgdl.local import analyze, check, compare, new, run, score
 from pgdl.remote.commands import cancel, join, leaderboard, login, status, submit
+from pgdl.remote.download import download
 from pgdl.remote.pack import pack
 from pgdl.stopping import stop_as_on_ctrl_c
 from pgdl.study.commands import study
@@ -18,7 +19,7 @@ from tasks_data.base.errors import exit_on_bad_input
 from tasks_data.base.terminal import replace_unencodable_output
 
 _LOCAL = (analyze.analyze, check.check, compare.compare, new.new, run.run, score.score)
-_REMOTE = (cancel, join, leaderboard, login, pack, status, submit)
+_REMOTE = (cancel, download, join, leaderboard, login, pack, status, submit)
 
 
 class _Commands(click.Group):

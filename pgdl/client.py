@@ -8,7 +8,7 @@ with Client("https://pgdl.example.org", token) as client:
 import logging
 import time
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
@@ -51,12 +51,26 @@ class ApiError(InputError):
         super().__init__(message)
         self.status = status
 
+    @property
+    def is_temporary(self) -> bool:
+        return self.status is None or self.status >= 500
+
 
 class Submission(submissions.Submission):
     """The API's submission, with one field that the client adds."""
 
     is_repeat: bool = False
     """The team had sent the same files before, so `submit` returned that earlier submission."""
+
+
+class Task(BaseModel):
+    """A task that can be downloaded. A public one has no `phase`, and an unready one version 0."""
+
+    id: int
+    name: str
+    phase: str | None
+    version: int
+    has_code: bool = False
 
 
 class _ListPage(PageNumbers, Generic[Model]):
@@ -95,6 +109,22 @@ class Client:
     def join_team(self, invitation: str, *, accept_rules: bool = False) -> Team:
         body = {"accept_rules": accept_rules}
         return self._call(Team, "POST", "invitations", invitation, json=body)
+
+    def tasks(self, competition: str) -> list[Task]:
+        """The public and the released tasks, or all for an organizer."""
+        return self._list(Task, "competitions", competition, "tasks")
+
+    @contextmanager
+    def task_archive(
+        self, competition: str, task_id: int, headers: dict[str, str]
+    ) -> Iterator[httpx.Response]:
+        """A task's zip, as a response to read in the block. `headers` may ask for a range."""
+        url = self._url("competitions", competition, "tasks", task_id, "archive")
+        headers = headers | {"Accept-Encoding": "identity"}  # A proxy's gzip would spoil ranges.
+        with self._explain_silence(), self._http.stream("GET", url, headers=headers) as response:
+            if response.status_code != httpx.codes.NOT_MODIFIED:
+                _require_success(response)
+            yield response
 
     def quota(self, competition: str, phase: str) -> Quota:
         return self._call(Quota, "GET", *_phase(competition, phase), "quota")
@@ -186,8 +216,8 @@ class Client:
             try:
                 submission = self.submission(submission_id)
             except ApiError as error:
-                is_temporary = error.status is None or error.status >= 500
-                if not is_temporary or time.monotonic() - answered_at > _OUTAGE_TIMEOUT_SECONDS:
+                is_late = time.monotonic() - answered_at > _OUTAGE_TIMEOUT_SECONDS
+                if is_late or not error.is_temporary:
                     raise
             else:
                 yield submission
@@ -226,14 +256,21 @@ class Client:
         return self._parse(model, self._request(method, *path, **content))
 
     def _request(self, method: str, *path: object, **content: Any) -> httpx.Response:
-        url = "/".join([self.site, "api/v1", *(quote(str(part), safe="") for part in path)])
+        with self._explain_silence():
+            response = self._http.request(method, self._url(*path), **content)
+        _require_success(response)
+        return response
+
+    def _url(self, *path: object) -> str:
+        """The site's address may have a path of its own, which stays."""
+        return "/".join([self.site, "api/v1", *(quote(str(part), safe="") for part in path)])
+
+    @contextmanager
+    def _explain_silence(self) -> Iterator[None]:
         try:
-            response = self._http.request(method, url, **content)
+            yield
         except (httpx.RequestError, httpx.InvalidURL) as error:
             raise ApiError(f"{self.site} does not answer: {error}") from error
-        if not response.is_success:
-            raise ApiError(str(_json(response).get("message", response)), response.status_code)
-        return response
 
     def _parse(self, model: type[Model], response: httpx.Response) -> Model:
         try:
@@ -251,8 +288,8 @@ class Client:
 
 
 def site_address(text: str) -> str:
-    """A site's address as typed, without a final slash. It must have a scheme."""
-    site = text.strip().rstrip("/")
+    """A site's address as typed, with any path but no final slash. It must have a scheme."""
+    site = text.strip().partition("#")[0].partition("?")[0].rstrip("/")
     if not site.startswith(("http://", "https://")):
         raise ApiError(f"Give the site's whole address, such as https://{site}.")
     return site
@@ -260,6 +297,12 @@ def site_address(text: str) -> str:
 
 def _phase(competition: str, phase: str) -> tuple[str, ...]:
     return "competitions", competition, "phases", phase
+
+
+def _require_success(response: httpx.Response) -> None:
+    if not response.is_success:
+        response.read()
+        raise ApiError(str(_json(response).get("message", response)), response.status_code)
 
 
 def _json(response: httpx.Response) -> dict[str, Any]:

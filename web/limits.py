@@ -3,6 +3,8 @@
 from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
 
 MAX_FORM_BYTES = 512 * 1024
+MIN_FREE_BYTES = 2**28
+"""With less room on its disk, the site refuses large requests and reports itself unhealthy."""
 MULTIPART = "multipart/form-data"
 ARCHIVE_TYPES = ("application/zip", "application/octet-stream")
 

@@ -2,11 +2,14 @@
 
 import stat
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Self
 
 from stream_zip import ZIP_64, stream_zip
+
+from competition.base.file_part import Part, read_parts
 
 _DATE = datetime(1980, 1, 1, tzinfo=UTC)
 _MODE = stat.S_IFREG | 0o644
@@ -21,6 +24,21 @@ class Download:
 
     filename: str
     chunks: Iterable[bytes]
+
+
+@dataclass(frozen=True)
+class ResumableDownload(Download):
+    """`parts(start, stop)` gives any range of it. The same `etag` means the same bytes."""
+
+    size: int
+    etag: str
+    parts: Callable[[int, int], Iterable[Part]]
+
+    @classmethod
+    def of(
+        cls, filename: str, size: int, etag: str, parts: Callable[[int, int], Iterable[Part]]
+    ) -> Self:
+        return cls(filename, read_parts(parts(0, size)), size, etag, parts)
 
 
 def zipped(filename: str, members: Iterable[Member]) -> Download:

@@ -24,6 +24,7 @@ UPLOAD_KEY = re.compile("uploads/[0-9a-f]{32}")
 
 _MAX_PARTS = 10_000  # S3's limit for one file.
 _MIN_PART_BYTES = 8 * 2**20  # This allows 78 GB for a stream of unknown size.
+_CHUNK_BYTES = 2**18  # A slow download holds one for as long as it lasts.
 
 
 class StoreError(Exception):
@@ -43,6 +44,8 @@ class FileStore:
         except ValueError as error:
             raise RequestError(f"PGDL_STORE_URL: {error}") from None
         self._credentials = credentials_in(url)
+        prefix = self._objects.prefix if isinstance(self._objects, LocalStore) else None
+        self.folder = Path(prefix) if prefix else None
 
     def add_bytes(self, content: bytes) -> str:
         return self._add(digest_of(content), content, len(content))
@@ -60,8 +63,14 @@ class FileStore:
     def size(self, digest: str) -> int | None:
         """A file's size in bytes, or None if it is missing."""
         with self._translate_errors("The file store cannot be read"), suppress(FileNotFoundError):
+            if path := self.local_path(digest):
+                return path.stat().st_size
             return self._objects.head(_key(digest))["size"]
         return None
+
+    def local_path(self, digest: str) -> Path | None:
+        """Where a folder store keeps the file. Whoever reads it there has to verify it."""
+        return self.folder / _key(digest) if self.folder else None
 
     def digests(self) -> Iterator[str]:
         """The digests of all files, in no order. Waiting uploads are not included."""
@@ -85,17 +94,12 @@ class FileStore:
 
     def stream(self, digest: str) -> Iterator[bytes]:
         """A file's chunks. Raises `LostFile` after the last one if the file is damaged."""
-        hasher = hashlib.sha256()
-        for chunk in self._chunks(_key(digest), digest):
-            hasher.update(chunk)
-            yield chunk
-        if hasher.hexdigest() != digest:
-            raise LostFile(f"The stored file {digest} is damaged.")
+        return verified(self._chunks(_key(digest), digest), digest)
 
     def add_upload(self, chunks: Iterable[bytes]) -> str:
         """Store an upload under a new random key, and return the key."""
         key = f"uploads/{secrets.token_hex(16)}"
-        self._put(key, iter(chunks))
+        self._put(key, _whole_parts(chunks))
         return key
 
     def restore_upload(self, key: str, path: Path) -> None:
@@ -123,7 +127,7 @@ class FileStore:
             size = content.stat().st_size if isinstance(content, Path) else 0
             part_bytes = max(_MIN_PART_BYTES, math.ceil(size / _MAX_PARTS))
             self._objects.put(key, content, chunk_size=part_bytes, max_concurrency=2)
-            if isinstance(self._objects, LocalStore) and (root := self._objects.prefix):
+            if root := self.folder:
                 # A row is about to refer to the file, so the file must survive a power cut.
                 for path in (root / key, (root / key).parent):
                     _fsync(path)
@@ -132,7 +136,10 @@ class FileStore:
         failure = f"The stored file {name} cannot be read"
         with self._translate_errors(failure):
             try:
-                yield from map(bytes, self._objects.get(key).stream())
+                if self.folder:  # Several times cheaper than through the library.
+                    yield from file_chunks(self.folder / key)
+                else:
+                    yield from map(bytes, self._objects.get(key).stream(_CHUNK_BYTES))
             except FileNotFoundError:
                 raise LostFile(f"{failure}: it is missing.") from None
 
@@ -160,6 +167,38 @@ def digest_of(content: bytes) -> str:
 def digest_of_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb", buffering=0) as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk
+
+
+def verified(chunks: Iterable[bytes], digest: str) -> Iterator[bytes]:
+    """The chunks. Raises `LostFile` after the last one if they have another digest."""
+    hasher = hashlib.sha256()
+    for chunk in chunks:
+        hasher.update(chunk)
+        yield chunk
+    if hasher.hexdigest() != digest:
+        raise LostFile(f"The stored file {digest} is damaged.")
+
+
+def _whole_parts(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Gathers each part in a temporary file, so that a slow upload holds none in memory."""
+    with tempfile.SpooledTemporaryFile(_CHUNK_BYTES) as part:
+        for chunk in chunks:
+            while len(chunk) >= (room := _MIN_PART_BYTES - part.tell()):
+                part.write(chunk[:room])
+                chunk = chunk[room:]
+                part.seek(0)
+                yield part.read()
+                part.seek(0)
+            part.write(chunk)
+        part.truncate()
+        part.seek(0)
+        yield part.read()
 
 
 def _key(digest: str) -> str:

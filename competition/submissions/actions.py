@@ -10,6 +10,7 @@ from competition.base.errors import Conflict, NotAllowed
 from competition.base.text import clean_name
 from competition.infrastructure.database import database_now, lock, lock_shared
 from competition.infrastructure.platform import Platform
+from competition.infrastructure.stored_downloads import stored_file
 from competition.queue.frameworks import require_accepted
 from competition.queue.scheduling import schedule_ready
 from competition.queue.stages import finish, unfinished_evaluation
@@ -27,7 +28,7 @@ def download(platform: Platform, user: User, submission_id: int) -> Download:
     if visibility.sees_everything:
         action = f"Downloaded the code of submission {submission_id}."
         record_download(platform, user, competition, action)
-    return Download(f"submission-{submission_id}.zip", [platform.store.read(submission.digest)])
+    return stored_file(platform, f"submission-{submission_id}.zip", submission.digest)
 
 
 def rename(platform: Platform, user: User, submission_id: int, name: str) -> None:

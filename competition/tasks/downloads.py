@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from sqlalchemy.orm import Session
 
 from competition.access.audit import record_download
 from competition.access.roles import is_organizer, require_team, visible_competition
-from competition.base.download import Download, Member, zipped
+from competition.base.download import Member, ResumableDownload
 from competition.base.errors import NotFound
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore
+from competition.infrastructure.stored_downloads import Content, stored_zip
 from competition.specs.manifest import Manifest
 from competition.tables import Competition, Phase, Task, TaskVersion, User
 from competition.tasks.exposure import DownloadLimits, download_limits
@@ -71,7 +73,7 @@ def list_tasks(
 
 def download_task(
     session: Session, platform: Platform, user: User, slug: str, task_id: int
-) -> Download:
+) -> ResumableDownload:
     """Zip a task. An organizer's download is logged. After a team's, it can never be hidden."""
     competition = visible_competition(session, user, slug)
     organizes = is_organizer(session, user, competition)
@@ -89,13 +91,20 @@ def download_task(
             writer.get_one(TaskVersion, task.version.id).was_downloaded = True
     if not info.has_test_shards:
         manifest = manifest.model_copy(update={"test_shards": ()})
-    return zipped(f"{info.name}.zip", task_members(platform.store, info.name, manifest))
+    return stored_zip(platform, f"{info.name}.zip", _contents(platform.store, info.name, manifest))
 
 
 def task_members(
     store: FileStore, name: str, manifest: Manifest, root: str = ""
 ) -> Iterator[Member]:
     """The paths and streamed contents of a task's files, for a zip."""
+    for path, content in _contents(store, name, manifest, root).items():
+        yield path, [content] if isinstance(content, bytes) else store.stream(content)
+
+
+def _contents(
+    store: FileStore, name: str, manifest: Manifest, root: str = ""
+) -> dict[str, Content]:
     inputs = f"{root}input_data/{name}"
     digests = {f"{root}reference_data/{name}/{layout.REFERENCE_FILE}": manifest.reference}
     for split, shards in (("train", manifest.train_shards), ("test", manifest.test_shards)):
@@ -107,14 +116,15 @@ def task_members(
         digests[f"{inputs}/{model}/{weights}"] = files.weights
         if files.initial_weights:
             digests[f"{inputs}/{model}/{initial_weights}"] = files.initial_weights
-    yield from ((path, store.stream(digest)) for path, digest in digests.items())
+    contents: dict[str, Content] = {**digests}
     if manifest.input_kind is not InputKind.CHANNELS_LAST:
         text = dataset_text(manifest.input_kind)
-        yield f"{inputs}/{layout.DATASET_FOLDER}/{DATASET_FILE}", [text.encode()]
+        contents[f"{inputs}/{layout.DATASET_FOLDER}/{DATASET_FILE}"] = text.encode()
+    read_code = cache(lambda digest: unpack_code(store.read(digest)))
     for model, files in manifest.models.items():
-        code = unpack_code(store.read(files.code)) if files.code else {}
-        for path, content in code.items():
-            yield f"{inputs}/{model}/{layout.CODE_FOLDER}/{path}", [content]
+        for path, content in (read_code(files.code) if files.code else {}).items():
+            contents[f"{inputs}/{model}/{layout.CODE_FOLDER}/{path}"] = content
+    return contents
 
 
 def _shares_tests(competition: Competition, task: Task, limits: DownloadLimits) -> bool:

@@ -1,6 +1,7 @@
 """The starting kit, as a participant downloads it."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import starting_kit
@@ -10,6 +11,7 @@ from starting_kit.catalog import sample_path
 from tasks_data.readers.archives import is_clutter
 from tasks_data.runtime.frameworks import Framework
 
+_KIT_NAME = "starting-kit.zip"
 _SAMPLE_NAMES = {
     Framework.TENSORFLOW: "sample-submission.zip",
     Framework.TORCH: "sample-submission-torch.zip",
@@ -21,7 +23,13 @@ def sample_submission(framework: Framework) -> Download:
 
 
 def kit_download() -> Download:
-    return zipped("starting-kit.zip", _members())
+    return Download(_KIT_NAME, [_kit_zip()])
+
+
+@cache
+def _kit_zip() -> bytes:
+    """Made once, since anyone may ask for it."""
+    return b"".join(zipped(_KIT_NAME, _members()).chunks)
 
 
 def _members() -> Iterator[Member]:

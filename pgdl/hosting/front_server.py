@@ -6,14 +6,12 @@ read the sockets and the clock late. It never waits for a view or the database w
 
 import asyncio
 import logging
-import shutil
 import signal
 import socket
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import IO
 
 import aiohttp
@@ -22,19 +20,22 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
+from pgdl.hosting.request_bodies import ReceiveError, Spools
 from pgdl.hosting.request_queues import Kind, RequestQueues
-from web.limits import ARCHIVE_TYPES, MULTIPART, max_body_bytes
+from pgdl.hosting.responses import end_to_end, send_back
+from pgdl.hosting.stalled_readers import WatchingServer
+from web.limits import ARCHIVE_TYPES, MAX_FORM_BYTES, MULTIPART, max_body_bytes
 
 RECEIPT_HEADER = "PGDL-Receipt"
 """Holds the backend's key, the peer's address and, unless the body is streamed, its arrival."""
 STALL_SECONDS = 60
+"""For a body that does not go on, and for a response that is not read."""
+IDLE_SECONDS = 75
+"""For a request's headers. A request that meets the close of an idle connection is lost, so the
+client has to close first. httpx does after 5 s."""
 
-_CHUNK_BYTES = 2**18
-_MIN_FREE_BYTES = 2**28
-_NOT_FORWARDED = {
-    *("connection", "expect", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"),
-    RECEIPT_HEADER.lower(),
-}
+_BUFFER_BYTES = 2**16
+_REPLACED_HEADERS = ("content-length", RECEIPT_HEADER.lower())
 
 log = structlog.get_logger()
 
@@ -46,12 +47,6 @@ class Backend:
     port: int
     processes: int
     key: str = field(repr=False)
-
-
-class _ReceiveError(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 def run_front_server(listener: socket.socket, backend: Backend, spool_dir: Path) -> None:
@@ -76,12 +71,13 @@ async def _serve(listener: socket.socket, backend: Backend, spool_dir: Path) -> 
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
         auto_decompress=False,
+        read_bufsize=_BUFFER_BYTES,
     ) as session:
-        server = web.Server(
+        server = WatchingServer(
             _Proxy(session, backend, spool_dir).handle,
-            # A request that meets the close of an idle connection is lost, so the client has to
-            # close first. httpx does after 5 s.
-            keepalive_timeout=75,
+            stall_seconds=STALL_SECONDS,
+            keepalive_timeout=IDLE_SECONDS,
+            read_bufsize=_BUFFER_BYTES,
             auto_decompress=False,
             access_log=None,
         )
@@ -94,64 +90,54 @@ async def _serve(listener: socket.socket, backend: Backend, spool_dir: Path) -> 
 
 class _Proxy:
     def __init__(self, session: aiohttp.ClientSession, backend: Backend, spool_dir: Path) -> None:
-        self._session, self._backend, self._spool_dir = session, backend, spool_dir
+        self._session, self._backend = session, backend
+        self._spools = Spools(spool_dir, STALL_SECONDS)
         self._queues = RequestQueues(backend.processes)
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         # The spool outlives the response, which may come before the site has read all of it.
-        with SpooledTemporaryFile(_CHUNK_BYTES, dir=str(self._spool_dir)) as spool:
+        with self._spools.open() as spool:
             try:
                 upstream = await self._forward(request, spool)
-            except _ReceiveError as error:
+            except ReceiveError as error:
                 return _error_response(error.status, str(error))
             except aiohttp.ClientError as error:
-                if isinstance(cause := error.__cause__, _ReceiveError):
+                if isinstance(cause := error.__cause__, ReceiveError):
                     return _error_response(cause.status, str(cause))
                 log.error("gunicorn does not answer", error=type(error).__name__)
                 return _error_response(502, "The site does not answer. Try again in a minute.")
             async with upstream:
-                return await _send_back(request, upstream)
+                return await send_back(request, upstream)
 
     async def _forward(self, request: web.BaseRequest, spool: IO[bytes]) -> aiohttp.ClientResponse:
         if not (request.rel_url.raw_path.startswith("/") and request.raw_path.isascii()):
-            raise _ReceiveError(400, "That is no address on this site.")
+            raise ReceiveError(400, "That is no address on this site.")
         if request.headers.get("Expect", "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         limit, length = max_body_bytes(request.content_type), request.content_length
-        if request.can_read_body and (
-            request.content_type in ARCHIVE_TYPES or (length or 0) > limit
-        ):
-            # Too large to keep. The site decides whether to read it at all.
-            return await self._request_backend("stream", request, _chunks(request), length, None)
-        length = await self._receive(request, spool, limit)
-        body = _replay(spool) if length else None
-        return await self._request_backend(
-            _kind_of(request), request, body, length or None, time.time()
-        )
-
-    async def _receive(self, request: web.BaseRequest, spool: IO[bytes], limit: int) -> int:
-        """Spool the body, and return its length. Stops past the limit; the site then gives 413."""
-        async for chunk in _chunks(request):
-            # The sender is not known yet, and must not be able to fill the database's disk.
-            is_on_disk = spool.tell() + len(chunk) > _CHUNK_BYTES
-            if is_on_disk and shutil.disk_usage(self._spool_dir).free < _MIN_FREE_BYTES:
-                log.error("the data directory has no room for an upload")
-                raise _ReceiveError(503, "The site's disk is full. Tell the organizers.")
-            spool.write(chunk)
-            if spool.tell() > limit:
-                break
-        return spool.tell()
+        is_archive = request.method == "POST" and request.content_type in ARCHIVE_TYPES
+        if is_archive or (length or 0) > limit:
+            # Too large to keep, so the site decides whether to read it at all. First comes all
+            # that any other view would read, so only an accepted archive makes a thread wait.
+            await self._spools.receive(request, spool, MAX_FORM_BYTES + _BUFFER_BYTES)
+            chunks = self._spools.stream(request, spool)
+            return await self._request_backend(request, chunks, length, None)
+        length = await self._spools.receive(request, spool, limit)  # Past it, the site gives 413.
+        body, arrived_at = self._spools.replay(spool) if length else None, time.time()
+        async with self._queues.acquire(_kind_of(request)):
+            return await self._request_backend(request, body, length or None, arrived_at)
 
     async def _request_backend(
         self,
-        kind: Kind,
         request: web.BaseRequest,
         body: AsyncIterator[bytes] | None,
         length: int | None,
         arrived_at: float | None,
     ) -> aiohttp.ClientResponse:
         """Returns with the response's headers, so a slow reader of its body holds up no queue."""
-        headers = [pair for pair in _end_to_end(request.headers) if not _is_length(pair[0])]
+        headers = [
+            pair for pair in end_to_end(request.headers) if pair[0].lower() not in _REPLACED_HEADERS
+        ]
         headers += [] if length is None else [("Content-Length", str(length))]
         headers += [(RECEIPT_HEADER, f"{self._backend.key},{request.remote},{arrived_at or ''}")]
         url = URL.build(
@@ -162,63 +148,15 @@ class _Proxy:
             query_string=request.rel_url.raw_query_string,
             encoded=True,
         )
-        async with self._queues.acquire(kind):
-            return await self._session.request(
-                request.method, url, headers=headers, data=body, allow_redirects=False
-            )
+        return await self._session.request(
+            request.method, url, headers=headers, data=body, allow_redirects=False
+        )
 
 
 def _kind_of(request: web.BaseRequest) -> Kind:
     if request.method in ("GET", "HEAD"):
         return "read"
     return "upload" if request.content_type == MULTIPART else "write"
-
-
-async def _chunks(request: web.BaseRequest) -> AsyncIterator[bytes]:
-    try:
-        while True:
-            async with asyncio.timeout(STALL_SECONDS):
-                chunk = await request.content.readany()
-            if not chunk:
-                return
-            yield chunk
-    except TimeoutError:
-        raise _ReceiveError(408, f"Nothing came for {STALL_SECONDS} s. Send it again.") from None
-    except (OSError, HttpProcessingError, web.RequestPayloadError):
-        raise _ReceiveError(400, "The request broke off. Send it again.") from None
-
-
-async def _replay(spool: IO[bytes]) -> AsyncIterator[bytes]:
-    spool.seek(0)
-    while chunk := spool.read(_CHUNK_BYTES):
-        yield chunk
-
-
-async def _send_back(
-    request: web.BaseRequest, upstream: aiohttp.ClientResponse
-) -> web.StreamResponse:
-    response = web.StreamResponse(status=upstream.status, headers=_end_to_end(upstream.headers))
-    try:
-        await response.prepare(request)
-        async for chunk in upstream.content.iter_any():
-            await response.write(chunk)
-    except (aiohttp.ClientError, ConnectionError):
-        if request.transport:  # A download that failed must not look whole.
-            request.transport.abort()
-    return response
-
-
-def _end_to_end(headers: Mapping[str, str]) -> list[tuple[str, str]]:
-    """The headers to forward. Not those with an underscore, which WSGI would take for a hyphen."""
-    return [
-        (name, value)
-        for name, value in headers.items()
-        if name.lower() not in _NOT_FORWARDED and "_" not in name
-    ]
-
-
-def _is_length(header: str) -> bool:
-    return header.lower() == "content-length"
 
 
 def _error_response(status: int, message: str) -> web.Response:

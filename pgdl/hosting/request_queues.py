@@ -8,10 +8,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from typing import Literal
 
-Kind = Literal["read", "write", "upload", "stream"]
+Kind = Literal["read", "write", "upload"]
 
 # How many a site process works on at once.
-_CONCURRENCY: dict[Kind, int] = {"read": 8, "write": 8, "upload": 4, "stream": 4}
+_CONCURRENCY: dict[Kind, int] = {"read": 8, "write": 8, "upload": 4}
 # An upload releases the GIL at each query, and then competes for it with every reader.
 _READS_BESIDE_UPLOADS = 1
 

@@ -4,8 +4,9 @@ import hmac
 import logging
 import re
 import socket
+import threading
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import IO
@@ -19,11 +20,15 @@ from werkzeug.wsgi import ClosingIterator
 
 from competition.infrastructure.settings import Settings
 from pgdl.hosting.front_server import RECEIPT_HEADER
+from pgdl.hosting.responses import list_parts
 from web.app import create_app
-from web.transfers import ARRIVED_AT
+from web.transfers import ARRIVED_AT, END_TURN, SEND_PARTS
 
 _RECEIPT = "HTTP_" + RECEIPT_HEADER.upper().replace("-", "_")
 _ABOUT_A_REQUEST = re.compile(r"Error handling request|Invalid request from ip=[^ ]*(?=: )")
+# The front server cannot queue streamed requests, since it cannot tell when a view has accepted
+# one, and from then on only waits for its sender.
+_STREAMED_TURNS = threading.Semaphore(4)
 
 
 class _Logger(Logger):
@@ -51,11 +56,12 @@ class SiteServer(BaseApplication):
         options = {
             "bind": f"fd://{self._descriptor}",
             "workers": self._settings.site_processes,
-            # They start on demand. The front server bounds those that run a view, and the others
-            # only wait to send a download.
-            "threads": 1000,
-            "worker_connections": 2000,
-            "keepalive": 120,  # Longer than the front server keeps an idle connection.
+            # They start on demand. Few run a view. The others only wait for a slow client: one
+            # that sends an archive of tasks, or gets a zip that is written as it is sent.
+            "threads": 2000,
+            "worker_connections": 4000,
+            # The front server closes idle connections, and may take days over a list of parts.
+            "keepalive": 7 * 86_400,
             "forwarded_allow_ips": "",  # Whether to believe a proxy is for `web.proxies` to say.
             "graceful_timeout": 3,
             "loglevel": "warning",
@@ -77,9 +83,15 @@ def _serve_front_server(
     if not hmac.compare_digest(given.encode(), key.encode()):
         return Forbidden()(environ, start_response)
     environ["REMOTE_ADDR"], arrived_at = receipt.split(",")
-    if arrived_at:
-        environ[ARRIVED_AT] = datetime.fromtimestamp(float(arrived_at), UTC)
-    return ClosingIterator(app(environ, start_response), partial(_drain, environ["wsgi.input"]))
+    environ[SEND_PARTS] = list_parts
+    with ExitStack() as turn:
+        if arrived_at:
+            environ[ARRIVED_AT] = datetime.fromtimestamp(float(arrived_at), UTC)
+        else:
+            turn.enter_context(_STREAMED_TURNS)
+            environ[END_TURN] = turn.close
+        body = app(environ, start_response)
+    return ClosingIterator(body, partial(_drain, environ["wsgi.input"]))
 
 
 def _drain(body: IO[bytes]) -> None:

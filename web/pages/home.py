@@ -1,12 +1,15 @@
 """The front page, the page on scoring, the sample downloads and the health check."""
 
 from flask import Blueprint, Response, render_template
+from werkzeug.exceptions import ServiceUnavailable
 
 from competition.access.roles import visible_competitions
+from competition.infrastructure.disk_space import disk_problem
 from competition.tasks.kit import kit_download, sample_submission
 from scoring_program.example import worked_example
 from tasks_data.runtime.frameworks import Framework
-from web.context import db_session, fleet, viewer
+from web.context import db_session, fleet, platform, viewer
+from web.limits import MIN_FREE_BYTES
 from web.transfers import send
 
 blueprint = Blueprint("home", __name__)
@@ -42,4 +45,7 @@ def kit() -> Response:
 
 @blueprint.get("/healthz")
 def health() -> dict[str, object]:
-    return {"status": "ok", "slots": fleet().slots}
+    slots = fleet().slots
+    if problem := disk_problem(platform(), MIN_FREE_BYTES):
+        raise ServiceUnavailable(problem)
+    return {"status": "ok", "slots": slots}

@@ -172,3 +172,11 @@ def test_a_bad_url_is_refused_without_being_repeated(bad, remedy):
     with pytest.raises(RequestError, match=f"PGDL_STORE_URL: .*{remedy}") as caught:
         FileStore(bad)
     assert "ter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("size", [0, 8 * 2**20, len(LARGE)])
+def test_an_upload_comes_back_whole_wherever_its_last_part_ends(store, tmp_path, size):
+    content = LARGE[:size]
+    key = store.add_upload(content[at : at + 1_000_003] for at in range(0, size, 1_000_003))
+    store.fetch_upload(key, tmp_path / "out")
+    assert (tmp_path / "out").read_bytes() == content
