@@ -9,24 +9,30 @@ from tasks_data.base.errors import InputError, listing
 
 ENTRY_FILE = "complexity.py"
 MAX_ENTRY_BYTES = 1 * MB
+_STATEMENTS_AT_ONCE = 200  # The compiler compares each function with all others that look alike.
 
 
 class SubmissionError(InputError):
     """The upload cannot be run."""
 
 
-def check_entry_point(source: bytes) -> None:
-    """Raises `SubmissionError` with the cause if `source` cannot be a complexity.py."""
-    if len(source) > MAX_ENTRY_BYTES:
+def require_entry_size(size: int) -> None:
+    if size > MAX_ENTRY_BYTES:
         raise SubmissionError(
             f"{ENTRY_FILE} is larger than {MAX_ENTRY_BYTES // MB} MB. Put data in files beside it."
         )
+
+
+def check_entry_point(source: bytes) -> None:
+    """Raises `SubmissionError` with the cause if `source` cannot be a complexity.py."""
     if b"\0" in source:
         raise SubmissionError(f"{ENTRY_FILE} holds null bytes, as UTF-16 does. Save it as UTF-8.")
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source, ENTRY_FILE)
-            compile(tree, ENTRY_FILE, "exec", dont_inherit=True)
+            for start in range(0, len(tree.body), _STATEMENTS_AT_ONCE):
+                part = ast.Module(tree.body[start : start + _STATEMENTS_AT_ONCE], [])
+                compile(part, ENTRY_FILE, "exec", dont_inherit=True)
             table = symtable.symtable(source, ENTRY_FILE, "exec")  # type: ignore[arg-type]
     except SyntaxError as error:
         line = f" on line {error.lineno}" if error.lineno else ""
@@ -34,9 +40,11 @@ def check_entry_point(source: bytes) -> None:
     except UnicodeDecodeError as error:
         raise SubmissionError(f"{ENTRY_FILE} is not UTF-8 text. Save it as UTF-8.") from error
     except (RecursionError, MemoryError) as error:
-        raise SubmissionError(f"{ENTRY_FILE} is nested too deeply for Python.") from error
-    defined = [symbol.get_name() for symbol in table.get_symbols() if _is_bound(symbol)]
-    if "complexity" not in defined and not _has_star_import(tree):
+        raise SubmissionError(f"{ENTRY_FILE} is nested too deeply, or too large.") from error
+    names = table.get_identifiers()
+    # Each lookup goes through all the functions, so the other names are looked up only if needed.
+    if not (("complexity" in names and _is_bound(table, "complexity")) or _has_star_import(tree)):
+        defined = [name for name in names if _is_bound(table, name)]
         raise SubmissionError(
             f"{ENTRY_FILE} must define complexity(model, dataset). It defines {listing(defined)}."
         )
@@ -61,7 +69,8 @@ def keyword_parameters(source: bytes) -> list[str] | None:
     return [each.arg for each in named if each.arg != "program_dir"]
 
 
-def _is_bound(symbol: symtable.Symbol) -> bool:
+def _is_bound(table: symtable.SymbolTable, name: str) -> bool:
+    symbol = table.lookup(name)
     return symbol.is_assigned() or symbol.is_imported() or symbol.is_declared_global()
 
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Mapping
 
 from ingestion_program.contract.entry_point import ENTRY_FILE, SubmissionError
-from ingestion_program.contract.imports import Imports, parse, top_level
+from ingestion_program.contract.imports import ImportSearch, parse, top_level
 from tasks_data.runtime.frameworks import Framework
 
 _TENSORFLOW_PACKAGES = {"tensorflow", "keras", "tf_keras"}
@@ -18,7 +18,7 @@ def stated_framework(files: Mapping[str, bytes]) -> Framework | None:
     declaration = _declaration(parse(files[ENTRY_FILE]))
     if isinstance(declaration, ast.Constant) and declaration.value in list(Framework):
         return Framework(str(declaration.value))
-    packages = set(map(top_level, Imports(files).all))
+    packages = set(map(top_level, ImportSearch(files).all))
     if packages & _TENSORFLOW_PACKAGES:  # Any other `FRAMEWORK` is then a variable of its own.
         return Framework.TENSORFLOW
     if declaration:

@@ -5,9 +5,9 @@ import warnings
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
 from itertools import pairwise
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from ingestion_program.contract.entry_point import ENTRY_FILE
 from ingestion_program.contract.limits import MB
@@ -20,12 +20,27 @@ _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseExcept
 _ALWAYS_CALLED = {"complexity", "__init__", "__call__"}
 
 
-class Imports:
-    """What complexity.py imports, itself or through the other modules among `files`.
+class Imports(NamedTuple):
+    """`all` has every import, and `certain` those that a run cannot do without.
 
     A name is dotted, and `from a import b` gives `a.b`. That of a relative import begins with a
-    dot. A module is matched by the end of its path, since submissions extend `sys.path`. A copy of
-    the kit is not searched: it imports both frameworks, and runs on either.
+    dot.
+    """
+
+    all: set[str]
+    certain: set[str]
+
+
+def find_imports(files: Mapping[str, bytes]) -> Imports:
+    search = ImportSearch(files)
+    return Imports(search.all, search.certain())
+
+
+class ImportSearch:
+    """What complexity.py imports, itself or through the other modules among `files`.
+
+    A module is matched by the end of its path, since submissions extend `sys.path`. A copy of the
+    kit is not searched: it imports both frameworks, and runs on either.
     """
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
@@ -45,7 +60,6 @@ class Imports:
                         self.all.add(imported)
                         waiting.extend(_take_modules(modules, imported))
 
-    @cached_property
     def certain(self) -> set[str]:
         """The imports that a run cannot do without.
 

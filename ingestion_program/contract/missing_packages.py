@@ -13,7 +13,7 @@ from ingestion_program.contract.submission import SubmissionError, SubmissionFil
 from tasks_data.base.errors import listing
 
 _PLATFORM_MODULES = {"ingestion_program", "model_utils", "starting_kit", "tasks_data"}
-_EXTENDS_PATH = re.compile(rb"sys\.path|from sys import|addsitedir")
+_EXTENDS_PATH = (b"sys.path", b"from sys import", b"addsitedir")
 _UNLIKE_THEIR_MODULE = {
     "beautifulsoup4": "bs4",
     "opencv-python": "cv2",
@@ -65,24 +65,16 @@ def provided(modules: Collection[str], imports: Iterable[str]) -> set[str]:
 
 def named_like(package: str, imports: Iterable[str]) -> set[str]:
     """The imports that this package provides, to judge by its name alone."""
-    names = {
-        package,
-        re.sub(r"^py(thon)?-?|-py(thon)?$", "", package),
-        package.replace("scikit-", "sk"),
-        _UNLIKE_THEIR_MODULE.get(package),
-    }
-    return {
-        name
-        for name in imports
-        if names & {canonical_name(top_level(name)), canonical_name(_first_two(name))}
-    }
+    names = _likely_modules(package)
+    return {name for name in imports if names & _canonical_heads(name)}
 
 
 def require_bundled(submission: SubmissionFiles, environment: Environment) -> None:
     """Raises if it is certain to import a package that it lists, and that is missing."""
     missing = MissingPackages(submission, environment)
     imports = missing.certain_imports if missing.listed else set()
-    if packages := [name for name in missing.listed if named_like(name, imports)]:
+    heads = {head for name in imports for head in _canonical_heads(name)}
+    if packages := [name for name in missing.listed if _likely_modules(name) & heads]:
         raise SubmissionError(
             f"The submission imports {listing(packages)} from its requirements.txt, which the site "
             "does not have and does not install. To bundle what is missing, log in with pgdl login "
@@ -93,7 +85,7 @@ def require_bundled(submission: SubmissionFiles, environment: Environment) -> No
 def _own_modules(files: Mapping[str, bytes]) -> set[str]:
     """The names beside complexity.py, and if the code extends `sys.path`, those at any depth."""
     sources = (content for name, content in files.items() if name.endswith(".py"))
-    extends_path = any(_EXTENDS_PATH.search(source) for source in sources)
+    extends_path = any(text in source for source in sources for text in _EXTENDS_PATH)
     kinds = (".py", ".pyc", ".so", *((".whl", ".zip", ".egg") if extends_path else ()))
     return {
         part.replace("-", ".").partition(".")[0] if part.endswith(kinds) else part
@@ -101,6 +93,19 @@ def _own_modules(files: Mapping[str, bytes]) -> set[str]:
         if name.endswith(kinds)
         for part in name.split("/")[: None if extends_path else 1]
     }
+
+
+def _likely_modules(package: str) -> set[str]:
+    return {
+        package,
+        re.sub(r"^py(thon)?-?|-py(thon)?$", "", package),
+        package.replace("scikit-", "sk"),
+        _UNLIKE_THEIR_MODULE.get(package, package),
+    }
+
+
+def _canonical_heads(imported: str) -> set[str]:
+    return {canonical_name(top_level(imported)), canonical_name(_first_two(imported))}
 
 
 def _first_two(imported: str) -> str:

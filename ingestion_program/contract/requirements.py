@@ -14,7 +14,8 @@ from ingestion_program.contract.libraries import canonical_name
 
 REQUIREMENTS_FILE = "requirements.txt"
 
-_MAX_FILE_BYTES = 2**20
+# Both are of all the files together.
+_MAX_BYTES = 2**20
 _MAX_LINES = 5000
 _MAX_LINE_CHARACTERS = 1000
 _COMMENT = re.compile(r"(^|\s)#.*")
@@ -41,10 +42,11 @@ class Requirements:
 def read_requirements(files: Mapping[str, bytes], environment: Environment) -> Requirements:
     """Reads requirements.txt, and the files among `files` that it includes with `-r`."""
     found, names = Requirements(), [REQUIREMENTS_FILE] if REQUIREMENTS_FILE in files else []
-    lines_left = _MAX_LINES
+    bytes_left, lines_left = _MAX_BYTES, _MAX_LINES
     for name in names:
-        lines = _lines(files[name][:_MAX_FILE_BYTES])
-        if len(files[name]) > _MAX_FILE_BYTES or (lines_left := lines_left - len(lines)) < 0:
+        bytes_left -= len(files[name])
+        lines = _lines(files[name]) if bytes_left >= 0 else []
+        if bytes_left < 0 or (lines_left := lines_left - len(lines)) < 0:
             found.unread.append(f"{name}, which is too long")
             break
         for line in lines:

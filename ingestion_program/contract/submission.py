@@ -7,17 +7,25 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from ingestion_program.contract.entry_point import ENTRY_FILE, SubmissionError, check_entry_point
+from ingestion_program.contract.entry_point import (
+    ENTRY_FILE,
+    SubmissionError,
+    check_entry_point,
+    require_entry_size,
+)
 from ingestion_program.contract.framework import stated_framework
-from ingestion_program.contract.imports import Imports
+from ingestion_program.contract.imports import Imports, find_imports
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.packing import BUNDLE_FOLDER, Packing
+from ingestion_program.contract.parser_process import parse_within_limits
 from tasks_data.base.errors import InputError, listing
 from tasks_data.readers.archives import (
     describe_format,
+    folders_of,
+    has_known_name,
     is_clutter,
     members,
     open_zip,
@@ -34,11 +42,15 @@ __all__ = [
     "read_upload",
 ]
 
+T = TypeVar("T")
+
 MAX_UPLOAD_BYTES = 50 * MB
 MAX_EXPANDED_BYTES = 200 * MB
 MAX_FILES = 2000
+MAX_FOLDERS = 10_000
 # With folders and clutter. Counted before zipfile parses them, which takes seconds a million.
 _MAX_ENTRIES = 25 * MAX_FILES
+_MAX_SEARCHED_NAMES = 200  # Each takes a pass through complexity.py.
 _UNIX = 3
 _ACCEPTED_FORMS = f"A submission is a .py file, or a zip with a {ENTRY_FILE}."
 
@@ -74,12 +86,12 @@ class SubmissionFiles:
     @cached_property
     def imports(self) -> Imports:
         """What its own files import."""
-        return Imports(self.own_files)
+        return self._parse(find_imports)
 
     @cached_property
     def framework(self) -> Framework | None:
         """The framework that it names or imports, if any. Raises if `FRAMEWORK` is invalid."""
-        return stated_framework(self.own_files)
+        return self._parse(stated_framework)
 
     def to_zip(self) -> bytes:
         """The files as a zip. The same files always give the same bytes."""
@@ -108,6 +120,10 @@ class SubmissionFiles:
             path.write_bytes(content)
             if name in self.executables:
                 path.chmod(self._permissions(name))
+
+    def _parse(self, function: Callable[[Mapping[str, bytes]], T]) -> T:
+        sources = {name: data for name, data in self.own_files.items() if name.endswith(".py")}
+        return parse_within_limits(function, sources, sum(map(len, sources.values())))
 
     def _permissions(self, name: str) -> int:
         return 0o755 if name in self.executables else 0o644
@@ -144,7 +160,7 @@ def read_upload(
     if data.count(b"PK\x01\x02") > _MAX_ENTRIES:
         raise SubmissionError(f"{filename} holds more than {MAX_FILES:,} files.")
     try:
-        with open_zip(io.BytesIO(data), filename) as archive:
+        with open_zip(io.BytesIO(data), filename, _MAX_ENTRIES) as archive:
             files = members(archive)
 
             def read(name: PurePosixPath) -> bytes:
@@ -152,7 +168,7 @@ def read_upload(
                 with archive.open(files[name]) as member:
                     return member.read(files[name].file_size + 1)
 
-            exists = {*files, *(name.parent for name in files)}.__contains__
+            exists = {*files, *(name.parent for name in files if packing)}.__contains__
             listed = {
                 name: _Status(member.file_size, member.external_attr >> 16)
                 for name, member in files.items()
@@ -160,21 +176,22 @@ def read_upload(
             }
             submission = _select(listed, read, filename)
             folder = _find_entry_file(listed, filename).parent
-            paths = map(PurePosixPath, _unconfirmed_names(submission))
-            require_known_names({path: files[folder / path] for path in paths})
+            kept = {path: files[folder / path] for path in map(PurePosixPath, submission.files)}
+            require_known_names(_unconfirmed(kept, submission.files[ENTRY_FILE]))
             return submission
     except InputError as error:
         raise SubmissionError(str(error)) from error
 
 
-def _unconfirmed_names(submission: SubmissionFiles) -> list[str]:
-    """The files' names, but for those that complexity.py spells in the same way."""
-    source = submission.files[ENTRY_FILE]
-    return [
-        name
-        for name in submission.files
-        if not all(part.isascii() or part.encode() in source for part in name.split("/"))
-    ]
+def _unconfirmed(
+    files: Mapping[PurePosixPath, ZipInfo], source: bytes
+) -> dict[PurePosixPath, ZipInfo]:
+    """The files whose names are in a code page, but for those that `source` spells alike."""
+    doubted = {path: member for path, member in files.items() if not has_known_name(member)}
+    names = sorted({part for path in doubted for part in path.parts if not part.isascii()})
+    absent = {name for name in names[:_MAX_SEARCHED_NAMES] if name.encode() not in source}
+    absent.update(names[_MAX_SEARCHED_NAMES:])
+    return {path: member for path, member in doubted.items() if absent.intersection(path.parts)}
 
 
 def _list(root: Path, packing: Packing | None) -> dict[PurePosixPath, _Status]:
@@ -214,16 +231,20 @@ def _select(
 ) -> SubmissionFiles:
     """Reads the files in and below the folder of complexity.py, if they are within the limits."""
     folder = _find_entry_file(listed, source).parent
-    paths = [path for path in listed if path.is_relative_to(folder)]
+    depth = len(folder.parts)
+    paths = [path for path in listed if path.parts[:depth] == folder.parts]
     if len(paths) > MAX_FILES:
         raise SubmissionError(f"{source} holds {len(paths):,} files; the limit is {MAX_FILES:,}.")
+    if (count := len(folders_of(paths)) - depth) > MAX_FOLDERS:
+        raise SubmissionError(f"{source} holds {count:,} folders; the limit is {MAX_FOLDERS:,}.")
     if (size := sum(listed[path].size for path in paths)) > MAX_EXPANDED_BYTES:
         raise SubmissionError(
             f"The files in {source} come to {size / MB:,.1f} MB; "
             f"the limit is {MAX_EXPANDED_BYTES // MB} MB."
         )
     files = {str(path.relative_to(folder)): read(path) for path in paths}
-    check_entry_point(files[ENTRY_FILE])
+    require_entry_size(len(entry := files[ENTRY_FILE]))
+    parse_within_limits(check_entry_point, entry, len(entry))
     marked = (name for name in files if listed[folder / name].mode & stat.S_IXUSR)
     submission = SubmissionFiles(files, frozenset(n for n in marked if is_program(n, files[n])))
     own, bundled = (
@@ -258,7 +279,7 @@ def _conversion_advice(paths: Collection[PurePosixPath]) -> str:
 def _find_entry_file(paths: Collection[PurePosixPath], source: str) -> PurePosixPath:
     candidates = [path for path in paths if path.name == ENTRY_FILE]
     if not candidates:
-        likely_first = sorted(paths, key=lambda path: (path.suffix != ".py", path))
+        likely_first = sorted(paths, key=lambda path: (path.suffix != ".py", path.parts))
         raise SubmissionError(
             f"{source} has no {ENTRY_FILE}. It holds {listing(likely_first)}."
             + _conversion_advice(likely_first)

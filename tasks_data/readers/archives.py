@@ -5,8 +5,9 @@ import shutil
 import stat
 import struct
 import unicodedata
+import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from tempfile import gettempdir
@@ -17,6 +18,7 @@ from tasks_data.base.errors import InputError, listing
 from tasks_data.base.temporary import temporary_folder
 
 MAX_ARCHIVE_FILES = 100_000
+MAX_DEPTH = 32
 _CLUTTER = {
     ".ds_store",
     ".git",
@@ -41,6 +43,7 @@ _NAME_IS_UTF8 = 0x800
 _UNICODE_PATH_FIELD = 0x7075
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 1024
+_DIRECTORY_BYTES_AN_ENTRY = 256
 
 
 def is_clutter(name: str) -> bool:
@@ -49,13 +52,22 @@ def is_clutter(name: str) -> bool:
 
 
 @contextmanager
-def open_zip(stream: IO[bytes], name: str) -> Iterator[ZipFile]:
+def open_zip(
+    stream: IO[bytes], name: str, most_entries: int = MAX_ARCHIVE_FILES
+) -> Iterator[ZipFile]:
     """Opens a zip. Damage, also that found while reading a member, is an InputError."""
     head = stream.read(512)
     if not head.startswith(b"PK"):
         raise InputError(f"{name} is {describe_format(head)}, not a zip.")
     try:
+        _require_short_directory(stream, name, most_entries * _DIRECTORY_BYTES_AN_ENTRY)
         with ZipFile(stream) as archive:
+            entries = archive.infolist()
+            if len(entries) > most_entries:
+                raise InputError(f"{name} holds more than {most_entries:,} files and folders.")
+            # Otherwise the same bytes could be expanded once for every entry.
+            if sum(entry.compress_size for entry in entries) > stream.seek(0, os.SEEK_END):
+                raise BadZipFile("its files overlap, or are larger than the zip")
             yield archive
     except (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError, zlib.error) as error:
         raise InputError(f"{name} is a damaged or incomplete zip: {error}.") from error
@@ -66,19 +78,37 @@ def members(archive: ZipFile) -> dict[PurePosixPath, ZipInfo]:
     files: dict[PurePosixPath, ZipInfo] = {}
     for member in archive.infolist():
         name = _decode_name(member)
-        path = PurePosixPath(name)
-        if path.is_absolute() or PureWindowsPath(name).drive or ".." in path.parts:
+        parts = set(name.split("/")) - {"", "."}
+        if name.startswith("/") or PureWindowsPath(name[:2]).drive or ".." in parts:
             raise InputError(f"The path {name!r} leads out of the zip.")
-        if name.endswith("/") or not path.parts or any(map(is_clutter, path.parts)):
+        if name.endswith("/") or not parts or any(map(is_clutter, parts)):
             continue
+        path = PurePosixPath(name)
         _require_extractable(member, path)
         if files.setdefault(path, member) is not member:
             raise InputError(f"The zip holds {name!r} twice.")
-    for folder in {parent for path in files for parent in path.parents}.intersection(files):
+    folders = folders_of(files)
+    for folder in [path for path in files if str(path) in folders]:
         # Some Windows programs list a folder as an empty file.
         if files.pop(folder).file_size:
             raise InputError(f"The zip holds {str(folder)!r} both as a file and as a folder.")
     return files
+
+
+def folders_of(files: Iterable[PurePosixPath]) -> set[str]:
+    """All the folders above these relative paths. Raises if there are more than a zip may have."""
+    folders: set[str] = set()
+    for folder in map(str, files):
+        while (folder := folder.rpartition("/")[0]) and folder not in folders:
+            folders.add(folder)
+        if len(folders) > MAX_ARCHIVE_FILES:
+            raise InputError(f"The files lie in more than {MAX_ARCHIVE_FILES:,} folders.")
+    return folders
+
+
+def has_known_name(member: ZipInfo) -> bool:
+    """Whether its name is in Unicode, and not only in a code page."""
+    return _unicode_name(member) is not None
 
 
 def require_known_names(files: Mapping[PurePosixPath, ZipInfo]) -> None:
@@ -89,7 +119,7 @@ def require_known_names(files: Mapping[PurePosixPath, ZipInfo]) -> None:
     unknown = [
         "".join(letter if letter.isascii() else "?" for letter in str(path))
         for path, member in files.items()
-        if not str(path).isascii() and _unicode_name(member) is None
+        if not str(path).isascii() and not has_known_name(member)
     ]
     if unknown:
         raise InputError(
@@ -119,8 +149,6 @@ def open_folder(
 
 def _extract(path: Path, root: Path, wanted: Callable[[PurePosixPath], bool]) -> None:
     with path.open("rb") as stream, open_zip(stream, str(path)) as archive:
-        if len(archive.infolist()) > MAX_ARCHIVE_FILES:
-            raise InputError(f"{path} holds more than {MAX_ARCHIVE_FILES:,} files.")
         files = {name: member for name, member in members(archive).items() if wanted(name)}
         wrapper = os.path.commonpath([str(name.parent) for name in files] or [""])
         require_known_names({name.relative_to(wrapper): files[name] for name in files})
@@ -144,9 +172,26 @@ def describe_format(head: bytes) -> str:
     return f"a file that begins {repr(head[:24])[1:]}" if head else "an empty file"
 
 
+def _require_short_directory(stream: IO[bytes], name: str, most_bytes: int) -> None:
+    """Checks the size of the list of entries, all of which `ZipFile` parses when it opens a zip."""
+    with suppress(OSError):  # `ZipFile` reports it as damage.
+        end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
+        if end and end[zipfile._ECD_SIZE] > most_bytes:  # type: ignore[attr-defined]
+            raise InputError(
+                f"{name} is damaged, or its list of files is larger than {most_bytes / 1e6:.1f} MB."
+            )
+
+
 def _decode_name(member: ZipInfo) -> str:
-    name = _unicode_name(member) or member.filename
-    return unicodedata.normalize("NFC", name).replace("\\", "/")
+    name = (_unicode_name(member) or member.filename).replace("\\", "/")
+    # Normalizing takes quadratic time on a long run of accents. It may shorten a name to a third.
+    if len(name) > 3 * _MAX_PATH_BYTES or max(map(len, name.split("/"))) > _MAX_NAME_BYTES:
+        raise _too_long(name)
+    return unicodedata.normalize("NFC", name)
+
+
+def _too_long(name: str) -> InputError:
+    return InputError(f"The path that begins {name[:60]!r} is too long.")
 
 
 def _unicode_name(member: ZipInfo) -> str | None:
@@ -156,11 +201,12 @@ def _unicode_name(member: ZipInfo) -> str | None:
     raw, extra = member.orig_filename.encode("cp437"), member.extra
     # The Unicode path field begins with its version, and the checksum of the name that it replaces.
     header = struct.pack("<BL", 1, zlib.crc32(raw))
-    while len(extra) >= 4:
-        kind, size = struct.unpack_from("<HH", extra)
-        field, extra = extra[4 : 4 + size], extra[4 + size :]
-        if kind == _UNICODE_PATH_FIELD and field.startswith(header):
-            raw = field.removeprefix(header) or raw
+    end = 0 if header in extra else len(extra)
+    while end + 4 <= len(extra):
+        kind, size = struct.unpack_from("<HH", extra, end)
+        start, end = end + 4, end + 4 + size
+        if kind == _UNICODE_PATH_FIELD and extra.startswith(header, start, end):
+            raw = extra[start + len(header) : end] or raw
     with suppress(UnicodeError):  # macOS and Linux write UTF-8 without the flag.
         return raw.decode().partition("\0")[0]
     return None
@@ -171,7 +217,9 @@ def _require_extractable(member: ZipInfo, path: PurePosixPath) -> None:
     if len(name.encode()) > _MAX_PATH_BYTES or any(
         len(part.encode()) > _MAX_NAME_BYTES for part in path.parts
     ):
-        raise InputError(f"The path that begins {name[:60]!r} is too long.")
+        raise _too_long(name)
+    if len(path.parts) - 1 > MAX_DEPTH:
+        raise InputError(f"The path that begins {name[:60]!r} is over {MAX_DEPTH} folders deep.")
     if member.header_offset < 0:
         raise BadZipFile(f"{name!r} lies outside the file")
     if member.flag_bits & _ENCRYPTED:

@@ -6,7 +6,7 @@ import tarfile
 import unicodedata
 import zlib
 from hashlib import sha256
-from zipfile import ZIP_DEFLATED, ZIP_LZMA, ZipFile, ZipInfo
+from zipfile import ZIP_LZMA, ZipInfo
 
 import pytest
 
@@ -20,17 +20,9 @@ from ingestion_program.contract.submission import (
 )
 from tasks_data.base.errors import InputError
 from tasks_data.readers.archives import open_folder
+from tests.support.uploads import CODE, zipped
 
-CODE = b"def complexity(model, dataset):\n    return 1\n"
 CLEAN = {"complexity.py": CODE, "data/données.txt": b"1"}
-
-
-def zipped(files, compression=ZIP_DEFLATED):
-    buffer = io.BytesIO()
-    with ZipFile(buffer, "w", compression) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def read(data, filename="entry.zip"):
@@ -197,6 +189,7 @@ REFUSALS = {
     "twice": zipped(CLEAN | {"./complexity.py": b""}),
     "both as a file and as a folder": zipped(CLEAN | {"data": b"1"}),
     "too long": zipped(CLEAN | {"x" * 256: b""}),
+    "over 32 folders deep": zipped(CLEAN | {"a/" * 33 + "x": b""}),
     "2,002 files; the limit is 2,000": zipped(CLEAN | {str(n): b"" for n in range(2000)}),
 }
 
@@ -205,6 +198,10 @@ REFUSALS = {
 def test_a_bad_upload_is_refused_with_its_cause(message):
     with pytest.raises(SubmissionError, match=message):
         read(REFUSALS[message])
+
+
+def test_a_path_may_be_32_folders_deep():
+    assert "a/" * 32 + "x" in read(zipped(CLEAN | {"a/" * 32 + "x": b""})).files
 
 
 def test_the_limits_of_size_hold():
