@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -51,11 +51,18 @@ class _End(BaseModel):
     contents: Contents
 
 
-class Writer:
-    """Writes a backup. What it has written is not valid until `finish` is called."""
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> object: ...
 
-    def __init__(self, sink: IO[bytes], start: Start) -> None:
-        self._tar = _open_tar(sink, "w|")
+
+class Writer:
+    """Writes a backup. What it has written is not valid until `finish` is called.
+
+    It has no buffer, so after a failure nothing more is written to a full disk or a stalled pipe.
+    """
+
+    def __init__(self, sink: Sink, start: Start) -> None:
+        self._sink = sink
         self._hasher = hashlib.sha256()
         self.add_bytes(_START, start.model_dump_json().encode())
 
@@ -69,16 +76,15 @@ class Writer:
     def finish(self, contents: Contents) -> None:
         end = _End(sha256=self._hasher.hexdigest(), contents=contents)
         self.add_bytes(_END, end.model_dump_json().encode())
-
-    def close(self) -> None:
-        self._tar.close()
+        self._sink.write(bytes(2 * tarfile.BLOCKSIZE))
 
     def _add(self, name: str, content: IO[bytes], size: int, digest: str) -> None:
         member = tarfile.TarInfo(name)
         member.size, member.mode, member.mtime = size, 0o600, int(time.time())
         member.pax_headers = {"comment": digest}
-        self._tar.addfile(member, content)
-        self._tar.members.clear()
+        self._sink.write(member.tobuf(tarfile.PAX_FORMAT))
+        shutil.copyfileobj(content, self._sink)
+        self._sink.write(bytes(-size % tarfile.BLOCKSIZE))
         self._hasher.update(f"{digest} {name}\n".encode())
 
 
@@ -123,9 +129,9 @@ class Reader:
     def _unpack(self, source: IO[bytes]) -> Iterator[tuple[str, str]]:
         """Each verified member's name, with the hash of those before it. Stops at a bad header."""
         try:
-            with _open_tar(source, "r|") as tar:
+            with tarfile.open(fileobj=source, mode="r|", bufsize=_BUFFER_BYTES) as tar:
                 while (member := tar.next()) and (content := tar.extractfile(member)):
-                    tar.members.clear()
+                    tar.members.clear()  # type: ignore[attr-defined]  # It would keep them all.
                     with self._spool.open("wb") as file:
                         shutil.copyfileobj(content, file)
                     digest, before = digest_of_file(self._spool), self._hasher.hexdigest()
@@ -143,8 +149,3 @@ class Reader:
             return model.model_validate_json(self._spool.read_bytes())
         except ValidationError:
             raise self.damaged("its description cannot be read") from None
-
-
-def _open_tar(file: IO[bytes], mode: Any) -> Any:
-    """Open a tar stream. It remembers every member, so callers clear `members` to bound memory."""
-    return tarfile.open(fileobj=file, mode=mode, bufsize=_BUFFER_BYTES)

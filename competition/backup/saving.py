@@ -7,15 +7,14 @@ deleted in between, so those are fetched first.
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO
 
 from sqlalchemy import Connection, Engine, Table, Text, cast, select
 
 from competition.backup import rows
-from competition.backup.archive import FILES, RECORDS, Contents, Start, Writer
+from competition.backup.archive import FILES, RECORDS, Contents, Sink, Start, Writer
 from competition.base.errors import RequestError
 from competition.infrastructure import database
 from competition.infrastructure.migrations import require_known, revision_of
@@ -30,7 +29,7 @@ _DIGEST_COLUMNS = {"submissions": "digest", "task_versions": "manifest", "task_c
 OnLost = Callable[[str], None]
 
 
-def back_up_site(settings: Settings, sink: IO[bytes], *, skip_lost: bool = False) -> Contents:
+def back_up_site(settings: Settings, sink: Sink, *, skip_lost: bool = False) -> Contents:
     """Write a backup to `sink`, without changing the site or upgrading its schema.
 
     A missing or damaged file is an error, unless `skip_lost` is set.
@@ -61,7 +60,7 @@ def back_up_site(settings: Settings, sink: IO[bytes], *, skip_lost: bool = False
                 if not store.has(digest):
                     on_lost(f"The stored file {digest} is missing.")
             start = Start(revision=revision, made_at=contents.made_at)
-            writer = stack.enter_context(closing(Writer(sink, start)))
+            writer = Writer(sink, start)
             contents.rows = {name: _write(connection, t, writer) for name, t in tables.items()}
         for key, path in uploads.items():
             add(key, path)

@@ -1,13 +1,17 @@
 """`pgdl admin backup` and `pgdl admin restore`."""
 
+import errno
 import io
+import logging
 import os
+import signal
 import stat
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import gettempdir, mkstemp
 from typing import IO, TYPE_CHECKING
 
 import click
@@ -16,6 +20,8 @@ from tasks_data.base.errors import InputError
 
 if TYPE_CHECKING:
     from competition.backup import Contents
+
+_REPEAT_STOP_SECONDS = 0.01
 
 
 @click.command()
@@ -30,7 +36,7 @@ def backup(file: str, skip_lost: bool) -> None:
     from competition.infrastructure.settings import Settings
 
     settings = Settings.load()
-    with _new_file(file) as sink, _storage_errors_as_input_errors():
+    with _stopping_quietly(), _new_file(file) as sink, _storage_errors_as_input_errors():
         contents = back_up_site(settings, sink, skip_lost=skip_lost)
     _report("Backed up", contents)
 
@@ -47,7 +53,11 @@ def restore(file: str, check: bool) -> None:
     from competition.infrastructure.settings import Settings
 
     title = "The standard input" if file == "-" else file
-    with click.open_file(file, "rb") as source, _storage_errors_as_input_errors():
+    with (
+        _stopping_quietly(),
+        click.open_file(file, "rb") as source,
+        _storage_errors_as_input_errors(),
+    ):
         if source.isatty():
             raise InputError("Pipe a backup in. With docker compose exec or run, add -T.")
         if check:
@@ -61,30 +71,51 @@ def restore(file: str, check: bool) -> None:
     )
 
 
+class _Destination:
+    """Writes to an unbuffered file, and names it in errors. Temporary files can be full too."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self._file, self._name = file, name
+
+    def write(self, data: bytes) -> None:
+        with _writing_to(self._name):
+            while data:
+                data = data[self._file.write(data) :]
+
+
 @contextmanager
-def _new_file(name: str) -> Iterator[IO[bytes]]:
+def _writing_to(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"The backup cannot be written to {name}: {error.strerror}.") from error
+
+
+@contextmanager
+def _new_file(name: str) -> Iterator[_Destination]:
     """Open a private file, which gets its name only once it is complete and synced."""
     if name == "-":
         if sys.stdout.isatty():
             raise InputError("Redirect the output. With docker compose exec or run, add -T.")
         _make_private(sys.stdout.buffer)
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        unbuffered = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+        yield _Destination(unbuffered, "the standard output")
         return
     path = Path(name)
     if path.exists():
         raise InputError(f"{name} exists. Name a new file.")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InputError(f"{path.parent} is no folder that this user can write to.")
-    partial_file = NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False)  # noqa: SIM115
+    with _writing_to(name):
+        descriptor, partial = mkstemp(dir=path.parent, suffix=".partial")
     try:
-        with partial_file:
-            yield partial_file
-            partial_file.flush()
-            os.fsync(partial_file.fileno())
-        Path(partial_file.name).rename(path)
+        with os.fdopen(descriptor, "wb", buffering=0) as file:
+            yield _Destination(file, name)
+            with _writing_to(name):
+                os.fsync(descriptor)
+                Path(partial).rename(path)
     finally:
-        Path(partial_file.name).unlink(missing_ok=True)
+        Path(partial).unlink(missing_ok=True)
 
 
 def _make_private(sink: IO[bytes]) -> None:
@@ -101,6 +132,27 @@ def _make_private(sink: IO[bytes]) -> None:
 
 
 @contextmanager
+def _stopping_quietly() -> Iterator[None]:
+    """Lets a stop signal end the command without a traceback, wherever it arrives."""
+    # SQLAlchemy drops an interrupted connection, and then logs that it cannot close the cursor.
+    logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
+    report = sys.unraisablehook
+
+    def repeat_stop(ignored: "sys.UnraisableHookArgs") -> None:
+        """Python ignores an exception in a finalizer, and SQLAlchemy has many."""
+        if ignored.exc_type is KeyboardInterrupt:
+            threading.Timer(_REPEAT_STOP_SECONDS, os.kill, (os.getpid(), signal.SIGTERM)).start()
+        else:
+            report(ignored)
+
+    sys.unraisablehook = repeat_stop
+    try:
+        yield
+    finally:
+        sys.unraisablehook = report
+
+
+@contextmanager
 def _storage_errors_as_input_errors() -> Iterator[None]:
     from competition.infrastructure.platform import explain_database_errors
     from competition.infrastructure.store import StoreError
@@ -110,6 +162,14 @@ def _storage_errors_as_input_errors() -> Iterator[None]:
             yield
     except StoreError as error:
         raise InputError(str(error)) from None
+    except OSError as error:
+        # The database, the store and the destination have errors of their own.
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) and not error.filename:
+            raise InputError(
+                f"A temporary file cannot be written to {gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to a larger disk."
+            ) from error
+        raise
 
 
 def _report(prefix: str, contents: "Contents") -> None:

@@ -53,10 +53,14 @@ def exit_on_bad_input() -> Iterator[None]:
     except InputError as error:
         _exit(str(error))
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            _exit(f"{error.strerror}. Temporary files go to {gettempdir()}; TMPDIR moves them.")
-        if error.filename:
-            _exit(f"{error.filename}: {error.strerror}.")
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if path := (is_full and error.filename2) or error.filename:  # A copy names both files.
+            _exit(f"{path}: {error.strerror}.")
+        if is_full:  # A failed write does not name its file.
+            _exit(
+                f"{error.strerror}. Check the disk that this command writes to, and that of the "
+                f"temporary files in {gettempdir()}, which TMPDIR moves."
+            )
         raise
 
 

@@ -63,6 +63,5 @@ def test_another_kind_of_file_is_told_apart(backup):
 def test_one_from_a_newer_release_is_refused(newer):
     writer = Writer(sink := io.BytesIO(), Start(made_at=NOON, **newer))
     writer.finish(Contents(made_at=NOON))
-    writer.close()
     with pytest.raises(RequestError, match=r"site.tar is from a newer release.*Upgrade"):
         check(sink.getvalue())
