@@ -11,6 +11,7 @@ from scoring_program.chance import Chance, is_within_chance, shuffled_averages, 
 from scoring_program.comparison import Estimate
 from scoring_program.diagnostics import Diagnostics, diagnose, is_better_negated
 from scoring_program.jackknife import influence
+from scoring_program.progress import tracked
 from scoring_program.scores import score_submission
 from tasks_data.reference import Reference
 
@@ -81,7 +82,7 @@ def analyse_submission(
     """
     scores = score_submission(references, predictions)
     tasks, influences, shuffled = {}, {}, {}
-    for name, reference in references.items():
+    for name, reference in tracked(references.items(), "Tasks"):
         values = [predictions[name][model] for model in reference.models]
         influences[name] = influence(reference, values)
         shuffled[name] = shuffled_scores(reference, values)

@@ -6,9 +6,11 @@ import numpy as np
 
 from scoring_program.metric import cell_counts, groupings, per_cell
 from scoring_program.pair_counts import PairOutcomes
+from scoring_program.progress import tracked
 from tasks_data.reference import Reference
 
 _BYTE = 255
+_DESCRIPTION = "Chance level"
 _MODELS_A_GROUP = 100
 
 
@@ -17,18 +19,18 @@ def score_batch(reference: Reference, ranks: np.ndarray) -> np.ndarray:
     sets = [groups for _, groups in groupings(reference)]
     # Comparing all pairs for all measures at once is quicker, unless the groups are large.
     if len(reference.models) > _MODELS_A_GROUP * (10 + np.mean([g.max() for g in sets])):
-        gaps = np.array(reference.gaps)
-        return np.array([_score_one(PairOutcomes(gaps, row), sets) for row in ranks])
+        gaps, rows = np.array(reference.gaps), tracked(ranks, _DESCRIPTION)
+        return np.array([_score_one(PairOutcomes(gaps, row), sets) for row in rows])
     by_gap = np.argsort(reference.gaps)
     gaps = np.take(reference.gaps, by_gap)
     columns = np.ascontiguousarray(ranks.T[by_gap], np.min_scalar_type(len(gaps)))
     smaller = np.searchsorted(gaps, gaps)
-    scores = [_score_set(groups[by_gap], smaller, columns) for groups in sets]
+    scores = [_score_set(each[by_gap], smaller, columns) for each in tracked(sets, _DESCRIPTION)]
     return 100 * np.min(scores, axis=0).clip(0, 1)
 
 
 def _score_one(outcomes: PairOutcomes, sets: list[np.ndarray]) -> float:
-    sums = np.array([np.sum(per_cell(cell_counts(groups, outcomes)), axis=1) for groups in sets])
+    sums = np.array([per_cell(cell_counts(groups, outcomes)).sum(axis=1) for groups in sets])
     return 100 * float(np.min(sums[:, 0] / sums[:, 1]).clip(0, 1))
 
 

@@ -5,11 +5,13 @@ metric counts as agreement, so the bootstrap's scores are too high.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from scoring_program.metric import groupings, pair_outcomes, per_cell
 from scoring_program.pair_counts import PairOutcomes, sum_by
+from scoring_program.progress import tracked
 from scoring_program.units import independent_units, influence_of
 from tasks_data.reference import Reference
 
@@ -27,8 +29,9 @@ def leave_one_out(reference: Reference, values: Sequence[float]) -> np.ndarray:
     """For each of the `independent_units`, the task's score without it, from 0 to 1."""
     outcomes, units = pair_outcomes(reference, values), independent_units(reference)
     within = outcomes.within(units)
-    scores = [_without_each(groups, units, outcomes, within) for _, groups in groupings(reference)]
-    return np.min(scores, axis=0).clip(0, 1)
+    sets = tracked([groups for _, groups in groupings(reference)], "Standard error")
+    scores = (_without_each(groups, units, outcomes, within) for groups in sets)
+    return reduce(np.minimum, scores).clip(0, 1)
 
 
 def _without_each(
@@ -43,22 +46,19 @@ def _without_each(
     as_first = sum_by(units, outcomes.by_model(model_groups))
     as_second = sum_by(units, outcomes.transposed.by_model(model_groups))
     cells = sum_by(groups, as_first)
-    rows, columns = cells[groups] - as_first, cells.swapaxes(0, 1)[groups] - as_second
     # The cell in which they cross loses both, and the pairs within the unit only once.
-    rows[each, groups] += within - as_second[each, groups]
-    columns[each, groups] = 0
+    as_first[each, groups] += as_second[each, groups] - within
+    as_second[each, groups] = cells[groups, groups]
+    rows = _information_and_entropy(cells[groups] - as_first)
+    columns = _information_and_entropy(cells.swapaxes(0, 1)[groups] - as_second)
     whole = _information_and_entropy(cells)
     crossed = whole.sum(axis=2) + whole.sum(axis=1) - whole.diagonal(axis1=1, axis2=2)
     untouched = whole.sum(axis=(1, 2))[:, None] - crossed[:, groups]
-    information, entropy = untouched + (
-        _information_and_entropy(rows) + _information_and_entropy(columns)
-    ).sum(axis=2)
+    information, entropy = untouched + (rows + columns).sum(axis=2)
     # A set that is undefined without the unit cannot be the smallest.
     return np.divide(information, entropy, out=np.ones(len(groups)), where=entropy > 1e-9)
 
 
 def _information_and_entropy(counts: np.ndarray) -> np.ndarray:
-    """I and H, stacked, of cells whose last axis is the outcome. An empty cell has neither."""
-    filled = counts.reshape(-1, 4).copy()
-    filled[:, 0] += ~filled.any(axis=1)
-    return np.reshape(per_cell(filled.reshape(-1, 2, 2)), (2, *counts.shape[:-1]))
+    """I and H, stacked, of cells whose last axis is the outcome."""
+    return per_cell(counts.reshape(-1, 2, 2)).reshape(2, *counts.shape[:-1])

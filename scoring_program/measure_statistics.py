@@ -12,13 +12,12 @@ from scoring_program.analysis import Analysis, TaskAnalysis, analyse_submission
 from scoring_program.comparison import Estimate
 from scoring_program.grid import cells_of
 from scoring_program.kendall import Agreement, Tau, granulated_agreement, kendall_tau, tau_influence
-from scoring_program.metric import pair_outcomes, score_given
+from scoring_program.metric import is_too_large, pair_outcomes, score_given
+from scoring_program.progress import tracked
 from scoring_program.sign_error import SignError, environment_errors, has_enough_repeats
 from scoring_program.ties import Ties
 from scoring_program.units import independent_units
 from tasks_data.reference import Reference
-
-MAX_COUNTS = 10_000_000
 
 _UNSCORED = dict.fromkeys(
     ("score", "standard_error", "chance_95", "within_chance", "negated_score")
@@ -127,7 +126,8 @@ def _on_task(
     agreement = granulated_agreement(reference, values)
     pooled = Agreement(*(sum(pairs[field] for pairs in agreement.values()) for field in (0, 1))).tau
     outcomes, scores = pair_outcomes(reference, values), {}
-    for axes in (axes for size in range(3) for axes in combinations(reference.axes, size)):
+    sets = [axes for size in range(3) for axes in combinations(reference.axes, size)]
+    for axes in tracked(sets, "Scores given each set"):
         is_usable = is_scored or _is_usable(cells_of(reference, axes))
         score = score_given(reference, outcomes, axes) if is_usable else None
         scores[axes] = score and 100 * score
@@ -142,11 +142,6 @@ def _on_task(
         environments=environments,
         wrong_order_share=None if pooled is None else (1 - pooled) / 2,
     )
-
-
-def is_too_large(groups: np.ndarray) -> bool:
-    """Whether a score given these groups would take too much memory."""
-    return bool(len(groups) * (groups.max() + 1) > MAX_COUNTS)
 
 
 def _is_usable(groups: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from tasks_data.base.errors import InputError, TaskError, listing, printable
 from tasks_data.models.factory_check import check_factory, check_no_pickles, check_tensors
 from tasks_data.models.factory_config import FactoryConfig, read_config
-from tasks_data.readers.documents import read_bytes
+from tasks_data.readers.documents import read_document
 from tasks_data.reference import Reference, check_reference, parse_reference
 from tasks_data.storage.decoded import require_kind
 from tasks_data.storage.graphs import Graph
@@ -65,7 +65,7 @@ def check_task(task: Task, *, needs_reference: bool = True) -> list[Problem]:
 
 
 def _parse_reference(path: Path) -> Reference:
-    return parse_reference(read_bytes(path), str(path))
+    return parse_reference(read_document(path), str(path))
 
 
 def _summarize_inputs(task: Task) -> _InputSummary | None:

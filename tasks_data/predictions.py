@@ -11,7 +11,7 @@ from pydantic import BeforeValidator
 
 from tasks_data.base.errors import InputError, listing, require_file
 from tasks_data.readers.archives import is_clutter, open_folder
-from tasks_data.readers.documents import parse_json, read_bytes
+from tasks_data.readers.documents import read_json
 from tasks_data.reference import by_model_name
 
 EXCEEDED: Final = "EXCEEDED"
@@ -64,4 +64,4 @@ def write_predictions(folder: Path, task: str, values: Mapping[str, float | None
 
 def _read(file: Path) -> Values:
     require_file(file)
-    return by_model_name(parse_json(read_bytes(file), dict[str, _Value], str(file)), str(file))
+    return by_model_name(read_json(file, dict[str, _Value]), str(file))

@@ -10,11 +10,14 @@ from pydantic import BaseModel, JsonValue
 
 from tasks_data.base.errors import TaskError, listing
 from tasks_data.readers.archives import open_folder
-from tasks_data.readers.documents import parse_json, read_bytes
+from tasks_data.readers.documents import parse_json, read_document
 from tasks_data.storage.accuracies import Accuracies, accuracy_problems, accuracy_scale
 from tasks_data.storage.layout import REFERENCE_FILE, Task, find_references, natural_order
 
 T = TypeVar("T")
+
+MAX_AXES = 64
+"""The metric takes time for each two hyperparameters."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def read_references(path: Path) -> dict[str, Reference]:
 
 def read_reference(path: Path) -> Reference:
     """Reads a model_configs.json. Raises TaskError if it has `problems`."""
-    reference = parse_reference(read_bytes(path), str(path))
+    reference = parse_reference(read_document(path), str(path))
     if reference.problems:
         raise TaskError("\n".join(f"{path} {problem}." for problem in reference.problems))
     return reference

@@ -74,10 +74,12 @@ def analyze(table: Path, out: Path | None, as_json: bool, **options: Any) -> Non
     TABLE is a CSV, TSV or .xlsx file with a row for each trained model, from any framework.
     An axis or a measure may be a pattern in quotes, such as 'complexity.*'.
     """
+    from scoring_program.progress import show_progress
     from scoring_program.runs.analysis import analyze_table
     from scoring_program.runs.table import TableOptions
 
-    runs, comparison = analyze_table(table, TableOptions(**options), out)
+    with show_progress():
+        runs, comparison = analyze_table(table, TableOptions(**options), out)
     for line in runs.lines():
         click.echo(printable(line), err=as_json)
     if as_json:

@@ -38,6 +38,7 @@ def score(reference: Path, predictions: Path, test_size: int | None, as_json: bo
     """
     from scoring_program.measure_comparison import sign_error_notes
     from scoring_program.measure_statistics import measure_statistics
+    from scoring_program.progress import show_progress
     from scoring_program.scores import score_submission
     from tasks_data.predictions import read_predictions
     from tasks_data.reference import read_references
@@ -47,7 +48,8 @@ def score(reference: Path, predictions: Path, test_size: int | None, as_json: bo
     if scores.out_of_time:
         _report_overrun(scores, values, as_json)
     sizes = dict.fromkeys(references, test_size) if test_size else {}
-    found = measure_statistics(references, cast("dict[str, dict[str, float]]", values), sizes)
+    with show_progress():
+        found = measure_statistics(references, cast("dict[str, dict[str, float]]", values), sizes)
     if as_json:
         tasks = {n: task.to_json() | {"values": values[n]} for n, task in found.tasks.items()}
         click.echo(json.dumps({"verdict": Verdict.OK, **found.to_json(), "tasks": tasks}))

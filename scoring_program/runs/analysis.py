@@ -3,16 +3,15 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scoring_program.grid import cells_of
 from scoring_program.measure_comparison import MeasureComparison
-from scoring_program.measure_statistics import MAX_COUNTS, is_too_large, measure_statistics
+from scoring_program.measure_statistics import measure_statistics
 from scoring_program.metric import ScoringError, require_defined
 from scoring_program.paper.files import recorded_command, require_replaceable, write_paper_files
 from scoring_program.paper.record import file_digest
+from scoring_program.progress import tracked
 from scoring_program.runs.table import RunTable, TableOptions, read_run_table
 from tasks_data.base.errors import InputError
 from tasks_data.reference import Reference
@@ -72,7 +71,7 @@ def analyze_table(
     }
     statistics = {
         name: measure_statistics(references, predictions, test_sizes, unscored)
-        for name, predictions in values.items()
+        for name, predictions in tracked(values.items(), "Measures")
         if name not in runs.problems
     }
     comparison = MeasureComparison(
@@ -92,12 +91,6 @@ def analyze_table(
 def _why_unscored(reference: Reference) -> str | None:
     if thin := thin_cells(reference.axes):
         return thin
-    for axes in combinations(reference.axes, 2):
-        if is_too_large(groups := cells_of(reference, axes)):
-            return (
-                f"Its {len(groups):,} runs form {groups.max() + 1:,} groups by "
-                f"{' and '.join(axes)}, and runs times groups may be at most {MAX_COUNTS:,}."
-            )
     try:
         require_defined(reference)
     except ScoringError as error:

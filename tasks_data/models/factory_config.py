@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, PositiveInt, field
 
 from tasks_data.base.errors import listing, require_file
 from tasks_data.models.model_config import Architecture
-from tasks_data.readers.documents import parse_json, read_bytes, validate
+from tasks_data.readers.documents import read_json, validate
 
 BUILT_IN_FACTORIES = {
     "timm": "timm",
@@ -69,7 +69,7 @@ class FactoryConfig(BaseModel):
 def read_config(path: Path) -> Architecture | FactoryConfig:
     """A model's config.json, of either kind."""
     require_file(path)
-    document = parse_json(read_bytes(path), dict[str, Any], str(path))
+    document = read_json(path, dict[str, Any])
     if "model_config" not in document and document.keys() & {"factory", "framework"}:
         return validate(document, FactoryConfig, str(path))
     return validate(document, Architecture, str(path))

@@ -15,7 +15,7 @@ from tasks_data.models.keras_names import (
     MERGING_LAYERS,
     find_disallowed_name,
 )
-from tasks_data.readers.documents import parse_json, read_bytes
+from tasks_data.readers.documents import read_json
 
 INPUT = "input"
 """In a layer's `inputs`, the model's own input."""
@@ -115,7 +115,7 @@ class Architecture(BaseModel):
 
 def read_architecture(path: Path) -> Architecture:
     require_file(path)
-    return parse_json(read_bytes(path), Architecture, str(path))
+    return read_json(path, Architecture)
 
 
 def _whole_floats_to_ints(value: Any) -> Any:

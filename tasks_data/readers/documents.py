@@ -20,6 +20,7 @@ T = TypeVar("T")
 Key = Sequence[str | int]
 """The keys and indices that lead to a value."""
 
+MAX_DOCUMENT_BYTES = 100_000_000
 _MAX_PROBLEMS = 10
 _MAX_YAML_VALUES = 100_000
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -45,6 +46,17 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}.") from error
 
 
+def read_document(path: Path) -> bytes:
+    """As `read_bytes`, for a file that takes many times its size once parsed."""
+    if path.is_file() and path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise InputError(f"{path} is larger than {MAX_DOCUMENT_BYTES / 1e6:.0f} MB.")
+    return read_bytes(path)
+
+
+def read_json(path: Path, shape: type[T]) -> T:
+    return parse_json(read_document(path), shape, str(path))
+
+
 def parse_json(data: bytes, shape: type[T], source: str) -> T:
     """Parses JSON and validates it as the type `shape`. `source` names it in errors."""
     with as_input_error(f"{source} is not valid JSON"):
@@ -58,7 +70,7 @@ def read_yaml(path: Path, shape: type[T], *, unique_keys: bool = True) -> T:
 
     Without `unique_keys`, a repeated key has its last value, as other programs read it.
     """
-    data = read_bytes(path)
+    data = read_document(path)
     with as_input_error(f"{path} is not valid YAML"):
         try:
             _check_yaml_nodes(root := yaml.compose(data, yaml.SafeLoader), unique_keys)

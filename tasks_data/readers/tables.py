@@ -10,11 +10,15 @@ from contextlib import closing, suppress
 from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
+from zipfile import ZipFile
 
 from tasks_data.base.errors import InputError, as_input_error, listing
 from tasks_data.readers.documents import read_bytes
 
 _MAX_TITLE_LINES = 20
+# A file need not store empty cells, so these bound what a small one can become.
+_MAX_CELLS_OVER_BYTES = 2_000_000
+_MAX_EXPANSION = 200
 _DELIMITERS = ",;\t|"
 
 Record = tuple[int, list[str]]
@@ -35,6 +39,7 @@ def read_table(
     records = read(path, data, rank)
     _, titles = next(records, (0, list[str]()))
     names, rows = column_names(str(path), titles, required, optional), {}
+    named = [(at, name) for at, name in enumerate(names) if name]
     for line, cells in records:
         if any(cells[len(names) :]):
             raise InputError(
@@ -42,8 +47,8 @@ def read_table(
                 "Put a cell that holds the delimiter in double quotes."
             )
         if cells != titles:  # as where two files were joined
-            cells += [""] * len(names)
-            rows[line] = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+            _require_few_cells(path, data, (len(rows) + 1) * len(named))
+            rows[line] = {name: cells[at] if at < len(cells) else "" for at, name in named}
     if not rows:
         raise InputError(f"{path} has no row below its header.")
     return rows
@@ -61,6 +66,14 @@ def column_names(
         others = [name for name in names if name and name not in required]
         raise InputError("\n".join(_missing_column(source, name, others) for name in missing))
     return names
+
+
+def _require_few_cells(path: Path, data: bytes, cells: int) -> None:
+    if cells > (most := len(data) + _MAX_CELLS_OVER_BYTES):
+        raise InputError(
+            f"{path} spans more than {most:,} cells, of which most must be empty. "
+            "Delete the rows and columns that are not in use."
+        )
 
 
 def _missing_column(source: str, name: str, others: Sequence[str]) -> str:
@@ -94,18 +107,27 @@ def _sheet_records(path: Path, data: bytes, rank: HeaderRank) -> Iterator[Record
     """The records from the header on, of the one sheet that has it."""
     import openpyxl
 
-    sheets = {}
+    sheets, cells = {}, 0
+
+    def as_text(row: Sequence[object]) -> list[str]:
+        nonlocal cells
+        _require_few_cells(path, data, cells := cells + max(len(row), 1))
+        return ["" if value is None else str(value) for value in row]
+
     with as_input_error(f"{path} is no .xlsx workbook"), warnings.catch_warnings(action="ignore"):
+        with ZipFile(io.BytesIO(data)) as archive:
+            if sum(each.file_size for each in archive.infolist()) > _MAX_EXPANSION * len(data):
+                raise InputError(f"{path} expands over {_MAX_EXPANSION} times. Save it as CSV.")
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         with closing(book):
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs record them wrongly.
-                rows = (["" if v is None else str(v) for v in row] for row in sheet.values)
-                if records := list(_filled(enumerate(rows, 1))):
+                if records := list(_filled(enumerate(map(as_text, sheet.values), 1))):
                     header = max(records[:_MAX_TITLE_LINES], key=lambda record: rank(record[1]))
                     sheets[sheet.title] = records[records.index(header) :]
     matches = {title: rank(records[0][1])[:-1] for title, records in sheets.items()}
-    best = [title for title, found in matches.items() if found == max(matches.values())]
+    most = max(matches.values(), default=None)
+    best = [title for title, found in matches.items() if found == most]
     if len(best) > 1 and any(matches[best[0]]):
         raise InputError(f"{path} has such a table on the sheets {listing(best)}. Keep one.")
     return iter(sheets[best[0]] if best else ())

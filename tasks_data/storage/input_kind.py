@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from tasks_data.base.errors import require_file
-from tasks_data.readers.documents import parse_json, read_bytes
+from tasks_data.readers.documents import read_json
 
 DATASET_FILE = "dataset.json"
 
@@ -31,7 +31,7 @@ def read_input_kind(path: Path | None) -> InputKind:
     if path is None or not path.exists():
         return InputKind.CHANNELS_LAST
     require_file(path)
-    return parse_json(read_bytes(path), _DatasetConfig, str(path)).inputs
+    return read_json(path, _DatasetConfig).inputs
 
 
 def write_input_kind(folder: Path, kind: InputKind) -> None:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from tasks_data.readers.documents import parse_json, read_bytes
+from tasks_data.readers.documents import read_json
 from tasks_data.storage.layout import Task
 
 _FILE = "model_names.json"
@@ -20,4 +20,4 @@ def write_model_names(folder: Path, names: Mapping[str, str]) -> None:
 def read_model_names(task: Task) -> dict[str, str]:
     """Each model_N's name, or nothing if the task records none."""
     path = next(iter(task.models.values())).config.parent.parent / _FILE
-    return parse_json(read_bytes(path), dict[str, str], str(path)) if path.is_file() else {}
+    return read_json(path, dict[str, str]) if path.is_file() else {}

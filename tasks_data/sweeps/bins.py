@@ -17,10 +17,12 @@ def binned_axis(cells: Sequence[Level], bins: int) -> Axis:
     numbers, counts = np.unique([float(c) for c in cells if is_number(c)], return_counts=True)
     middles = (counts.cumsum() - counts / 2) / counts.sum()
     places = np.unique((bins * middles).astype(int), return_inverse=True)[1]
-    ranges = [numbers[places == place][[0, -1]].tolist() for place in range(places.max() + 1)]
-    others = list(dict.fromkeys(cell for cell in cells if not is_number(cell)))
+    parts = np.split(numbers, np.flatnonzero(np.diff(places)) + 1)
+    ranges = [part[[0, -1]].tolist() for part in parts]
+    texts = dict.fromkeys(cell for cell in cells if not is_number(cell))
+    others = {cell: index for index, cell in enumerate(texts, len(ranges))}
     level: dict[Level, int] = dict(zip(numbers.tolist(), places.tolist(), strict=True))
-    levels = (level[float(c)] if is_number(c) else len(ranges) + others.index(c) for c in cells)
+    levels = (level[float(c)] if is_number(c) else others[c] for c in cells)
     return Axis((*_labels(ranges), *others), tuple(levels))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from tasks_data.base.errors import InputError, listing
-from tasks_data.reference import Axis, numbered
+from tasks_data.reference import MAX_AXES, Axis, numbered
 from tasks_data.sweeps.axes import continuous_axes, levels_of
 from tasks_data.sweeps.bins import binned_axis
 from tasks_data.sweeps.cells import Level
@@ -55,6 +55,8 @@ def read_design(rows: Collection[Row], axes: Sequence[str], bins: int = DEFAULT_
     """Places the rows on these axes. Cells may be missing or hold several runs."""
     if bins < 2:
         raise InputError(f"A hyperparameter needs at least 2 bins, not {bins}.")
+    if len(axes) > MAX_AXES:
+        raise InputError(f"There are {len(axes):,} hyperparameters; the limit is {MAX_AXES}.")
     columns = levels_of(rows, axes)
     unbinned = {t: columns[t] for t in continuous_axes(columns) if len(set(columns[t])) > bins}
     return Design(
@@ -73,9 +75,10 @@ def thin_cells(axes: Mapping[str, Axis]) -> str | None:
     """Why the design is too thin to score, or None.
 
     The metric compares groups of models that share two hyperparameters, and learns nothing within
-    a group of one. A full grid is left to the metric, which is defined if three axes vary.
+    a group of one. A full grid is left to the metric, which is defined if three axes vary, and
+    so is a design with too many axes.
     """
-    if _filled(axes) == _grid_size(axes):
+    if len(axes) > MAX_AXES or _filled(axes) == _grid_size(axes):
         return None
     for (first, a), (second, b) in combinations(axes.items(), 2):
         sizes = list(Counter(zip(a.levels, b.levels, strict=True)).values())

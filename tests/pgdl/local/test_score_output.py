@@ -107,3 +107,13 @@ def test_the_report_has_every_chart_and_needs_no_other_file(reversed_and_constan
     write_report(unscored, tmp_path)
     assert (tmp_path / "report.html").read_text().count("The measure is constant") == 1
     assert unscored.to_json()["tasks"]["task_b"]["ties"]["is_constant"]
+
+
+def test_progress_is_shown_on_a_terminal_and_nowhere_else(reversed_and_constant, tmp_path):
+    arguments = ["score", str(tmp_path), str(tmp_path), "--json"]
+    plain, shown = (
+        CliRunner().invoke(main, arguments, env={"TTY_COMPATIBLE": is_terminal, "TERM": "xterm"})
+        for is_terminal in "01"
+    )
+    assert (plain.stderr, plain.stdout) == ("", shown.stdout)
+    assert "Tasks" in shown.stderr and "Standard error" in shown.stderr
