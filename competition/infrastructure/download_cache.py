@@ -40,7 +40,7 @@ class _Record(BaseModel):
 
 
 class DownloadCache:
-    """One download's view of the cache. Threads and processes share the folder."""
+    """Threads may share one, and processes its folder."""
 
     def __init__(self, store: FileStore, folder: Path) -> None:
         self._store, self._folder = store, folder
@@ -63,7 +63,7 @@ class DownloadCache:
     def parts(self, digest: str, size: int, start: int, stop: int) -> Iterator[Part]:
         """A range of a file of this size. If it is damaged, raises `LostFile` before the end."""
         if stamp := _of_size(self._verified(digest, size), digest, size).stamp:
-            yield FilePart(str(self._local_path(digest)), stamp, start, stop)
+            yield FilePart(self._local_path(digest), stamp, start, stop)
         else:
             yield from _range_of(self._store.stream(digest), start, stop)
 
@@ -72,8 +72,8 @@ class DownloadCache:
             raise LostFile(f"The stored file {digest} is missing.")
         return size
 
-    def _local_path(self, digest: str) -> Path:
-        return self._store.local_path(digest) or self._folder / digest
+    def _local_path(self, digest: str) -> str:
+        return self._store.local_path(digest) or f"{self._folder}/{digest}"
 
     def _record(self, digest: str) -> _Record | None:
         if digest not in self._records:
@@ -104,7 +104,7 @@ class DownloadCache:
         return record
 
     def _verify(self, digest: str, size: int) -> _Record:
-        path = self._local_path(digest)
+        path = Path(self._local_path(digest))
         stamp = _stamp_at(path)
         if self._store.folder:
             return _measure(self._store.stream(digest), stamp)
@@ -148,6 +148,7 @@ class DownloadCache:
         for name, status in files.items():
             if time.time() - files.get(f"{name}.json", status).st_mtime > _KEPT_FOR_SECONDS:
                 (self._folder / name).unlink(missing_ok=True)
+                self._records.pop(name.removesuffix(".json"), None)
             else:
                 self._copied_bytes += status.st_size
 
@@ -162,9 +163,9 @@ class DownloadCache:
             yield
 
 
-def _stamp_at(path: Path) -> str | None:
+def _stamp_at(path: Path | str) -> str | None:
     with suppress(OSError):
-        return stamp_of(path.stat())
+        return stamp_of(os.stat(path))  # noqa: PTH116
     return None
 
 

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from competition.base.errors import RequestError
 from competition.infrastructure import broker, database
+from competition.infrastructure.download_cache import DownloadCache
 from competition.infrastructure.migrations import migrate
 from competition.infrastructure.notify import WorkNotifier
 from competition.infrastructure.private_folders import make_private
@@ -41,6 +42,7 @@ class Platform:
         with opening_lock, ExitStack() as on_failure:
             on_failure.callback(self.close)
             self.store = FileStore(settings.store_url)
+            self.download_cache = DownloadCache(self.store, settings.data_dir / "downloads")
             self.secret_key = _load_secret_key(settings)
             with explain_database_errors():
                 migrate(self.engine, upgrade=upgrade or self.engine.name == "sqlite")

@@ -64,13 +64,16 @@ class FileStore:
         """A file's size in bytes, or None if it is missing."""
         with self._translate_errors("The file store cannot be read"), suppress(FileNotFoundError):
             if path := self.local_path(digest):
-                return path.stat().st_size
+                return os.stat(path).st_size  # noqa: PTH116
             return self._objects.head(_key(digest))["size"]
         return None
 
-    def local_path(self, digest: str) -> Path | None:
-        """Where a folder store keeps the file. Whoever reads it there has to verify it."""
-        return self.folder / _key(digest) if self.folder else None
+    def local_path(self, digest: str) -> str | None:
+        """Where a folder store keeps the file. Whoever reads it there has to verify it.
+
+        It is no `Path`, whose making would be most of the cost of a download of many files.
+        """
+        return f"{self.folder}/{_key(digest)}" if self.folder else None
 
     def digests(self) -> Iterator[str]:
         """The digests of all files, in no order. Waiting uploads are not included."""

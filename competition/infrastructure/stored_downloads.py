@@ -25,7 +25,7 @@ _LAYOUT_VERSION = 1  # Part of the ETag. Raise it if the same members come to gi
 
 
 def stored_file(platform: Platform, filename: str, digest: str) -> ResumableDownload:
-    files = _cache_of(platform)
+    files = platform.download_cache
     size = files.sizes([digest])[digest]
     return ResumableDownload.of(filename, size, digest, partial(files.parts, digest, size))
 
@@ -34,12 +34,8 @@ def stored_zip(
     platform: Platform, filename: str, members: Mapping[str, Content]
 ) -> ResumableDownload:
     """An uncompressed zip of these contents, by path. No stored file is read until it is due."""
-    archive = _Zip(_cache_of(platform), members)
+    archive = _Zip(platform.download_cache, members)
     return ResumableDownload.of(filename, archive.size, archive.etag, archive.parts)
-
-
-def _cache_of(platform: Platform) -> DownloadCache:
-    return DownloadCache(platform.store, platform.settings.data_dir / "downloads")
 
 
 class _Zip:
@@ -47,7 +43,8 @@ class _Zip:
         self._files, self._members = files, members
         self._sizes = files.sizes({each for each in members.values() if isinstance(each, str)})
         self._crc32_of_bytes = cache(zlib.crc32)  # A task's models often have the same code.
-        self.size = sum(length for length, _ in self._segments())
+        self._segments = list(self._lay_out())
+        self.size = sum(length for length, _ in self._segments)
         digest = cache(digest_of)
         listing = [
             (path, digest(each) if isinstance(each, bytes) else each, self._size(each))
@@ -57,13 +54,13 @@ class _Zip:
 
     def parts(self, start: int, stop: int) -> Iterator[Part]:
         offset = 0
-        for length, read in self._segments():
+        for length, read in self._segments:
             first, last = max(start - offset, 0), min(stop - offset, length)
             if first < last:
                 yield from read(first, last)
             offset += length
 
-    def _segments(self) -> Iterator[_Segment]:
+    def _lay_out(self) -> Iterator[_Segment]:
         offset, header_offsets = 0, []
         for path, content in self._members.items():
             size = self._size(content)

@@ -35,6 +35,7 @@ IDLE_SECONDS = 75
 client has to close first. httpx does after 5 s."""
 
 _BUFFER_BYTES = 2**16
+_DOWNLOAD_ENDINGS = ("/archive", ".zip")
 _REPLACED_HEADERS = ("content-length", RECEIPT_HEADER.lower())
 
 log = structlog.get_logger()
@@ -155,7 +156,7 @@ class _Proxy:
 
 def _kind_of(request: web.BaseRequest) -> Kind:
     if request.method in ("GET", "HEAD"):
-        return "read"
+        return "download" if request.path.endswith(_DOWNLOAD_ENDINGS) else "read"
     return "upload" if request.content_type == MULTIPART else "write"
 
 

@@ -1,6 +1,7 @@
 """Decides when the front server passes a request on. Each kind waits in its own queue.
 
-So an upload never waits behind readers, nor a reader behind writers that wait for the database.
+So an upload never waits behind readers, nor a reader behind writers that wait for the database, nor
+a page behind a crowd that starts to download.
 """
 
 import asyncio
@@ -8,10 +9,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from typing import Literal
 
-Kind = Literal["read", "write", "upload"]
+Kind = Literal["read", "write", "upload", "download"]
 
 # How many a site process works on at once.
-_CONCURRENCY: dict[Kind, int] = {"read": 8, "write": 8, "upload": 4}
+_CONCURRENCY: dict[Kind, int] = {"read": 8, "write": 8, "upload": 4, "download": 2}
 # An upload releases the GIL at each query, and then competes for it with every reader.
 _READS_BESIDE_UPLOADS = 1
 

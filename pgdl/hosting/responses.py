@@ -8,8 +8,8 @@ import asyncio
 import json
 import re
 import struct
+import time
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
-from pathlib import PurePath
 
 import aiohttp
 import structlog
@@ -21,7 +21,7 @@ _PARTS_HEADER = "PGDL-Parts"
 """Marks a body that lists parts, and holds their total length."""
 _FRAME = struct.Struct("!?I")
 """Whether a `FilePart` follows, as JSON, or else plain bytes; and how many bytes."""
-_BATCH_BYTES = 2**16
+_BATCH_BYTES, _BATCH_SECONDS = 2**18, 0.1
 _TAIL_BYTES = 2**12
 _HOP_BY_HOP = {
     "connection",
@@ -44,14 +44,14 @@ def list_parts(parts: Iterable[Part], headers: MutableMapping[str, str]) -> Iter
 
 def _frames(parts: Iterable[Part]) -> Iterator[bytes]:
     yield _FRAME.pack(False, 0)  # Sends the headers, which ends the request's turn in its queue.
-    batch = bytearray()
+    batch, sent_at = bytearray(), time.monotonic()
     for part in parts:
         is_file = isinstance(part, FilePart)
         content = part if isinstance(part, bytes) else json.dumps(vars(part)).encode()
         batch += _FRAME.pack(is_file, len(content)) + content
-        if is_file or len(batch) >= _BATCH_BYTES:  # The next file may take long to verify.
+        if len(batch) >= _BATCH_BYTES or time.monotonic() - sent_at > _BATCH_SECONDS:
             yield bytes(batch)
-            batch.clear()
+            batch, sent_at = bytearray(), time.monotonic()
     yield bytes(batch)
 
 
@@ -96,7 +96,7 @@ async def _send_file(
 ) -> None:
     """The last bytes go out only if the file has not changed since it was verified."""
     # Whoever took over gunicorn's port must not get the database or the secret key.
-    if not re.fullmatch("[0-9a-f]{64}", PurePath(part.path).name):
+    if not re.fullmatch("[0-9a-f]{64}", part.path.rpartition("/")[2]):
         raise PermissionError(f"{part.path} is not a stored file.")
     tail = max(part.start, part.stop - _TAIL_BYTES)
     with part.open() as file:

@@ -11,7 +11,7 @@ from aiohttp import web
 # From Linux's `struct tcp_info`: tcpi_unacked, tcpi_bytes_acked and tcpi_notsent_bytes.
 _TCP_INFO = struct.Struct("=24xI92xQ16xI")
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
-_CHECKS_PER_TIMEOUT = 4
+_CHECKS_PER_TIMEOUT = 6
 _MAX_UNSENT_BYTES = 2**19
 
 

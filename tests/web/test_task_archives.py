@@ -5,6 +5,7 @@ import os
 import random
 import secrets
 import time
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -124,7 +125,8 @@ def test_a_damaged_file_ends_the_download_early(site, settings, api, lost_bytes)
 def test_damage_after_a_download_shows_before_the_last_byte(platform, settings):
     digest = platform.store.add_bytes(b"weights")
     assert whole(stored_file(platform, "a.zip", digest)) == b"weights"
-    if path := platform.store.local_path(digest):
+    if platform.store.folder:
+        path = Path(platform.store.local_path(digest))
         before = path.stat()
         time.sleep(0.02)  # The file system's clock is coarse.
         path.write_bytes(b"wEights")
@@ -147,6 +149,7 @@ def test_a_file_is_verified_once_and_not_copied(settings, api):
 @on(STORES[1])
 def test_copies_of_a_buckets_files_are_mended_limited_and_expire(platform, settings, monkeypatch):
     monkeypatch.setattr(download_cache, "MAX_COPIES_BYTES", 25_000)
+    monkeypatch.setattr(download_cache, "_SWEEP_SECONDS", 0)
     contents = {platform.store.add_bytes(each): each for each in map(os.urandom, [10_000] * 4)}
     *earlier, last = contents
     for digest in earlier:
@@ -163,6 +166,11 @@ def test_copies_of_a_buckets_files_are_mended_limited_and_expire(platform, setti
     assert whole(stored_file(platform, "a.zip", last)) == contents[last]
     assert {path.stem for path in settings.data_dir.glob("downloads/???*.json")} == {last}
     assert [path.name for path in copies_in(settings)] == [last]
+
+
+def test_the_data_page_shows_the_commands(app, member):
+    page = Visitor(app, member).read("/competitions/pgdl/data")
+    assert "pgdl login http://localhost\npgdl download --competition pgdl --out tasks\n" in page
 
 
 def test_a_cache_that_cannot_be_written_stops_no_download(settings, api):

@@ -30,3 +30,19 @@ def test_an_archive_that_is_cut_short_is_refused_and_not_kept(
     assert (refused.status_code, message in refused.json["message"]) == (400, True)
     assert not list(settings.data_dir.glob("files/uploads/*"))
     assert client.post(ARCHIVES, data=whole, content_type="application/zip").status_code == 202
+
+
+def test_an_archive_on_its_way_holds_no_connection_to_the_database(app, site, client_of):
+    site.organize()
+    held = []
+
+    class Body(io.BytesIO):
+        def readinto(self, buffer):
+            held.append(app.extensions["platform"].engine.pool.checkedout())
+            return super().readinto(buffer)
+
+    client, body = client_of(site.user("admin", is_admin=True)), Body(b"PK\x05\x06" + bytes(18))
+    assert (
+        client.post(ARCHIVES, input_stream=body, content_type="application/zip").status_code == 202
+    )
+    assert set(held) == {0}

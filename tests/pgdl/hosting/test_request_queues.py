@@ -10,6 +10,7 @@ from pgdl.hosting.request_queues import RequestQueues
     ("asking", "working"),
     [
         (["read"] * 20 + ["upload"], {"read": 8, "upload": 1}),
+        (["download"] * 20 + ["read"], {"download": 2, "read": 1}),
         (["write"] * 20 + ["read"] * 20, {"write": 8, "read": 8}),
         (["upload"] * 20 + ["read"] * 20, {"upload": 4, "read": 1}),
     ],

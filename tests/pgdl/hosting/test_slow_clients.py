@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 
 import httpx
@@ -122,7 +123,7 @@ def test_files_are_sent_in_ranges_and_never_whole_if_they_change_meanwhile(site,
     with http.stream("GET", TASK) as response, pytest.raises(httpx.TransportError):
         chunks = response.iter_bytes(2**19)
         next(chunks)
-        with stored.open("r+b") as file:
+        with Path(stored).open("r+b") as file:
             file.seek(-(2**20), 2)
             file.write(b"rot")
         list(chunks)

@@ -1,0 +1,251 @@
+"""What do 500 slow or stalled transfers do to the site, and what does a task's download cost?
+
+python -m benchmarks.slow_clients RELEASE [--s3] [--timeouts]
+
+RELEASE is a checkout of an earlier release. It stores a task of 96 models, and then it and this
+checkout each serve a copy of that site, with no proxy. The clients share the site's cores.
+Put any package that only the release needs on PYTHONPATH.
+"""
+
+import io
+import os
+import shutil
+import socket
+import statistics
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
+
+import click
+import httpx
+
+from tests.support.commands import Running, pgdl, running
+from tests.support.servers import S3
+from tests.support.site import MEASURE
+from tests.support.tasks import write_task
+
+API = "/api/v1/competitions/pgdl"
+SUBMISSIONS, ARCHIVES = f"{API}/phases/only/submissions", f"{API}/task-archives"
+PAGES = ("/healthz", "/competitions/pgdl/phases/only/leaderboard")
+FORM, ZIP = "multipart/form-data; boundary=x", "application/zip"
+COMPETITION = """
+slug: pgdl
+title: Slow clients
+public_tasks: [public]
+phases: [{slug: only, title: Only, opens: 2020-07-15T00:00:00Z, tasks: [hidden],
+          max_submissions_per_day: 100}]
+"""
+WEIGHTS_BYTES = 2_500_000
+TICK_SECONDS, SETTLE_SECONDS, ANSWER_SECONDS, TIMEOUT_SECONDS = 0.25, 15, 5, 90
+PROBES = 60
+
+Figures = dict[str, float | None]
+"""None means that no answer came."""
+
+
+@dataclass(frozen=True)
+class Transfers:
+    """`count` clients send `start`, and then send or read so many bytes a second."""
+
+    count: int
+    start: bytes
+    sends: int = 0
+    reads: int = 0
+
+
+def request(method: str, path: str, token: str = "", content_type: str = "") -> bytes:
+    lines = [f"{method} {path} HTTP/1.1", "Host: localhost"]
+    lines += [f"Authorization: Bearer {token}"] if token else []
+    lines += [f"Content-Type: {content_type}", "Content-Length: 45000000"] if content_type else []
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+def crowd(member: str, admin: str, task: str) -> list[Transfers]:
+    some = bytes(2**20)
+    return [
+        Transfers(100, request("GET", task, member), reads=10**6),
+        Transfers(75, request("GET", task, member)),
+        Transfers(25, request("GET", "/api/v1/submissions/1/archive", member)),
+        Transfers(25, request("GET", f"{API}/export.zip", admin)),
+        Transfers(50, request("POST", SUBMISSIONS, member, FORM), sends=10**5),
+        Transfers(50, request("POST", SUBMISSIONS, "", FORM) + some),
+        Transfers(25, request("POST", ARCHIVES, admin, ZIP) + some, sends=10**5),
+        Transfers(25, request("POST", ARCHIVES, admin, ZIP) + some),
+        Transfers(25, request("POST", ARCHIVES, "", ZIP)),
+        Transfers(50, b"GET / HTTP/1.1\r\nHo"),
+        Transfers(50, b""),
+    ]
+
+
+@contextmanager
+def transferring(port: int, kinds: list[Transfers]) -> Iterator[list[socket.socket]]:
+    """Keeps the transfers going, and yields the connections of the stalled ones."""
+    over, scratch = threading.Event(), bytearray(2**20)
+
+    def keep_going() -> None:
+        while not over.wait(TICK_SECONDS):
+            for connection, kind in clients.items():
+                with suppress(OSError):
+                    if data := unsent[connection] or bytes(int(kind.sends * TICK_SECONDS)):
+                        unsent[connection] = data[connection.send(data) :]
+                    if kind.reads:
+                        size = int(kind.reads * TICK_SECONDS)
+                        connection.recv_into(scratch, size, socket.MSG_TRUNC)
+
+    with ExitStack() as stack:
+        clients = {
+            stack.enter_context(socket.create_connection(("127.0.0.1", port))): kind
+            for kind in kinds
+            for _ in range(kind.count)
+        }
+        unsent = {connection: kind.start for connection, kind in clients.items()}
+        for connection in clients:
+            connection.setblocking(False)
+        (thread := threading.Thread(target=keep_going)).start()
+        stack.callback(thread.join)
+        stack.callback(over.set)
+        yield [each for each, kind in clients.items() if not (kind.sends or kind.reads)]
+
+
+def program(checkout: Path) -> list[str]:
+    return ["env", f"--chdir={checkout}", sys.executable, "-m", "pgdl"]
+
+
+def set_up(release: Path, folder: Path, variables: dict[str, str]) -> list[str]:
+    """Returns the tokens of a participant and an administrator."""
+
+    def admin(*arguments: object) -> str:
+        options = variables | {"PGDL_DATA_DIR": folder / "site", "stdin": "a long password\n"}
+        result = pgdl("admin", *arguments, program=program(release), **options)
+        assert result.returncode == 0, result.stderr
+        return result.stdout.strip()
+
+    write_task(folder / "hidden", "hidden", seed=1)
+    for path in write_task(folder / "public", axes=(3, 2, 2, 2, 2, 2)).rglob("*.hdf5"):
+        path.write_bytes(path.read_bytes() + os.urandom(WEIGHTS_BYTES))
+    (folder / "competition.yaml").write_text(COMPETITION)
+    admin("apply", folder / "competition.yaml", "--no-load")
+    for name, *options in (["member"], ["admin", "--admin"]):
+        admin("create-user", f"{name}@example.org", "--name", name, "--password-stdin", *options)
+    return [admin("token", f"{name}@example.org") for name in ("member", "admin")]
+
+
+def entry(size: int) -> bytes:
+    with ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("complexity.py", MEASURE)
+        archive.writestr("data.bin", os.urandom(size))
+    return buffer.getvalue()
+
+
+def cpu_seconds(site: Running) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in site.descendants())
+
+
+def megabytes(site: Running) -> float:
+    return sum(each.memory_info().rss for each in site.descendants()) / 1e6
+
+
+def milliseconds(
+    http: httpx.Client, times: int, *arguments: str, **options: object
+) -> float | None:
+    """The median time of a request."""
+    samples = []
+    for _ in range(times):
+        started = time.perf_counter()
+        try:
+            http.request(*arguments, timeout=ANSWER_SECONDS, **options).raise_for_status()
+        except httpx.TimeoutException:
+            return None
+        samples.append(1000 * (time.perf_counter() - started))
+        time.sleep(0.02)
+    return statistics.median(samples)
+
+
+def download_cost(site: Running, http: httpx.Client, task: str, times: int) -> float:
+    """The site's CPU seconds for a GB."""
+    before, size = cpu_seconds(site), 0
+    for _ in range(times):
+        with http.stream("GET", task) as response:
+            size += sum(map(len, response.raise_for_status().iter_raw()))
+    return (cpu_seconds(site) - before) / (size / 1e9)
+
+
+def measure(site: Running, tokens: list[str], waits_for_timeouts: bool) -> Figures:
+    address = site.wait_for(r"http://\S+")[0]
+    member, admin = ({"Authorization": f"Bearer {token}"} for token in tokens)
+    figures: Figures = {}
+
+    def probe(state: str) -> None:
+        for path in PAGES:
+            name = path.rpartition("/")[2]
+            figures[f"{name}, {state}, ms"] = milliseconds(http, PROBES, "GET", path)
+        figures[f"a submission, {state}, ms"] = milliseconds(
+            http, 1, "POST", SUBMISSIONS, files={"file": ("entry.zip", entry(10**6))}
+        )
+        figures[f"an archive of tasks, {state}, ms"] = milliseconds(
+            http, 1, "POST", ARCHIVES, content=entry(10**6), headers=admin | {"Content-Type": ZIP}
+        )
+        figures[f"memory, {state}, MB"] = megabytes(site)
+
+    with httpx.Client(base_url=address, headers=member, trust_env=False, timeout=120) as http:
+        http.post(f"{API}/teams", json={"name": "A", "accept_rules": True}).raise_for_status()
+        http.post(SUBMISSIONS, files={"file": ("entry.zip", entry(2 * 10**7))}).raise_for_status()
+        task = f"{API}/tasks/{http.get(f'{API}/tasks').json()['items'][0]['id']}/archive"
+        figures["first download, CPU s a GB"] = download_cost(site, http, task, 1)
+        figures["later downloads, CPU s a GB"] = download_cost(site, http, task, 2)
+        probe("idle")
+        with transferring(http.base_url.port, crowd(*tokens, task)) as stalled:
+            started = time.monotonic()
+            time.sleep(1)
+            figures["healthz, as they start, ms"] = milliseconds(http, PROBES, "GET", PAGES[0])
+            time.sleep(max(started + SETTLE_SECONDS - time.monotonic(), 0))
+            probe("loaded")
+            if waits_for_timeouts:
+                time.sleep(max(started + TIMEOUT_SECONDS - time.monotonic(), 0))
+                states = [s.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1) for s in stalled]
+                figures[f"stalled, open after {TIMEOUT_SECONDS} s"] = states.count(b"\x01")
+    return figures
+
+
+def ratio(numerator: float | None, denominator: float | None) -> float | None:
+    return numerator / denominator if numerator is not None and denominator else None
+
+
+def report(release: Figures, ours: Figures) -> None:
+    for figures in (release, ours):
+        for name in (path.rpartition("/")[2] for path in PAGES):
+            times = (figures[f"{name}, {state}, ms"] for state in ("loaded", "idle"))
+            figures[f"{name}, loaded / idle"] = ratio(*times)
+    print(f"{'':34}{'release':>12}{'this':>12}{'ratio':>12}   (-: no answer in {ANSWER_SECONDS} s)")
+    for name, value in ours.items():
+        row = (release[name], value, ratio(value, release[name]))
+        print(f"{name:34}" + "".join(f"{'-' if x is None else f'{x:,.2f}':>12}" for x in row))
+
+
+@click.command(help=__doc__)
+@click.argument("release", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.option("--s3", is_flag=True, help="Keep the files in a bucket, not in a folder.")
+@click.option("--timeouts", is_flag=True, help="Wait, and count the stalled connections left.")
+def main(release: Path, s3: bool, timeouts: bool) -> None:
+    results = []
+    with ExitStack() as stack, redirect_stdout(io.StringIO()):
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        variables = {"PGDL_STORE_URL": stack.enter_context(S3(folder / "s3")).url} if s3 else {}
+        tokens = set_up(release, folder, variables)
+        for number, checkout in enumerate((release, Path(__file__).parent.parent)):
+            data_dir = shutil.copytree(folder / "site", folder / f"site-{number}")
+            options = variables | {"PGDL_DATA_DIR": data_dir, "program": program(checkout)}
+            with running("serve", "--port", 0, "--no-worker", **options) as site:
+                results.append(measure(site, tokens, timeouts))
+            assert checkout == release or "Traceback" not in site.output, site.output
+    report(*results)
+
+
+if __name__ == "__main__":
+    main()
