@@ -65,8 +65,11 @@ def open_zip(
             entries = archive.infolist()
             if len(entries) > most_entries:
                 raise InputError(f"{name} holds more than {most_entries:,} files and folders.")
+            size = stream.seek(0, os.SEEK_END)
+            if not all(0 <= entry.header_offset < size for entry in entries):
+                raise BadZipFile("one of its files lies outside it")
             # Otherwise the same bytes could be expanded once for every entry.
-            if sum(entry.compress_size for entry in entries) > stream.seek(0, os.SEEK_END):
+            if sum(entry.compress_size for entry in entries) > size:
                 raise BadZipFile("its files overlap, or are larger than the zip")
             yield archive
     except (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError, zlib.error) as error:
@@ -220,8 +223,6 @@ def _require_extractable(member: ZipInfo, path: PurePosixPath) -> None:
         raise _too_long(name)
     if len(path.parts) - 1 > MAX_DEPTH:
         raise InputError(f"The path that begins {name[:60]!r} is over {MAX_DEPTH} folders deep.")
-    if member.header_offset < 0:
-        raise BadZipFile(f"{name!r} lies outside the file")
     if member.flag_bits & _ENCRYPTED:
         raise InputError("The zip is protected by a password. Make one without.")
     if stat.S_ISLNK(member.external_attr >> 16):

@@ -20,6 +20,7 @@ from tasks_data.storage.messages import Example, Tensor
 
 _DTYPE_CODES = {"float32": 1, "int32": 3}
 _DTYPES = {code: name for name, code in _DTYPE_CODES.items()}
+_MAX_DIMENSIONS = 31  # NumPy 1 has 32, and the examples take one.
 _HEADER = struct.Struct("<8s4s")
 
 
@@ -127,6 +128,8 @@ def _unpack(feature: Sequence[bytes], name: str, dtypes: Sequence[str]) -> np.nd
     dtype = _DTYPES.get(tensor.dtype, "")
     if dtype not in dtypes:
         raise ValueError(f"its feature {name!r} is not a serialized {' or '.join(dtypes)} tensor")
+    if (count := len(tensor.tensor_shape.dim)) > _MAX_DIMENSIONS:
+        raise ValueError(f"its feature {name!r} has {count:,} dimensions")
     shape = [dimension.size for dimension in tensor.tensor_shape.dim]
     listed = tensor.float_val if dtype == "float32" else tensor.int_val
     values = np.array(listed, dtype) if listed else np.frombuffer(tensor.tensor_content, dtype)

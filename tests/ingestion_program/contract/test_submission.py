@@ -211,3 +211,16 @@ def test_the_limits_of_size_hold():
         read(zipped(CLEAN | {"zeros": bytes(reader.MAX_EXPANDED_BYTES)}))
     with pytest.raises(SubmissionError, match="more than 2,000 files"):
         read(b"PK\x01\x02" * 60_000)
+
+
+@pytest.mark.parametrize("offset", [2**62, 2**64 - 1])
+def test_a_file_that_lies_past_the_end_of_the_zip_is_damage(offset, tmp_path):
+    member = ZipInfo("complexity.py")
+    member.extra = struct.pack("<HHQ", 0xFFFF, 8, offset)
+    data = bytearray(zipped({member: CODE}).replace(b"\xff\xff\x08\0", b"\x01\0\x08\0"))
+    struct.pack_into("<L", data, data.index(b"PK\x01\x02") + 42, 2**32 - 1)  # See that field.
+    with pytest.raises(SubmissionError, match="damaged"):
+        read(bytes(data))
+    (tmp_path / "a.zip").write_bytes(data)
+    with pytest.raises(InputError, match="damaged"), open_folder(tmp_path / "a.zip"):
+        pass

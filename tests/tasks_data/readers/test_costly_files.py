@@ -8,6 +8,9 @@ import pytest
 
 from tasks_data.readers.tables import read_table
 from tasks_data.reference import read_references
+from tasks_data.storage.decoded import decode
+from tasks_data.storage.messages import Example, Tensor
+from tasks_data.storage.shards import _checksum
 from tests.support.capped import run_capped
 from tests.support.uploads import zipped
 
@@ -60,3 +63,13 @@ def test_a_zip_of_tasks(depth, count, message, tmp_path):
     files = {f"{n}/{'a/' * depth}model_configs.json": b"" for n in range(count)}
     (tmp_path / "tasks.zip").write_bytes(zipped(files))
     assert message in run_capped(read_references, tmp_path / "tasks.zip")
+
+
+def test_a_record_with_countless_dimensions(tmp_path):
+    shape = {"dim": [{"size": 2**62}] * 200_000}
+    example = Example()
+    values = example.features.feature.add(key=b"inputs").value.bytes_list.value
+    values.append(Tensor(dtype=1, tensor_shape=shape).SerializeToString())
+    length = len(record := example.SerializeToString()).to_bytes(8, "little")
+    (tmp_path / "shard").write_bytes(length + _checksum(length) + record + _checksum(record))
+    assert "200,000 dimensions" in run_capped(decode, [tmp_path / "shard"], tmp_path)
