@@ -40,9 +40,9 @@ class ScriptedLauncher:
     def launch(self, request):
         return ProcessSandbox(["/bin/cat", self._script], {}, request.limits)
 
-    def outcome(self, lines):
+    def outcome(self, lines, **options):
         self._script.write_bytes(b"".join(line + b"\n" for line in lines))
-        return self.supervisor.run(self._model)
+        return self.supervisor.run(self._model, **options)
 
 
 def mutated_lines(rng):
