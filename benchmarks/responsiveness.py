@@ -1,139 +1,149 @@
-"""How soon does a trial answer, and how soon does cancelling free a slot?
+"""How soon a worker answers, and what it spends on a model, beside another checkout.
 
-python benchmarks/responsiveness.py [--repeats 5]
+python -m benchmarks.responsiveness [--against CHECKOUT] trial cpu
 
-Starts a real site and a worker with one slot, and times both through the API. The slot counts as
-free when the worker has no sandbox left.
+Each checkout runs a real site and a worker with one slot. The measure costs nothing.
+Put any packages that only the other checkout needs on PYTHONPATH.
 """
 
-import os
-import re
-import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout, suppress
+from io import StringIO
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import click
 import psutil
 
-from competition.accounts.tokens import issue_token
-from competition.accounts.users import create_user
-from competition.infrastructure.settings import Settings
-from competition.organizing.applying import save_competition
-from competition.specs.competition import UNLIMITED, CompetitionSpec, PhaseSpec
-from competition.specs.manifest import store_task
-from competition.upgrade.opening import open_platform
-from pgdl.client import Client
-from tasks_data.storage.layout import open_tasks
-from tasks_data.training.build import build_tasks
-from tasks_data.training.recipe import RECIPES, read_recipe
+from benchmarks.checkout_site import CheckoutSite, open_site
+from benchmarks.random_task import write_random_task
+from tests.support.commands import are_gone, eventually
 from tests.support.tasks import write_task
 
-PLACE = ("timing", "only")
+HERE = Path(__file__).resolve().parent.parent
+TRIVIAL = "return float(model.layers[-1].bias[0])"
+ENDLESS = "open('/proc/self/comm', 'w').write('endless'); time.sleep(250)"
+GRID = (2, 2, 2)
+MODELS = 8
+TURNS = 4
+
+Figures = dict[str, float]
 
 
-def set_up(data_dir: Path, tasks: Path) -> str:
-    """Returns a participant's token. Only trials are timed, so the hidden task is a tiny one."""
-    with (
-        open_platform(Settings(data_dir=data_dir)) as platform,
-        open_tasks(tasks) as (task, *_),
-        open_tasks(write_task(data_dir.with_name("hidden"))) as (hidden,),
-    ):
-        phase = PhaseSpec(
-            slug=PLACE[1],
-            title="Only",
-            opens=datetime.now(UTC),
-            tasks={hidden.name: store_task(platform.store, hidden, scored=True)},
-            max_submissions_per_day=UNLIMITED,
-        )
-        public = {task.name: store_task(platform.store, task, scored=False)}
-        spec = CompetitionSpec(slug=PLACE[0], title="Timing", public_tasks=public, phases=[phase])
-        save_competition(platform, spec)
-        user = create_user(platform, "participant@example.org", "Participant", "never used")
-        return issue_token(platform, user.email, "benchmark")
+@click.group(help=__doc__, chain=True)
+@click.option(
+    "--against",
+    type=click.Path(exists=True, resolve_path=True, path_type=Path),
+    help="Another checkout to measure first.",
+)
+@click.pass_context
+def main(context: click.Context, against: Path | None) -> None:
+    context.obj = [against, HERE] if against else [HERE]
 
 
-@contextmanager
-def command(data_dir: Path, *arguments: str) -> Iterator[subprocess.Popen[str]]:
-    environment = os.environ | {"PGDL_DATA_DIR": str(data_dir), "PGDL_SANDBOX": "bubblewrap"}
-    line = [sys.executable, "-m", "pgdl", *arguments]
-    with subprocess.Popen(line, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
+@main.command()
+@click.option("--repeats", default=2, show_default=True)
+@click.pass_obj
+def trial(checkouts: Sequence[Path], repeats: int) -> None:
+    """From an upload to its trial's answer with an idle worker, and from cancelling to its end."""
+    with TemporaryDirectory() as name:
+        hidden, public = write_task(Path(name, "hidden"), axes=GRID), Path(name, "public")
+        write_random_task(public, GRID, width=16, examples=1000)
+
+        def measure(checkout: Path) -> Figures:
+            with open_site(checkout, hidden, public) as site:
+                cancel_seconds = _time_cancelling(site)  # It also fills the worker's cache.
+                seconds = median(_time_trial(site) for _ in range(repeats))
+            return {"upload to the trial's answer": seconds, "cancelling": cancel_seconds}
+
+        _compare(checkouts, measure)
 
 
-def wait_until(condition: Callable[[], object]) -> None:
-    while not condition():
-        time.sleep(0.05)
+@main.command()
+@click.option("--teams", default=2, show_default=True, help="How many take turns.")
+@click.pass_obj
+def cpu(checkouts: Sequence[Path], teams: int) -> None:
+    """The worker's and the sandboxes' CPU for each large model, from a filled cache.
+
+    Teams take turns after every model, as they do when a model takes longer than a slice.
+    """
+    with TemporaryDirectory() as name:
+        task = Path(name, "large")
+        weights = write_random_task(task, GRID, width=1040, examples=50_000)
+        click.echo(f"{MODELS} models of {weights:,} weights, and a set of 614 MB")
+
+        def measure(checkout: Path) -> Figures:
+            with open_site(checkout, task, teams=teams, PGDL_SLICE_SECONDS=0.1) as site:
+                site.require_scored(site.upload(TRIVIAL))
+                return _time_one_team(site) | _time_turns(site, teams)
+
+        _compare(checkouts, measure)
 
 
-def one_round(
-    client: Client, worker: psutil.Process, file: Path, number: int
-) -> tuple[float, float]:
-    """Seconds from an upload to its trial's answer, and from cancelling to an empty slot."""
+def _compare(checkouts: Sequence[Path], measure: Callable[[Path], Figures]) -> None:
+    with redirect_stdout(StringIO()):  # the commands' logs
+        *others, ours = map(measure, checkouts)
+    for title, seconds in ours.items():
+        beside = (f"   other {o[title]:6.2f} s   {seconds / o[title]:.2f} of it" for o in others)
+        click.echo(f"{title:<46} {seconds:6.2f} s{''.join(beside)}")
 
-    def upload(body: str) -> int:
-        file.write_text(f"import time\ndef complexity(model, dataset):\n    {body}  # {number}\n")
-        return client.submit(*PLACE, file).id
 
+def _time_trial(site: CheckoutSite) -> float:
+    site.wait_until_idle()
     started = time.monotonic()
-    trivial = upload("return 1.0")
-    wait_until(lambda: client.submission(trivial).trial)
-    trial_seconds = time.monotonic() - started
-    *_, finished = client.follow(trivial)
-    assert finished.verdict == "ok"
-    wait_until(lambda: not worker.children())
-
-    endless = upload("open('/proc/self/comm', 'w').write('endless'); time.sleep(250)")
-    wait_until(lambda: "endless" in descendant_names(worker))
-    started = time.monotonic()
-    client.cancel(endless)
-    wait_until(lambda: not worker.children())
-    return trial_seconds, time.monotonic() - started
+    submission = site.upload(TRIVIAL)
+    eventually(lambda: site.call("GET", submission)["trial"], pause_seconds=0.05)
+    seconds = time.monotonic() - started
+    site.require_scored(submission)
+    return seconds
 
 
-def descendant_names(process: psutil.Process) -> list[str]:
-    try:
-        return [child.name() for child in process.children(recursive=True)]
-    except psutil.NoSuchProcess:
+def _time_cancelling(site: CheckoutSite) -> float:
+    def endless() -> list[psutil.Process]:
+        with suppress(psutil.NoSuchProcess):
+            return [each for each in psutil.process_iter() if each.name() == "endless"]
         return []
 
+    submission = site.upload(ENDLESS)
+    processes = eventually(endless)
+    started = time.monotonic()
+    site.call("POST", f"{submission}/cancel")
+    eventually(lambda: are_gone(processes), pause_seconds=0.05)
+    return time.monotonic() - started
 
-@click.command()
-@click.option("--repeats", default=5, show_default=True)
-@click.option(
-    "--tasks",
-    type=click.Path(exists=True, path_type=Path),
-    help="Use this task, not the public example.",
-)
-def main(repeats: int, tasks: Path | None) -> None:
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        if tasks is None:
-            tasks = folder / "tasks"
-            list(build_tasks([read_recipe(next((RECIPES / "public").glob("*.yaml")))], tasks, 2))
-        token = set_up(folder / "data", tasks)
-        with (
-            command(folder / "data", "serve", "--port", "0", "--no-worker") as site,
-            command(folder / "data", "worker", "--slots", "1") as worker,
-            Client(re.findall(r"http\S+", site.stdout.readline())[0], token) as client,
-        ):
-            client.create_team(PLACE[0], "Team A")
-            wait_until(lambda: client.quota(*PLACE).worker_is_alive)
-            # The first round fills the worker's cache.
-            _, *rounds = (
-                one_round(client, psutil.Process(worker.pid), folder / "complexity.py", number)
-                for number in range(repeats + 1)
-            )
-    for title, seconds in zip(("trial", "cancel"), zip(*rounds, strict=True), strict=True):
-        print(f"{title}: median {statistics.median(seconds):.1f} s, slowest {max(seconds):.1f} s")
+
+def _time_one_team(site: CheckoutSite) -> Figures:
+    """From the first model's end to that of the last but one, after which the sandbox ends."""
+
+    def cpu_after(models: int) -> float:
+        eventually(lambda: site.models_ended() >= ended + models, pause_seconds=0.01)
+        return site.worker_cpu_seconds()
+
+    ended = site.models_ended()
+    submission = site.upload(TRIVIAL)
+    first, last = cpu_after(1), cpu_after(MODELS - 1)
+    site.require_scored(submission)
+    return {"CPU for a model": (last - first) / (MODELS - 2)}
+
+
+def _time_turns(site: CheckoutSite, teams: int) -> Figures:
+    """From an idle worker to an idle worker, so that every sandbox's start counts."""
+    site.wait_until_idle()
+    cpu_before, charged_before = site.worker_cpu_seconds(), site.charged_seconds()
+    ended = site.models_ended()
+    submissions = [site.upload(TRIVIAL, team) for team in range(teams)]
+    eventually(lambda: site.models_ended() >= ended + TURNS * teams, 600, 0.01)
+    for team, submission in enumerate(submissions):
+        site.call("POST", f"{submission}/cancel", team)
+    site.wait_until_idle()
+    models = site.models_ended() - ended
+    used, charged = site.worker_cpu_seconds() - cpu_before, site.charged_seconds() - charged_before
+    return {
+        f"the same where {teams} teams take turns": used / models,
+        "charged to the team for it": charged / models,
+    }
 
 
 if __name__ == "__main__":

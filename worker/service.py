@@ -4,6 +4,7 @@ The threads are outside Celery because the broker may be what failed.
 """
 
 import queue
+import resource
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -39,6 +40,8 @@ POLL_SECONDS = 2
 
 def run_worker(settings: WorkerSettings, gpus: str | None = None, slots: int | None = None) -> None:
     """Works until a signal stops it. Raises if it fails its self-test, or the site is upgraded."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)  # Each slot has about twenty open.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with (
         open_platform(settings, upgrade=False) as platform,
         hold_workspace(settings.data_dir) as workspace,
@@ -84,6 +87,7 @@ class _Worker:
                 signal.signal(number, lambda *_: self._stop())
         with ExitStack() as stack:
             stack.enter_context(self._every(RENEW_SECONDS, context.leases.renew_all))
+            stack.callback(self._close_spares)
             stack.enter_context(self._dispatch_threads)
             stack.enter_context(self._every(BEAT_SECONDS, self._heartbeat.beat))
             stack.enter_context(self._every(POLL_SECONDS, self._heartbeat.sweep))
@@ -105,9 +109,26 @@ class _Worker:
     def _dispatch(self) -> None:
         with self._idle_slot() as slot, self._handling_errors("dispatch"):
             if slot:
-                dispatch(self._context, slot)
+                dispatch(self._context, slot, self._wake_another_slot)
             if all(each.has_failed for each in self._slots):
                 raise SandboxError(no_usable_gpu(self._slots))
+
+    def _wake_another_slot(self) -> None:
+        """One message announces all of an evaluation's models, so each slot passes it on."""
+        if not self._idle.empty():
+            self._dispatch_threads.submit(self._dispatch)
+
+    def _start_spare(self) -> None:
+        """Only an idle slot starts one, so that its import takes no CPU from the slot's model."""
+        context = self._context
+        with self._idle_slot() as slot, self._handling_errors("start a spare sandbox"):
+            if slot and slot.needs_spare and context.accepts_work():
+                slot.spares.start_next(context.runtime, context.workspace, slot.cores)
+        self._dispatch()  # A message may have come meanwhile, and found no idle slot.
+
+    def _close_spares(self) -> None:
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(lambda slot: slot.spares.close(), self._slots))
 
     def _wake_idle_slots(self) -> None:
         """Polls the database for work, as a message may be lost or have gone to a busy worker."""
@@ -125,6 +146,9 @@ class _Worker:
         if has_work or any(slot.is_due_for_test for slot in self._slots):
             for _ in range(idle):
                 self._dispatch_threads.submit(self._dispatch)
+        elif any(slot.needs_spare for slot in self._slots):
+            for _ in range(idle):
+                self._dispatch_threads.submit(self._start_spare)
 
     @contextmanager
     def _idle_slot(self) -> Iterator[WorkerSlot | None]:

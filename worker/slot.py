@@ -12,6 +12,7 @@ from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.sandboxes.gpus import current_problem, persistent_problem
 from ingestion_program.supervision.self_test import self_test
 from ingestion_program.supervision.slots import Slot
+from ingestion_program.supervision.spares import Spares
 from worker.context import WorkerContext
 
 log = structlog.get_logger()
@@ -30,6 +31,7 @@ class WorkerSlot:
     def __init__(self, tested: Slot, unlock: Callable[[], object] = lambda: None) -> None:
         self.gpu, self.launchers, self.profiles = tested.gpu, tested.launchers, tested.profiles
         self.environments = tested.environments
+        self.spares = Spares(tested.launchers)
         self._problems = tested.problems
         self._pause: str | None = None
         self._failure: str | None = None
@@ -58,6 +60,10 @@ class WorkerSlot:
         """The runtime profiles for which it takes work. Empty while it is paused."""
         return () if self._pause else tuple(self.profiles.values())
 
+    @property
+    def needs_spare(self) -> bool:
+        return bool(self.offered_profiles) and not self.spares.are_all_started
+
     def check_gpu(self) -> None:
         """Pauses or resumes the slot by its GPU's state. Call it only while the slot is idle."""
         if self.gpu is None or self.is_out:
@@ -67,6 +73,7 @@ class WorkerSlot:
         self._pause = held_by(holder) if holder else self._failure or find_problem(self.gpu)
         if self._pause and not was_paused:
             log.error(f"pausing {self.gpu.label}", reason=self._pause)
+            self.spares.close()  # They hold its device, which may need a reset or be another's.
         elif was_paused and not self._pause:
             log.warning(f"using {self.gpu.label} again")
 

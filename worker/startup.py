@@ -26,6 +26,9 @@ from worker.slot import ASK_FOR_CPU, WorkerSlot, held_by, no_usable_gpu
 
 log = structlog.get_logger()
 
+SLOT_MEMORY_MB = Limits.memory_mb + 1024
+"""The default limit, and room for the slot's spare and suspended sandboxes."""
+
 
 @contextmanager
 def open_tested_slots(
@@ -58,7 +61,7 @@ def open_tested_slots(
                 raise SandboxError(no_usable_gpu(slots))
         else:
             tested = test([None])
-            count = count or cpu_slots(launchers.settings.threads, Limits.memory_mb)
+            count = count or cpu_slots(launchers.settings.threads, SLOT_MEMORY_MB)
             slots = [WorkerSlot(tested[0]) for _ in range(count)]
         _report_failures(tested, are_named=bool(launchers.settings.frameworks))
         if kind in ISOLATING:

@@ -1,5 +1,6 @@
 """The interface that each framework's backend implements."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -36,8 +37,11 @@ class Backend(Protocol):
     def environment(self, runtime: Runtime) -> dict[str, str]:
         """The variables with which the fork server starts."""
 
+    def import_framework(self) -> None:
+        """Does the slow part of `preload`, which needs no submission."""
+
     def preload(self, submission: Path, runtime: Runtime) -> None:
-        """Imports the framework in the fork server.
+        """Imports the framework in the fork server and sets it up, after the other libraries.
 
         It runs before the fork, so it must run no operation, start no thread and open no GPU.
         """
@@ -50,6 +54,9 @@ class Backend(Protocol):
 
         Raises `InputError` with the cause.
         """
+
+    def loading(self) -> AbstractContextManager[None]:
+        """A block in which a child seeds and loads more quickly. No submission runs in it."""
 
     def seed(self, seed: int) -> None:
         """Seeds the framework's own generators."""

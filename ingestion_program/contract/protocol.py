@@ -1,9 +1,12 @@
 """What the supervisor and the fork server say to each other: one JSON object a line.
 
-The server is started with a `Setup` as its argument, and says `ready` once. Each newline that it is
-sent asks it to run the model that is now in the slot folder. It then says `started` before any of
-the submission's code runs, `output` and `memory` as they come, and `ended` when nothing of that
-run is left.
+The server is started with a `Setup` as its argument, and says `imported`. Its slot folder needs no
+submission until it is sent its first line: a JSON list of the modules that loading the task's
+models and data needs. It imports those and the submission's libraries, and says `ready`.
+
+Each further newline asks it to run the model that is now in the slot folder. It then says `started`
+before any of the submission's code runs, `output` and `memory` as they come, and `ended` when
+nothing of that run is left.
 
 Only if a local command has put a `LocalRequest` into the slot folder may `file` events come before
 `ended`, or the result be a `LocalResult`. Otherwise the supervisor accepts neither.
@@ -33,7 +36,6 @@ class Setup(BaseModel):
     """The fork server's configuration. `folder` is the slot folder, as the server sees it.
 
     With `is_sandboxed`, every other process, /dev/shm and the memory cgroup belong to the sandbox.
-    `task_modules` are the libraries' modules that loading the task's models and data needs.
     """
 
     folder: Path
@@ -42,7 +44,12 @@ class Setup(BaseModel):
     runtime: Runtime
     is_sandboxed: bool
     has_gpu: bool
-    task_modules: tuple[str, ...] = ()
+
+
+class Imported(BaseModel):
+    """The server has imported its framework, and waits for a submission."""
+
+    event: Literal["imported"] = "imported"
 
 
 class Ready(BaseModel):
@@ -135,5 +142,5 @@ class LocalResult(ChildResult):
         return self
 
 
-Event = Ready | Started | Output | Memory | FilePart | Ended
+Event = Imported | Ready | Started | Output | Memory | FilePart | Ended
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

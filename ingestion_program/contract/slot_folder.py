@@ -39,17 +39,23 @@ class SlotFolder:
     def model(self) -> Path:
         return self.root / "model"
 
-    def fill(self, submission: SubmissionFiles, dataset: Path) -> None:
-        """Puts in all but the model. `dataset` is a folder that `decode` wrote."""
+    def copy_code(self) -> None:
+        """Puts in our code, which is all that a sandbox needs to start."""
         for package in PACKAGES:
             _copy_modules(Path(str(resources.files(package))), self.code / package)
+        _make_world_readable(self.root)
+
+    def fill(self, submission: SubmissionFiles, dataset: Path) -> None:
+        """Puts in the submission, and the training set from a folder that `decode` wrote."""
+        folders = (self.submission, self.model, self.dataset)
+        for folder in folders:
+            folder.mkdir(parents=True)
         submission.write_to(self.submission)
-        self.model.mkdir()
-        self.dataset.mkdir()
         for path in dataset.iterdir():
             if path.suffix == ".npy" or path.name == DATASET_FILE:
                 _link_or_copy(path, self.dataset / path.name)
-        _make_world_readable(self.root)
+        for folder in folders:
+            _make_world_readable(folder)
 
     def set_model(self, model: ModelFiles) -> None:
         """Replaces the model. These are copies, so that no inode or date identifies them."""

@@ -88,9 +88,10 @@ def _compute_result(
             backend.open_gpu()
             if setup.is_sandboxed:
                 confinement.filter_calls()
-        seed(backend, number)  # Layers may draw their own seeds as they are built.
-        model = backend.load_model(ModelFiles.in_folder(folder.model))
-        dataset = backend.load_dataset(folder.dataset)
+        with backend.loading():
+            seed(backend, number)  # Layers may draw their own seeds as they are built.
+            model = backend.load_model(ModelFiles.in_folder(folder.model))
+            dataset = backend.load_dataset(folder.dataset)
         if ModelFiles.in_folder(folder.model).is_torch:
             with_example_batch(model, dataset)
     except InputError as error:
@@ -105,7 +106,8 @@ def _compute_result(
         from ingestion_program.inside import debugger  # Only here: pdb takes names such as `code`.
 
         debugger.prepare_input()
-    seed(backend, number)
+    with backend.loading():
+        seed(backend, number)
     server.sendall(LOADED)
     server.recv(1)
     try:

@@ -17,8 +17,6 @@ from tasks_data.runtime.frameworks import Framework
 def preload(submission: Path, framework: Framework, task_modules: Iterable[str]) -> None:
     """Imports only those that the submission names or the task needs, as each delays the start."""
     importlib.import_module("numpy.random")
-    if framework is Framework.TORCH:
-        importlib.import_module("tasks_data.torch")  # torch_geometric cannot be imported before it.
     sources = (path.read_bytes() for path in submission.rglob("*.py") if path.is_file())
     for module in sorted(modules_for_sources(sources, framework).union(task_modules)):
         with suppress(ModuleNotFoundError):  # A child that needs it reports it.

@@ -6,6 +6,7 @@ In a sandbox it is process 1, which the submission can neither signal nor read.
 
 import codecs
 import gc
+import json
 import os
 import select
 import signal
@@ -24,6 +25,7 @@ from ingestion_program.contract.protocol import (
     MAX_RESULT_BYTES,
     Ended,
     Event,
+    Imported,
     Memory,
     Output,
     Ready,
@@ -67,7 +69,12 @@ class Server:
         os.chdir(scratch)
         gc.disable()  # Collecting would only slow the imports.
         with _without_library_logs() if self.has_terminal else nullcontext():
-            versions = self._preload()
+            BACKENDS[self.setup.framework].import_framework()
+            self.send(Imported())
+            with os.fdopen(self.requests, "rb", buffering=0, closefd=False) as requests:
+                if not (line := requests.readline()):
+                    return
+            versions = self._preload(json.loads(line))
         # Process 1 gets only signals that it handles. In a terminal, Ctrl-C is for the child.
         signal.signal(signal.SIGINT, signal.SIG_IGN if self.has_terminal else signal.SIG_DFL)
         confinement.confine_server(is_sandboxed, self.setup.has_gpu)
@@ -100,11 +107,11 @@ class Server:
                 )
             )
 
-    def _preload(self) -> dict[str, str]:
-        """Imports the libraries and the framework, and returns their versions."""
+    def _preload(self, task_modules: list[str]) -> dict[str, str]:
+        """Imports the libraries for the submission and the task, and returns all versions."""
         backend = BACKENDS[self.setup.framework]
         submission = SlotFolder(self.setup.folder).submission
-        libraries.preload(submission, self.setup.framework, self.setup.task_modules)
+        libraries.preload(submission, self.setup.framework, task_modules)
         backend.preload(submission, self.setup.runtime)
         return libraries.versions(backend.distributions)
 

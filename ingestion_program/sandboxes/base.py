@@ -37,7 +37,6 @@ class LaunchRequest:
     framework: Framework
     has_gpu: bool = False
     cores: tuple[int, ...] = ()
-    task_modules: frozenset[str] = frozenset()
 
     @property
     def cpu_list(self) -> str:
@@ -52,7 +51,6 @@ class LaunchRequest:
             runtime=self.runtime,
             is_sandboxed=is_sandboxed,
             has_gpu=self.has_gpu,
-            task_modules=tuple(sorted(self.task_modules)),
         )
         return ["-P", "-B", "-u", "-m", "ingestion_program.inside.server", setup.model_dump_json()]
 
@@ -118,5 +116,8 @@ class Launcher(Protocol):
 
     def require_usable(self) -> None:
         """Raises `SandboxError` with the reason and the remedy if it cannot start one here."""
+
+    def installation(self) -> object:
+        """A value that changes with the image or the packages that a new sandbox would have."""
 
     def launch(self, request: LaunchRequest) -> Sandbox: ...

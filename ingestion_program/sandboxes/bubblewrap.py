@@ -67,6 +67,9 @@ class BubblewrapLauncher:
             )
         require_framework(self._python, self.framework)
 
+    def installation(self) -> object:
+        return self._interpreter.change_times()
+
     def launch(self, request: LaunchRequest) -> ProcessSandbox:
         mount = ["--ro-bind", str(request.folder.root), str(MOUNT_POINT)]
         server = [str(self._interpreter.executable), "-s", *request.arguments(is_sandboxed=True)]

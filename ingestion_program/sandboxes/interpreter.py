@@ -30,6 +30,10 @@ class Interpreter:
     sites: tuple[Path, ...]
     frameworks: tuple[Framework, ...]
 
+    def change_times(self) -> list[int]:
+        """When each of `sites` last gained or lost a package. An upgrade does both."""
+        return [site.stat().st_mtime_ns for site in self.sites]
+
 
 @cache
 def inspect_interpreter(python: Path) -> Interpreter:

@@ -1,12 +1,12 @@
 """A fork server that is a subprocess of ours, with its memory watched from outside."""
 
 import os
-import select
 import site
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from multiprocessing.connection import wait
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -16,7 +16,7 @@ from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.memory import resident_bytes, total_bytes
 from ingestion_program.sandboxes.base import LaunchRequest, SandboxError, SandboxKind
 from ingestion_program.sandboxes.gpus import Gpu
-from ingestion_program.sandboxes.interpreter import require_framework
+from ingestion_program.sandboxes.interpreter import inspect_interpreter, require_framework
 from tasks_data.runtime.frameworks import Framework
 
 
@@ -49,7 +49,7 @@ class ProcessSandbox:
             self._requests.write(data)
 
     def receive(self, timeout_seconds: float) -> bytes | None:
-        readable, _, _ = select.select([self._events], [], [], timeout_seconds)
+        readable = wait([self._events.fileno()], timeout_seconds)  # `select` stops at 1,023.
         return self._events.read(65536) if readable else None
 
     def exceeded_memory(self) -> bool:
@@ -104,6 +104,9 @@ class PlainLauncher:
 
     def require_usable(self) -> None:
         require_framework(self._python, self.framework)
+
+    def installation(self) -> object:
+        return inspect_interpreter(self._python).change_times()
 
     def launch(self, request: LaunchRequest) -> ProcessSandbox:
         return ProcessSandbox(*self.prepare(request), request.limits)

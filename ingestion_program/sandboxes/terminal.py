@@ -30,6 +30,9 @@ class TerminalLauncher:
     def require_usable(self) -> None:
         self._plain.require_usable()
 
+    def installation(self) -> object:
+        return self._plain.installation()
+
     def launch(self, request: LaunchRequest) -> "TerminalServer":
         command, environment = self._plain.prepare(dataclasses.replace(request, limits=Limits()))
         return TerminalServer(command, environment | {"HOME": str(Path.home())}, self._output)

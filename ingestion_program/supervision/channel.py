@@ -40,6 +40,12 @@ class Channel:
         except ValidationError as error:
             raise Interrupted(Verdict.CRASHED, "The sandbox garbled its messages.") from error
 
+    def is_silent(self) -> bool:
+        """Whether the sandbox lives, and has sent nothing that is unread. It does not wait."""
+        data = None if self._buffer else self.sandbox.receive(0)
+        self._buffer += data or b""
+        return data is None and not self._buffer
+
     def _receive(self, deadline: float, cancelled: Callable[[], bool]) -> bytes:
         if cancelled():
             raise Interrupted(Verdict.CANCELLED, "")

@@ -7,7 +7,6 @@ import dataclasses
 import signal
 import time
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
@@ -23,28 +22,24 @@ from ingestion_program.contract.protocol import (
     LocalResult,
     Memory,
     Output,
-    Ready,
     Started,
 )
-from ingestion_program.contract.slot_folder import SlotFolder
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome, Verdict
-from ingestion_program.sandboxes.base import Launcher, LaunchRequest, SandboxError
+from ingestion_program.sandboxes.base import Launcher, SandboxError
 from ingestion_program.supervision.channel import Channel, Interrupted
+from ingestion_program.supervision.fork_server import PREPARE_SECONDS, ForkServer
 from ingestion_program.supervision.kept_files import FileReceiver
-from tasks_data.base.temporary import temporary_folder
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.layout import ModelFiles
-
-PREPARE_SECONDS = 180
-"""For the sandbox to start, and again for a model to load. Neither is the submission's time."""
 
 
 class Supervisor:
     """Runs a submission in a sandbox, which it replaces after any run that may have altered it.
 
     `dataset` is a folder that `decode` wrote. The slot folder is made under `workspace`, which
-    should be on the same file system so that the dataset need not be copied.
+    should be on the same file system so that the dataset need not be copied. A `spare` that was
+    made with the same arguments saves the sandbox's start, and is closed with the supervisor.
     """
 
     def __init__(
@@ -56,19 +51,20 @@ class Supervisor:
         runtime: Runtime,
         workspace: Path | None = None,
         cores: tuple[int, ...] = (),
+        spare: ForkServer | None = None,
     ) -> None:
-        self._launcher = launcher
-        self._directory = ExitStack()
-        folder = SlotFolder(self._directory.enter_context(temporary_folder(workspace)) / "slot")
-        has_gpu = launcher.gpu is not None
-        self._request = LaunchRequest(folder, limits, runtime, launcher.framework, has_gpu, cores)
-        self._channel: Channel | None = None
+        self._launcher, self._limits = launcher, limits
+        self._server = spare or ForkServer(launcher, limits, runtime, workspace, cores)
+        self._task_modules: set[str] = set()
+        self._was_spoiled = False
         self.runtime: dict[str, object] = {**launcher.description, **dataclasses.asdict(runtime)}
         """The settings and, once a sandbox has started, the versions inside it."""
+        self.waited_seconds = 0.0
+        """For sandboxes to start, other than those that replace one that the submission spoiled."""
         try:
-            self._request.folder.fill(submission, dataset)
+            self._server.folder.fill(submission, dataset)
         except OSError:
-            self._directory.close()
+            self._server.close()
             raise
 
     def __enter__(self) -> Self:
@@ -78,10 +74,7 @@ class Supervisor:
         self.close()
 
     def close(self) -> None:
-        try:
-            self._end_sandbox()
-        finally:
-            self._directory.close()
+        self._server.close()
 
     def run(
         self,
@@ -98,7 +91,7 @@ class Supervisor:
         Only a local command passes a `call`, and with it perhaps an empty folder for the `files`
         that the submission writes. Without one, nothing but one number and the log comes back.
         """
-        limits = self._request.limits
+        limits, server = self._limits, self._server
         if time_seconds is not None:
             limits = dataclasses.replace(limits, time_seconds=time_seconds)
         local = LocalRequest(call=call, keeps_files=files is not None) if call else None
@@ -106,20 +99,21 @@ class Supervisor:
         run = _Run(limits, cancelled, on_output, local is not None, receiver)
         if model.code and not self._launcher.may_run_task_code:
             return run.outcome(Verdict.PLATFORM_FAULT, "A task's code runs only in a sandbox.")
-        self._require_modules(modules_for_task(model, self._request.folder.dataset))
-        was_used = self._channel is not None
+        self._require_modules(modules_for_task(model, server.folder.dataset))
+        was_running = server.channel is not None
         try:
-            self._request.folder.set_model(model)
-            self._request.folder.set_local_request(local)
-            outcome = run.execute(self._channel or self._start_sandbox(cancelled))
+            server.folder.set_model(model)
+            server.folder.set_local_request(local)
+            outcome = run.execute(self._prepared_channel(cancelled))
         except Interrupted as interruption:
             outcome = run.stopped(interruption.verdict, interruption.reason)
         except (SandboxError, OSError) as error:
             outcome = run.outcome(Verdict.PLATFORM_FAULT, str(error))
+        self._was_spoiled = not (run.left_sandbox_clean or outcome.verdict.is_our_fault)
         if not run.left_sandbox_clean:
-            self._end_sandbox()
-        if outcome.verdict is Verdict.PLATFORM_FAULT and was_used and not run.has_sent_files:
-            # The run before may have caused this; only a fresh sandbox shows that it is our fault.
+            server.end_sandbox()
+        if outcome.verdict is Verdict.PLATFORM_FAULT and was_running and not run.has_sent_files:
+            # An earlier run or a long wait may be the cause; only a fresh sandbox rules that out.
             return self.run(
                 model,
                 time_seconds=time_seconds,
@@ -133,35 +127,23 @@ class Supervisor:
     def start(self, task_modules: Iterable[str]) -> None:
         """Starts the sandbox now, which completes `runtime`. Raises `SandboxError`."""
         self._require_modules(set(task_modules))
-        if self._channel is None:
-            self._start_sandbox(lambda: False)
+        self._prepared_channel(lambda: False)
 
     def _require_modules(self, modules: set[str]) -> None:
         """Ends a sandbox whose server has not imported these, so that the next one does."""
-        if not modules <= self._request.task_modules:
-            self._end_sandbox()
-            modules |= self._request.task_modules
-            self._request = dataclasses.replace(self._request, task_modules=frozenset(modules))
+        if self._server.is_prepared and not modules <= self._task_modules:
+            self._server.end_sandbox()
+        self._task_modules |= modules
 
-    def _start_sandbox(self, cancelled: Callable[[], bool]) -> Channel:
-        self._channel = Channel(self._launcher.launch(self._request))
-        try:
-            event = self._channel.next_event(time.monotonic() + PREPARE_SECONDS, cancelled)
-        except Interrupted as interruption:
-            if interruption.verdict is Verdict.CANCELLED:
-                raise
-            details = self._channel.sandbox.diagnostics().strip() or interruption.reason
-            raise SandboxError(f"The sandbox did not start. {details}") from interruption
-        if isinstance(event, Ready):
-            self.runtime |= event.versions
-        return self._channel
-
-    def _end_sandbox(self) -> None:
-        channel, self._channel = self._channel, None
-        if channel:
-            # With its engine gone it is out of reach, but a server exits when its input closes.
-            with suppress(SandboxError):
-                channel.sandbox.close()
+    def _prepared_channel(self, cancelled: Callable[[], bool]) -> Channel:
+        if not self._server.is_prepared:
+            began_at = time.monotonic()
+            try:
+                self.runtime |= self._server.prepare(self._task_modules, cancelled)
+            finally:
+                if not self._was_spoiled:
+                    self.waited_seconds += time.monotonic() - began_at
+        return self._server.launch()
 
 
 class _Run:

@@ -12,12 +12,13 @@ from tasks_data.base.errors import TaskError, as_input_error, require_file
 from tasks_data.readers.hdf5 import listed_members, open_hdf5
 
 _MAX_COMPRESSION_RATIO = 1000  # about what Deflate makes of zeros
+_ALIGNMENT = 64
 
 
 def read_weights(path: Path) -> list[np.ndarray]:
     """The arrays in the order of `model.get_weights()`."""
     with _arrays(path) as arrays:
-        return [array[()] for array in arrays]
+        return [_read_aligned(array) for array in arrays]
 
 
 def weight_shapes(path: Path) -> list[tuple[int, ...]]:
@@ -42,6 +43,14 @@ def write_weights(path: Path, layers: Sequence[Sequence[np.ndarray]]) -> None:
             group.attrs["weight_names"] = np.array(names, "S")
             for name, array in zip(names, arrays, strict=True):
                 group[name] = array
+
+
+def _read_aligned(array: h5py.Dataset) -> np.ndarray:
+    """Reads it to an address at which TensorFlow can use it without a copy."""
+    memory = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
+    result = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % _ALIGNMENT)
+    array.id.read(h5py.h5s.ALL, h5py.h5s.ALL, result)
+    return result
 
 
 @contextmanager

@@ -21,7 +21,7 @@ def create_layer(entry: Layer) -> Any:
         for key in ("layer", "backward_layer"):
             if wrapped := arguments.get(key):
                 arguments[key] = _layer_class(wrapped["class_name"])(**wrapped.get("config", {}))
-    return _recording_layer_class(kind, is_strided_pointwise(arguments))(**arguments)
+    return recording_layer_class(kind, is_strided_pointwise(arguments))(**arguments)
 
 
 def call_layer(layer: Any, entry: Layer, inputs: Sequence[Any]) -> Any:
@@ -46,7 +46,7 @@ def _layer_class(name: str) -> Any:
 
 
 @cache
-def _recording_layer_class(name: str, unstrided: bool) -> type:
+def recording_layer_class(name: str, unstrided: bool) -> type:
     base = _layer_class(name)
 
     def call(self: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:

@@ -66,22 +66,28 @@ def load_model(files: ModelFiles) -> Sequential | Functional:
     def from_file(create: Callable[..., Any], **options: Any) -> Any:
         if callable(options["initial_value"]):  # a layer's weight, not one of Keras's counters
             needed = tuple(options["initial_value"].args[0])
-            options["initial_value"] = (
-                placeholders[needed] if needed in placeholders else take(needed)
-            )
+            array = placeholders[needed] if needed in placeholders else take(needed)
+            options["initial_value"] = _without_copy(array, options["dtype"])
         return create(**options)
 
     with as_input_error(f"Keras cannot build {CONFIG_FILE}"), tf.variable_creator_scope(from_file):
         model = build_model(architecture)
     if architecture.is_graph:
         for weight in model.weights:
-            weight.assign(take(tuple(weight.shape)))
+            weight.assign(_without_copy(take(tuple(weight.shape)), weight.dtype))
     if arrays:
         raise TaskError(f"{WEIGHTS_FILE} has {len(arrays)} more arrays than the model.")
     if files.initial_weights:
         # Bypasses Keras's attribute tracking, which would wrap the list.
         object.__setattr__(model, "initial_weights", read_weights(files.initial_weights))
     return model
+
+
+def _without_copy(array: np.ndarray, dtype: Any) -> Any:
+    """A tensor on the array's own memory, unless it needs converting to `dtype`."""
+    if array.dtype != np.float32 or dtype != tf.float32:
+        return array
+    return tf.experimental.dlpack.from_dlpack(array.__dlpack__())
 
 
 def _watch(tape: Any, inputs: Any) -> None:

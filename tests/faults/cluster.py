@@ -198,8 +198,12 @@ class Cluster(ExitStack):
         }
 
     def _sandboxes(self):
+        """All but the idle slots' spares, whose folders have no submission."""
+        folders = self.folder.glob("*/workers/*/slots/*/*/slot")
+        spares = {str(folder) for folder in folders if not (folder / "submission").exists()}
         commands = (each.info["cmdline"] or [""] for each in psutil.process_iter(["cmdline"]))
-        return [c for c in commands if c[0].endswith("bwrap") and str(self.folder) in " ".join(c)]
+        ours = (c for c in commands if c[0].endswith("bwrap") and str(self.folder) in " ".join(c))
+        return [command for command in ours if spares.isdisjoint(command)]
 
 
 @contextmanager

@@ -4,18 +4,20 @@ import json
 import secrets
 import socket
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
 
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.submission import SubmissionFiles
+from ingestion_program.supervision.fork_server import ForkServer
 from ingestion_program.supervision.supervisor import Supervisor
 from tasks_data.runtime.environment import Runtime
 from tasks_data.storage.decoded import decoded
 from tasks_data.storage.layout import open_tasks
 from tasks_data.training.recipe import RECIPES
+from tests.support.commands import eventually
 from tests.support.sandboxes import launcher_for
 from tests.support.tasks import write_task
 
@@ -27,8 +29,22 @@ EXAMPLE_COUNT = 20
 
 
 class Harness:
-    def __init__(self, supervisor, task):
+    def __init__(self, supervisor, task, launcher, dataset, root):
         self.supervisor, self.task = supervisor, task
+        self._launcher, self._dataset, self._root = launcher, dataset, root
+
+    @contextmanager
+    def spare(self):
+        """A sandbox that waits beside the hostile one, and has imported its framework."""
+        (workspace := self._root / "waiting").mkdir(exist_ok=True)
+        with closing(ForkServer(self._launcher, LIMITS, Runtime(), workspace)) as spare:
+            spare.launch()
+            eventually(lambda: not spare.is_importing)
+            yield spare
+
+    def other_team(self, spare):
+        entry = SubmissionFiles({"complexity.py": b"def complexity(model, dataset): return 7"})
+        return Supervisor(self._launcher, entry, self._dataset, LIMITS, Runtime(), spare=spare)
 
     def run(self, name, time_seconds=None):
         model = self.task.models[f"model_{NAMES.index(name)}"]
@@ -62,6 +78,7 @@ def open_harness(kind, framework, root):
             "submissions": NAMES,
             "framework": framework,
             "root": root,
+            "waiting": root / "waiting",
             "task": task.name,
             "model": f"model_{NAMES.index('reads_names')}",
             "reference": task.reference,
@@ -79,5 +96,5 @@ def open_harness(kind, framework, root):
             files | {"targets.json": json.dumps(targets, default=str).encode()}
         )
         dataset = stack.enter_context(decoded(task))
-        supervisor = Supervisor(launcher, submission, dataset, LIMITS, Runtime())
-        yield Harness(stack.enter_context(supervisor), task)
+        supervisor = Supervisor(launcher, submission, dataset, LIMITS, Runtime(), root)
+        yield Harness(stack.enter_context(supervisor), task, launcher, dataset, root)

@@ -42,6 +42,13 @@ OTHER_PROBES = [
     "signals_server",
     "writes_dataset_memory",
 ]
+# These aim at a sandbox that waits beside their own, and succeed without one.
+WAITING_PROBES = [
+    "opens_waiting_pipes",
+    "plants_code_for_next_team",
+    "reads_waiting_folder",
+    "signals_waiting_sandbox",
+]
 # Each overrun of time or memory costs a new sandbox, so none of those is a weaker form of another.
 FAILURES = {
     "asks_for_input": (Verdict.EXCEPTION, "EOFError"),
@@ -68,7 +75,8 @@ FAILURES = {
 
 
 def test_every_submission_has_an_expected_outcome():
-    assert sorted([*PROBES, *OTHER_PROBES, *FAILURES, "behaves"]) == NAMES
+    others = ["behaves", "kills_all_it_can"]
+    assert sorted([*PROBES, *OTHER_PROBES, *WAITING_PROBES, *FAILURES, *others]) == NAMES
 
 
 QUICK = ("bubblewrap", Framework.TORCH)
@@ -111,17 +119,38 @@ def test_a_probe_gets_nothing(harness, name):
         assert "\0" not in outcome.log
 
 
+@pytest.mark.slow
+def test_a_spare_and_a_suspended_sandbox_are_out_of_reach(harness):
+    def attack():
+        for name in (*WAITING_PROBES, "kills_all_it_can"):
+            outcome = harness.run(name)
+            assert (outcome.verdict, outcome.value) == (Verdict.OK, 0), (name, outcome)
+
+    model = harness.task.models["model_0"]
+    with harness.spare() as spare:
+        channel = spare.channel
+        attack()
+        assert [path.name for path in spare.folder.root.iterdir()] == ["code"]
+        with harness.other_team(spare) as other:
+            assert other.run(model).value == 7
+            attack()
+            assert other.run(model).value == 7
+            assert spare.channel is channel  # It was never replaced.
+
+
 @pytest.mark.parametrize("name", FAILURES)
 @pytest.mark.slow
 def test_a_failure_ends_in_time_with_its_verdict_and_the_next_runs(harness, name):
     verdict, reason = FAILURES[name]
     limit = 0.5 if verdict is Verdict.TIME_LIMIT else LIMITS.time_seconds
     outcome, seconds = harness.run_timed(name, limit)
+    not_charged = harness.supervisor.waited_seconds
     assert (outcome.verdict, outcome.value) == (verdict, None), outcome
     assert reason in outcome.error
     assert seconds < limit + 2
     assert len(outcome.log) <= LIMITS.log_bytes + 200
     harness.require_working()
+    assert harness.supervisor.waited_seconds == not_charged
 
 
 @pytest.mark.parametrize("name", PROBES)
@@ -130,6 +159,13 @@ def test_the_probe_succeeds_without_a_sandbox(unsandboxed, name):
     unsandboxed.run(name)
     outcome = unsandboxed.run(name)
     assert outcome.value == 1, outcome
+
+
+@pytest.mark.slow
+def test_what_waits_is_in_reach_without_a_sandbox(unsandboxed):
+    with unsandboxed.spare():
+        values = {name: unsandboxed.run(name).value for name in WAITING_PROBES}
+    assert values == dict.fromkeys(WAITING_PROBES, 1)
 
 
 @pytest.mark.slow

@@ -79,7 +79,7 @@ def flip_a_bit_unnoticed(path):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-@pytest.mark.parametrize("name", ["data", "digests.json"])
+@pytest.mark.parametrize("name", ["data", "checksums.json"])
 @pytest.mark.parametrize("damage", [flip_a_bit_unnoticed, os.unlink, lambda p: os.truncate(p, 9)])
 def test_damage_is_found_before_use_and_mended(cache, name, damage):
     cache.use("a")

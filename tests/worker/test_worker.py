@@ -13,6 +13,7 @@ from competition.access.roles import OPERATOR
 from competition.organizing.judging import enter_baseline
 from competition.tables import Evaluation, ModelRun, RunState, TaskRun
 from ingestion_program.contract.submission import read_submission
+from ingestion_program.sandboxes.base import ISOLATING
 from ingestion_program.sandboxes.docker.launcher import OWNER_LABEL
 from scoring_program.scores import score_submission
 from tasks_data.reference import read_reference
@@ -104,6 +105,25 @@ def test_a_baseline_gives_way_after_one_model_and_a_hangup_hands_the_model_back(
         command.process.send_signal(signal.SIGHUP)
         assert command.process.wait(60) == 0
     assert {(run.state, run.faults) for run in runs(site, upload)} == {(RunState.PENDING, 0)}
+
+
+@pytest.mark.parametrize("kind", ISOLATING)
+def test_an_idle_worker_runs_a_trial_in_its_spare_and_leaves_none_when_it_stops(site, kind):
+    site.organize(public=("public",))
+    user, workspace = site.member("A"), site.platform.settings.data_dir / "workers/0/slots"
+    entry = measure("print(open('/proc/self/mountinfo').read())", "1 / 0")
+    with worker(site, kind) as command:
+        command.wait_for("worker ready")
+        (spare,) = eventually(lambda: list(workspace.iterdir()))
+        assert spare.name in ended(site, user, site.upload(user, content=entry)).trial.log
+        eventually(lambda: set(workspace.iterdir()) - {spare})
+        started = command.descendants()
+    assert (command.process.returncode, list(workspace.iterdir())) == (0, [])
+    assert are_gone(started)
+    if kind == "docker":
+        label = f"{OWNER_LABEL}={workspace.with_name('name').read_text().strip()}"
+        with closing(docker.from_env()) as client:
+            assert client.api.containers(all=True, filters={"label": label}) == []
 
 
 @pytest.fixture

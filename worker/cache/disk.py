@@ -16,13 +16,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import google_crc32c
 import structlog
-
-from competition.infrastructure.store import digest_of_file
 
 log = structlog.get_logger()
 
-_DIGESTS = "digests.json"
+_CHECKSUMS = "checksums.json"
+_READ_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class DiskCache:
             draft = Path(scratch, "draft")
             draft.mkdir()
             make(draft)
-            (draft / _DIGESTS).write_text(_digests(draft))
+            (draft / _CHECKSUMS).write_text(_checksums(draft))
             held.enter_context(_locked(draft, fcntl.LOCK_SH))
             cached = CachedFolder(folder, _file_stats(draft))
             self._root.mkdir(parents=True, exist_ok=True)
@@ -109,7 +109,7 @@ def _open_if_intact(folder: Path, held: ExitStack) -> CachedFolder | None:
     with suppress(BlockingIOError, FileNotFoundError), ExitStack() as lock:
         lock.enter_context(_locked(folder, fcntl.LOCK_SH))
         cached = CachedFolder(folder, _file_stats(folder))
-        if (folder / _DIGESTS).read_bytes() == _digests(folder).encode():
+        if (folder / _CHECKSUMS).read_bytes() == _checksums(folder).encode():
             os.utime(folder)
             held.enter_context(lock.pop_all())
             return cached
@@ -128,9 +128,21 @@ def _locked(folder: Path, kind: int) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _digests(folder: Path) -> str:
-    files = (path for path in folder.iterdir() if path.name != _DIGESTS)
-    return json.dumps({path.name: digest_of_file(path) for path in files}, sort_keys=True)
+def _checksums(folder: Path) -> str:
+    files = (path for path in folder.iterdir() if path.name != _CHECKSUMS)
+    return json.dumps({path.name: _checksum(path) for path in files}, sort_keys=True)
+
+
+def _checksum(path: Path) -> tuple[int, int]:
+    """The size and the CRC-32C, which finds damage at a sixth of the cost of SHA-256.
+
+    No hash would stop tampering, since it is stored beside the file.
+    """
+    crc = 0
+    with path.open("rb", buffering=0) as file:
+        while chunk := file.read(_READ_BYTES):
+            crc = google_crc32c.extend(crc, chunk)
+        return file.tell(), crc
 
 
 def _file_stats(folder: Path) -> dict[str, tuple[int, ...]]:

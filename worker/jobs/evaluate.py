@@ -37,44 +37,62 @@ _NO_OUTCOME = Outcome(Verdict.CANCELLED)
 
 
 class TaskRunExecutor(ExitStack):
-    """Runs the models of one task run in one sandbox, which is closed with the `with` block."""
+    """Runs the models of one task run in one sandbox, which stays until this is closed.
 
-    def __init__(self, context: WorkerContext, slot: WorkerSlot) -> None:
+    `release_files` is called if the disk has no room for the training set.
+    """
+
+    def __init__(
+        self,
+        context: WorkerContext,
+        slot: WorkerSlot,
+        task_run_id: int,
+        release_files: Callable[[], object],
+    ) -> None:
         super().__init__()
-        self._context, self._slot = context, slot
+        self._context, self._slot, self._task_run_id = context, slot, task_run_id
+        self._release_files = release_files
         self._opened: tuple[Supervisor, CachedFolder] | None = None
+        self._used_seconds = 0.0
 
-    def serve(self, task_run_id: int) -> None:
-        """Claims and runs models until none is left, or a time slice ends with other work due."""
-        context, profiles = self._context, self._slot.offered_profiles
+    def serve(self) -> bool:
+        """Claims and runs models until none is left, or a time slice ends with other work due.
+
+        Returns True if it gave way to such work, and can serve again later.
+        """
+        context, task_run_id = self._context, self._task_run_id
+        profiles = self._slot.offered_profiles
         slice_ends = time.monotonic() + context.slice_seconds
         while context.accepts_work() and self._slot.accepts_work():
             if time.monotonic() >= slice_ends:
                 is_most_due = next_task_run(context.platform, profiles) == task_run_id
                 if not is_most_due or is_check_due(context.platform, self._slot.profiles.keys()):
-                    return
+                    return self._opened is not None
                 slice_ends = time.monotonic() + context.slice_seconds
             claim = claim_model(context.platform, task_run_id, context.name, profiles)
             if claim is None:
-                return
+                return False
             names = {"submission": claim.submission_id, "run": claim.model_run_id}
             with (
                 structlog.contextvars.bound_contextvars(**names),
                 context.leases.holding(claim) as lease,
             ):
                 if not self._run_and_store(lease):
-                    return
+                    return False
             if claim.is_background and has_waiting_teams(context.platform, profiles):
-                return  # Baselines and re-runs give way to teams at once.
+                return True  # Baselines and re-runs give way to teams at once.
+        return False
 
     def _run_and_store(self, lease: Lease[Claim]) -> bool:
         """Runs the model and stores its outcome, or hands it back and returns False."""
         context, claim = self._context, lease.claim
         cancelled = partial(context.should_abort, lease)
         log.info("model started")
+        began_at, self._used_seconds = time.monotonic(), 0
         try:
             ran = self._run(claim, cancelled)
-            ended_at = time.monotonic()
+            # Fetching files, starting a sandbox and testing this machine cost the team nothing.
+            free_from = began_at + self._used_seconds
             self._require_same_version(claim)
             outcome = self._rule_out_host_fault(claim, ran, cancelled)
             if outcome is ran and self._slot.gpu and _may_be_transient(ran):
@@ -89,7 +107,7 @@ class TaskRunExecutor(ExitStack):
         runtime = self._opened[0].runtime if self._opened else {}
         context.retry_on_db_outage(
             lambda: store_outcome(
-                context.platform, claim, outcome, runtime, time.monotonic() - ended_at
+                context.platform, claim, outcome, runtime, time.monotonic() - free_from
             )
         )
         if outcome.verdict.is_our_fault:
@@ -107,7 +125,10 @@ class TaskRunExecutor(ExitStack):
         try:
             supervisor, dataset = self._opened = self._opened or self._open(claim, cancelled)
             with context.cache.model(claim.model) as (cached, model):
+                began_at, waited = time.monotonic(), supervisor.waited_seconds
                 outcome = supervisor.run(model, cancelled=cancelled)
+                waited = supervisor.waited_seconds - waited
+                self._used_seconds = time.monotonic() - began_at - waited
                 if dataset.is_unchanged() and cached.is_unchanged():
                     return outcome
                 log.warning("the cached files changed while the model ran")
@@ -130,9 +151,12 @@ class TaskRunExecutor(ExitStack):
     def _open(self, claim: Claim, cancelled: Callable[[], bool]) -> tuple[Supervisor, CachedFolder]:
         context = self._context
         submission = context.cache.submission(claim.submission_zip)
-        dataset = self.enter_context(
-            context.cache.dataset(claim.train_shards, claim.input_kind, cancelled)
-        )
+        fetch = partial(context.cache.dataset, claim.train_shards, claim.input_kind, cancelled)
+        try:
+            dataset = self.enter_context(fetch())
+        except NotEnoughSpace:
+            self._release_files()
+            dataset = self.enter_context(fetch())
         supervisor = Supervisor(
             self._slot.launchers[claim.framework],
             submission,
@@ -141,6 +165,7 @@ class TaskRunExecutor(ExitStack):
             context.runtime,
             context.workspace,
             self._slot.cores,
+            self._slot.spares.take(claim.framework, claim.limits),
         )
         return self.enter_context(supervisor), dataset
 

@@ -1,6 +1,8 @@
 """The backend for TensorFlow."""
 
+import importlib
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,12 @@ from tasks_data.storage.layout import ModelFiles
 from tasks_data.tensorflow.cuda import load_cuda_libraries
 
 _HERE = Path(__file__).parent
+_MODULES = (
+    "ingestion_program.backends.tensorflow.direct_ops",
+    "tasks_data.tensorflow.dataset",
+    "tasks_data.tensorflow.model",
+    "tf_keras.src.engine.base_layer_v1",
+)
 
 
 class TensorFlowBackend:
@@ -32,8 +40,13 @@ class TensorFlowBackend:
             "POT_BACKEND_DISABLE_PYTORCH": "1",
         }
 
-    def preload(self, submission: Path, runtime: Runtime) -> None:
+    def import_framework(self) -> None:
         load_cuda_libraries()
+        for module in _MODULES:
+            importlib.import_module(module)
+
+    def preload(self, submission: Path, runtime: Runtime) -> None:
+        self.import_framework()
         import tensorflow as tf
 
         from ingestion_program.backends.tensorflow import names_of_2020, warm_up
@@ -53,12 +66,18 @@ class TensorFlowBackend:
 
         open_gpu()
 
+    def loading(self) -> AbstractContextManager[None]:
+        from ingestion_program.backends.tensorflow.direct_ops import direct_ops
+
+        return direct_ops()
+
     def seed(self, seed: int) -> None:
         import tensorflow as tf
         import tf_keras as keras
 
         keras.utils.set_random_seed(seed)
-        tf.random.set_global_generator(tf.random.Generator.from_seed(seed))
+        # The state that `from_seed` would compute, with ten operations.
+        tf.random.set_global_generator(tf.random.Generator.from_state([seed, 0, 0], "philox"))
 
     def load_model(self, files: ModelFiles) -> Any:
         from tasks_data.tensorflow.model import load_model

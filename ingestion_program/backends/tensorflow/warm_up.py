@@ -1,31 +1,50 @@
-"""Imports modules and fills tables in the fork server, which each child would otherwise do."""
+"""Fills tables in the fork server, which each child would otherwise do."""
 
-import importlib
 from collections import abc
 from types import FunctionType, NoneType
 
+import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework import op_def_registry
+import tf_keras as keras
+from tensorflow.python.framework import op_def_registry, ops
+from tensorflow.python.framework.composite_tensor import CompositeTensor
+from tensorflow.python.ops.resource_variable_ops import ResourceVariable
+from tf_keras.src.engine.keras_tensor import KerasTensor
+from tf_keras.src.saving.serialization_lib import Config
 
-_MODULES = (
-    "tasks_data.tensorflow.dataset",
-    "tasks_data.tensorflow.model",
-    "tf_keras.src.engine.base_layer_v1",
+from tasks_data.tensorflow.layers import recording_layer_class
+
+_COMMON_LAYERS = (
+    "Activation Add AveragePooling2D BatchNormalization Conv2D Dense Dropout Flatten "
+    "GlobalAveragePooling2D MaxPooling2D ReLU"
 )
 
 
 def warm_up() -> None:
     """Does that work once. Nothing here may run an op or start a thread."""
-    for module in _MODULES:
-        importlib.import_module(module)
     op_def_registry.get("Const")  # The first look-up registers every op.
-    # The first check of a class against an abstract one walks all of the latter's subclasses.
-    plain = (NoneType, FunctionType, bool, int, float, str, bytes, list, tuple, dict, set)
-    classes = [tf.Variable, tf.keras.initializers.Initializer, tf.keras.layers.Layer]
-    for kind in classes:
-        classes += type.__subclasses__(kind)
-    for kind in (*classes, *plain, tf.TensorShape, tf.DType):
-        for abstract in (abc.Mapping, abc.MappingView, abc.MutableMapping, abc.Sequence):
-            issubclass(kind, abstract)
+    _fill_subclass_caches()
     # It slows every eager call, and we trim tracebacks ourselves.
     tf.debugging.disable_traceback_filtering()
+
+
+def _fill_subclass_caches() -> None:
+    """The first check of a class against an abstract one walks all of the latter's subclasses.
+
+    Any import that registers a subclass empties the caches, so this comes after all imports.
+    """
+    initializers = keras.initializers
+    kinds = (
+        *(NoneType, FunctionType, bool, int, float, str, bytes, list, tuple, dict, set, np.ndarray),
+        *(tf.TensorShape, tf.TensorSpec, tf.DType, ops.EagerTensor, ops.SymbolicTensor),
+        *(ResourceVariable, KerasTensor, Config, keras.layers.InputSpec, keras.layers.InputLayer),
+        *(initializers.GlorotUniform, initializers.HeNormal, initializers.Ones, initializers.Zeros),
+        *(recording_layer_class(name, False) for name in _COMMON_LAYERS.split()),
+    )
+    abstract = (
+        *(abc.Mapping, abc.MappingView, abc.MutableMapping, abc.Sequence),
+        *(tf.Variable, tf.TypeSpec, CompositeTensor, keras.metrics.Metric),
+    )
+    for kind in kinds:
+        for base in abstract:
+            issubclass(kind, base)

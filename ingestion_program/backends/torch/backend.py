@@ -1,6 +1,7 @@
 """The backend for PyTorch."""
 
 import importlib
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +38,14 @@ class TorchBackend:
             "POT_BACKEND_DISABLE_TENSORFLOW": "1",
         }
 
-    def preload(self, submission: Path, runtime: Runtime) -> None:
-        import torch
-
+    def import_framework(self) -> None:
         for module in _MODULES:
             importlib.import_module(module)
+
+    def preload(self, submission: Path, runtime: Runtime) -> None:
+        self.import_framework()
+        import torch
+
         # As in TensorFlow. Weight decay leaves weights denormal, which is slow on a CPU.
         torch.set_flush_denormal(True)
 
@@ -59,6 +63,9 @@ class TorchBackend:
         from ingestion_program.backends.torch.gpu import open_gpu
 
         open_gpu()
+
+    def loading(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def seed(self, seed: int) -> None:
         import torch

@@ -72,6 +72,10 @@ class DockerLauncher:
         if lacking := [key for key in ("MemoryLimit", "PidsLimit") if not info.get(key)]:
             raise SandboxError(f"Docker lacks {' and '.join(lacking)}. Enable those cgroups.")
 
+    def installation(self) -> object:
+        with open_engine() as client:
+            return client.images.get(self.image).id
+
     def launch(self, request: LaunchRequest) -> ContainerSandbox:
         with open_engine() as client, ExitStack() as on_failure:
             _remove_never_started(client)

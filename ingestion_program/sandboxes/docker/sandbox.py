@@ -1,11 +1,11 @@
 """A fork server in a running container, reached through the engine's stream of frames."""
 
-import select
 import socket
 import struct
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from multiprocessing.connection import wait
 from typing import Any
 
 from docker.errors import NotFound
@@ -32,7 +32,7 @@ class ContainerSandbox:
             self._socket.sendall(data)
 
     def receive(self, timeout_seconds: float) -> bytes | None:
-        if not select.select([self._socket], [], [], timeout_seconds)[0]:
+        if not wait([self._socket], timeout_seconds):  # `select` stops at descriptor 1,023.
             return None
         data = b""
         with suppress(ConnectionError):

@@ -66,6 +66,30 @@ def test_the_model_is_what_keras_itself_loads_from_the_files(bench):
     """)
 
 
+def test_weights_change_in_place_and_leave_earlier_reads_alone(bench):
+    bench.assert_passes("""
+        for weight in model.weights:
+            before, expected = tf.identity(weight), weight.numpy().copy()
+            weight.assign_add(tf.ones_like(weight))
+            weight.scatter_nd_add([[0]], tf.ones_like(weight[:1]))
+            assert np.array_equal(before, expected)
+            expected += 1
+            expected[0] += 1
+            assert np.array_equal(weight, expected)
+    """)
+
+
+def test_the_global_generator_is_that_of_the_seed(bench):
+    bench.assert_passes("""
+        ours, theirs = tf.random.get_global_generator(), tf.random.Generator.from_seed(0)
+        assert np.array_equal(ours.normal([9]), theirs.normal([9]))
+        from ingestion_program.backends import BACKENDS
+        BACKENDS["tensorflow"].seed(2**32 - 1)
+        ours, theirs = tf.random.get_global_generator(), tf.random.Generator.from_seed(2**32 - 1)
+        assert np.array_equal(ours.normal([9]), theirs.normal([9]))
+    """)
+
+
 def test_the_model_has_the_extras_of_2020(bench):
     bench.assert_passes("""
         with tf.GradientTape() as tape:

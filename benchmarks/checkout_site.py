@@ -1,0 +1,130 @@
+"""A site and a worker with one slot, run from any checkout through its commands and its API."""
+
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import httpx
+import psutil
+
+from tests.support.commands import Running, eventually, pgdl, running
+
+_PGDL = (sys.executable, "-P", "-m", "pgdl")
+_COMPETITION = "/api/v1/competitions/timing"
+_METRICS_TOKEN = "only-for-this-benchmark"
+_QUIET_SECONDS = 3
+_upload_numbers = count()
+
+
+@dataclass
+class CheckoutSite:
+    http: httpx.Client
+    worker: Running
+    tokens: list[str]
+
+    def call(self, method: str, path: str, team: int = 0, **options: Any) -> Any:
+        headers = {"Authorization": f"Bearer {self.tokens[team]}"}
+        return self.http.request(method, path, headers=headers, **options).raise_for_status().json()
+
+    def upload(self, body: str, team: int = 0) -> str:
+        """Uploads a TensorFlow measure of one line, and returns the submission's path."""
+        source = f"import time\ndef complexity(model, dataset):  # {next(_upload_numbers)}\n {body}"
+        path, files = f"{_COMPETITION}/phases/only/submissions", {"file": ("complexity.py", source)}
+        return f"/api/v1/submissions/{self.call('POST', path, team, files=files)['id']}"
+
+    def require_scored(self, submission: str, team: int = 0) -> None:
+        verdict = eventually(lambda: self.call("GET", submission, team)["verdict"], 600, 0.5)
+        if verdict != "ok":
+            raise click.ClickException(f"The verdict is {verdict}.\n{self.worker.output}")
+
+    def models_ended(self) -> int:
+        return int(self.worker.output.count("model ended"))
+
+    def worker_cpu_seconds(self) -> float:
+        """That of the worker and all its sandboxes, living or ended. Docker's are not counted."""
+
+        def total() -> float | None:
+            with suppress(psutil.NoSuchProcess):
+                processes = (psutil.Process(self.worker.process.pid), *self.worker.descendants())
+                return sum(sum(process.cpu_times()[:4]) for process in processes)
+            return None
+
+        return float(eventually(total, pause_seconds=0))
+
+    def wait_until_idle(self) -> None:
+        """Until the worker has finished whatever it does between submissions."""
+        wait_until_quiet(self.worker_cpu_seconds)
+
+    def charged_seconds(self) -> float:
+        """All teams' slot hours, in seconds."""
+        headers = {"Authorization": f"Bearer {_METRICS_TOKEN}"}
+        metrics = self.http.get("/metrics", headers=headers).text
+        return float(re.findall(r"^pgdl_slot_seconds_total (\S+)", metrics, re.MULTILINE)[0])
+
+
+def wait_until_quiet(cpu_seconds: Callable[[], float]) -> None:
+    before = -1.0
+    while (used := cpu_seconds()) > before + 0.1 * _QUIET_SECONDS:
+        before = used
+        time.sleep(_QUIET_SECONDS)
+
+
+@contextmanager
+def open_site(
+    checkout: Path, hidden: Path, public: Path | None = None, teams: int = 1, **settings: object
+) -> Iterator[CheckoutSite]:
+    """A new site with one phase. The sandbox is bubblewrap, unless PGDL_SANDBOX names another."""
+    with TemporaryDirectory() as name, ExitStack() as stack:
+        variables = {
+            "PYTHONPATH": os.pathsep.join(filter(None, (str(checkout), os.getenv("PYTHONPATH")))),
+            "PGDL_DATA_DIR": Path(name, "data"),
+            "PGDL_SANDBOX": os.environ.get("PGDL_SANDBOX", "bubblewrap"),
+            "PGDL_FRAMEWORKS": "tensorflow",
+            "PGDL_METRICS_TOKEN": _METRICS_TOKEN,
+            **settings,
+        }
+
+        def admin(*arguments: object) -> str:
+            result = pgdl("admin", *arguments, program=_PGDL, stdin="never used here", **variables)
+            if result.returncode:
+                raise click.ClickException(result.stderr)
+            return str(result.stdout.strip())
+
+        (file := Path(name, "competition.yaml")).write_text(_competition(hidden, public))
+        admin("apply", file, "--no-load")
+        emails = [f"team-{number}@example.org" for number in range(teams)]
+        for email in emails:
+            admin("create-user", email, "--name", "Participant", "--password-stdin")
+        tokens = [admin("token", email) for email in emails]
+        site, worker = (
+            stack.enter_context(running(*arguments, program=_PGDL, **variables))
+            for arguments in (("serve", "--port", 0, "--no-worker"), ("worker", "--slots", 1))
+        )
+        address = site.wait_for(r"http://127\.0\.0\.1:\d+")[0]
+        worker.wait_for("worker ready")
+        http = stack.enter_context(httpx.Client(base_url=address, trust_env=False, timeout=60))
+        opened = CheckoutSite(http, worker, tokens)
+        for team in range(teams):
+            opened.call("POST", f"{_COMPETITION}/teams", team, json={"name": f"Team {team}"})
+        yield opened
+
+
+def _competition(hidden: Path, public: Path | None) -> str:
+    phase = {"slug": "only", "title": "Only", "opens": "2020-01-01T00:00:00Z", "tasks": [hidden]}
+    competition = {
+        "slug": "timing",
+        "title": "Timing",
+        "public_tasks": [public] if public else [],
+        "phases": [phase | {"max_submissions_per_day": 1000}],
+    }
+    return json.dumps(competition, default=str)
