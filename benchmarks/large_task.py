@@ -19,7 +19,7 @@ from scoring_program.chance import simulated_task
 from tasks_data.predictions import write_predictions
 from tasks_data.storage.layout import REFERENCE_FILE
 
-FIGURES = ("score", "standard_error", "negated_score", "kendall_tau", "chance_95")
+FIGURES = ("score", "standard_error", "kendall_tau", "chance_95")
 
 
 def write_task(folder: Path, sizes: list[int]) -> None:

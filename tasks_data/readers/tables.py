@@ -38,7 +38,8 @@ def read_table(
     read = _sheet_records if data.startswith(b"PK\x03\x04") else _text_records
     records = read(path, data, rank)
     _, titles = next(records, (0, list[str]()))
-    names, rows = column_names(str(path), titles, required, optional), {}
+    names = column_names(str(path), titles, required, optional)
+    rows: dict[int, dict[str, str]] = {}
     named = [(at, name) for at, name in enumerate(names) if name]
     for line, cells in records:
         if any(cells[len(names) :]):
