@@ -1,8 +1,10 @@
 """An account, its team and the team's quota."""
 
 from datetime import datetime
+from typing import Literal
 
 from api_models.base import ResponseModel
+from api_models.methods import Method
 from tasks_data.runtime.frameworks import Framework
 
 
@@ -11,6 +13,11 @@ class Account(ResponseModel):
     name: str
     email: str
     is_admin: bool
+
+
+class AcceptedInvitation(ResponseModel):
+    competition: str
+    role: Literal["participant", "organizer"]
 
 
 class Team(ResponseModel):
@@ -22,6 +29,8 @@ class Team(ResponseModel):
     members: list[str]
     invitation: str | None
     disqualified: str | None
+    method: Method
+    must_accept_rules: bool
 
 
 class Quota(ResponseModel):

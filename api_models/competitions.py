@@ -50,6 +50,7 @@ class CompetitionSummary(ResponseModel):
     slug: str
     title: str
     is_draft: bool
+    private: bool
     phases: list[Phase]
 
 
@@ -58,5 +59,12 @@ class Competition(CompetitionSummary):
     email_domains: list[str]
     max_team_size: int
     share_test_shards: bool
+    contact_email: str | None
+    forum_url: str | None
+    teams_lock: datetime | None
+    required_details: list[str]
+    required_of_first: int | None
+    citation_authors: list[str]
     rules: str
+    rules_version: int
     pages: list[Page]

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from api_models.base import PageNumbers, ResponseModel
+from api_models.methods import Method
 from tasks_data.runtime.frameworks import Framework
 
 
@@ -32,6 +33,8 @@ class Entry(ResponseModel):
     """The standard error of each task's score."""
     framework: Framework
     """The framework that it ran on."""
+    method: Method
+    """What its team says of it."""
     submitted_at: datetime
     """When this submission arrived."""
     entries: int

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from api_models.base import ResponseModel
+from api_models.methods import Method
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 
@@ -73,6 +74,9 @@ class Submission(SubmissionSummary):
     """The phase's slug."""
     authors: list[str]
     """The team's members at the time of the upload."""
+    method: Method
+    """Its method. A detail that it lacks is that of the submission that it was carried from, or of
+    its team."""
     queue_place: int | None
     """While `queued`, its place from 1 among the unstarted submissions that the same workers can
     run. Null behind its team's earlier one, or while no running worker can take it."""

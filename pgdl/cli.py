@@ -8,7 +8,7 @@ from pgdl.hosting.admin import admin
 from pgdl.hosting.demo import demo
 from pgdl.hosting.doctor import doctor
 from pgdl.hosting.serve import serve, worker
-from pgdl.local import analyze, check, compare, new, run, score
+from pgdl.local import analyze, check, compare, new, run, score, verify
 from pgdl.remote.commands import cancel, join, leaderboard, login, status, submit
 from pgdl.remote.download import download
 from pgdl.remote.pack import pack
@@ -18,7 +18,15 @@ from pgdl.task import task
 from tasks_data.base.errors import exit_on_bad_input
 from tasks_data.base.terminal import replace_unencodable_output
 
-_LOCAL = (analyze.analyze, check.check, compare.compare, new.new, run.run, score.score)
+_LOCAL = (
+    analyze.analyze,
+    check.check,
+    compare.compare,
+    new.new,
+    run.run,
+    score.score,
+    verify.verify,
+)
 _REMOTE = (cancel, download, join, leaderboard, login, pack, status, submit)
 
 

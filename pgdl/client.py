@@ -18,7 +18,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from api_models import submissions
-from api_models.accounts import Account, Quota, Team
+from api_models.accounts import AcceptedInvitation, Account, Quota, Team
 from api_models.base import PageNumbers
 from api_models.competitions import Competition, CompetitionSummary
 from api_models.environments import Environments
@@ -109,6 +109,14 @@ class Client:
     def join_team(self, invitation: str, *, accept_rules: bool = False) -> Team:
         body = {"accept_rules": accept_rules}
         return self._call(Team, "POST", "invitations", invitation, json=body)
+
+    def accept_invitation(self, token: str) -> AcceptedInvitation:
+        """Accepts the organizers' invitation. `token` is the last part of its link."""
+        return self._call(AcceptedInvitation, "POST", "invited", token)
+
+    def accept_rules(self, competition: str) -> Team:
+        """Accepts rules that have changed since you joined."""
+        return self._call(Team, "POST", "competitions", competition, "rules", "acceptance")
 
     def tasks(self, competition: str) -> list[Task]:
         """The public and the released tasks, or all for an organizer."""

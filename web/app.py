@@ -11,7 +11,7 @@ from werkzeug.routing import BaseConverter, IntegerConverter
 from competition.infrastructure.settings import Settings
 from competition.specs.competition import SLUG_PATTERN
 from competition.upgrade.opening import open_platform
-from web import api, context, errors, formatting, login, pages, protection, proxies
+from web import api, context, errors, formatting, login, oidc, pages, protection, proxies
 
 log = structlog.get_logger()
 
@@ -40,8 +40,9 @@ def create_app(settings: Settings) -> APIFlask:
     Bootstrap5(app)
     context.install(app, platform)
     proxies.install(app, settings)
-    protection.install(app, settings, cookieless=api.BLUEPRINTS)
+    protection.install(app, settings, cookieless=[*api.BLUEPRINTS, pages.unsubscribe.blueprint])
     login.install(app)
+    oidc.install(app, settings)
     errors.install(app)
     formatting.install(app)
     for blueprint in (*pages.BLUEPRINTS, *api.BLUEPRINTS):

@@ -23,7 +23,10 @@ def install(app: Flask, platform: Platform) -> None:
         viewer=viewer,
         organizes=organizes,
         as_participant=as_participant,
+        current_path=current_path,
+        site_url=site_url,
         sends_mail=bool(platform.settings.smtp_url),
+        provider=platform.settings.oidc_issuer and platform.settings.oidc_name,
     )
 
 
@@ -67,6 +70,16 @@ def as_participant() -> bool:
 def organizes(competition: Competition) -> bool:
     """Whether to show organizers' links. It grants nothing."""
     return not as_participant() and is_organizer(db_session(), viewer(), competition)
+
+
+def current_path() -> str:
+    """This page's path, as `url_for` gives it: with the sub-path under which the site is."""
+    return request.script_root + request.path
+
+
+def site_url() -> str:
+    """The site's public address, without a last slash."""
+    return platform().settings.public_url or request.url_root.rstrip("/")
 
 
 def client_address() -> str:

@@ -18,7 +18,6 @@ from competition.base.errors import (
     RescoreRequired,
     TooOften,
 )
-from competition.infrastructure.mail import MailError
 from competition.infrastructure.store import StoreError
 from competition.tasks.changes import MAX_ARCHIVE_BYTES
 from ingestion_program.contract.limits import MB
@@ -61,7 +60,6 @@ def install(app: APIFlask) -> None:
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(CSRFError, _csrf_error)
     app.register_error_handler(OperationalError, _database_down)
-    app.register_error_handler(MailError, _mail_down)
     app.register_error_handler(StoreError, _store_down)
 
 
@@ -96,13 +94,6 @@ def _csrf_error(_error: CSRFError) -> ResponseReturnValue:
 def _database_down(error: OperationalError) -> ResponseReturnValue:
     current_app.logger.error("The database does not answer: %s", error.orig)
     return _error_response(503, "The site cannot reach its database. Try again in a minute.")
-
-
-def _mail_down(error: MailError) -> ResponseReturnValue:
-    current_app.logger.error("The mail server took no message: %s", error)
-    return _error_response(
-        503, "The site could not send the mail. Check the address, or try again later."
-    )
 
 
 def _store_down(error: StoreError) -> ResponseReturnValue:

@@ -3,19 +3,29 @@
 from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
-from flask import Flask, request
+from flask import Flask, request, url_for
 from markupsafe import Markup
 
 from competition.access.lookup import current_phase
+from competition.base.markdown_links import page_key
 from competition.queue.frameworks import labels
 from competition.results.entries import within_chance
+from competition.tables import Competition
+from competition.teams.methods import describe_details
 from competition.teams.quota import describe_limits
 from ingestion_program.contract.limits import MB
 from scoring_program.charts import models, plot
 from web import charts
-from web.context import platform
-from web.markdown import markdown
+from web.context import now, site_url
+from web.markdown import Links, render_markdown
 from web.pages.times import form_time, zones
+
+_TABS = {
+    "rules": "competitions.rules",
+    "news": "competitions.announcements",
+    "data": "competitions.data",
+    "team": "teams.show",
+}
 
 
 def install(app: Flask) -> None:
@@ -32,6 +42,7 @@ def install(app: Flask) -> None:
         absolute,
         labels,
         describe_limits,
+        describe_details,
     ):
         app.add_template_filter(function)
     app.jinja_env.globals.update(
@@ -45,9 +56,30 @@ def install(app: Flask) -> None:
     )
 
 
+def markdown(text: str, competition: Competition, key: int | None = None) -> Markup:
+    """A competition's text. It links to its pages by title or file, and to its tabs by name."""
+    slug = competition.slug
+    targets = {name: url_for(endpoint, slug=slug) for name, endpoint in _TABS.items()}
+    if phase := current_phase(competition, now()):
+        targets["leaderboard"] = url_for("results.show", slug=slug, phase_slug=phase.slug)
+        targets["submissions"] = url_for("submissions.index", slug=slug, phase_slug=phase.slug)
+    by_title = {"": targets["rules"]} | {
+        page.title: url_for("competitions.page", slug=slug, position=page.position)
+        for page in competition.pages
+    }
+    targets |= {page_key(title): url for title, url in by_title.items() if title}
+    files = competition.page_files.items()
+    targets |= {name: by_title[title] for name, title in files if title in by_title}
+    images = {
+        i.name: url_for("competitions.image", slug=slug, name=i.name) for i in competition.images
+    }
+    links = Links(request.script_root, tuple(targets.items()), tuple(images.items()))
+    return render_markdown(text, links, key)
+
+
 def absolute(path: str) -> str:
-    """The full URL of a path, for people to copy."""
-    return str(platform().settings.site_url or request.url_root).rstrip("/") + path
+    """The full URL of a path from `url_for`, for people to copy."""
+    return site_url() + path.removeprefix(request.script_root)
 
 
 def instant(moment: datetime) -> Markup:

@@ -1,8 +1,10 @@
-"""Reverse proxies: reads their headers, and checks them against `PGDL_TRUSTED_PROXIES`."""
+"""Reverse proxies: their sub-path and headers, which are checked against `PGDL_TRUSTED_PROXIES`."""
 
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, partial
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import structlog
 from flask import Flask, Response, request
@@ -15,7 +17,10 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from competition.infrastructure.settings import Settings
 from web.context import platform
 
-_LIMITED_BY_CLIENT = ("login.form", "signup.register", "signup.mail_link", "account.password")
+_LIMITED_BY_CLIENT = (
+    *("login.form", "signup.register", "signup.mail_link"),
+    *("account.password", "account.change_address", "account.delete"),
+)
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP")
 _LOOPBACK = ("127.0.0.0/8", "::1/128")
 _PRIVATE = (
@@ -46,9 +51,22 @@ class _SessionInterface(SecureCookieSessionInterface):
 def install(app: Flask, settings: Settings) -> None:
     if proxies := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=proxies, x_proto=proxies)  # type: ignore[method-assign]
+    if prefix := urlsplit(settings.public_url).path:
+        app.wsgi_app = partial(_serve_under, prefix, app.wsgi_app)  # type: ignore[method-assign]
     app.session_interface = _SessionInterface()
     app.before_request(_set_https_scheme)
     app.before_request(_require_known_client)
+
+
+def _serve_under(
+    prefix: str, app: WSGIApplication, environ: WSGIEnvironment, start_response: StartResponse
+) -> Iterable[bytes]:
+    """Put the sub-path into every link. A request may lack it, as a local health check does."""
+    path = environ["PATH_INFO"]
+    if f"{path}/".startswith(f"{prefix}/"):
+        environ["PATH_INFO"] = path.removeprefix(prefix)
+    environ["SCRIPT_NAME"] = prefix
+    return app(environ, start_response)
 
 
 def _is_over_https() -> bool:

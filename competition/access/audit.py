@@ -12,8 +12,9 @@ from competition.access.roles import organized_competition
 from competition.base.paging import Paged, Paging
 from competition.base.text import format_utc
 from competition.infrastructure.database import lock_exclusive
+from competition.infrastructure.notices import add_notice
 from competition.infrastructure.platform import Platform
-from competition.tables import AuditEntry, Competition, Table, User
+from competition.tables import AuditEntry, Competition, Event, Table, User
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class AuditedTransaction:
             competition_id=self.competition.id, actor=self.actor.email, action=action
         )
         self.session.add(entry)
+
+    def tell(self, event: Event, subject_id: int | None = None) -> None:
+        """Have the people whom this event concerns told by mail, once it is committed."""
+        add_notice(self.session, event, self.competition.id, subject_id)
 
     def update(self, row: Table, what: str, **columns: object) -> None:
         """Set columns, and record those that change."""

@@ -1,11 +1,17 @@
-"""Checks a user's role in a competition. Only its organizers can see a draft."""
+"""Checks a user's role in a competition.
+
+Only its organizers can see a draft. A private one is also seen by its teams' approved members, and
+by those who have accepted an invitation.
+"""
+
+from contextlib import suppress
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from competition.access.lookup import all_competitions, find_competition, phase_of
 from competition.base.errors import NotAllowed, NotFound
-from competition.tables import Competition, Membership, Organizer, Phase, Team, User
+from competition.tables import Competition, Invitation, Membership, Organizer, Phase, Team, User
 
 OPERATOR = User(email="the server", name="Operator", is_admin=True)
 """Whoever runs commands on the site's own machine. Never stored."""
@@ -20,7 +26,20 @@ def is_organizer(session: Session, user: User | None, competition: Competition) 
 
 
 def is_visible(session: Session, viewer: User | None, competition: Competition) -> bool:
-    return not competition.is_draft or is_organizer(session, viewer, competition)
+    is_admitted = not competition.is_draft and (
+        not competition.private
+        or team_of(session, viewer, competition) is not None
+        or is_invited(session, viewer, competition)
+    )
+    return is_admitted or is_organizer(session, viewer, competition)
+
+
+def is_invited(session: Session, user: User | None, competition: Competition) -> bool:
+    """Whether the user has accepted an invitation to take part."""
+    if user is None:
+        return False
+    accepted = select(Invitation.id).filter_by(competition_id=competition.id, user_id=user.id)
+    return session.scalar(accepted.limit(1)) is not None
 
 
 def visible_competitions(session: Session, viewer: User | None) -> list[Competition]:
@@ -28,10 +47,13 @@ def visible_competitions(session: Session, viewer: User | None) -> list[Competit
 
 
 def visible_competition(session: Session, viewer: User | None, slug: str) -> Competition:
-    competition = find_competition(session, slug)
-    if not is_visible(session, viewer, competition):
-        raise NotFound(f"There is no competition {slug}.")
-    return competition
+    """One that the viewer may not see gives the same error as one that does not exist."""
+    with suppress(NotFound):
+        competition = find_competition(session, slug)
+        if is_visible(session, viewer, competition):
+            return competition
+    advice = "" if viewer else " If it is private, sign in first."
+    raise NotFound(f"There is no competition {slug}.{advice}")
 
 
 def visible_phase(session: Session, viewer: User | None, slug: str, phase_slug: str) -> Phase:

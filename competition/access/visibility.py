@@ -1,4 +1,4 @@
-"""Who may see what. Pages and the API show only what `visibility_of` lets through.
+"""Who may see what. Pages, the API, mail and archives show only what `visibility_of` lets through.
 
 Whatever a participant sees of a hidden task can carry data out of the sandbox, so it is coarse.
 """
@@ -36,6 +36,7 @@ class Visibility:
     steps_only: bool = False
     tasks_are_released: bool = False
     sees_task_names: bool = False
+    values_are_shared: bool = False
 
     @cached_property
     def sees_scores(self) -> bool:
@@ -68,6 +69,10 @@ class Visibility:
         task = version.task
         is_released = self.tasks_are_released and not task.withdrawn and version is task.version
         return self.sees_everything or is_released
+
+    def sees_others_values_on(self, version: TaskVersion) -> bool:
+        """Whether the values of every ranked entry are shown, and not only the viewer's own."""
+        return self.sees_everything or (self.values_are_shared and self.sees_models_of(version))
 
     def score(self, score: float | None) -> float | None:
         """A score, standard error or chance level as shown: to two decimals for participants."""
@@ -104,6 +109,7 @@ def visibility_of(
         steps_only=phase.is_on_ladder and detail is not Detail.EVERYTHING,
         tasks_are_released=phase.is_released and not phase.awaits_publication,
         sees_task_names=detail is Detail.EVERYTHING or (has_begun and not phase.is_sealed),
+        values_are_shared=phase.shares_values,
     )
 
 

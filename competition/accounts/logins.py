@@ -38,7 +38,15 @@ def attempt_login(
     return True
 
 
-def change_password(platform: Platform, user: User, old: str, new: str, client: str) -> None:
-    if not attempt_login(platform, user.email, client, lambda: has_password(user, old)):
+def require_password(platform: Platform, user: User, password: str, client: str) -> None:
+    """Raise unless this is the user's password or, where they have none, their address."""
+    if not user.password:
+        if password.strip().lower() != user.email:
+            raise RequestError("Your account has no password. Give its e-mail address instead.")
+    elif not attempt_login(platform, user.email, client, lambda: has_password(user, password)):
         raise RequestError("The current password is wrong.")
+
+
+def change_password(platform: Platform, user: User, old: str, new: str, client: str) -> None:
+    require_password(platform, user, old, client)
     reset_password(platform, user.email, new)

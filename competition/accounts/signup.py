@@ -6,6 +6,8 @@ address, so the response is the same whether or not the address has an account.
 On a site without a sandbox, a new account needs the secret `key` instead, mail or no mail.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum, auto
@@ -17,10 +19,10 @@ from competition.accounts.trust import is_unsandboxed, is_valid_signup_key
 from competition.accounts.users import create_user, invite_user, reset_password
 from competition.base.email_addresses import mailable_email
 from competition.base.errors import Conflict, NotAllowed, RequestError
-from competition.infrastructure.mail import send_mail
+from competition.infrastructure.notices import add_notice
 from competition.infrastructure.platform import Platform
-from competition.infrastructure.rate_limit import RateLimit
-from competition.tables import User
+from competition.infrastructure.rate_limit import RateLimit, refund
+from competition.tables import Event, User
 
 LINK_LIFETIME = timedelta(hours=1)
 LINK_PATH = "/welcome/"
@@ -29,8 +31,10 @@ NEEDS_KEY = (
     "site printed it, and administrators find it on their account page."
 )
 
-_BY_CLIENT = RateLimit("requests for an account from your network", 60)
-_BY_ADDRESS = RateLimit("messages to this address", 5)
+# A lecture hall may be one client.
+_BY_CLIENT = RateLimit("requests for an account from your network", 1000)
+BY_ADDRESS = RateLimit("messages to this address", 5)
+_ADDRESSES_IN_USE = RateLimit("addresses from your network that were in use", 100)
 
 
 @dataclass(frozen=True)
@@ -67,14 +71,24 @@ def sign_up(
     if method is Method.MAIL:
         raise NotAllowed("Ask for a link by mail to create your account.")
     _BY_CLIENT.spend(platform, client)
-    try:
+    with revealing_addresses(platform, client, "No account was created. Try signing in"):
         return create_user(
             platform, email, name, password, is_confirmed=False, is_invited=method is Method.KEY
         )
+
+
+@contextmanager
+def revealing_addresses(platform: Platform, client: str, advice: str) -> Iterator[None]:
+    """Limit how often a client can learn from a `Conflict` that an address has an account."""
+    attempt = _ADDRESSES_IN_USE.spend(platform, client)
+    try:
+        yield
     except Conflict:
-        raise RequestError(
-            "No account was created. Try signing in, or ask the site's administrator."
-        ) from None
+        raise RequestError(f"{advice}, or ask the site's administrator.") from None
+    except RequestError:
+        refund(platform, attempt)
+        raise
+    refund(platform, attempt)
 
 
 def invite_by_key(platform: Platform, user: User, key: str) -> None:
@@ -90,16 +104,15 @@ def mail_link(platform: Platform, email: str, client: str) -> None:
     if not settings.smtp_url:
         raise NotAllowed("This site sends no mail. Ask its administrator for a new password.")
     _BY_CLIENT.spend(platform, client)
-    _BY_ADDRESS.spend(platform, email)
+    BY_ADDRESS.spend(platform, email)
+    with platform.writing() as session:
+        add_notice(session, Event.ACCOUNT_LINK, email=email)
+
+
+def link_path(platform: Platform, email: str) -> tuple[str, bool]:
+    """A new link's path, and whether the address has an account."""
     uniquifier = _find_uniquifier(platform, email)
-    action = "Choose a new password" if uniquifier else "Create your account"
-    site = str(settings.site_url).rstrip("/")
-    text = (
-        f"{action} at this address within an hour:\n\n"
-        f"{site}{LINK_PATH}{_signer(platform).dumps([email, uniquifier])}\n\n"
-        "If you did not ask for this, ignore it. Nothing has changed.\n"
-    )
-    send_mail(settings, email, f"PGDL: {action}", text)
+    return LINK_PATH + _signer(platform).dumps([email, uniquifier]), uniquifier is not None
 
 
 def read_link(platform: Platform, token: str) -> Link:

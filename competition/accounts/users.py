@@ -14,7 +14,7 @@ from competition.base.email_addresses import clean_email, mailable_email
 from competition.base.errors import Conflict, NotFound, RequestError
 from competition.base.text import clean_name
 from competition.infrastructure.platform import Platform
-from competition.tables import ApiToken, User
+from competition.tables import ApiToken, Identity, User
 
 MIN_PASSWORD_LENGTH = 8
 MAX_PASSWORD_LENGTH = 128
@@ -51,15 +51,22 @@ def create_user(
 def reset_password(platform: Platform, email: str, password: str, *, by_mail: bool = False) -> User:
     """Set a new password, and end the account's sessions, reset links and API tokens.
 
-    `by_mail` also confirms the address.
+    Its identities go too, as whoever had the account before may have connected them. `by_mail` also
+    confirms the address.
     """
     hashed = _hash_password(password)
     with platform.writing() as session:
         user = find_user(session, email)
         user.password, user.fs_uniquifier = hashed, secrets.token_hex(16)
         user.is_confirmed |= by_mail
-        session.execute(delete(ApiToken).filter_by(user_id=user.id))
+        for table in (ApiToken, Identity):
+            session.execute(delete(table).filter_by(user_id=user.id))
     return user
+
+
+def rename_user(platform: Platform, user: User, name: str) -> None:
+    with platform.writing() as session:
+        session.get_one(User, user.id).name = clean_name(name, "A name")
 
 
 def invite_user(platform: Platform, user: User) -> None:

@@ -24,7 +24,12 @@ from competition.tables.base import utc_now
 
 _SNAPSHOT_ATTEMPTS = 4
 _PAUSE_SECONDS = 0.5
-_DIGEST_COLUMNS = {"submissions": "digest", "task_versions": "manifest", "task_changes": "tasks"}
+_DIGEST_COLUMNS = {
+    "submissions": "digest",
+    "task_versions": "manifest",
+    "task_changes": "tasks",
+    "images": "digest",
+}
 
 OnLost = Callable[[str], None]
 
@@ -117,8 +122,9 @@ def _lock_schema(connection: Connection) -> str:
 
 def _referenced_digests(connection: Connection, tables: dict[str, Table]) -> Iterator[str]:
     """The digests of the files that rows refer to."""
-    for table, column in _DIGEST_COLUMNS.items():
-        for (text,) in rows.each_row(connection, select(cast(tables[table].c[column], Text))):
+    for table in _DIGEST_COLUMNS.keys() & tables.keys():
+        column = tables[table].c[_DIGEST_COLUMNS[table]]
+        for (text,) in rows.each_row(connection, select(cast(column, Text))):
             yield from DIGEST.findall(text)
 
 

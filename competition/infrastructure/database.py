@@ -12,6 +12,7 @@ from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from sqlalchemy.orm import Session
@@ -124,6 +125,12 @@ def lock_all_tasks(session: Session) -> None:
     """
     if session.get_bind().dialect.name == "postgresql":
         session.execute(select(func.pg_advisory_xact_lock(_TASKS_LOCK)))
+
+
+def insert_if_absent(session: Session, table: type[Table], **columns: object) -> None:
+    """Add a row, unless a unique constraint shows that it is there already."""
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    session.execute(insert(table).values(**columns).on_conflict_do_nothing())
 
 
 def database_now(session: Session) -> datetime:

@@ -49,6 +49,15 @@ class Settings(MachineSettings):
     mail_from: EmailStr | None = None
     smtp_url: _SmtpUrl | None = Field(default=None, repr=False)
     uploads_per_hour: PositiveInt = 60
+    oidc_name: str = "your institution"
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_issuer: HttpUrl | None = None
+
+    @property
+    def public_url(self) -> str:
+        """`site_url` without its last slash, or empty if it is not set."""
+        return str(self.site_url or "").rstrip("/")
 
     def require_site(self) -> None:
         """Raise if the SQLite file is missing, so that a command creates none in a wrong folder."""
@@ -84,6 +93,26 @@ class Settings(MachineSettings):
     def _validate_smtp_url(cls, url: AnyUrl | None, info: ValidationInfo) -> AnyUrl | None:
         if url and not (info.data.get("site_url") and info.data.get("mail_from")):
             raise ValueError("mail also needs PGDL_SITE_URL for its links, and PGDL_MAIL_FROM.")
+        return url
+
+    @field_validator("site_url")
+    @classmethod
+    def _validate_site_url(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and (
+            url.query or url.fragment or not re.fullmatch(r"(/[\w.~-]+)*/?", url.path or "")
+        ):
+            raise ValueError(
+                "write https://HOST, or https://HOST/PATH with a path of plain letters."
+            )
+        return url
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _validate_issuer(cls, url: HttpUrl | None, info: ValidationInfo) -> HttpUrl | None:
+        if url and not (info.data.get("site_url") and info.data.get("oidc_client_id")):
+            raise ValueError("OpenID Connect also needs PGDL_SITE_URL and PGDL_OIDC_CLIENT_ID.")
+        if url and url.scheme != "https" and url.host not in ("localhost", "127.0.0.1", "[::1]"):
+            raise ValueError("the issuer's address must start with https://.")
         return url
 
     @model_validator(mode="after")

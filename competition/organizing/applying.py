@@ -3,12 +3,14 @@
 from sqlalchemy import select
 
 from competition.access.audit import AuditedTransaction
+from competition.access.lookup import phase_of
 from competition.access.roles import OPERATOR
 from competition.base.errors import Conflict, RescoreRequired
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore
 from competition.organizing.competitions import set_settings
 from competition.organizing.edits import read_state, record_applied, require_no_lost_edits
+from competition.organizing.images import set_image
 from competition.organizing.pages import set_pages, set_rules
 from competition.organizing.phases import drop_phase, set_phase
 from competition.queue.frameworks import require_no_conflict
@@ -17,8 +19,7 @@ from competition.tables import Competition, Phase
 from competition.tasks import versions
 from competition.tasks.exposure import forbid_new_exposure
 from competition.tasks.naming import set_shown_names
-from competition.tasks.preview import Preview, preview
-from tasks_data.base.errors import listing
+from competition.tasks.preview import describe_preview, preview
 
 _RESCORE_ADVICE = "To go ahead, apply the file with --rescore."
 
@@ -61,6 +62,9 @@ def _save(
     set_settings(transaction, spec)
     set_rules(transaction, spec.rules)
     set_pages(transaction, spec.pages)
+    competition.page_files = spec.page_files
+    for name, image in spec.images.items():
+        set_image(transaction, name, image)
     _save_tasks(transaction, None, spec.public_tasks)
     kept = {settings.slug for settings in spec.phases}
     for phase in [phase for phase in competition.phases if phase.slug not in kept]:
@@ -68,21 +72,22 @@ def _save(
     for position, settings in enumerate(spec.phases):
         phase = _save_phase(transaction, position, settings, may_rescore=rescore)
         if not rescore:
-            _require_no_rescoring(transaction, store, phase, settings.tasks)
+            _require_no_rescoring(transaction, store, position, phase, settings.tasks)
         _save_tasks(transaction, phase, settings.tasks)
         set_shown_names(transaction, phase, settings.task_names)
         require_no_conflict(phase)
+    for position, settings in enumerate(spec.phases):
+        phase_of(competition, settings.slug).position = position
 
 
 def _save_phase(
     transaction: AuditedTransaction, position: int, settings: PhaseSpec, *, may_rescore: bool
 ) -> Phase:
     try:
-        phase = set_phase(transaction, settings, may_rescore=may_rescore)
+        phase = set_phase(transaction, settings, may_rescore=may_rescore, is_last=True)
     except RescoreRequired as error:
         lines = [*str(error).splitlines(), _RESCORE_ADVICE]
         raise Conflict("\n".join(f"phases[{position}].device: {line}" for line in lines)) from None
-    phase.position = position
     return phase
 
 
@@ -105,34 +110,14 @@ def _save_tasks(transaction: AuditedTransaction, phase: Phase | None, wanted: Ta
 
 
 def _require_no_rescoring(
-    transaction: AuditedTransaction, store: FileStore, phase: Phase, wanted: Tasks
+    transaction: AuditedTransaction, store: FileStore, position: int, phase: Phase, wanted: Tasks
 ) -> None:
     revision = _revision(transaction, phase, wanted)
     awaited = {task.name for task in phase.scored_tasks if task.version is None}
     if revision.keys() - awaited and versions.has_submissions(transaction.session, phase):
         lines = [
             f"{phase.slug} has submissions, and its tasks would change.",
-            *_describe_preview(preview(transaction.session, store, phase, revision)),
+            *describe_preview(preview(transaction.session, store, phase, revision)),
             _RESCORE_ADVICE,
         ]
-        raise Conflict("\n".join(f"phases[{phase.position}].tasks: {line}" for line in lines))
-
-
-def _describe_preview(found: Preview) -> list[str]:
-    moves = [
-        f"{move.team} goes from "
-        + (f"{move.score:.2f} (rank {move.rank})" if move.rank else "no rank")
-        + f" to {move.new_score:.2f} (rank {move.new_rank})."
-        for move in found.moves
-        if move.new_rank
-    ]
-    lines = [*found.effects, f"{found.models_to_run} runs on a model are needed.", *moves]
-    if found.failed:
-        lines.append(f"These failed submissions would run again: {listing(found.failed, most=50)}.")
-    if found.unsupported:
-        lines.append(
-            "A task rules out the framework of these submissions. "
-            "They would be cancelled and refunded, and lose their scores: "
-            f"{listing(found.unsupported, most=50)}."
-        )
-    return lines
+        raise Conflict("\n".join(f"phases[{position}].tasks: {line}" for line in lines))

@@ -15,7 +15,7 @@ from competition.statistics.outdated import (
     count_unfinished,
     reference_obstacle,
 )
-from competition.tables import Grant, Phase, Team, User
+from competition.tables import Event, Grant, Phase, Team, User
 from tasks_data.base.errors import listing
 
 
@@ -29,6 +29,7 @@ def close_phase(platform: Platform, actor: User, slug: str, phase_slug: str, now
             raise Conflict(f"{phase.title} has not opened. Change its times instead.")
         if not phase.has_closed(now):
             transaction.update(phase, f"the phase {phase.title}", closes_at=now)
+        transaction.tell(Event.DEADLINE_MOVED, phase.id)
         extended = select(Grant, Team.name).join(Team).where(Grant.phase_id == phase.id)
         for grant, team in transaction.session.execute(extended.where(Grant.closes_at > now)).all():
             transaction.update(grant, f"the grant to {team} in {phase.title}", closes_at=now)

@@ -12,7 +12,7 @@ from competition.accounts.users import find_user
 from competition.base.errors import Conflict, NotFound
 from competition.infrastructure.platform import Platform
 from competition.specs.competition import CompetitionSettings, Draft
-from competition.tables import Competition, Organizer, User
+from competition.tables import Competition, Invitation, Organizer, Role, User
 
 
 def create_draft(platform: Platform, actor: User, draft: Draft) -> None:
@@ -25,7 +25,7 @@ def create_draft(platform: Platform, actor: User, draft: Draft) -> None:
             session.flush()
             transaction = AuditedTransaction(session, actor, competition)
             transaction.record("Created the competition.")
-            _add_organizer(transaction, draft.organizer)
+            name_organizer(transaction, draft.organizer)
     except IntegrityError:
         raise Conflict(f"There is already a competition {draft.slug}.") from None
 
@@ -59,7 +59,7 @@ def list_organizers(session: Session, viewer: User, slug: str) -> Sequence[User]
 
 def add_organizer(platform: Platform, actor: User, slug: str, email: str) -> None:
     with audited_transaction(platform, actor, slug) as transaction:
-        _add_organizer(transaction, email)
+        name_organizer(transaction, email)
 
 
 def remove_organizer(platform: Platform, actor: User, slug: str, user_id: int) -> None:
@@ -72,10 +72,16 @@ def remove_organizer(platform: Platform, actor: User, slug: str, user_id: int) -
         transaction.session.execute(
             delete(Organizer).filter_by(competition_id=transaction.competition.id, user_id=user_id)
         )
+        # They could have read the links with which co-organizers are invited.
+        transaction.session.execute(
+            delete(Invitation).filter_by(
+                competition_id=transaction.competition.id, role=Role.ORGANIZER
+            )
+        )
         transaction.record(f"Removed the organizer {organizers[user_id].email}.")
 
 
-def _add_organizer(transaction: AuditedTransaction, email: str) -> None:
+def name_organizer(transaction: AuditedTransaction, email: str) -> None:
     user = find_user(transaction.session, email)
     columns = {"competition_id": transaction.competition.id, "user_id": user.id}
     if transaction.session.scalar(select(Organizer).filter_by(**columns)) is None:

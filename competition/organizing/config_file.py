@@ -1,5 +1,6 @@
-"""Reads and applies `competition.yaml`, which gives pages and tasks as paths."""
+"""Reads and applies `competition.yaml`, which gives pages, images and tasks as paths."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,15 +10,18 @@ from pydantic import AfterValidator, Field, field_validator
 from sqlalchemy import select
 
 from competition.base.errors import OverwriteRequired, RequestError
+from competition.base.markdown_links import file_name, image_paths, page_key
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore
 from competition.organizing.applying import save_competition
+from competition.organizing.images import read_image, store_image
 from competition.specs.competition import (
     MAX_MARKDOWN_LENGTH,
     QUOTAS,
     UNLIMITED,
     CompetitionSettings,
     CompetitionSpec,
+    ImageFile,
     PhaseSettings,
     PhaseSpec,
     Slug,
@@ -57,8 +61,11 @@ class _CompetitionFile(CompetitionSettings):
     draft: bool = False
     rules: Path | None = None
     pages: dict[Title, Path] = Field(default={})
+    images: list[Path] = Field(default=[])
     public_tasks: list[Path] = Field(default=[])
     phases: Annotated[list[_PhaseInFile], AfterValidator(distinct_slugs)]
+
+    _parse_time = field_validator("teams_lock", mode="before")(parse_yaml_time)
 
 
 def apply_file(
@@ -106,13 +113,24 @@ def _make_spec(
                         raise RequestError("\n".join(problems))
         return tasks
 
+    paths = {title: beside(source, path) for title, path in file.pages.items()}
+    paths |= {"": beside(source, file.rules)} if file.rules else {}
+    texts = {
+        title: _read_markdown(f"pages.{title}" if title else "rules", path)
+        for title, path in paths.items()
+    }
+    images = [beside(source, path) for path in file.images]
+    images += [each for t in texts for each in _shown_images(texts[t], paths[t], source)]
     return CompetitionSpec(
-        **file.model_dump(exclude={"rules", "pages", "public_tasks", "phases"}),
-        rules=_read_markdown("rules", beside(source, file.rules)) if file.rules else "",
-        pages={
-            title: _read_markdown(f"pages.{title}", beside(source, path))
-            for title, path in file.pages.items()
+        **file.model_dump(exclude={"rules", "pages", "images", "public_tasks", "phases"}),
+        rules=texts.pop("", ""),
+        pages=texts,
+        page_files={
+            page_key(path.name): title
+            for title, path in paths.items()
+            if page_key(path.name) != page_key(title or "rules")
         },
+        images=_store_images(store, images),
         public_tasks=import_tasks("public_tasks", file.public_tasks, scored=False),
         phases=[
             PhaseSpec(
@@ -122,6 +140,28 @@ def _make_spec(
             for index, phase in enumerate(file.phases)
         ],
     )
+
+
+def _shown_images(markdown: str, page: Path, source: Path) -> Iterator[Path]:
+    """The image files that a page names, in or below its own folder or the competition file's.
+
+    A page may be a stranger's, and must not publish any other file of this machine.
+    """
+    for name in image_paths(markdown):
+        if os.path.isfile(path := page.parent / name):  # noqa: PTH113  It never raises.
+            folders = (page.parent.resolve(), source.parent.resolve())
+            if any(map(path.resolve().is_relative_to, folders)):
+                yield path
+
+
+def _store_images(store: FileStore, paths: list[Path]) -> dict[str, ImageFile]:
+    images: dict[str, ImageFile] = {}
+    with _prefix_errors("images"):
+        for path in paths:
+            image = store_image(store, str(path), read_image(path))
+            if images.setdefault(file_name(path.name), image) != image:
+                raise RequestError(f"Two different images are named {path.name}. Rename one.")
+    return images
 
 
 def _read_markdown(key: str, path: Path) -> str:

@@ -38,7 +38,7 @@ _KEPT = object()
 _ORDERS = ("pages", "phases")
 _LOGGED_EDITS = (
     *("Created the competition", "Changed the competition", "Changed the rules"),
-    *("Wrote the page", "Removed the page", "Named the task"),
+    *("Wrote the page", "Removed the page", "Named the task", "Stored the image"),
     *("Added the phase", "Changed the phase", "Removed the phase"),
 )
 
@@ -69,7 +69,7 @@ def require_no_lost_edits(
     transaction: AuditedTransaction, state: SiteState, spec: CompetitionSpec
 ) -> None:
     """Raise `OverwriteRequired`, with a diff, if the spec would undo edits made on the site."""
-    site, file = state.values, _values_in_spec(spec)
+    site, file = state.values, _values_in_spec(spec, state)
     lines = [
         _difference(key, site, file)
         for key in site | file
@@ -91,7 +91,7 @@ def record_applied(competition: Competition, before: SiteState, spec: Competitio
 
     An edited setting that this spec leaves alone still counts as edited when a later spec sets it.
     """
-    file = _values_in_spec(spec)
+    file = _values_in_spec(spec, before)
     competition.applied = {
         key: value
         for key, value in _hashes(_values_on_site(competition)).items()
@@ -121,6 +121,7 @@ def _values_on_site(competition: Competition) -> Values:
         competition.rules,
         {page.title: page.markdown for page in competition.pages},
     )
+    values |= {f"images.{image.name}": image.digest for image in competition.images}
     values |= _tasks("public_tasks", contents(competition.public_tasks), None)
     values["phases"] = [phase.slug for phase in competition.phases]
     for phase in competition.phases:
@@ -131,8 +132,10 @@ def _values_on_site(competition: Competition) -> Values:
     return values
 
 
-def _values_in_spec(spec: CompetitionSpec) -> Values:
+def _values_in_spec(spec: CompetitionSpec, state: SiteState) -> Values:
     values = _texts(spec, spec.rules, spec.pages) | _tasks("public_tasks", spec.public_tasks, _KEPT)
+    values |= {key: _KEPT for key in state.values if key.startswith("images.")}
+    values |= {f"images.{name}": image.digest for name, image in spec.images.items()}
     values["phases"] = [phase.slug for phase in spec.phases]
     for phase in spec.phases:
         start = f"phases.{phase.slug}"
@@ -208,6 +211,8 @@ def _difference(key: str, site: Values, file: Values) -> str:
     present, wanted = site[key], file[key]
     if isinstance(wanted, Manifest):
         return f"  {key}: the site has another version of this task, which would be replaced."
+    if part == "images":
+        return f"  {key}: the site has another image of this name, which would be replaced."
     if part in ("rules", "pages"):
         lines = difflib.unified_diff(
             present.split("\n"), wanted.split("\n"), "the site", "the file", n=1, lineterm=""

@@ -1,6 +1,9 @@
 """Organizers' decisions about people and teams."""
 
-from sqlalchemy import Select, select
+from collections.abc import Iterable, Sequence
+
+from pydantic import Field
+from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session, selectinload
 
 from competition.access.audit import AuditedTransaction, audited_transaction, record_download
@@ -14,16 +17,75 @@ from competition.base.text import clean_reason
 from competition.infrastructure.platform import Platform
 from competition.organizing.judging import restore_to_ranking
 from competition.queue.stages import cancel_official
-from competition.specs.competition import GrantSettings
+from competition.specs.competition import Count, GrantSettings, StrictModel
+from competition.specs.methods import Method
 from competition.statistics.publication import public_reason, revise_now
-from competition.tables import Grant, Membership, Phase, Submission, Team, User
+from competition.tables import (
+    Competition,
+    Event,
+    Grant,
+    Invitation,
+    Membership,
+    Phase,
+    Submission,
+    Team,
+    User,
+)
 from competition.tasks.versions import rescore
-from competition.teams.membership import approve_membership, end_membership
+from competition.teams.membership import approve_membership, end_membership, set_team_name
+from competition.teams.methods import set_method
+from tasks_data.base.names import name_key
 
 
-def list_teams(session: Session, viewer: User, slug: str, paging: Paging) -> Paged[Team]:
+class TeamQuery(Paging):
+    """`search` is part of a team's name, or of a member's name or address."""
+
+    search: str = Field(default="", max_length=200)
+
+
+class Approval(StrictModel):
+    """The ids of the registrations to approve."""
+
+    members: list[Count] = Field(max_length=2000)
+
+
+def list_teams(session: Session, viewer: User, slug: str, query: TeamQuery) -> Paged[Team]:
     """A page of the teams. Those with a member who awaits approval come first."""
-    return paging.of_query(session, _teams(session, viewer, slug))
+    competition, teams = organized_competition(session, viewer, slug), _teams(session, viewer, slug)
+    if wanted := name_key(query.search):
+        # Compared here, as SQLite folds the case of ASCII letters only.
+        people = (
+            select(Team.id, Team.name, User.name, User.email).join_from(Team, Membership).join(User)
+        )
+        rows = session.execute(people.where(Team.competition_id == competition.id))
+        found = {key for key, *texts in rows if any(wanted in name_key(text) for text in texts)}
+        teams = teams.where(Team.id.in_(found))
+    return query.of_query(session, teams)
+
+
+def pending_members(session: Session, competition: Competition) -> Sequence[Membership]:
+    """The registrations that await approval, the oldest first."""
+    waiting = (
+        select(Membership)
+        .options(selectinload(Membership.team))
+        .filter_by(competition_id=competition.id, is_approved=False, left_at=None)
+    )
+    return session.scalars(waiting.order_by(Membership.id)).all()
+
+
+def list_grants(session: Session, viewer: User, slug: str, paging: Paging) -> Paged[Grant]:
+    """A page of the teams' extensions and extra submissions, by phase and then by team."""
+    competition = organized_competition(session, viewer, slug)
+    return paging.of_query(
+        session,
+        select(Grant)
+        .join(Phase)
+        .join(Team)
+        .where(Team.competition_id == competition.id, Team.name_key.is_not(None))
+        .where((Grant.extra_submissions > 0) | Grant.closes_at.is_not(None))
+        .options(selectinload(Grant.team))
+        .order_by(Phase.position, Team.name_key),
+    )
 
 
 def find_team(session: Session, viewer: User, slug: str, team_id: int) -> Team:
@@ -54,19 +116,39 @@ def participants_csv(session: Session, platform: Platform, viewer: User, slug: s
     return Download(f"{slug}-participants.csv", [to_csv(header, rows)])
 
 
-def approve_member(platform: Platform, actor: User, slug: str, member_id: int) -> None:
+def approve_members(platform: Platform, actor: User, slug: str, member_ids: Iterable[int]) -> int:
+    """Approve all of these registrations or none, and return how many had been waiting."""
     with audited_transaction(platform, actor, slug) as transaction:
-        member = _find_member(transaction, member_id)
-        if not member.is_approved:
+        members = [_find_member(transaction, member_id) for member_id in dict.fromkeys(member_ids)]
+        waiting = [member for member in members if not member.is_approved]
+        for member in waiting:
             approve_membership(transaction.session, member)
             transaction.record(f"Approved {member.user.email} in {member.team.name}.")
+            transaction.tell(Event.APPROVED, member.id)
+    return len(waiting)
+
+
+def rename_team(platform: Platform, actor: User, slug: str, team_id: int, name: str) -> None:
+    with audited_transaction(platform, actor, slug) as transaction:
+        set_team_name(transaction, find_team(transaction.session, actor, slug, team_id), name)
+
+
+def describe_team(platform: Platform, actor: User, slug: str, team_id: int, method: Method) -> None:
+    with audited_transaction(platform, actor, slug) as transaction:
+        team = find_team(transaction.session, actor, slug, team_id)
+        set_method(transaction, team, method, is_own=False)
 
 
 def remove_member(platform: Platform, actor: User, slug: str, member_id: int) -> None:
-    """Remove a member from a team, or decline a registration."""
+    """Remove a member from a team, or decline a registration. Their invitation ends too."""
     with audited_transaction(platform, actor, slug) as transaction:
         member = _find_member(transaction, member_id)
         end_membership(transaction.session, member)
+        transaction.session.execute(
+            delete(Invitation).filter_by(
+                competition_id=member.competition_id, user_id=member.user_id
+            )
+        )
         transaction.record(f"Removed {member.user.email} from {member.team.name}.")
 
 
@@ -83,6 +165,7 @@ def disqualify_team(platform: Platform, actor: User, slug: str, team_id: int, re
             why = public_reason(f"The organizers disqualified {team.name}", reason)
             revise_now(transaction.session, phase, why)
         transaction.record(f"Disqualified {team.name}: {team.disqualified}")
+        transaction.tell(Event.TEAM_JUDGED, team.id)
     rescore(platform)
 
 
@@ -95,6 +178,7 @@ def reinstate_team(
         if team.disqualified:
             team.disqualified = None
             transaction.record(f"Reinstated {team.name}.")
+            transaction.tell(Event.TEAM_JUDGED, team.id)
             why = public_reason(f"The organizers reinstated {team.name}", reason)
             for phase in transaction.competition.phases:
                 restore_to_ranking(transaction, phase, Submission.team_id == team.id, why)
@@ -118,6 +202,9 @@ def grant(
             row = Grant(phase_id=phase.id, extra_submissions=0)
             team.grants.append(row)
         _require_effect(phase, row, settings)
+        if row.closes_at != settings.closes:
+            transaction.session.flush()
+            transaction.tell(Event.DEADLINE_EXTENDED, row.id)
         transaction.update(
             row,
             f"the grant to {team.name} in {phase.title}",

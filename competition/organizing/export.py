@@ -10,14 +10,14 @@ from sqlalchemy.orm import Session
 from competition.access.audit import record_download
 from competition.access.roles import organized_competition
 from competition.base.download import Download, Member, zipped
+from competition.base.markdown_links import page_key
 from competition.infrastructure.platform import Platform
 from competition.specs.competition import CompetitionSettings, PhaseSettings
-from competition.tables import Competition, Page, Phase, Task, User
+from competition.tables import Competition, Phase, Task, User
 from competition.tasks.downloads import task_members
 from competition.tasks.versions import content_of
 
 _FILE = "competition.yaml"
-_RULES = "rules.md"
 _PUBLIC = "public"
 
 
@@ -28,15 +28,20 @@ def export_file(session: Session, platform: Platform, viewer: User, slug: str) -
 
 
 def export_bundle(session: Session, platform: Platform, viewer: User, slug: str) -> Download:
-    """Zip the `competition.yaml` with all that it names: pages, rules and tasks."""
+    """Zip the `competition.yaml` with all that it names: pages, rules, images and tasks."""
     competition = organized_competition(session, viewer, slug)
     record_download(platform, viewer, competition, "Exported the competition with all its tasks.")
-    texts = {_page_path(page): page.markdown for page in competition.pages}
+    paths = _text_paths(competition)
+    texts = {paths[page.title]: page.markdown for page in competition.pages}
     if competition.rules:
-        texts[_RULES] = competition.rules
+        texts[paths[""]] = competition.rules
     members: list[Iterable[Member]] = [
         [(_FILE, [_to_yaml(competition)])],
         [(path, [text.encode()]) for path, text in texts.items()],
+        [
+            (f"images/{each.name}", platform.store.stream(each.digest))
+            for each in competition.images
+        ],
     ]
     places = {f"phases/{phase.slug}": phase.scored_tasks for phase in competition.phases}
     for folder, tasks in {_PUBLIC: competition.public_tasks, **places}.items():
@@ -47,12 +52,14 @@ def export_bundle(session: Session, platform: Platform, viewer: User, slug: str)
 
 
 def _to_yaml(competition: Competition) -> bytes:
+    paths = _text_paths(competition)
     document: dict[str, Any] = {
         "slug": competition.slug,
         **CompetitionSettings.of(competition).model_dump(mode="json"),
         "draft": competition.is_draft,
-        **({"rules": _RULES} if competition.rules else {}),
-        "pages": {page.title: _page_path(page) for page in competition.pages},
+        **({"rules": paths[""]} if competition.rules else {}),
+        "pages": {page.title: paths[page.title] for page in competition.pages},
+        "images": [f"images/{image.name}" for image in competition.images],
         "public_tasks": _paths(_PUBLIC, competition.public_tasks),
         "phases": [
             _phase_settings(phase)
@@ -75,8 +82,13 @@ def _task_names(tasks: list[Task]) -> dict[str, dict[str, str]]:
     return {"task_names": names} if names else {}
 
 
-def _page_path(page: Page) -> str:
-    return f"pages/{page.position}.md"
+def _text_paths(competition: Competition) -> dict[str, str]:
+    """By title, or "" for the rules. A text keeps its file's name, by which others link to it."""
+    names = {title: name for name, title in competition.page_files.items()}
+    return {"": f"{names.get('', 'rules')}.md"} | {
+        page.title: f"pages/{page.position}/{names.get(page.title, page_key(page.title))[:60]}.md"
+        for page in competition.pages
+    }
 
 
 def _paths(folder: str, tasks: list[Task]) -> list[str]:

@@ -21,7 +21,7 @@ from competition.statistics.outdated import awaiting_rerun, reference_obstacle
 from competition.statistics.publication import public_reason, revise_after_runs, revise_now
 from competition.statistics.ranking import official_results, scored_submissions
 from competition.submissions.admission import enqueue
-from competition.tables import Charge, Evaluation, Kind, Phase, Submission, User
+from competition.tables import Charge, Evaluation, Event, Kind, Phase, Submission, User
 from competition.tables.base import utc_now
 from competition.tasks.versions import rescore
 from ingestion_program.contract import submission as uploads
@@ -89,6 +89,7 @@ def rerun(platform: Platform, actor: User, submission_id: int, reason: str = "")
         what = f"The organizers ordered a new run of {_describe(submission)}"
         revise_after_runs(submission.phase, public_reason(what, reason))
         transaction.record(f"Ran submission {submission_id} again.")
+        transaction.tell(Event.SUBMISSION_RESCORED, submission_id)
 
 
 def list_outdated(session: Session, viewer: User, slug: str, phase_slug: str) -> list[int]:
@@ -106,6 +107,7 @@ def rerun_outdated(
         if obstacle := reference_obstacle(phase):
             raise Conflict(obstacle)
         if again := _rerun_outdated(transaction, phase, true()):
+            transaction.tell(Event.PHASE_RESCORED, phase.id)
             revise_after_runs(
                 phase, public_reason("Outdated or missing scores were computed", reason)
             )
@@ -124,6 +126,7 @@ def disqualify(platform: Platform, actor: User, submission_id: int, reason: str)
             # A pick that has been carried is fixed, so reinstating must find it again.
             each.is_picked &= any(other.carried_from_id == each.id for other in entries)
             transaction.record(f"Disqualified submission {each.id}: {each.disqualified}")
+        transaction.tell(Event.SUBMISSION_JUDGED, submission_id)
         why = public_reason(f"The organizers disqualified {_describe(submission)}", reason)
         for phase in dict.fromkeys(each.phase for each in entries):
             revise_now(transaction.session, phase, why)
@@ -133,6 +136,7 @@ def reinstate(platform: Platform, actor: User, submission_id: int, reason: str =
     """Undo a disqualification, also for the copies that were disqualified along with it."""
     with _submission_transaction(platform, actor, submission_id) as (transaction, submission):
         if submission.disqualified:
+            transaction.tell(Event.SUBMISSION_JUDGED, submission_id)
             why = public_reason(f"The organizers reinstated {_describe(submission)}", reason)
             for each in _with_copies(transaction.session, submission):
                 each.disqualified = None

@@ -11,7 +11,8 @@ from competition.base.errors import Conflict, NotFound
 from competition.base.paging import Paged, Paging
 from competition.infrastructure.platform import Platform
 from competition.specs.competition import Rules, Text
-from competition.tables import Announcement, Competition, Page, User
+from competition.tables import Announcement, Competition, Event, Page, User
+from competition.teams.rules import replace_rules
 
 
 def find_page(competition: Competition, position: int) -> Page:
@@ -29,6 +30,9 @@ def save_page(platform: Platform, actor: User, slug: str, position: int | None, 
             if position is None
             else find_page(transaction.competition, position).position
         )
+        renamed = {title: text.title for title, _ in pages[position : position + 1]}
+        files = transaction.competition.page_files.items()
+        transaction.competition.page_files = {name: renamed.get(t, t) for name, t in files}
         pages[position : position + 1] = [(text.title, text.markdown)]
         if len(dict(pages)) < len(pages):
             raise Conflict(f"There is already a page called {text.title}.")
@@ -66,7 +70,7 @@ def save_rules(platform: Platform, actor: User, slug: str, rules: Rules) -> None
 def set_rules(transaction: AuditedTransaction, markdown: str) -> None:
     markdown = markdown if markdown.strip() else ""
     if transaction.competition.rules != markdown:
-        transaction.competition.rules = markdown
+        replace_rules(transaction.session, transaction.competition, markdown)
         transaction.record("Changed the rules.")
 
 
@@ -74,7 +78,9 @@ def announce(platform: Platform, actor: User, slug: str, text: Text) -> Announce
     with audited_transaction(platform, actor, slug) as transaction:
         announcement = Announcement(competition_id=transaction.competition.id, **text.model_dump())
         transaction.session.add(announcement)
+        transaction.session.flush()
         transaction.record(f"Announced {text.title}.")
+        transaction.tell(Event.ANNOUNCED, announcement.id)
     return announcement
 
 

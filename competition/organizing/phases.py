@@ -13,10 +13,11 @@ from competition.infrastructure.platform import Platform
 from competition.organizing.carrying import finalize_carry, update_steps
 from competition.organizing.closing import require_over
 from competition.organizing.repinning import apply_device
+from competition.organizing.review import require_details
 from competition.queue.frameworks import require_no_conflict
 from competition.specs.competition import PhaseSettings
 from competition.statistics.publication import publish_scores
-from competition.tables import Phase, PhaseRuntime, Results, Submission, TaskChange, User
+from competition.tables import Event, Phase, PhaseRuntime, Results, Submission, TaskChange, User
 from competition.tables.base import utc_now
 from competition.tasks.exposure import forbid_new_exposure
 from competition.tasks.versions import has_submissions, rescore
@@ -53,27 +54,41 @@ def delete_phase(platform: Platform, actor: User, slug: str, phase_slug: str) ->
 
 
 def set_phase(
-    transaction: AuditedTransaction, settings: PhaseSettings, *, may_rescore: bool = False
+    transaction: AuditedTransaction,
+    settings: PhaseSettings,
+    *,
+    may_rescore: bool = False,
+    is_last: bool = False,
 ) -> Phase:
-    """Update the phase with this slug, or add it after the others."""
+    """Update the phase with this slug, or add it: by its opening, unless it `is_last`."""
     phases = transaction.competition.phases
     if phase := next((phase for phase in phases if phase.slug == settings.slug), None):
         _require_no_reopening(phase, settings)
         has_new_device = phase.device != settings.device
+        if phase.closes_at != settings.closes:
+            transaction.tell(Event.DEADLINE_MOVED, phase.id)
         transaction.update(phase, f"the phase {phase.title}", **settings.columns())
         if has_new_device:
             apply_device(transaction, phase, may_rescore=may_rescore)
         return phase
     pin = Pin(device=settings.device)
-    phase = Phase(
-        position=max((other.position + 1 for other in phases), default=0),
-        runtime=PhaseRuntime(pin=pin, settled=pin),
-        **settings.columns_of_new_phase(),
-    )
-    phases.append(phase)
+    phase = Phase(runtime=PhaseRuntime(pin=pin, settled=pin), **settings.columns_of_new_phase())
+    phases.insert(len(phases) if is_last else _place_by_date(phases, settings.opens), phase)
+    for position, each in enumerate(phases):
+        each.position = position
     transaction.session.flush()
     transaction.record(f"Added the phase {phase.title}.")
     return phase
+
+
+def _place_by_date(phases: list[Phase], opens: datetime) -> int:
+    """A phase that is published, or has been carried into, must keep the phase before it."""
+    earlier = [
+        place
+        for place, each in enumerate(phases, 1)
+        if each.opens_at <= opens or each.is_published or each.carried_through is not None
+    ]
+    return max(earlier, default=0)
 
 
 def drop_phase(transaction: AuditedTransaction, phase: Phase) -> None:
@@ -104,7 +119,10 @@ def publish_results(
 def release_tasks(
     platform: Platform, actor: User, slug: str, phase_slug: str, now: datetime
 ) -> None:
-    """Let participants download a phase's tasks and their answers. This publishes live results."""
+    """Let participants download a phase's tasks and their answers. This publishes live results.
+
+    It also puts the answers and every ranked entry's values into `results.zip`.
+    """
     update_steps(platform, actor, slug)
     with (
         audited_transaction(platform, actor, slug) as transaction,
@@ -117,6 +135,9 @@ def release_tasks(
             _publish(transaction, phase, now)
             phase.is_released = True
             transaction.record(f"Released the tasks of {phase.title}.")
+        if not phase.shares_values:
+            phase.shares_values = True
+            transaction.record(f"Put the values and answers of {phase.title} into results.zip.")
 
 
 def _publish(transaction: AuditedTransaction, phase: Phase, now: datetime) -> None:
@@ -127,6 +148,7 @@ def _publish(transaction: AuditedTransaction, phase: Phase, now: datetime) -> No
         raise Conflict(f"{phase.title} has no team's entry yet. Carry entries into it first.")
     require_over(transaction.session, phase, now)
     finalize_carry(transaction.session, phase, now)
+    require_details(transaction.session, phase)
     phase.is_published = True
     publish_scores(transaction.session, phase, "The results were published.")
     transaction.record(f"Published the results of {phase.title}.")

@@ -21,6 +21,7 @@ from competition.statistics.publication import public_reason, revise_after_runs
 from competition.tables import (
     UNFINISHED,
     Evaluation,
+    Event,
     Kind,
     ModelRun,
     Phase,
@@ -236,6 +237,7 @@ def _apply_plan(
         )
         what = f"Scores were computed again on one runtime ({preview.after})"
         revise_after_runs(phase, public_reason(what, reason))
+        transaction.tell(Event.PHASE_RESCORED, phase.id)
     notify_after_commit(session)
 
 

@@ -9,11 +9,10 @@ from functools import lru_cache
 
 from pydantic import TypeAdapter
 from sqlalchemy import delete, exists, func, insert, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from competition.base.pin import serves
-from competition.infrastructure.database import database_now
+from competition.infrastructure.database import database_now, insert_if_absent
 from competition.infrastructure.platform import Platform
 from competition.queue.environments import store_environments
 from competition.tables import GpuClaim, Worker
@@ -136,7 +135,6 @@ def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[st
     wanted = sorted(set(uuids))
     if not wanted:
         return {}
-    upsert = sqlite.insert if platform.engine.name == "sqlite" else postgresql.insert
     with platform.writing() as session:
         now = database_now(session)
         hold = {"worker": worker, "renewed_at": now}
@@ -144,7 +142,7 @@ def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[st
         known = set(session.scalars(select(GpuClaim.uuid).where(GpuClaim.uuid.in_(wanted))))
         for uuid in wanted:
             if uuid not in known:  # Even an insert that is ignored uses up an id.
-                session.execute(upsert(GpuClaim).values(uuid=uuid, **hold).on_conflict_do_nothing())
+                insert_if_absent(session, GpuClaim, uuid=uuid, **hold)
             session.execute(update(GpuClaim).where(GpuClaim.uuid == uuid, is_free).values(hold))
         holders = select(GpuClaim.uuid, GpuClaim.worker).where(GpuClaim.uuid.in_(wanted))
         return {uuid: holder for uuid, holder in session.execute(holders) if holder != worker}

@@ -4,11 +4,13 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from competition.infrastructure.database import database_now, lock
+from competition.infrastructure.notices import add_notice
 from competition.tables import (
     UNFINISHED,
     Charge,
     Evaluation,
     EvaluationState,
+    Event,
     Kind,
     ModelRun,
     Phase,
@@ -81,11 +83,15 @@ def finish(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     """End a locked evaluation. Slots still at work on it lose their leases."""
     _close(session, evaluation, verdict)
     submission = evaluation.submission
+    if verdict.is_our_fault:
+        add_notice(session, Event.PLATFORM_FAULT, submission.phase.competition_id)
     if evaluation.kind is Kind.TRIAL and verdict is Verdict.OK:
         _open_successor(session, evaluation, source=None)
     elif evaluation.is_official:
         if verdict.is_our_fault or submission.charge is Charge.RESERVED:
             submission.charge = Charge.FREE
+        if verdict is not Verdict.CANCELLED or evaluation.is_over_cap:
+            _tell_team(session, submission)
     elif verdict is not Verdict.CANCELLED and not verdict.is_our_fault:
         _make_official(session, evaluation)
 
@@ -113,6 +119,7 @@ def cancel_unsupported(session: Session, evaluation: Evaluation) -> None:
             return
         _make_official(session, evaluation)
     evaluation.is_unsupported = True
+    _tell_team(session, submission)
     submission.charge, submission.is_picked = Charge.FREE, False
 
 
@@ -136,6 +143,12 @@ def restart(session: Session, evaluation: Evaluation, source: Evaluation | None 
     """
     _close(session, evaluation, Verdict.CANCELLED)
     _open_successor(session, evaluation, source=source or evaluation)
+
+
+def _tell_team(session: Session, submission: Submission) -> None:
+    if submission.team_id:
+        competition_id = submission.phase.competition_id
+        add_notice(session, Event.SUBMISSION_FINISHED, competition_id, submission.id)
 
 
 def _close(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:

@@ -1,12 +1,21 @@
-"""Messages that tell a team why its submission is waiting for a worker."""
+"""Finds work that waits for a worker, and tells its team why."""
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from competition.base.pin import describe
-from competition.queue.heartbeats import Fleet, has_torch_worker
+from competition.queue.heartbeats import Fleet, has_torch_worker, live_fleet
 from competition.queue.unsandboxed import needs_sandbox
-from competition.tables import UNFINISHED, Evaluation, EvaluationState, Kind, Phase, Submission
+from competition.tables import (
+    UNFINISHED,
+    ChangeState,
+    Evaluation,
+    EvaluationState,
+    Kind,
+    Phase,
+    Submission,
+    TaskChange,
+)
 from tasks_data.runtime.frameworks import Framework
 
 NO_WORKER = "No worker is running at the moment."
@@ -15,6 +24,19 @@ NO_WORKER = "No worker is running at the moment."
 def has_worker(fleet: Fleet, phase: Phase, framework: Framework) -> bool:
     """Whether a live, healthy worker has the framework and matches the phase's pin."""
     return fleet.slots_for([phase.runtime.pin.profile(framework)]) > 0
+
+
+def competitions_without_worker(session: Session) -> set[int]:
+    """The competitions that have unfinished work which no running worker can take."""
+    fleet = live_fleet(session)
+    unfinished = select(Submission.phase_id, Submission.framework).join(Evaluation).distinct()
+    kinds = session.execute(unfinished.where(Evaluation.state.in_(UNFINISHED))).all()
+    phases = ((session.get_one(Phase, key), framework) for key, framework in kinds)
+    found = {phase.competition_id for phase, each in phases if not has_worker(fleet, phase, each)}
+    if not fleet.slots:
+        checks = select(TaskChange.competition_id).filter_by(state=ChangeState.WAITING)
+        found.update(session.scalars(checks))
+    return found
 
 
 def waiting_reason(session: Session, fleet: Fleet, submission: Submission) -> str | None:

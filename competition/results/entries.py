@@ -10,13 +10,16 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, aliased
 
 from competition.access.visibility import Visibility
+from competition.specs.methods import Method
 from competition.statistics.ranking import AnyRow
 from competition.tables import Evaluation, Phase, Submission, Task, TaskRun, TaskVersion
+from competition.teams.methods import methods_of
 from scoring_program.chance import is_within_chance
 from tasks_data.runtime.frameworks import Framework
 
 ByTask = dict[str, float | None]
 
+_NO_METHOD = Method()
 _SHOWN_NAME = func.coalesce(Task.chosen_name, Task.name)
 
 
@@ -52,6 +55,7 @@ class Entry:
     is_outdated: bool = False
     runtime_differs: bool = False
     evaluation_id: int = 0
+    method: Method = _NO_METHOD
 
     @property
     def is_listed_last(self) -> bool:
@@ -105,14 +109,17 @@ def with_task_scores(
     rows: Sequence[Entry],
     off_runtime: Sequence[int] | None,
 ) -> list[Entry]:
-    """Add the rows' task scores, and `runtime_differs`.
+    """Add the rows' task scores, methods and `runtime_differs`.
 
-    That is read from the evaluations, unless a published ranking gives their ids as `off_runtime`.
+    The last is read from the evaluations, unless a published ranking gives it as `off_runtime`.
     """
     runs = defaultdict(list)
     query = _task_runs(rows).join(Evaluation, TaskRun.evaluation)
-    for run in session.execute(query.add_columns(Evaluation.runtime_differs).order_by(_SHOWN_NAME)):
+    query = query.add_columns(Evaluation.runtime_differs, Evaluation.submission_id)
+    for run in session.execute(query.order_by(_SHOWN_NAME)):
         runs[run.evaluation_id].append(run)
+    submissions = {key: its_runs[0].submission_id for key, its_runs in runs.items()}
+    methods = methods_of(session, submissions.values())
     if off_runtime is None:
         off_runtime = [key for key, its_runs in runs.items() if its_runs[0].runtime_differs]
     marked = set(off_runtime)
@@ -124,6 +131,7 @@ def with_task_scores(
             tasks={run.name: visibility.score(run.score) for run in shown},
             task_standard_errors={run.name: visibility.score(run.standard_error) for run in shown},
             runtime_differs=row.evaluation_id in marked,
+            method=methods[submissions[row.evaluation_id]],
         )
 
     return [complete(row) for row in rows]

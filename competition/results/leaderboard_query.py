@@ -22,6 +22,7 @@ from tasks_data.base.names import name_key
 
 _name_key = lru_cache(maxsize=10_000)(name_key)
 
+_METHOD_COLUMNS = ("description", "affiliations", "paper_url", "code_url")
 _COLUMNS = (
     "rank",
     "best_rank",
@@ -114,6 +115,7 @@ def leaderboard_csv(board: Leaderboard, filename: str) -> Download:
     by_task = [f"{task} {what}" for task in board.tasks for what in ("score", "standard_error")]
     header = [*_COLUMNS, "chance_95", "submitted_at", "last_upload_at", *by_task]
     header += ["is_outdated", "framework", "runtime_differs", "is_baseline", "revision"]
+    header += _METHOD_COLUMNS
     rows = (
         [
             *(getattr(row, column) for column in _COLUMNS),
@@ -125,6 +127,7 @@ def leaderboard_csv(board: Leaderboard, filename: str) -> Download:
             row.runtime_differs,
             row.is_baseline,
             board.revision,
+            *(getattr(row.method, column) for column in _METHOD_COLUMNS),
         ]
         for row in board.rows
     )

@@ -15,6 +15,7 @@ from competition.queue.scheduling import is_waiting_for_tasks
 from competition.queue.waiting import has_worker, waiting_reason
 from competition.results.authors import authors_of
 from competition.results.entries import ByTask, within_chance
+from competition.specs.methods import Method
 from competition.statistics.ranking import stored_statistics
 from competition.statistics.tasks import chance_levels
 from competition.tables import (
@@ -29,6 +30,7 @@ from competition.tables import (
     TaskRun,
     User,
 )
+from competition.teams.methods import methods_of
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 
@@ -119,7 +121,8 @@ class Report(Summary):
     """A submission in full.
 
     `failure` is the hidden model on which it failed, for organizers. `worker_is_alive` counts only
-    workers that have its framework and match its phase's pin.
+    workers that have its framework and match its phase's pin. `method` includes what it inherits,
+    and `own_method` does not.
     """
 
     competition: str
@@ -134,6 +137,8 @@ class Report(Summary):
     trial: RunReport | None
     failure: RunReport | None
     _: KW_ONLY
+    method: Method
+    own_method: Method
     authors: list[str] = field(default_factory=list)
     waiting_reason: str | None = None
     task_standard_errors: ByTask = field(default_factory=dict)
@@ -195,6 +200,8 @@ def report_submission(
         competition=submission.phase.competition.slug,
         phase=submission.phase.slug,
         authors=[user.name for user in authors_of(session, [submission.id])[submission.id]],
+        method=methods_of(session, [submission.id])[submission.id],
+        own_method=Method.merged(submission.method),
         sealed=not visibility.sees_scores,
         is_rerunning=is_rerunning,
         queue_place=(

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from enum import StrEnum, auto
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import (
@@ -13,6 +15,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    HttpUrl,
     PlainSerializer,
     StringConstraints,
     ValidationError,
@@ -22,6 +25,7 @@ from pydantic import (
     field_validator,
 )
 
+from competition.base.email_addresses import mailable_email
 from competition.base.errors import RequestError
 from competition.base.pin import Pin
 from competition.base.text import clean_name
@@ -39,6 +43,12 @@ UNLIMITED = "unlimited"
 QUOTAS = ("max_submissions", "max_submissions_per_day")
 DEFAULT_PER_DAY = 5
 DEFAULT_IF_SEALED = 3
+MAX_LINK_LENGTH = 500
+
+_KEPT_IF_LEFT_OUT = (
+    *("private", "contact_email", "forum_url", "teams_lock"),
+    *("required_details", "required_of_first", "citation_authors"),
+)
 
 
 def _parse_slug(text: str) -> str:
@@ -93,6 +103,27 @@ def _parse_domain(text: str) -> str:
     return domain
 
 
+def _parse_email(text: str) -> str:
+    try:
+        return mailable_email(text)
+    except RequestError as error:
+        raise ValueError(str(error)) from None
+
+
+def _parse_link(text: str) -> str:
+    with suppress(ValidationError):
+        url = HttpUrl(text.strip())
+        if len(str(url)) <= MAX_LINK_LENGTH and not (url.username or url.password):
+            return str(url)
+    raise ValueError(
+        f"Write a link that starts with https://, of up to {MAX_LINK_LENGTH} characters."
+    )
+
+
+def _parse_details(named: list["MethodDetail"]) -> list["MethodDetail"]:
+    return [detail for detail in MethodDetail if detail in named]
+
+
 def _parse_frameworks(named: list[Framework]) -> list[Framework]:
     if not named:
         raise ValueError(f"Name at least one of {', '.join(Framework)}.")
@@ -129,6 +160,7 @@ Slug = Annotated[
     str, AfterValidator(_parse_slug), Field(json_schema_extra={"pattern": f"^{SLUG_PATTERN}$"})
 ]
 Title = Annotated[str, AfterValidator(_parse_title)]
+Link = Annotated[str, AfterValidator(_parse_link)]
 TaskName = Annotated[str, AfterValidator(_parse_task_name)]
 Count = Annotated[int, Field(ge=1, le=10**9), _NUMBER]
 QuotaLimit = Annotated[
@@ -146,6 +178,26 @@ Tasks = dict[str, Manifest | None]
 """Manifests by task name. `None` keeps a task's content, or leaves a new task without any."""
 
 
+class MethodDetail(StrEnum):
+    """A field of a method that organizers can require."""
+
+    DESCRIPTION = auto()
+    AFFILIATIONS = auto()
+    PAPER_URL = auto()
+    CODE_URL = auto()
+    MAY_PUBLISH_CODE = auto()
+
+    @property
+    def label(self) -> str:
+        return {
+            "description": "a description",
+            "affiliations": "affiliations",
+            "paper_url": "a link to a paper",
+            "code_url": "a link to the code",
+            "may_publish_code": "consent to publish the code",
+        }[self]
+
+
 class StrictModel(BaseModel):
     """Rejects unknown keys, and accepts a number where text is expected."""
 
@@ -153,7 +205,10 @@ class StrictModel(BaseModel):
 
 
 class CompetitionSettings(StrictModel):
-    """A competition's own settings, without its phases, pages and tasks."""
+    """A competition's own settings, without its phases, pages and tasks.
+
+    One from `private` on that is left out stays as it is.
+    """
 
     title: Title
     registration: Registration = Registration.OPEN
@@ -162,6 +217,15 @@ class CompetitionSettings(StrictModel):
     )
     max_team_size: Count = 5
     share_test_shards: bool = True
+    private: bool = False
+    contact_email: Annotated[str, AfterValidator(_parse_email)] | None = None
+    forum_url: Link | None = None
+    teams_lock: Instant | None = None
+    required_details: Annotated[list[MethodDetail], AfterValidator(_parse_details)] = Field(
+        default=[]
+    )
+    required_of_first: Count | None = None
+    citation_authors: list[Title] = Field(default=[], max_length=100)
 
     @field_validator("email_domains")
     @classmethod
@@ -175,8 +239,9 @@ class CompetitionSettings(StrictModel):
         return cls.model_validate(competition, from_attributes=True)
 
     def columns(self) -> dict[str, object]:
-        """The values for the competition's row, by column."""
-        return self.model_dump(include=set(CompetitionSettings.model_fields))
+        """The values for the competition's row, by column, without those that are to stay."""
+        kept = set(_KEPT_IF_LEFT_OUT) - self.model_fields_set
+        return self.model_dump(include=set(CompetitionSettings.model_fields) - kept)
 
 
 class PhaseSettings(StrictModel):
@@ -312,15 +377,25 @@ class PhaseSpec(PhaseSettings):
     task_names: dict[str, TaskName] = Field(default={})
 
 
+class ImageFile(StrictModel):
+    """An image that is in the store."""
+
+    digest: str
+    media_type: str
+
+
 class CompetitionSpec(CompetitionSettings):
     """A whole competition, as its file describes it.
 
     `pages` maps each title to its Markdown. `draft` is ignored once the competition is published.
+    `images` are added to those that it has. `page_files` is as in the competition's row.
     """
 
     slug: Slug
     draft: bool = False
     rules: Markdown = ""
     pages: dict[Title, Markdown] = Field(default={})
+    page_files: dict[str, str] = Field(default={})
+    images: dict[str, ImageFile] = Field(default={})
     public_tasks: Tasks = Field(default={})
     phases: Annotated[list[PhaseSpec], AfterValidator(distinct_slugs)]

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 from competition.base.errors import NotFound
 from competition.base.text import clean_reason
 from competition.infrastructure.database import lock_exclusive
+from competition.infrastructure.notices import add_notice
 from competition.infrastructure.platform import Platform
 from competition.statistics.outdated import NEEDS_RERUN, blocking_submissions, count_unfinished
 from competition.statistics.ranking import (
@@ -24,7 +25,15 @@ from competition.statistics.ranking import (
     leaders,
     published_submissions,
 )
-from competition.tables import Competition, Evaluation, Phase, PublishedRanking, Submission, TaskRun
+from competition.tables import (
+    Competition,
+    Evaluation,
+    Event,
+    Phase,
+    PublishedRanking,
+    Submission,
+    TaskRun,
+)
 
 
 @dataclass(frozen=True)
@@ -158,6 +167,7 @@ def _add_ranking(
     )
     if last is None or _content(session, last) != _content(session, ranking):
         session.add(ranking)
+        add_notice(session, Event.RESULTS_PUBLISHED, phase.competition_id, phase.id)
 
 
 def _content(session: Session, ranking: PublishedRanking) -> list[object]:

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session, selectinload
 from competition.infrastructure.database import lock
 from competition.infrastructure.platform import Platform
 from competition.statistics.evaluations import estimates_of
+from competition.statistics.fingerprints import compute_missing_fingerprints
 from competition.statistics.ladder import update_ladder
 from competition.statistics.ranking import (
     BoardStatistics,
@@ -44,6 +45,7 @@ def refresh_statistics(platform: Platform) -> None:
             fingerprint = ""
         _refresh_board(platform, phase_id, fingerprint)
     _add_published_statistics(platform)
+    compute_missing_fingerprints(platform, _BACKLOG_SECONDS)
 
 
 def _add_published_statistics(platform: Platform) -> None:

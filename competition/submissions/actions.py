@@ -14,8 +14,10 @@ from competition.infrastructure.stored_downloads import stored_file
 from competition.queue.frameworks import require_accepted
 from competition.queue.scheduling import schedule_ready
 from competition.queue.stages import finish, unfinished_evaluation
+from competition.specs.methods import Method
 from competition.statistics.publication import publish_due_revisions
 from competition.tables import Competition, Phase, Submission, Team, User
+from competition.teams.methods import set_method
 from competition.teams.quota import quota_of
 from ingestion_program.contract.verdicts import Verdict
 
@@ -39,6 +41,15 @@ def rename(platform: Platform, user: User, submission_id: int, name: str) -> Non
             session, user, visibility, submission, f"Renamed submission {submission_id} to {name}."
         )
         submission.name = name
+
+
+def describe(platform: Platform, user: User, submission_id: int, method: Method) -> None:
+    """Replace what the submission says of its method, apart from what it inherits."""
+    with platform.writing() as session:
+        submission, visibility = open_submission(session, user, submission_id)
+        transaction = AuditedTransaction(session, user, submission.phase.competition)
+        is_own = submission.team_id is None or visibility.is_own(submission.team_id)
+        set_method(transaction, submission, method, is_own=is_own)
 
 
 def cancel(platform: Platform, user: User, submission_id: int) -> None:

@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction
-from competition.access.roles import OPERATOR, require_team, visible_phase
+from competition.access.roles import OPERATOR, membership_of, require_team, visible_phase
 from competition.accounts.trust import require_trusted
 from competition.base.errors import NotAllowed, OverQuota, RequestError
 from competition.base.text import clean_name, derive_name, format_utc
@@ -27,6 +27,7 @@ from competition.queue.stages import open_evaluation
 from competition.statistics.publication import published_at, revise_after_runs
 from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Submission, Team, User
 from competition.teams.quota import Quota, quota_of
+from competition.teams.rules import must_accept_rules
 from ingestion_program.contract.missing_packages import require_bundled
 from ingestion_program.contract.requirements import REQUIREMENTS_FILE
 from ingestion_program.contract.submission import SubmissionFiles, read_upload
@@ -73,6 +74,8 @@ def admit(
     """
     with platform.reading() as session:
         phase, team = _require_open(session, user, slug, phase_slug, now)
+        if error := rules_error(session, user, phase.competition):
+            raise error
     require_trusted(platform, user)
     limit = RateLimit("uploads by your team", platform.settings.uploads_per_hour)
     _retry_while_busy(lambda: limit.spend(platform, team.id))
@@ -126,6 +129,15 @@ def admit(
 def upload_error(team: Team, phase: Phase, quota: Quota, now: datetime) -> RequestError | None:
     """The error that a new upload by this team would get now, if any."""
     return _closed_error(team, phase, quota, now, phase.is_finished) or _quota_error(phase, quota)
+
+
+def rules_error(session: Session, user: User, competition: Competition) -> RequestError | None:
+    if not must_accept_rules(competition, membership_of(session, user, competition)):
+        return None
+    return NotAllowed(
+        "The rules have changed. Accept them on the Rules page, or with "
+        "`pgdl join --accept-rules`, before you upload."
+    )
 
 
 def find_duplicate(

@@ -8,10 +8,12 @@ from sqlalchemy.orm import Session
 from competition.access.roles import require_team, visible_phase
 from competition.queue.heartbeats import live_fleet
 from competition.queue.waiting import team_waiting_reason
-from competition.submissions.admission import upload_error
+from competition.specs.methods import Method
+from competition.submissions.admission import rules_error, upload_error
 from competition.tables import User
 from competition.teams.membership import own_membership
 from competition.teams.quota import Quota, quota_of
+from competition.teams.rules import must_accept_rules
 from tasks_data.runtime.frameworks import Framework
 
 
@@ -25,6 +27,8 @@ class OwnTeam:
     members: list[str]
     invitation: str | None
     disqualified: str | None
+    method: Method
+    must_accept_rules: bool
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,17 @@ class Eligibility(Quota):
 def own_team(session: Session, user: User, slug: str) -> OwnTeam:
     membership = own_membership(session, user, slug)
     team = membership.team
+    must_accept = must_accept_rules(team.competition, membership)
     if not membership.is_approved:
-        return OwnTeam(team.id, team.name, False, [], None, None)
+        return OwnTeam(team.id, team.name, False, [], None, None, Method(), must_accept)
     members = [
         member.user.name + ("" if member.is_approved else " (awaiting approval)")
         for member in team.members
     ]
-    return OwnTeam(team.id, team.name, True, members, team.invitation, team.disqualified)
+    method = Method.merged(team.method)
+    return OwnTeam(
+        team.id, team.name, True, members, team.invitation, team.disqualified, method, must_accept
+    )
 
 
 def eligibility_in(
@@ -60,7 +68,8 @@ def eligibility_in(
     phase = visible_phase(session, user, slug, phase_slug)
     team = require_team(session, user, phase.competition)
     quota = quota_of(session, team, phase, now)
-    error, fleet = upload_error(team, phase, quota, now), live_fleet(session)
+    error = upload_error(team, phase, quota, now) or rules_error(session, user, phase.competition)
+    fleet = live_fleet(session)
     return Eligibility(
         **vars(quota),
         team=team.name,

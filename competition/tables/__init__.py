@@ -1,8 +1,16 @@
 """The database's tables. The rules that change their rows are in the other packages."""
 
-from competition.tables.accounts import ApiToken, Attempt, User
+from competition.tables.accounts import ApiToken, Attempt, Identity, User
 from competition.tables.base import Table
-from competition.tables.competitions import Competition, Page, Phase, Registration, Results
+from competition.tables.competitions import (
+    Competition,
+    Image,
+    Page,
+    Phase,
+    Registration,
+    Results,
+    RulesVersion,
+)
 from competition.tables.evaluations import (
     UNFINISHED,
     Evaluation,
@@ -13,7 +21,8 @@ from competition.tables.evaluations import (
     RunState,
     TaskRun,
 )
-from competition.tables.organizers import Announcement, AuditEntry, Organizer
+from competition.tables.mail import Event, Mail, MutedTopic, Notice, Topic
+from competition.tables.organizers import Announcement, AuditEntry, Invitation, Organizer, Role
 from competition.tables.rankings import PublishedRanking
 from competition.tables.runtimes import PhaseRuntime
 from competition.tables.statistics import Board, TaskFitness
@@ -34,12 +43,19 @@ __all__ = [
     "Competition",
     "Evaluation",
     "EvaluationState",
+    "Event",
     "GpuClaim",
     "Grant",
+    "Identity",
+    "Image",
     "InheritedCharge",
+    "Invitation",
     "Kind",
+    "Mail",
     "Membership",
     "ModelRun",
+    "MutedTopic",
+    "Notice",
     "Organizer",
     "Page",
     "Phase",
@@ -48,6 +64,8 @@ __all__ = [
     "PublishedRanking",
     "Registration",
     "Results",
+    "Role",
+    "RulesVersion",
     "RunState",
     "Submission",
     "Table",
@@ -57,6 +75,7 @@ __all__ = [
     "TaskRun",
     "TaskVersion",
     "Team",
+    "Topic",
     "User",
     "Worker",
 ]

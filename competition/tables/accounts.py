@@ -1,9 +1,9 @@
-"""Users, their API tokens, and the attempts that rate limits count."""
+"""Users, their API tokens and identities, and the attempts that rate limits count."""
 
 import secrets
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, false
+from sqlalchemy import ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from competition.tables.base import Table, utc_now
@@ -12,7 +12,9 @@ from competition.tables.base import Table, utc_now
 class User(Table):
     """An account.
 
-    `password` is a hash. `fs_uniquifier` names the user in sessions, so changing it ends them.
+    `password` is a hash, or empty if there is none. `fs_uniquifier` names the user in sessions, so
+    changing it ends them. A deleted account keeps its row, with no personal data, and is not
+    `active`.
     `is_confirmed` means that a mailed link or an administrator has verified the address.
     `is_invited` means that the user opened the secret sign-up link, which verifies no address.
     """
@@ -20,6 +22,9 @@ class User(Table):
     __tablename__ = "users"
 
     email: Mapped[str] = mapped_column(unique=True)
+    former_emails: Mapped[list[str]] = mapped_column(
+        default=list, server_default="[]", deferred=True
+    )
     name: Mapped[str]
     password: Mapped[str]
     is_admin: Mapped[bool] = mapped_column(default=False)
@@ -38,6 +43,20 @@ class ApiToken(Table):
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
     name: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+    user: Mapped[User] = relationship()
+
+
+class Identity(Table):
+    """An account at an OpenID Connect provider, with which a user signs in."""
+
+    __tablename__ = "identities"
+    __table_args__ = (UniqueConstraint("issuer", "subject"),)
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    issuer: Mapped[str]
+    subject: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
     user: Mapped[User] = relationship()

@@ -1,4 +1,4 @@
-"""A competition, its pages and its phases."""
+"""A competition, its pages, images and rules, and its phases."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from competition.tables.base import AnyText, FrameworkList, Table
+from competition.tables.base import AnyText, FrameworkList, Table, utc_now
 from competition.tables.runtimes import PhaseRuntime
 from ingestion_program.contract.profile import Device
 from tasks_data.runtime.frameworks import Framework
@@ -35,6 +35,8 @@ class Registration(StrEnum):
 class Competition(Table):
     """A competition. `rules` is Markdown, which a person accepts on joining unless it is empty.
 
+    `rules_version` is the number of that text. `page_files` maps the name of an applied Markdown
+    file, where it differs from its page's title, to that title or for the rules to "".
     `applied` records what its file said when it was last applied: see `organizing.edits`.
     """
 
@@ -48,6 +50,15 @@ class Competition(Table):
     email_domains: Mapped[list[str]]
     max_team_size: Mapped[int]
     share_test_shards: Mapped[bool]
+    private: Mapped[bool] = mapped_column(default=False, server_default=false())
+    contact_email: Mapped[str | None]
+    forum_url: Mapped[str | None]
+    teams_lock: Mapped[datetime | None]
+    required_details: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    required_of_first: Mapped[int | None]
+    citation_authors: Mapped[list[str]] = mapped_column(default=list, server_default="[]")
+    rules_version: Mapped[int] = mapped_column(default=0, server_default="0")
+    page_files: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     applied: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     pages: Mapped[list["Page"]] = relationship(
@@ -57,6 +68,12 @@ class Competition(Table):
         back_populates="competition", order_by="Phase.position", cascade="all, delete-orphan"
     )
     tasks: Mapped[list["Task"]] = relationship(order_by="Task.name")
+    images: Mapped[list["Image"]] = relationship(
+        order_by="Image.name", cascade="all, delete-orphan"
+    )
+
+    def has_locked_teams(self, now: datetime) -> bool:
+        return self.teams_lock is not None and self.teams_lock <= now
 
     @property
     def public_tasks(self) -> list["Task"]:
@@ -78,10 +95,36 @@ class Page(Table):
     markdown: Mapped[str] = mapped_column(AnyText)
 
 
+class Image(Table):
+    """An image for a competition's texts, which refer to it by `name`. It is in the store."""
+
+    __tablename__ = "images"
+    __table_args__ = (UniqueConstraint("competition_id", "name"),)
+
+    competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
+    name: Mapped[str]
+    digest: Mapped[str]
+    media_type: Mapped[str]
+
+
+class RulesVersion(Table):
+    """The present text of a competition's rules, or an earlier one that someone had accepted."""
+
+    __tablename__ = "rules_versions"
+    __table_args__ = (UniqueConstraint("competition_id", "number"),)
+
+    competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
+    number: Mapped[int]
+    markdown: Mapped[str] = mapped_column(AnyText)
+    was_accepted: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[datetime] = mapped_column(default=utc_now)
+
+
 class Phase(Table):
     """A stage of a competition. It takes uploads from `opens_at` up to, but not at, `closes_at`.
 
     `device` is the organizers' choice, if there is one. The pin in `runtime` always agrees with it.
+    `shares_values` means that its release put the ranked entries' values into `results.zip`.
     `revision_reason` is set while a change to its published ranking waits for runs to end.
 
     Once entries have been carried into it, even none, `carried_through` is the id of the last
@@ -113,6 +156,7 @@ class Phase(Table):
     allow_rebuildable_tasks: Mapped[bool] = mapped_column(default=False, server_default=false())
     is_published: Mapped[bool] = mapped_column(default=False)
     is_released: Mapped[bool] = mapped_column(default=False)
+    shares_values: Mapped[bool] = mapped_column(default=False, server_default=false())
     revision_reason: Mapped[str | None] = mapped_column(AnyText)
     carried_through: Mapped[int | None]
     is_carried_by_steps: Mapped[bool] = mapped_column(default=False, server_default=false())

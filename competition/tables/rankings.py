@@ -12,7 +12,8 @@ from competition.tables.base import AnyText, Table, utc_now
 class PublishedRanking(Table):
     """One revision of a phase's published ranking. The first has the `number` 1.
 
-    It never changes, except that the sweep adds `statistics`, a `BoardStatistics`. `versions` has
+    It never changes, except that the sweep adds `statistics`, a `BoardStatistics`, and that its
+    `reason` loses the name of a team whose members have all deleted their accounts. `versions` has
     the ids of its tasks' versions. The other lists have ids of evaluations: `entries` has each
     team's best and every baseline, best first, and `records` those that held the best score for a
     time. `outdated` and `runtime_differs` have those that were so marked when it was published.

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -29,7 +29,8 @@ class Submission(Table):
 
     `disqualified` holds the organizers' reason. `is_picked` marks it for the next phase.
     `is_step` is the Ladder's decision, null until it is made, and `step_basis` names the two
-    evaluations that it compared.
+    evaluations that it compared. `method` is a `competition.specs.methods.Method`. The sweep
+    computes the `fingerprint` of its code.
     """
 
     __tablename__ = "submissions"
@@ -61,6 +62,8 @@ class Submission(Table):
     disqualified: Mapped[str | None]
     is_step: Mapped[bool | None]
     step_basis: Mapped[str | None]
+    method: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    fingerprint: Mapped[str | None] = mapped_column(index=True)
 
     phase: Mapped[Phase] = relationship()
     team: Mapped[Team | None] = relationship()

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -20,7 +21,8 @@ class Team(Table):
 
     `name_key` keeps out lookalike names. It is null once the last member has left a team that never
     submitted. `served_at` is when a slot last took up its work, and `was_tried_last` whether that
-    was a trial. `disqualified` holds the organizers' reason.
+    was a trial. `disqualified` holds the organizers' reason. `method` is a
+    `competition.specs.methods.Method`.
     """
 
     __tablename__ = "teams"
@@ -29,6 +31,10 @@ class Team(Table):
     competition_id: Mapped[int] = mapped_column(ForeignKey("competitions.id"))
     name: Mapped[str]
     name_key: Mapped[str | None]
+    former_names: Mapped[list[str]] = mapped_column(
+        default=list, server_default="[]", deferred=True
+    )
+    method: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     invitation: Mapped[str] = mapped_column(unique=True, default=new_invitation)
     disqualified: Mapped[str | None]
     served_at: Mapped[datetime | None]
@@ -53,8 +59,8 @@ class Team(Table):
 class Membership(Table):
     """A user's time in a team. The row is kept after they leave.
 
-    `joined_at` is also when they accepted the rules. They are an author of what the team uploaded
-    between `approved_at` and `left_at`.
+    `rules_version` is the last text of the rules that they accepted. They are an author of what
+    the team uploaded between `approved_at` and `left_at`.
     """
 
     __tablename__ = "memberships"
@@ -76,6 +82,8 @@ class Membership(Table):
     joined_at: Mapped[datetime] = mapped_column(default=utc_now)
     approved_at: Mapped[datetime | None]
     left_at: Mapped[datetime | None]
+    rules_version: Mapped[int] = mapped_column(default=0, server_default="0")
+    rules_accepted_at: Mapped[datetime | None]
 
     team: Mapped[Team] = relationship()
     user: Mapped[User] = relationship(lazy="selectin")
@@ -103,6 +111,7 @@ class Grant(Table):
     closes_at: Mapped[datetime | None]
 
     phase: Mapped[Phase] = relationship()
+    team: Mapped[Team] = relationship(viewonly=True)
 
     @property
     def phase_slug(self) -> str:

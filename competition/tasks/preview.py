@@ -91,6 +91,27 @@ def preview(session: Session, store: FileStore, phase: Phase, revision: Revision
     )
 
 
+def describe_preview(found: Preview) -> list[str]:
+    """A preview as lines of text."""
+    moves = [
+        f"{move.team} goes from "
+        + (f"{move.score:.2f} (rank {move.rank})" if move.rank else "no rank")
+        + f" to {move.new_score:.2f} (rank {move.new_rank})."
+        for move in found.moves
+        if move.new_rank
+    ]
+    lines = [*found.effects, f"{found.models_to_run} runs on a model are needed.", *moves]
+    if found.failed:
+        lines.append(f"These failed submissions would run again: {listing(found.failed, most=50)}.")
+    if found.unsupported:
+        lines.append(
+            "A task rules out the framework of these submissions. "
+            "They would be cancelled and refunded, and lose their scores: "
+            f"{listing(found.unsupported, most=50)}."
+        )
+    return lines
+
+
 def _effects(tasks: dict[str, Task], revision: Revision) -> list[str]:
     def effect(old: Manifest | None, new: Manifest | None) -> str:
         if new is None:

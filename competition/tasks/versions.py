@@ -18,7 +18,7 @@ from competition.statistics.publication import (
     publish_due_revisions,
     revise_after_runs,
 )
-from competition.tables import Competition, Phase, Submission, Task, TaskVersion
+from competition.tables import Competition, Event, Phase, Submission, Task, TaskVersion
 from competition.tasks.rescoring import apply_rescoring, plan_rescoring
 
 Revision = Mapping[str, Manifest | None]
@@ -108,6 +108,7 @@ def revise(
         if not phase.scored_tasks:
             raise Conflict(f"{phase.title} has submissions, so it must keep a task.")
         apply_task_change(transaction.session, phase, reason)
+        transaction.tell(Event.PHASE_RESCORED, phase.id)
 
 
 def apply_task_change(session: Session, phase: Phase, reason: str = "") -> None:

@@ -1,44 +1,92 @@
-"""Forming, joining and leaving teams. A person is in at most one team in a competition."""
+"""Forming, joining, renaming and leaving teams. A person has at most one in a competition."""
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from competition.access.roles import is_visible, membership_of, require_team, visible_competition
+from competition.access.audit import AuditedTransaction
+from competition.access.roles import (
+    is_invited,
+    is_visible,
+    membership_of,
+    require_team,
+    visible_competition,
+)
 from competition.base.errors import Conflict, NotAllowed, NotFound, RequestError
-from competition.base.text import clean_name
+from competition.base.text import clean_name, format_utc
 from competition.infrastructure.database import database_now, lock_exclusive
+from competition.infrastructure.notices import add_notice
 from competition.infrastructure.platform import Platform
-from competition.tables import Competition, Membership, Registration, Submission, Team, User
+from competition.tables import Competition, Event, Membership, Registration, Submission, Team, User
 from competition.tables.base import utc_now
 from competition.tables.teams import new_invitation
 from competition.teams.quota import inherit_charges
+from competition.teams.rules import record_acceptance
 from tasks_data.base.errors import listing
 from tasks_data.base.names import name_key
 
 
 def create_team(
-    platform: Platform, user: User, slug: str, name: str, *, accepts_rules: bool = False
+    platform: Platform,
+    user: User,
+    slug: str,
+    name: str,
+    *,
+    accepts_rules: bool = False,
+    rules_version: int | None = None,
 ) -> None:
-    """Join a competition as the first member of a new team."""
+    """Join a competition as the first member of a new team, even once teams are locked."""
     name = clean_name(name, "A team's name")
     with platform.writing() as session:
         competition = _lock_competition(session, user, slug)
         is_approved = _check_registration(session, user, competition, accepts_rules)
-        identity = {"competition_id": competition.id, "name_key": name_key(name)}
-        if existing := session.scalar(select(Team).filter_by(**identity)):
-            raise Conflict(f"There is already a team named {existing.name}.")
-        _add_member(session, Team(name=name, **identity), user, is_approved)
+        _require_free_name(session, competition, name)
+        team = Team(competition=competition, name=name, name_key=name_key(name))
+        _add_member(session, team, user, is_approved, rules_version)
+
+
+def rename_own_team(platform: Platform, user: User, slug: str, name: str) -> None:
+    with platform.writing() as session:
+        competition = _lock_competition(session, user, slug)
+        team = require_team(session, user, competition)
+        _require_changeable(team)
+        set_team_name(AuditedTransaction(session, user, competition), team, name)
+
+
+def set_team_name(transaction: AuditedTransaction, team: Team, name: str) -> None:
+    name = clean_name(name, "A team's name")
+    if name_key(name) != team.name_key:
+        _require_free_name(transaction.session, transaction.competition, name)
+    if name != team.name:
+        transaction.record(f"Renamed the team {team.name} to {name}.")
+        team.former_names = list(dict.fromkeys([*team.former_names, team.name]))
+        team.name, team.name_key = name, name_key(name)
+
+
+def _require_free_name(session: Session, competition: Competition, name: str) -> None:
+    alike = select(Team).filter_by(competition_id=competition.id, name_key=name_key(name))
+    if existing := session.scalar(alike):
+        raise Conflict(f"There is already a team named {existing.name}.")
 
 
 def invited_team(session: Session, viewer: User | None, invitation: str) -> Team:
     """The team that an invitation is for. Raises `NotFound` if it is not valid."""
     team = session.scalar(select(Team).filter_by(invitation=invitation))
     if team is None or not is_visible(session, viewer, team.competition):
-        raise NotFound("This invitation is no longer valid. Ask the team for its current link.")
+        raise NotFound(
+            "This invitation is no longer valid. Ask the team for its current link. In a private "
+            "competition, first sign in and accept the organizers' own invitation."
+        )
     return team
 
 
-def join_team(platform: Platform, user: User, invitation: str, *, accepts_rules: bool) -> str:
+def join_team(
+    platform: Platform,
+    user: User,
+    invitation: str,
+    *,
+    accepts_rules: bool,
+    rules_version: int | None = None,
+) -> str:
     """Join the team that an invitation is for, and return the competition's slug."""
     with platform.writing() as session:
         competition = _lock_competition(
@@ -46,10 +94,10 @@ def join_team(platform: Platform, user: User, invitation: str, *, accepts_rules:
         )
         team = invited_team(session, user, invitation)
         is_approved = _check_registration(session, user, competition, accepts_rules)
-        _require_not_disqualified(team)
+        _require_changeable(team)
         if len(team.members) >= competition.max_team_size:
             raise Conflict(f"{team.name} is full: the limit is {competition.max_team_size}.")
-        _add_member(session, team, user, is_approved)
+        _add_member(session, team, user, is_approved, rules_version)
     return competition.slug
 
 
@@ -62,6 +110,7 @@ def leave_team(platform: Platform, user: User, slug: str) -> None:
         membership = own_membership(session, user, _lock_competition(session, user, slug).slug)
         _require_not_disqualified(membership.team)
         if membership.is_approved:
+            _require_changeable(membership.team)
             _require_no_ladder_submissions(session, membership.team)
         end_membership(session, membership)
 
@@ -127,6 +176,8 @@ def _check_registration(
         raise Conflict(f"You are already in the team {own.team.name}.")
     if competition.rules and not accepts_rules:
         raise RequestError(f"Accept the rules of {competition.title} to join it.")
+    if is_invited(session, user, competition):
+        return True
     if competition.registration is not Registration.DOMAINS:
         return competition.registration is Registration.OPEN
     domain = "." + user.email.rpartition("@")[2]
@@ -135,13 +186,30 @@ def _check_registration(
     return user.is_confirmed  # Anyone can type an address.
 
 
-def _add_member(session: Session, team: Team, user: User, is_approved: bool) -> None:
+def _add_member(
+    session: Session, team: Team, user: User, is_approved: bool, rules_version: int | None
+) -> None:
+    competition = team.competition
     membership = Membership(
-        competition_id=team.competition_id, user_id=user.id, team=team, is_approved=False
+        competition_id=competition.id, user_id=user.id, team=team, is_approved=False
     )
     session.add(membership)
+    if competition.rules:
+        record_acceptance(session, competition, membership, rules_version)
     if is_approved:
         approve_membership(session, membership)
+    else:
+        add_notice(session, Event.APPROVAL_ASKED, competition.id)
+
+
+def _require_changeable(team: Team) -> None:
+    _require_not_disqualified(team)
+    competition = team.competition
+    if competition.teams_lock and competition.has_locked_teams(utc_now()):
+        raise NotAllowed(
+            f"Teams were locked on {format_utc(competition.teams_lock)}, so their members and "
+            "names stay as they are. Ask the organizers."
+        )
 
 
 def _require_not_disqualified(team: Team) -> None:

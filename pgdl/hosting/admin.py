@@ -37,17 +37,22 @@ def apply(file: Path, rescore: bool, overwrite: bool, no_load: bool) -> None:
     """Create or update the competition that a competition.yaml describes. Safe to repeat."""
     from competition.access.lookup import find_competition
     from competition.organizing.config_file import apply_file
+    from competition.organizing.images import missing_images
     from competition.teams.quota import describe_limits
+    from tasks_data.base.errors import listing, printable
 
     with _open_platform() as platform, ExitStack() as stack:
         loader = None if no_load else _open_loader(stack)
         load = partial(_load, loader) if loader else None
         spec = apply_file(platform, file, load=load, rescore=rescore, overwrite=overwrite)
         with platform.reading() as session:
-            saved = find_competition(session, spec.slug).phases
+            competition = find_competition(session, spec.slug)
+            saved, missing = competition.phases, missing_images(competition)
             shown = {each.slug: [task.shown_name for task in each.scored_tasks] for each in saved}
             limits = {each.slug: describe_limits(each) for each in saved}
     click.echo(f"{spec.title} is at /competitions/{spec.slug}/")
+    if missing:
+        click.echo(printable(f"  Its pages show images that were not found: {listing(missing)}"))
     if spec.public_tasks:
         click.echo(f"  public, with their answers: {', '.join(spec.public_tasks)}")
         _print_torch_obstacles(spec.public_tasks)

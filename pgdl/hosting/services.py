@@ -1,20 +1,23 @@
-"""Keeps the site and a worker running on one machine."""
+"""Keeps the site, its mail and a worker running on one machine."""
 
 import math
 import resource
 import secrets
 import socket
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from multiprocessing.process import BaseProcess
 from typing import Self
+from urllib.parse import urlsplit
 
 import click
 import httpx
 
 from competition.accounts.trust import is_unsandboxed, signup_path
+from competition.mail.service import run_mail_service
 from competition.queue.unsandboxed import require_no_untrusted_work
 from competition.upgrade.opening import open_platform
 from pgdl.hosting.front_server import Backend, run_front_server
@@ -56,16 +59,20 @@ class Services:
         self._worker: BaseProcess | None = None
         self._restart_at = math.inf
         self._signup_path: str | None = None
+        self._stopping = threading.Event()
 
     def __enter__(self) -> Self:
         log_to_standard_error()
-        with open_platform(self._settings) as platform:  # A bad setting is reported here, and once.
-            self._signup_path = signup_path(platform) if is_unsandboxed(platform) else None
+        self._platform = open_platform(self._settings)  # A bad setting is reported here, and once.
+        if is_unsandboxed(self._platform):
+            self._signup_path = signup_path(self._platform)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self._stopping.set()
         stop_children([child for child in (self._worker, self._front) if child])
         stop_children([self._site] if self._site else [])  # Last, to answer what has arrived.
+        self._platform.close()
         return kind is KeyboardInterrupt
 
     def start_worker(self) -> None:
@@ -90,9 +97,12 @@ class Services:
                 health = httpx.get(f"{address}/healthz", timeout=1, trust_env=False)
                 if health.status_code != httpx.codes.BAD_GATEWAY:
                     break
-        click.echo(f"The site is at {address}")
+        mail = partial(run_mail_service, self._platform, self._stopping)
+        threading.Thread(target=mail, daemon=True).start()
+        prefix = urlsplit(settings.public_url).path
+        click.echo(f"The site is at {address}{prefix}")
         if self._signup_path:
-            link = str(settings.site_url or address).rstrip("/") + self._signup_path
+            link = (settings.public_url or address) + self._signup_path
             click.echo(f"It has no sandbox, so signing up needs this secret link: {link}")
 
     def _start_server(self, job: Callable[[], None]) -> BaseProcess:

@@ -53,18 +53,30 @@ def login(url: str, token_stdin: bool) -> None:
 
 
 @click.command()
-@click.argument("team")
+@click.argument("team", required=False)
 @competition_option
 @click.option("--accept-rules", is_flag=True, help="You have read the rules on the site.")
-def join(team: str, competition: str | None, accept_rules: bool) -> None:
-    """Join a competition. TEAM is a new team's name, or an invitation link."""
+def join(team: str | None, competition: str | None, accept_rules: bool) -> None:
+    """Join a competition. TEAM is a new team's name, or an invitation link.
+
+    Without TEAM, --accept-rules accepts rules that have changed since you joined.
+    """
     from pgdl.login import connect
     from pgdl.remote.connection import choose_competition
     from pgdl.remote.reports import echo
 
-    _, is_link, invitation = team.strip().rstrip("/").rpartition("/invitations/")
+    if team is None and not accept_rules:
+        raise click.UsageError("Give a new team's name, or an invitation link.")
+    link = (team or "").strip().rstrip("/")
+    _, is_link, invitation = link.rpartition("/invitations/")
     with connect() as client:
-        if is_link:
+        if "/invited/" in link:
+            slug = client.accept_invitation(link.rpartition("/")[2]).competition
+            echo(f"You have accepted. To form a team: pgdl join TEAM --competition {slug}")
+            return
+        if team is None:
+            joined = client.accept_rules(choose_competition(client, competition).slug)
+        elif is_link:
             joined = client.join_team(invitation, accept_rules=accept_rules)
         else:
             slug = choose_competition(client, competition).slug

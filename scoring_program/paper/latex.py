@@ -46,7 +46,10 @@ def to_latex(table: Table) -> str:
     titles = list(map(escape, table.titles))
     if sum(map(len, table.titles)) > _WIDE_HEADER:
         titles[1:] = (rf"\rotatebox{{90}}{{{title}}}" for title in titles[1:])
-    rows = ([escape(name), *map(_figures, rest)] for name, *rest in table.texts())
+    formats = [escape if column.is_text else _figures for column in table.columns]
+    rows = (
+        [write(cell) for write, cell in zip(formats, row, strict=True)] for row in table.texts()
+    )
     alignments = "".join("l" if column.is_text else "r" for column in table.columns)
     lines = [
         f"% {escape(table.caption)}",

@@ -12,9 +12,10 @@ from competition.infrastructure.migrations import migrate
 from competition.infrastructure.settings import Settings
 from competition.tables import Table
 from competition.upgrade.opening import open_platform
+from tests.support.mail import mail_server, post
 from tests.support.site import fresh_data_dir, site, task_files, variant
 
-__all__ = ["fresh_data_dir", "site", "task_files"]
+__all__ = ["fresh_data_dir", "mail_server", "post", "site", "task_files"]
 
 _EMPTY_ALL = f"""
     SET LOCAL session_replication_role = replica; -- In any order, that is.

@@ -112,7 +112,7 @@ class PostgreSQL(Server):
 
     def __init__(self, folder, durable=False, **settings):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        self._programs = _find("initdb", "apt install postgresql", *debian).resolve().parent
+        self._programs = find_program("initdb", "apt install postgresql", *debian).resolve().parent
         super().__init__(folder)
         self.url = self.url_of("postgres")
         self._settings = {
@@ -180,7 +180,7 @@ class Redis(Server):
 
     def __init__(self, folder, options=()):
         self._options = options
-        self._program = _find("redis-server", "apt install redis-server")
+        self._program = find_program("redis-server", "apt install redis-server")
         super().__init__(folder)
         self.url = f"redis://:{self.password}@127.0.0.1:{self.port}/0"
 
@@ -209,7 +209,7 @@ class S3(Server):
 
     def __init__(self, folder):
         remedy = "micromamba create -p DIR -c conda-forge seaweedfs, and add DIR/bin to PATH"
-        self._program = _find("weed", remedy)
+        self._program = find_program("weed", remedy)
         super().__init__(folder)
         self.endpoint = f"http://127.0.0.1:{self.port}"
         self.url = self.url_of("files")
@@ -258,6 +258,41 @@ class S3(Server):
 _given = set()
 
 
+class Nginx(Server):
+    """A proxy that serves `upstream`'s port under /pgdl, as docs/deployment.md sets it up."""
+
+    def __init__(self, folder, upstream):
+        self._program = find_program("nginx", "apt install nginx-light", "/usr/sbin")
+        super().__init__(folder)
+        self.url = f"http://127.0.0.1:{self.port}/pgdl"
+        temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        (self.folder / "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid nginx.pid; events {{}}
+            http {{
+                access_log access.log; {"".join(f"{each}_temp_path .;" for each in temporary)}
+                server {{
+                    listen 127.0.0.1:{self.port};
+                    proxy_http_version 1.1;
+                    proxy_set_header Host $http_host;
+                    proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
+                    proxy_set_header X-Forwarded-Proto $scheme;
+                    client_max_body_size 0;
+                    proxy_request_buffering off;
+                    location /pgdl/ {{ proxy_pass http://127.0.0.1:{upstream}; }}
+                    location / {{ return 418; }}
+                }}
+            }}
+        """)
+
+    def _command(self):
+        return [self._program, "-p", self.folder, "-e", "stderr", "-c", "nginx.conf"]
+
+    def _answers(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+        return False
+
+
 def free_port():
     while True:
         port = secrets.choice(_PORTS)
@@ -292,7 +327,7 @@ def s3_server(tmp_path_factory):
     yield from started(S3, tmp_path_factory.mktemp("s3"))
 
 
-def _find(program, remedy, *folders):
+def find_program(program, remedy, *folders):
     path = os.pathsep.join(map(str, [*os.get_exec_path(), *folders]))
     if found := shutil.which(program, path=path):
         return Path(found)

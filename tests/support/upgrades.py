@@ -7,7 +7,26 @@ from competition.infrastructure.settings import Settings
 from competition.upgrade.opening import open_platform
 from tests.support.site import Site
 
+_ADDED_IN_0010 = {
+    "competitions": "private contact_email forum_url teams_lock required_details required_of_first"
+    " citation_authors rules_version page_files",
+    "memberships": "rules_version rules_accepted_at",
+    "phases": "shares_values",
+    "submissions": "method fingerprint",
+    "teams": "former_names method",
+    "users": "former_emails",
+}
 _BACK_TO = {
+    "0009": (
+        *(f"DROP TABLE {table}" for table in ("outbox", "notices", "muted_topics", "identities")),
+        *(f"DROP TABLE {table}" for table in ("images", "invitations", "rules_versions")),
+        "DROP INDEX ix_submissions_fingerprint",
+        *(
+            f"ALTER TABLE {table} DROP COLUMN {column}"
+            for table, columns in _ADDED_IN_0010.items()
+            for column in columns.split()
+        ),
+    ),
     "0008": (
         "ALTER TABLE workers DROP COLUMN environments",
         "ALTER TABLE workers DROP COLUMN environments_digest",

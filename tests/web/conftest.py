@@ -1,11 +1,12 @@
 import pytest
 
 from competition.accounts.tokens import issue_token
+from tests.support.mail import mail_server, post
 from tests.support.site import fresh_data_dir, platform, settings, site, task_files
 from tests.support.visitor import Visitor
 from web.app import create_app
 
-__all__ = ["fresh_data_dir", "platform", "settings", "site", "task_files"]
+__all__ = ["fresh_data_dir", "mail_server", "platform", "post", "settings", "site", "task_files"]
 
 
 @pytest.fixture

@@ -1,46 +1,43 @@
-import email
-import email.policy
 import re
-import socket
 
 import pytest
-from aiosmtpd.controller import Controller
+from argon2 import PasswordHasher
 
+from competition.accounts.signup import sign_up
 from competition.accounts.tokens import issue_token, token_owner
 from competition.accounts.trust import signup_path
 from competition.accounts.users import create_user, find_user
+from competition.base.errors import RequestError, TooOften
 from competition.infrastructure.settings import Settings
 from competition.queue.heartbeats import record_heartbeat
+from tests.support.mail import link_in
 from tests.support.site import slots_of
 from tests.support.visitor import PASSWORD, Visitor
 from web import context
 from web.app import create_app
 from web.formatting import absolute
 
-SITE = "https://pgdl.example.org"
-
 
 class Inbox(list):
-    async def handle_DATA(self, _server, _session, envelope):
-        self.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return "250 OK"
+    """What the site has mailed, as of the last call of `link` or `fetch`."""
+
+    def __init__(self, post):
+        self._post = post
+
+    def fetch(self):
+        self += self._post.collect()
+        return self
 
     def link(self):
-        return re.search(rf"{SITE}(/\S+)", self[-1].get_content())[1]
+        return link_in(self.fetch()[-1])
 
 
 @pytest.fixture
-def mailing(platform):
+def mailing(platform, post):
     """A site with a real mail server, and what that has received."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    server = Controller(inbox := Inbox(), "127.0.0.1", port, server_hostname="localhost")
-    server.start()
-    mail = {"smtp_url": f"smtp://127.0.0.1:{port}", "mail_from": "pgdl@example.org"}
-    app = create_app(Settings(data_dir=platform.settings.data_dir, site_url=SITE, **mail))
+    app = create_app(platform.settings)
     with app.extensions["platform"]:
-        yield app, inbox
-    server.stop()
+        yield app, Inbox(post)
 
 
 def test_mailed_links_sign_up_and_reset_and_tell_nobody_who_has_an_account(site, mailing):
@@ -48,7 +45,10 @@ def test_mailed_links_sign_up_and_reset_and_tell_nobody_who_has_an_account(site,
     visitor = Visitor(app)
     assert visitor.sign_up().status_code == 403
     for_a_stranger = visitor.send("/mail-link", email="A@example.org")
-    assert (inbox[0]["To"], inbox[0]["Subject"]) == ("a@example.org", "PGDL: Create your account")
+    assert (inbox.fetch()[0]["To"], inbox[0]["Subject"]) == (
+        "a@example.org",
+        "PGDL: Create your account",
+    )
     welcomed = visitor.send(inbox.link(), name="Participant", password=PASSWORD)
     assert re.search("Secure; HttpOnly; .*SameSite=Lax", welcomed.headers["Set-Cookie"])
     assert "Participant" in visitor.read("/account")
@@ -65,7 +65,7 @@ def test_mailed_links_sign_up_and_reset_and_tell_nobody_who_has_an_account(site,
     assert site.read(token_owner, token) is None
 
     injected = forgetful.send("/mail-link", email="a@example.org\r\nBcc: b@example.org")
-    assert (injected.status_code, len(inbox)) == (400, 2)
+    assert (injected.status_code, len(inbox.fetch())) == (400, 2)
     statuses = [forgetful.send("/mail-link", email="a@example.org").status_code for _ in range(4)]
     assert statuses == [200, 200, 200, 429]
 
@@ -80,15 +80,16 @@ def test_mailed_links_sign_up_and_reset_and_tell_nobody_who_has_an_account(site,
     ],
 )
 def test_an_address_that_could_lead_to_another_gets_no_mail_and_no_account(
-    mailing, visitor, address
+    visitor, request, address
 ):
-    app, inbox = mailing
+    without_mail = visitor.send("/register", name="Participant", email=address, password=PASSWORD)
+    app, inbox = request.getfixturevalue("mailing")
     for refused in (
         Visitor(app).send("/mail-link", email=address),
-        visitor.send("/register", name="Participant", email=address, password=PASSWORD),
+        without_mail,
     ):
         assert (refused.status_code, "to another address" in refused.text) == (400, True)
-    assert not inbox
+    assert not inbox.fetch()
 
 
 def test_without_a_sandbox_a_mailed_link_lets_no_stranger_in(site, mailing):
@@ -191,3 +192,17 @@ def test_signing_in_needs_a_form_token_and_signing_out_ends_the_old_one(app, sit
     assert visitor.client.get("/account").location.startswith("/login")
     for form in ({}, {"csrf_token": old_token}):
         assert "This form has expired" in visitor.client.post("/login", data=form).text
+
+
+@pytest.mark.slow
+def test_a_lecture_hall_signs_up_from_one_address_but_cannot_probe_for_accounts(
+    platform, monkeypatch
+):
+    monkeypatch.setattr(PasswordHasher, "hash", lambda _hasher, password: password)
+    for number in range(300):
+        sign_up(platform, f"s{number}@example.org", "Student", PASSWORD, "192.0.2.1")
+    for _ in range(100):
+        with pytest.raises(RequestError, match="No account was created"):
+            sign_up(platform, "s0@example.org", "Student", PASSWORD, "192.0.2.1")
+    with pytest.raises(TooOften, match="in use"):
+        sign_up(platform, "s1@example.org", "Student", PASSWORD, "192.0.2.1")

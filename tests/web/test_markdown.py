@@ -8,7 +8,11 @@ from competition.access.roles import OPERATOR
 from competition.base.hidden_markdown import without_hidden_parts
 from competition.organizing.pages import announce
 from competition.specs.competition import Text
-from web.markdown import markdown
+from web.markdown import Links, render_markdown
+
+
+def markdown(source, key=None):
+    return render_markdown(source, Links(), key)
 
 
 @pytest.mark.parametrize(

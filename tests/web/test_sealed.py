@@ -9,10 +9,10 @@ from sqlalchemy import delete, select, update
 
 from competition import queue
 from competition.access.roles import OPERATOR
-from competition.organizing import competitions, pages, phases
+from competition.organizing import competitions, images, pages, phases
 from competition.specs.competition import Draft, Text
 from competition.submissions.eligibility import own_team
-from competition.tables import Board, Evaluation, ModelRun, Phase, Table, TaskRun
+from competition.tables import Board, Competition, Evaluation, ModelRun, Phase, Table, TaskRun
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MEASURE, NOON
 from tests.support.visitor import Visitor
@@ -33,12 +33,21 @@ PUBLIC = """
     api_workers.get_environments metrics.scrape api_tasks.kit api_tasks.list_tasks
     home.metric results.export_csv results.export_json results.comparison
     api_leaderboards.export_leaderboard api_leaderboards.compare
+    login.start login.callback unsubscribe.page account.rename account.change_address
+    account.new_address account.confirm_address account.choose_mail account.disconnect
+    account.download_data account.delete api_account.rename api_account.change_address
+    api_account.delete api_account.download_data api_account.get_mail_topics
+    api_account.set_mail_topics competitions.accept_changed_rules competitions.image
+    competitions.results_archive api_leaderboards.results_archive api_competitions.list_rules
+    api_images.download teams.rename teams.describe teams.invited teams.accept api_teams.rename
+    api_teams.describe api_teams.accept_changed_rules api_invitations.accept
 """
 FOR_THE_OWNER = """
     submissions.show submissions.download submissions.rename submissions.cancel submissions.pick
     api_submissions.get_submission api_submissions.download api_submissions.rename
     api_submissions.cancel api_submissions.pick
     results.history api_results.team_history api_results.diagnose
+    submissions.describe api_submissions.describe
 """
 FOR_ORGANIZERS = """
     overview.new overview.create overview.show overview.save overview.publish
@@ -72,6 +81,14 @@ FOR_ORGANIZERS = """
     api_judging.enter_baseline api_judging.list_finalists api_judging.download_code
     api_judging.list_runs api_judging.get_run api_judging.values api_judging.rerun
     api_judging.disqualify api_judging.reinstate api_results.task_fitness
+    overview.export_submissions overview.export_people texts.upload_image texts.delete_image
+    phases.benchmark tasks.move entrants.grants entrants.identical entrants.rename
+    entrants.describe invitations.index invitations.invite invitations.links invitations.revoke
+    api_phases.open_benchmark api_phases.move_task api_entrants.rename api_entrants.describe
+    api_entrants.list_grants api_entrants.people api_entrants.submissions
+    api_entrants.approve_many api_judging.list_identical api_images.list_images api_images.upload
+    api_images.delete api_invitations.list_invitations api_invitations.links
+    api_invitations.invite api_invitations.revoke
 """
 SECRETS = {
     "a score": "73.1",
@@ -105,6 +122,10 @@ BODIES = {
     "api_entrants.grant": {},
     "api_task_names.rename": {"name": "N"},
     "api_judging.download_code": {},
+    "api_phases.move_task": {"task_id": 2},
+    "api_entrants.approve_many": {"members": [1]},
+    "api_invitations.invite": {"addresses": "c@example.org"},
+    **{f"api_{each}.describe": {} for each in ("entrants", "submissions", "teams")},
 }
 ANY_BODY = {
     "name": "N",
@@ -113,7 +134,12 @@ ANY_BODY = {
     "path": "/srv",
     "is_picked": False,
 }
-WITH_A_FILE = {"api_submissions.submit", "api_tasks.correct", "api_judging.enter_baseline"}
+WITH_A_FILE = {
+    "api_submissions.submit",
+    "api_tasks.correct",
+    "api_judging.enter_baseline",
+    "api_images.upload",
+}
 
 
 class Walker:
@@ -193,7 +219,8 @@ def plant(site, results="sealed"):
         "invitation": site.read(own_team, rival, "pgdl").invitation,
         "filename": "site.css",
         "token": "forged",
-        **dict.fromkeys(("team_id", "member_id", "user_id", "token_id"), 1),
+        "name": site.act(images.upload_image, "plot.svg", b"<svg />"),
+        **dict.fromkeys(("invitation_id", "team_id", "member_id", "user_id", "token_id"), 1),
     }
     return {"visitor": None, "outsider": outsider, "rival": rival, "owner": owner}, values
 
@@ -214,9 +241,11 @@ def set_scores(site, score_of):
 
 def organizers_rows(site):
     names = ("competitions", "pages", "phases", "tasks", "task_changes", "grants", "audit_entries")
-    names += ("phase_runtimes", "published_rankings")
+    names += ("phase_runtimes", "published_rankings", "images", "invitations")
     with site.platform.reading() as session:
-        return [session.execute(select(Table.metadata.tables[name])).all() for name in names]
+        rows = [row for n in names for row in session.execute(select(Table.metadata.tables[n]))]
+    # A team may rename itself, which is logged.
+    return [row for row in rows if not getattr(row, "action", "").startswith("Renamed the team")]
 
 
 def test_every_route_is_known(app):
@@ -238,6 +267,26 @@ def test_no_route_gives_a_secret_away_or_lets_a_stranger_act(app, site, client_o
             if not rule.endpoint.endswith(".kit"):  # The kit may well speak of test_acc.
                 assert not [what for what, secret in secrets.items() if secret in text], where
     assert organizers_rows(site) == before
+
+
+@pytest.mark.slow
+def test_no_route_shows_a_private_competition_to_a_stranger(app, site, client_of):
+    people, values = plant(site, "live")
+    with site.platform.writing() as session:
+        session.get(Competition, 1).private = True
+        session.get(Phase, 1).closes_at = NOON
+    site.act(phases.publish_results, "phase-1", NOON)
+    for role in ("visitor", "outsider", "rival"):
+        walker, seen = Walker(app, client_of, people[role]), ""
+        for rule, method in routes(app, "GET") + routes(app, "POST") * (role != "rival"):
+            status, text = walker.call(rule, method, values)
+            if role != "rival" and rule.arguments & {"slug", "submission_id", "invitation"}:
+                assert status in ((400, 401, 403, 404) if method == "POST" else (308, 401, 404)), (
+                    rule
+                )
+            seen += "" if rule.endpoint.endswith(".kit") else text
+        shown = [each in seen for each in ("Predicting Generalization", "Team A", "Hello")]
+        assert shown == [role == "rival"] * 3
 
 
 @pytest.mark.slow

@@ -5,6 +5,8 @@ from web.api import (
     competitions,
     entrants,
     fleet,
+    images,
+    invitations,
     judging,
     leaderboards,
     phases,
@@ -30,6 +32,8 @@ BLUEPRINTS = [
         tasks,
         task_names,
         entrants,
+        invitations,
+        images,
         judging,
         fleet,
     )

@@ -1,16 +1,23 @@
-"""The caller's account and tokens."""
+"""The caller's account, mail and tokens."""
 
 from datetime import datetime
 
+from flask import Response
 from pydantic import BaseModel
 
 from api_models.accounts import Account
 from api_models.base import ResponseModel
+from competition.accounts.addresses import change_email
+from competition.accounts.preferences import choose_topics, wanted_topics
 from competition.accounts.tokens import issue_token, revoke_token, tokens_of
+from competition.accounts.users import rename_user
 from competition.base.paging import Paged, Paging
-from competition.tables import ApiToken, User
-from web.api.routing import Routes, caller
-from web.context import db_session, platform
+from competition.privacy.deletion import delete_account
+from competition.privacy.own_data import download_own_data
+from competition.tables import ApiToken, Topic, User
+from web.api.routing import NewName, Routes, caller
+from web.context import client_address, db_session, fresh_db_session, platform
+from web.transfers import send
 
 routes = Routes("account")
 
@@ -25,6 +32,24 @@ class NewToken(BaseModel):
     name: str
 
 
+class Password(BaseModel):
+    """An account that has no password gives its address instead."""
+
+    password: str
+
+
+class NewEmail(Password):
+    email: str
+
+
+class EmailChange(ResponseModel):
+    is_changed: bool
+
+
+class MailTopics(ResponseModel):
+    topics: list[Topic]
+
+
 class Secret(ResponseModel):
     token: str
 
@@ -33,6 +58,44 @@ class Secret(ResponseModel):
 def me() -> User:
     """Read whose token this is."""
     return caller()
+
+
+@routes.put("/me", takes=NewName, gives=Account)
+def rename(body: NewName) -> User:
+    """Change your name."""
+    rename_user(platform(), caller(), body.name)
+    return fresh_db_session().get_one(User, caller().id)
+
+
+@routes.put("/me/email", takes=NewEmail, gives=EmailChange)
+def change_address(body: NewEmail) -> EmailChange:
+    """Change your address. On a site with mail, that waits for the link that it is sent."""
+    is_changed = change_email(platform(), caller(), body.email, body.password, client_address())
+    return EmailChange(is_changed=is_changed)
+
+
+@routes.delete("/me", takes=Password)
+def delete(body: Password) -> None:
+    """Delete your account. Rankings keep its scores, anonymously."""
+    delete_account(platform(), caller(), body.password, client_address())
+
+
+@routes.get("/me/data.zip", sends="application/zip")
+def download_data() -> Response:
+    """Download what the site has stored of you, with the files that you uploaded."""
+    return send(download_own_data(db_session(), platform().store, caller()))
+
+
+@routes.get("/me/mail", gives=MailTopics)
+def get_mail_topics() -> MailTopics:
+    """Read the topics on which you get mail."""
+    return MailTopics(topics=wanted_topics(db_session(), caller().email))
+
+
+@routes.put("/me/mail", takes=MailTopics)
+def set_mail_topics(body: MailTopics) -> None:
+    """Choose the topics on which you get mail."""
+    choose_topics(platform(), caller().email, body.topics)
 
 
 @routes.get("/tokens", lists=Token)

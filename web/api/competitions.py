@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from typing import TypeVar
 
 from flask import Response
 from pydantic import BaseModel
@@ -17,6 +18,7 @@ from competition.access.visibility import readable_markdown
 from competition.base.paging import Paged, Paging
 from competition.organizing import competitions, export, pages
 from competition.specs.competition import CompetitionSettings, Draft, Rules, Text
+from competition.teams.rules import rules_history
 from web.api.routing import COMPETITION, Routes, caller, optional_caller
 from web.context import db_session, fresh_db_session, platform
 from web.transfers import send
@@ -29,6 +31,15 @@ class Announcement(ResponseModel):
     title: str
     markdown: str
     created_at: datetime
+
+
+class RulesVersion(ResponseModel):
+    number: int
+    markdown: str
+    created_at: datetime
+
+
+_Written = TypeVar("_Written", Announcement, RulesVersion)
 
 
 class AuditEntry(ResponseModel):
@@ -67,7 +78,7 @@ def get_competition(slug: str) -> Competition:
 
 @routes.put(COMPETITION, takes=CompetitionSettings, gives=Competition)
 def update(slug: str, body: CompetitionSettings) -> tables.Competition:
-    """Replace its title and its registration settings."""
+    """Replace its settings. One from `private` on that is left out stays as it is."""
     competitions.update_settings(platform(), caller(), slug, body)
     return _reload(slug)
 
@@ -82,6 +93,13 @@ def publish(slug: str) -> None:
 def set_rules(slug: str, body: Rules) -> None:
     """Replace the rules."""
     pages.save_rules(platform(), caller(), slug, body)
+
+
+@routes.get(f"{COMPETITION}/rules/versions", lists=RulesVersion, public=True)
+def list_rules(slug: str, paging: Paging) -> Paged[RulesVersion]:
+    """List the present rules and the earlier ones that someone accepted, the newest first."""
+    found = paging.of_list(rules_history(db_session(), optional_caller(), slug))
+    return _readable_texts(slug, found.map(RulesVersion.model_validate))
 
 
 @routes.post(f"{COMPETITION}/pages", takes=Text, gives=Page, status=201)
@@ -106,12 +124,8 @@ def delete_page(slug: str, position: int) -> None:
 @routes.get(f"{COMPETITION}/announcements", lists=Announcement, public=True)
 def list_announcements(slug: str, paging: Paging) -> Paged[Announcement]:
     """List the announcements, the newest first."""
-    readable = _text_reader(visible_competition(db_session(), optional_caller(), slug))
     found = pages.list_announcements(db_session(), optional_caller(), slug, paging)
-    answer = found.map(Announcement.model_validate)
-    for announcement in answer.items:
-        announcement.markdown = readable(announcement.markdown)
-    return answer
+    return _readable_texts(slug, found.map(Announcement.model_validate))
 
 
 @routes.post(f"{COMPETITION}/announcements", takes=Text, gives=Announcement, status=201)
@@ -134,7 +148,7 @@ def list_organizers(slug: str, paging: Paging) -> Paged[tables.User]:
 
 @routes.post(f"{COMPETITION}/organizers", takes=NewOrganizer)
 def add_organizer(slug: str, body: NewOrganizer) -> None:
-    """Name a co-organizer, who has an account."""
+    """Name a co-organizer who has an account. Anyone else needs an invitation."""
     competitions.add_organizer(platform(), caller(), slug, body.email)
 
 
@@ -160,6 +174,13 @@ def export_file(slug: str) -> Response:
 def export_bundle(slug: str) -> Response:
     """Export the competition file with its pages and tasks."""
     return send(export.export_bundle(db_session(), platform(), caller(), slug))
+
+
+def _readable_texts(slug: str, texts: Paged[_Written]) -> Paged[_Written]:
+    readable = _text_reader(visible_competition(db_session(), optional_caller(), slug))
+    for text in texts.items:
+        text.markdown = readable(text.markdown)
+    return texts
 
 
 def _text_reader(competition: tables.Competition) -> Callable[[str], str]:

@@ -8,9 +8,11 @@ from pydantic import BaseModel
 from api_models.base import ResponseModel
 from competition import tables
 from competition.base.paging import Paged, Paging
-from competition.organizing import entrants
+from competition.organizing import entrants, spreadsheets
+from competition.organizing.entrants import Approval
 from competition.specs.competition import GrantSettings
-from web.api.routing import COMPETITION, PublicReason, Routes, caller
+from competition.specs.methods import Method
+from web.api.routing import COMPETITION, NewName, PublicReason, Routes, caller, page_of
 from web.context import db_session, platform
 from web.transfers import send
 
@@ -32,12 +34,23 @@ class Member(ResponseModel):
     is_approved: bool
     joined_at: datetime
     left_at: datetime | None
+    rules_version: int
+    rules_accepted_at: datetime | None
 
 
 class Grant(ResponseModel):
     phase_slug: str
     extra_submissions: int
     closes_at: datetime | None
+
+
+class TeamName(ResponseModel):
+    id: int
+    name: str
+
+
+class TeamGrant(Grant):
+    team: TeamName
 
 
 class Entrant(ResponseModel):
@@ -53,10 +66,40 @@ class Reason(BaseModel):
     reason: str
 
 
-@routes.get(f"{COMPETITION}/teams", lists=Entrant)
-def list_teams(slug: str, paging: Paging) -> Paged[tables.Team]:
-    """List the teams, those that await an approval first."""
-    return entrants.list_teams(db_session(), caller(), slug, paging)
+@routes.get(f"{COMPETITION}/teams", query=entrants.TeamQuery, gives=page_of(Entrant))
+def list_teams(slug: str, query: entrants.TeamQuery) -> Paged[tables.Team]:
+    """List or search the teams, those that await an approval first."""
+    return entrants.list_teams(db_session(), caller(), slug, query)
+
+
+@routes.put(_TEAM, takes=NewName)
+def rename(slug: str, team_id: int, body: NewName) -> None:
+    """Rename a team."""
+    entrants.rename_team(platform(), caller(), slug, team_id, body.name)
+
+
+@routes.put(f"{_TEAM}/method", takes=Method)
+def describe(slug: str, team_id: int, body: Method) -> None:
+    """Correct what a team says of its method."""
+    entrants.describe_team(platform(), caller(), slug, team_id, body)
+
+
+@routes.get(f"{COMPETITION}/grants", lists=TeamGrant)
+def list_grants(slug: str, paging: Paging) -> Paged[tables.Grant]:
+    """List every team's later deadlines and extra submissions."""
+    return entrants.list_grants(db_session(), caller(), slug, paging)
+
+
+@routes.get(f"{COMPETITION}/people.csv", sends="text/csv")
+def people(slug: str) -> Response:
+    """Download every person's best score in each phase."""
+    return send(spreadsheets.people_csv(db_session(), platform(), caller(), slug))
+
+
+@routes.get(f"{COMPETITION}/submissions.csv", sends="text/csv")
+def submissions(slug: str) -> Response:
+    """Download the list of all submissions."""
+    return send(spreadsheets.submissions_csv(db_session(), platform(), caller(), slug))
 
 
 @routes.get(f"{COMPETITION}/participants.csv", sends="text/csv")
@@ -68,7 +111,13 @@ def participants(slug: str) -> Response:
 @routes.post(f"{_MEMBER}/approve")
 def approve(slug: str, member_id: int) -> None:
     """Approve a registration."""
-    entrants.approve_member(platform(), caller(), slug, member_id)
+    entrants.approve_members(platform(), caller(), slug, [member_id])
+
+
+@routes.post(f"{COMPETITION}/members/approve", takes=Approval)
+def approve_many(slug: str, body: Approval) -> None:
+    """Approve all of these registrations, or none."""
+    entrants.approve_members(platform(), caller(), slug, body.members)
 
 
 @routes.delete(_MEMBER)

@@ -7,10 +7,12 @@ from api_models.leaderboards import Entry
 from api_models.submissions import Submission
 from competition.base.paging import Paged, Paging
 from competition.organizing import judging, review, runs
+from competition.organizing.identical import IdenticalProgram, identical_programs
 from competition.results.reports import Report
+from competition.specs.competition import MethodDetail
 from ingestion_program.contract.submission import read_upload
 from web.api.entrants import Reason
-from web.api.routing import PHASE, SUBMISSION, PublicReason, Routes, caller
+from web.api.routing import COMPETITION, PHASE, SUBMISSION, PublicReason, Routes, caller
 from web.api.submissions import NamedFile, report
 from web.context import db_session, platform
 from web.transfers import send
@@ -21,6 +23,8 @@ routes = Routes("judging")
 class Finalist(Entry):
     is_near_perfect: bool
     authors: list[review.Author]
+    same_program_as: list[str]
+    missing_details: list[MethodDetail]
 
 
 class Outdated(ResponseModel):
@@ -47,6 +51,12 @@ def list_finalists(slug: str, phase_slug: str, paging: Paging) -> Paged[review.F
 def download_code(slug: str, phase_slug: str, body: review.Shortlist) -> Response:
     """Download the code of the first teams. This is logged."""
     return send(review.download_finalists(platform(), caller(), slug, phase_slug, body.top))
+
+
+@routes.get(f"{COMPETITION}/identical-programs", lists=IdenticalProgram)
+def list_identical(slug: str, paging: Paging) -> Paged[IdenticalProgram]:
+    """List the programs that several teams have sent, ignoring comments and layout."""
+    return paging.of_list(identical_programs(db_session(), caller(), slug))
 
 
 @routes.get(f"{PHASE}/outdated", gives=Outdated)

@@ -1,4 +1,4 @@
-"""API routes for leaderboards, and for comparing two phases."""
+"""API routes for leaderboards, comparing two phases, and the archive of results."""
 
 from flask import Response
 
@@ -9,8 +9,9 @@ from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.results import entries, leaderboard_query, phase_comparison
 from competition.results import leaderboard as boards
+from competition.results.archive import download_results
 from competition.results.leaderboard_query import LeaderboardQuery, RevisionChoice, leaderboard_csv
-from web.api.routing import PHASE, Routes, optional_caller
+from web.api.routing import COMPETITION, PHASE, Routes, optional_caller
 from web.context import db_session, platform
 from web.transfers import send
 
@@ -66,6 +67,12 @@ def compare(slug: str, phase_slug: str, query: Paging) -> dict[str, object]:
         db_session(), optional_caller(), _phase(slug, phase_slug)
     )
     return vars(found) | vars(query.of_list(found.shifts))
+
+
+@routes.get(f"{COMPETITION}/results.zip", sends="application/zip", public=True)
+def results_archive(slug: str) -> Response:
+    """Download the published results, to cite and to check."""
+    return send(download_results(db_session(), platform(), optional_caller(), slug))
 
 
 def _phase(slug: str, phase_slug: str) -> tables.Phase:

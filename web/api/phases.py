@@ -7,16 +7,16 @@ from api_models.competitions import Phase
 from competition import tables
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
-from competition.organizing import carrying, closing, phases
-from competition.specs.competition import PhaseSettings
-from web.api.routing import COMPETITION, PHASE, Routes, caller
+from competition.organizing import carrying, closing, phases, task_reuse
+from competition.specs.competition import Count, PhaseSettings
+from web.api.routing import COMPETITION, PHASE, RescoreConsent, Routes, caller
 from web.context import db_session, fresh_db_session, now, platform
 
 routes = Routes("phases")
 
 
-class RescoreConsent(BaseModel):
-    rescore: bool = False
+class MovedTask(BaseModel):
+    task_id: Count
 
 
 class Carried(ResponseModel):
@@ -25,7 +25,7 @@ class Carried(ResponseModel):
 
 @routes.post(f"{COMPETITION}/phases", takes=PhaseSettings, gives=Phase, status=201)
 def add(slug: str, body: PhaseSettings) -> tables.Phase:
-    """Add a phase after the others."""
+    """Add a phase, in the place that its opening gives it."""
     phases.add_phase(platform(), caller(), slug, body)
     return visible_phase(fresh_db_session(), caller(), slug, body.slug)
 
@@ -60,8 +60,23 @@ def publish(slug: str, phase_slug: str) -> None:
 
 @routes.post(f"{PHASE}/release")
 def release(slug: str, phase_slug: str) -> None:
-    """Let participants download the phase's tasks."""
+    """Release the phase's tasks, and put their answers and the entries' values in results.zip."""
     phases.release_tasks(platform(), caller(), slug, phase_slug, now())
+
+
+@routes.post(f"{PHASE}/benchmark", gives=Phase, status=201)
+def open_benchmark(slug: str, phase_slug: str) -> tables.Phase:
+    """Open a phase that never closes, on the tasks of this published one."""
+    added = task_reuse.open_benchmark(platform(), caller(), slug, phase_slug, now())
+    return visible_phase(fresh_db_session(), caller(), slug, added)
+
+
+@routes.post(f"{PHASE}/tasks", takes=MovedTask, query=RescoreConsent)
+def move_task(slug: str, phase_slug: str, body: MovedTask, query: RescoreConsent) -> None:
+    """Move a hidden task here from another phase. If either has submissions, it needs `rescore`."""
+    task_reuse.move_task(
+        platform(), caller(), slug, body.task_id, phase_slug, may_rescore=query.rescore
+    )
 
 
 @routes.get(f"{PHASE}/carry", lists=carrying.Carry)

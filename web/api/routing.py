@@ -34,6 +34,14 @@ class FileForm(BaseModel):
         return file
 
 
+class NewName(BaseModel):
+    name: str
+
+
+class RescoreConsent(BaseModel):
+    rescore: bool = False
+
+
 class PublicReason(BaseModel):
     """Shown with the revision, if the action revises a published ranking."""
 
@@ -87,7 +95,7 @@ class Routes:
             steps.append(api.input(query, "query", arg_name="query"))
         if lists:
             steps.append(api.input(Paging, "query", arg_name="paging"))
-            gives = _page_of(lists)
+            gives = page_of(lists)
         if sends:
             steps.append(api.output(FileSchema(), content_type=sends))
         elif gives:
@@ -121,5 +129,5 @@ def _as_model(shape: Any) -> type[ResponseModel]:
     return create_model(shape.__name__, __base__=ResponseModel, __doc__=shape.__doc__, **every)
 
 
-def _page_of(item: Any) -> type[ResponseModel]:
+def page_of(item: Any) -> type[ResponseModel]:
     return create_model(f"{item.__name__}List", __base__=PageNumbers, items=list[item])

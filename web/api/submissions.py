@@ -9,10 +9,11 @@ from api_models.submissions import Submission, SubmissionSummary
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.results import reports
+from competition.specs.methods import Method
 from competition.submissions import actions
 from competition.submissions.admission import Upload, admit
 from tasks_data.runtime.frameworks import Framework
-from web.api.routing import PHASE, SUBMISSION, FileForm, Routes, caller
+from web.api.routing import PHASE, SUBMISSION, FileForm, NewName, Routes, caller
 from web.context import db_session, fresh_db_session, platform
 from web.transfers import arrival_time, send
 
@@ -22,10 +23,6 @@ routes = Routes("submissions")
 class NamedFile(FileForm):
     name: str = ""
     framework: Annotated[Framework | None, BeforeValidator(lambda text: text or None)] = None
-
-
-class NewName(BaseModel):
-    name: str
 
 
 class Pick(BaseModel):
@@ -66,6 +63,13 @@ def download(submission_id: int) -> Response:
 def rename(submission_id: int, body: NewName) -> reports.Report:
     """Rename it."""
     actions.rename(platform(), caller(), submission_id, body.name)
+    return report(submission_id)
+
+
+@routes.put(f"{SUBMISSION}/method", takes=Method, gives=Submission)
+def describe(submission_id: int, body: Method) -> reports.Report:
+    """Describe its method, where that differs from its team's."""
+    actions.describe(platform(), caller(), submission_id, body)
     return report(submission_id)
 
 

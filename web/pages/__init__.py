@@ -10,8 +10,19 @@ from web.pages import (
     signup,
     submissions,
     teams,
+    unsubscribe,
 )
-from web.pages.organize import entrants, fleet, judging, overview, phases, runtimes, tasks, texts
+from web.pages.organize import (
+    entrants,
+    fleet,
+    invitations,
+    judging,
+    overview,
+    phases,
+    runtimes,
+    tasks,
+    texts,
+)
 
 BLUEPRINTS = [
     views.blueprint
@@ -21,6 +32,7 @@ BLUEPRINTS = [
         login,
         signup,
         account,
+        unsubscribe,
         competitions,
         results,
         teams,
@@ -31,6 +43,7 @@ BLUEPRINTS = [
         runtimes,
         tasks,
         entrants,
+        invitations,
         fleet,
         judging,
     )

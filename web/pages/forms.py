@@ -15,6 +15,7 @@ from werkzeug.datastructures import FileStorage
 from competition.base.errors import RequestError
 from competition.base.paging import Paging
 from competition.results.leaderboard_query import LeaderboardQuery
+from competition.specs.methods import Method
 from tasks_data.base.errors import InputError
 from tasks_data.readers.documents import validate
 from tasks_data.runtime.frameworks import Framework
@@ -86,6 +87,15 @@ def parse(model: type[Model], **given: object) -> Model:
     """Validate the form as `model`. `given` overrides fields, and a blank one takes its default."""
     typed = {name: value for name in model.model_fields if (value := text(name).strip())}
     return validate(typed | given, model, "Not saved")
+
+
+def typed_method() -> Method:
+    return parse(Method, may_publish_code=is_checked("may_publish_code"))
+
+
+def read_rules_version() -> int | None:
+    """The version of the rules that the form's page showed."""
+    return request.form.get("rules_version", type=int)
 
 
 def paging() -> Paging:

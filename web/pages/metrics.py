@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from sqlalchemy.orm import Session
 
 from competition.base.errors import NotAllowed
+from competition.mail.delivery import count_waiting_mail
 from competition.organizing.fleet import WorkerReport, WorkerState, list_workers
 from competition.queue.status import finished_evaluations, queue_status, total_slot_seconds
 from web.context import db_session, fleet, platform
@@ -29,7 +30,7 @@ def scrape() -> Response:
     else:
         _require_token(request.authorization.token or "")
         text = generate_latest(
-            _Collector([_slots(), *_queue(db_session()), *_workers(db_session())])
+            _Collector([_slots(), *_queue(db_session()), *_workers(db_session()), _mail()])
         )
     return Response(text, content_type=CONTENT_TYPE_LATEST)
 
@@ -51,6 +52,11 @@ def _require_token(given: str) -> None:
 
 def _slots() -> Metric:
     return GaugeMetricFamily("pgdl_slots", "Slots that can take work.", fleet().slots)
+
+
+def _mail() -> Metric:
+    waiting = count_waiting_mail(db_session())
+    return GaugeMetricFamily("pgdl_mail_waiting", "Messages that are not sent yet.", waiting)
 
 
 def _queue(session: Session) -> Iterator[Metric]:

@@ -23,6 +23,7 @@ from web.pages.forms import (
     paging,
     show_errors_on,
     text,
+    typed_method,
 )
 from web.transfers import arrival_time, send
 
@@ -106,6 +107,14 @@ def download(submission_id: int) -> Response:
 def rename(submission_id: int) -> ResponseReturnValue:
     actions.rename(platform(), current_user(), submission_id, text("name"))
     return flash_and_redirect(None, ".show", submission_id=submission_id)
+
+
+@blueprint.post(f"{_ONE}/method")
+@login_required
+@show_errors_on(show)
+def describe(submission_id: int) -> ResponseReturnValue:
+    actions.describe(platform(), current_user(), submission_id, typed_method())
+    return flash_and_redirect("The method is saved.", ".show", submission_id=submission_id)
 
 
 @blueprint.post(f"{_ONE}/cancel")

@@ -1,19 +1,30 @@
-"""A participant's team: forming it, inviting to it and leaving it."""
+"""A participant's team: forming, describing and leaving it, and the invitations to take part."""
 
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_login import login_required
 
 from competition.access.roles import membership_of, visible_competition
+from competition.organizing.invitations import accept_invitation, find_invitation
 from competition.submissions.eligibility import own_team
+from competition.tables.organizers import INVITATION_PATH, Role
 from competition.teams import membership
+from competition.teams.methods import describe_own_team
 from web.context import current_user, db_session, platform, viewer
-from web.pages.forms import flash_and_redirect, is_checked, show_errors_on, text
+from web.pages.forms import (
+    flash_and_redirect,
+    is_checked,
+    read_rules_version,
+    show_errors_on,
+    text,
+    typed_method,
+)
 
 blueprint = Blueprint("teams", __name__)
 
 _TEAM = "/competitions/<slug:slug>/team"
 _INVITATION = "/invitations/<slug:invitation>"
+_INVITED = f"{INVITATION_PATH}<slug:token>"
 
 
 @blueprint.get(_TEAM)
@@ -29,11 +40,32 @@ def show(slug: str) -> str:
 @show_errors_on(show)
 def create(slug: str) -> ResponseReturnValue:
     membership.create_team(
-        platform(), current_user(), slug, text("name"), accepts_rules=is_checked("rules")
+        platform(),
+        current_user(),
+        slug,
+        text("name"),
+        accepts_rules=is_checked("rules"),
+        rules_version=read_rules_version(),
     )
     if phase_slug := request.args.get("phase"):
         return flash_and_redirect(None, "submissions.index", slug=slug, phase_slug=phase_slug)
     return flash_and_redirect(None, ".show", slug=slug)
+
+
+@blueprint.post(f"{_TEAM}/name")
+@login_required
+@show_errors_on(show)
+def rename(slug: str) -> ResponseReturnValue:
+    membership.rename_own_team(platform(), current_user(), slug, text("name"))
+    return flash_and_redirect("The name is saved.", ".show", slug=slug)
+
+
+@blueprint.post(f"{_TEAM}/method")
+@login_required
+@show_errors_on(show)
+def describe(slug: str) -> ResponseReturnValue:
+    describe_own_team(platform(), current_user(), slug, typed_method())
+    return flash_and_redirect("The method is saved.", ".show", slug=slug)
 
 
 @blueprint.post(f"{_TEAM}/leave")
@@ -63,6 +95,27 @@ def invitation(invitation: str) -> str:
 @show_errors_on(invitation)
 def join(invitation: str) -> ResponseReturnValue:
     slug = membership.join_team(
-        platform(), current_user(), invitation, accepts_rules=is_checked("rules")
+        platform(),
+        current_user(),
+        invitation,
+        accepts_rules=is_checked("rules"),
+        rules_version=read_rules_version(),
     )
     return flash_and_redirect(None, ".show", slug=slug)
+
+
+@blueprint.get(_INVITED)
+def invited(token: str) -> str:
+    return render_template(
+        "invited.html", invitation=find_invitation(db_session(), viewer(), token)
+    )
+
+
+@blueprint.post(_INVITED)
+@login_required
+def accept(token: str) -> ResponseReturnValue:
+    accepted = accept_invitation(platform(), current_user(), token)
+    endpoint = "overview.show" if accepted.role is Role.ORGANIZER else ".show"
+    return flash_and_redirect(
+        "You have accepted the invitation.", endpoint, slug=accepted.competition.slug
+    )

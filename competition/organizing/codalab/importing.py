@@ -1,5 +1,6 @@
 """Writes a bundle as a competition.yaml with its pages and tasks, and lists what it left out."""
 
+import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -10,9 +11,13 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from competition.base.email_addresses import mailable_email
+from competition.base.markdown_links import file_name, image_paths
 from competition.organizing.codalab.pages import read_page
+from competition.organizing.codalab.paths import in_bundle
 from competition.organizing.codalab.settings import Bundle, Phase, TaskFiles
 from competition.organizing.codalab.tasks import copy_tasks
+from competition.organizing.images import media_type_of, read_image
 from competition.specs.competition import QUOTAS
 from tasks_data.base.errors import InputError, listing
 from tasks_data.readers.archives import is_clutter, open_folder
@@ -20,6 +25,7 @@ from tasks_data.readers.documents import read_yaml
 
 FILE = "competition.yaml"
 _PUBLIC = "public"
+_IMAGES = "images"
 _NOTHING_TO_CARRY = {"version", "name"}
 _ADVICE = {
     "execution_time_limit": "It is for a whole submission, and time_limit_seconds for one model.",
@@ -87,6 +93,7 @@ class _Conversion:
             "draft": True,
             "registration": "open" if is_open else "approval",
             **({} if bundle.allow_teams else {"max_team_size": 1}),
+            **self._contacts(),
             **self._texts(),
             "public_tasks": self._public_tasks(),
             "phases": [self._phase(*each) for each in enumerate(bundle.phases_in_order(), 1)],
@@ -96,6 +103,12 @@ class _Conversion:
         )
         (self._out / FILE).write_bytes(text)
         return Imported(document, self._left_out)
+
+    def _contacts(self) -> dict[str, str]:
+        if self._bundle.contact_email:
+            with self._noting_errors("Settings: contact_email"):
+                return {"contact_email": mailable_email(self._bundle.contact_email)}
+        return {}
 
     def _texts(self) -> dict[str, Any]:
         """The rules and the pages. CodaLab's overview comes first, wherever its key stands."""
@@ -111,15 +124,29 @@ class _Conversion:
             elif self._write_page(f"The page {title}", file, target):
                 pages[title] = target
         has_rules = terms and self._write_page("The terms", terms, "rules.md")
-        return {**({"rules": "rules.md"} if has_rules else {}), "pages": pages}
+        images = [f"{_IMAGES}/{path.name}" for path in sorted(self._out.glob(f"{_IMAGES}/*"))]
+        texts = {"rules": has_rules and "rules.md", "pages": pages, "images": images}
+        return {key: value for key, value in texts.items() if value or key == "pages"}
 
     def _write_page(self, what: str, file: str, target: str) -> bool:
         with self._noting_errors(what):
             markdown, losses = read_page(self._root, file)
             (self._out / target).parent.mkdir(exist_ok=True)
             (self._out / target).write_text(markdown, "utf-8")
-            self._note(f"In {what[0].lower()}{what[1:]}", losses)
+            self._note(where := f"In {what[0].lower()}{what[1:]}", losses)
+            for name in image_paths(markdown):
+                with self._noting_errors(where):
+                    self._copy_image(posixpath.join(posixpath.dirname(file), name))
         return (self._out / target).exists()
+
+    def _copy_image(self, name: str) -> None:
+        content = read_image(in_bundle(self._root, name))
+        media_type_of(name, content)
+        target = self._out / _IMAGES / file_name(name)
+        if target.exists() and target.read_bytes() != content:
+            raise InputError(f"{name} has the name of another image.")
+        target.parent.mkdir(exist_ok=True)
+        target.write_bytes(content)
 
     def _public_tasks(self) -> list[str]:
         hidden = [each.input_data for each in (*self._bundle.phases, *self._bundle.tasks)]

@@ -11,7 +11,7 @@ from competition.specs.competition import MAX_MARKDOWN_LENGTH
 from tasks_data.base.errors import InputError, as_input_error, listing
 
 _MAX_BYTES = 2_000_000
-_EMBEDDED = ("img", "iframe", "video", "audio", "embed", "object", "form", "svg")
+_EMBEDDED = ("iframe", "video", "audio", "embed", "object", "form", "svg")
 
 
 def read_page(root: Path, name: str) -> tuple[str, list[str]]:
@@ -33,20 +33,19 @@ def read_page(root: Path, name: str) -> tuple[str, list[str]]:
 
 def _from_html(text: str) -> tuple[str, list[str]]:
     document = BeautifulSoup(f"<div>{text}</div>", "html.parser")
-    embedded = [str(tag.get("src", f"<{tag.name}>"))[:60] for tag in document(_EMBEDDED)]
-    for tag in document([*_EMBEDDED, "title"]):
+    lost = [*document(_EMBEDDED), *document.select('img[src^="data:"]')]
+    embedded = [str(tag.get("src", f"<{tag.name}>"))[:60] for tag in lost]
+    for tag in (*lost, *document("title")):
         tag.extract()
     converter = MarkdownConverter(
         heading_style="atx", escape_underscores=False, table_infer_header=True
     )
-    losses = [f"Images and other embedded content: {listing(embedded)}."] if embedded else []
+    losses = [f"Embedded content: {listing(embedded)}."] if embedded else []
     return converter.convert_soup(document).strip() + "\n", losses
 
 
 def _losses_of_markdown(text: str) -> list[str]:
     blocks = MarkdownIt("commonmark").parse(text[:MAX_MARKDOWN_LENGTH])
     kinds = {token.type for block in blocks for token in (block, *(block.children or ()))}
-    losses = ["Its images."] if "image" in kinds else []
-    if kinds & {"html_block", "html_inline"}:
-        losses.append("The effect of its HTML tags, which the site shows as text.")
-    return losses
+    has_html = kinds & {"html_block", "html_inline"}
+    return ["The effect of its HTML tags, which the site shows as text."] if has_html else []

@@ -104,6 +104,7 @@ class Bundle(_Section):
     phases: list[Phase]
     tasks: list[TaskFiles] = Field(default=[])
     end_date: _Time | None = None
+    contact_email: str | None = None
     terms: str | None = None
     pages: list[Page] = Field(default=[])
     html: dict[str, str] = Field(default={})

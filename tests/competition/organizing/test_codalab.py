@@ -15,6 +15,7 @@ from tests.support.tasks import write_task, zip_folder
 CODALAB = """\
 title: "Généralisation: 2020"
 image: logo.png
+contact_email: help@example.org
 has_registration: False
 allow_teams: false
 end_date: 2020-10-31
@@ -62,8 +63,11 @@ def bundle(tmp_path):
             zip_folder(write_task(folder / part, task, seed=seed) / data)
     (folder / "overview.html").write_text(
         "<html><head><title>Tab</title><style>p {}</style></head><h1>Über</h1>"
-        '<p>Predict <b>$g_i$</b>, &lt;b&gt;. <img src="plot.png"><script>alert(1)</script></p>'
+        '<p>Predict <b>$g_i$</b>, &lt;b&gt;. <img src="plot.png">'
+        '<img src="img/a.svg" alt="A"><script>alert(1)</script></p>'
     )
+    (folder / "img").mkdir()
+    (folder / "img/a.svg").write_text("<svg />")
     (folder / "data.html").write_text('<ul><li><a href="https://example.org/">Data</a></ul>')
     (folder / "terms.html").write_text("<p>Be fair.</p>", "utf-8-sig")
     (folder / "start.md").write_text("# Start\n\n<center>$a_i * b$</center>\n")
@@ -90,9 +94,10 @@ def test_a_codalab_bundle_becomes_a_draft_with_its_pages_dates_quotas_and_tasks(
     )
     assert (spec.registration, spec.max_team_size, spec.rules) == ("open", 1, "Be fair.\n")
     assert list(spec.pages.items()) == [
-        ("Overview", "# Über\n\nPredict **$g_i$**, <b>.\n"),
+        ("Overview", "# Über\n\nPredict **$g_i$**, <b>. ![](plot.png)![A](img/a.svg)\n"),
         ("Data", "* [Data](https://example.org/)\n"),
     ]
+    assert (list(spec.images), spec.contact_email) == (["a.svg"], "help@example.org")
     first, final = spec.phases
     assert "*id" not in (bundle.parent / "out/competition.yaml").read_text()
     assert (first.opens, first.closes) == (utc(2020, 7, 15), utc(2020, 10, 8))
@@ -103,7 +108,7 @@ def test_a_codalab_bundle_becomes_a_draft_with_its_pages_dates_quotas_and_tasks(
     assert tasks == [["toy"], ["task_a"], ["task_b"]]
     assert [line.split(". ")[0] for line in left_out] == [
         "Settings: image.",
-        "In the page Overview: Images and other embedded content: plot.png.",
+        "In the page Overview: The bundle has no plot.png.",
         "Phase 1: execution_time_limit",
     ]
 
@@ -192,5 +197,5 @@ def test_the_command_takes_a_zip_of_the_folder_and_prints_the_phases(bundle, tmp
     result = CliRunner().invoke(admin, ["import-bundle", archive, "--out", str(tmp_path / "out")])
     assert "2020-10-31 at 00:00:00 UTC, sealed, takes no uploads\nLeft out:\n" in result.output
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
-        *("competition.yaml", "pages", "phase-1", "phase-2", "public", "rules.md")
+        *("competition.yaml", "images", "pages", "phase-1", "phase-2", "public", "rules.md")
     ]

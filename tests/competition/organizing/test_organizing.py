@@ -226,7 +226,7 @@ def test_the_finalists_code_comes_with_an_inert_index_and_flags(site):
     download = site.act(review.download_finalists, "phase-1", 2)
     archive = ZipFile(io.BytesIO(b"".join(download.chunks)))
     _, *rows = csv.reader(io.StringIO(archive.read("index.csv").decode("utf-8-sig")))
-    assert rows == [
+    assert [row[:7] for row in rows] == [
         [
             "1",
             "'=cmd|' /C calc'!A0",

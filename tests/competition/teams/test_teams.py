@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 import pytest
 
 from competition.base.errors import Conflict, NotAllowed, NotFound, OverQuota, RequestError
-from competition.base.paging import Paging
 from competition.organizing import entrants
 from competition.submissions.eligibility import eligibility_in, own_team
 from competition.tables import User
@@ -105,8 +104,8 @@ def test_until_approved_a_person_neither_uploads_nor_sees_the_team(site):
     with pytest.raises(NotFound):
         site.report(mate, submission)
     assert site.read(own_team, mate, "pgdl").invitation is None
-    (team,) = site.read(entrants.list_teams, admin, "pgdl", Paging()).items
-    site.act(entrants.approve_member, team.members[1].id)
+    (team,) = site.read(entrants.list_teams, admin, "pgdl", entrants.TeamQuery()).items
+    site.act(entrants.approve_members, [team.members[1].id])
     assert site.upload(mate)
     site.act(entrants.remove_member, team.members[1].id)
     with pytest.raises(NotAllowed, match="with a team"):

@@ -5,9 +5,12 @@ from sqlalchemy import update
 
 from competition.access.roles import OPERATOR
 from competition.base.errors import Conflict
-from competition.organizing import judging, phases
+from competition.organizing import judging, pages, phases
+from competition.specs.competition import Rules
 from competition.tables import Phase, Submission, TaskVersion
 from competition.tasks import changes
+from competition.teams.membership import create_team
+from competition.teams.rules import rules_history
 from competition.upgrade.stored_data import upgrade_stored_data
 from tests.support.scores import add_entry, sweep_all
 from tests.support.site import CLOSES
@@ -64,3 +67,17 @@ def test_a_demo_that_was_still_training_may_finish(own_site):
     upgrade_from(own_site, "0006")
     allowed = own_site.read(lambda s: [s.get(Phase, n).allow_rebuildable_tasks for n in (1, 2)])
     assert allowed == [True, False]
+
+
+def test_members_keep_the_rules_that_they_had_accepted(own_site):
+    site = own_site
+    site.organize(settings={"rules": "Be fair."})
+    member = site.user("a")
+    create_team(site.platform, member, "pgdl", "A", accepts_rules=True)
+    upgrade_from(site, "0009")
+    site.upload(member)
+    site.act(pages.save_rules, Rules(markdown="Be kind."))
+    assert [each.markdown for each in site.read(rules_history, None, "pgdl")] == [
+        "Be kind.",
+        "Be fair.",
+    ]

@@ -5,8 +5,12 @@ from flask.typing import ResponseReturnValue
 
 from competition.access.audit import audit_log
 from competition.access.roles import organized_competition, require_admin
-from competition.organizing import competitions, export
-from competition.specs.competition import CompetitionSettings, Draft
+from competition.base.email_addresses import mailable_email
+from competition.base.errors import NotFound
+from competition.organizing import competitions, export, spreadsheets
+from competition.organizing.invitations import invite
+from competition.specs.competition import CompetitionSettings, Draft, MethodDetail
+from competition.tables import Role
 from competition.tasks.exposure import existing_exposures
 from competition.tasks.fitness import fitness_by_task
 from web.context import AS_PARTICIPANT, current_user, db_session, platform
@@ -20,6 +24,7 @@ from web.pages.forms import (
     text,
 )
 from web.pages.organize.frame import PREFIX, render
+from web.pages.times import parse_time
 from web.transfers import send
 
 blueprint = signed_in_blueprint("overview")
@@ -46,6 +51,7 @@ def show(slug: str) -> str:
         "overview.html",
         slug,
         organizers=competitions.list_organizers(db_session(), current_user(), slug),
+        details=MethodDetail,
         exposures=existing_exposures(db_session(), competition),
         fitness=fitness_by_task(db_session(), current_user(), slug),
     )
@@ -54,10 +60,19 @@ def show(slug: str) -> str:
 @blueprint.post(PREFIX)
 @show_errors_on(show)
 def save(slug: str) -> ResponseReturnValue:
+    shown = organized_competition(db_session(), current_user(), slug)
     settings = parse(
         CompetitionSettings,
         email_domains=text("email_domains").replace(",", " ").replace(";", " ").split(),
         share_test_shards=is_checked("share_test_shards"),
+        private=is_checked("private"),
+        **{
+            name: text(name).strip() or None
+            for name in ("contact_email", "forum_url", "required_of_first")
+        },
+        teams_lock=parse_time("teams_lock", "zone", shown.teams_lock),
+        required_details=[detail for detail in MethodDetail if is_checked(detail)],
+        citation_authors=[name for name in text("citation_authors").split(";") if name.strip()],
     )
     competitions.update_settings(platform(), current_user(), slug, settings)
     return flash_and_redirect("Saved.", ".show", slug=slug)
@@ -73,7 +88,13 @@ def publish(slug: str) -> ResponseReturnValue:
 @blueprint.post(f"{PREFIX}/organizers")
 @show_errors_on(show)
 def add_organizer(slug: str) -> ResponseReturnValue:
-    competitions.add_organizer(platform(), current_user(), slug, text("email"))
+    organized_competition(db_session(), current_user(), slug)
+    try:
+        competitions.add_organizer(platform(), current_user(), slug, text("email"))
+    except NotFound:
+        invite(platform(), current_user(), slug, [mailable_email(text("email"))], Role.ORGANIZER)
+        message = "That address has no account, so it has an invitation."
+        return flash_and_redirect(message, "invitations.index", slug=slug)
     return flash_and_redirect(None, ".show", slug=slug)
 
 
@@ -104,6 +125,16 @@ def export_file(slug: str) -> Response:
 @blueprint.get(f"{PREFIX}/export.zip")
 def export_bundle(slug: str) -> Response:
     return send(export.export_bundle(db_session(), platform(), current_user(), slug))
+
+
+@blueprint.get(f"{PREFIX}/submissions.csv")
+def export_submissions(slug: str) -> Response:
+    return send(spreadsheets.submissions_csv(db_session(), platform(), current_user(), slug))
+
+
+@blueprint.get(f"{PREFIX}/people.csv")
+def export_people(slug: str) -> Response:
+    return send(spreadsheets.people_csv(db_session(), platform(), current_user(), slug))
 
 
 @blueprint.get(f"{PREFIX}/audit")

@@ -10,6 +10,7 @@ from competition.base.errors import RescoreRequired
 from competition.base.text import format_utc
 from competition.organizing import carrying, closing, judging, phases
 from competition.organizing.runtimes import report_runtimes
+from competition.organizing.task_reuse import benchmark_of, open_benchmark
 from competition.specs.competition import DEFAULT_IF_SEALED, DEFAULT_PER_DAY, PhaseSettings
 from competition.tables import Phase
 from competition.teams.quota import describe_limits
@@ -45,6 +46,7 @@ def index(slug: str) -> str:
         uploads=[
             closing.uploads_obstacle(db_session(), each, now()) for each in competition.phases
         ],
+        benchmarks=[each.is_published and benchmark_of(each) for each in competition.phases],
         carry_warning=[
             carrying.carry_warning(db_session(), each, now()) for each in competition.phases
         ],
@@ -121,7 +123,20 @@ def publish(slug: str, phase_slug: str) -> ResponseReturnValue:
 @show_errors_on(index)
 def release(slug: str, phase_slug: str) -> ResponseReturnValue:
     phases.release_tasks(platform(), current_user(), slug, phase_slug, now())
-    return flash_and_redirect("The tasks are released.", ".index", slug=slug)
+    return flash_and_redirect(
+        "The tasks are released, and results.zip has their answers and the entries' values.",
+        ".index",
+        slug=slug,
+    )
+
+
+@blueprint.post(f"{_PHASE}/benchmark")
+@show_errors_on(index)
+def benchmark(slug: str, phase_slug: str) -> ResponseReturnValue:
+    added = open_benchmark(platform(), current_user(), slug, phase_slug, now())
+    return flash_and_redirect(
+        f"The benchmark is open. {_describe_saved(slug, added)}", ".index", slug=slug
+    )
 
 
 @blueprint.get(f"{_PHASE}/carry")

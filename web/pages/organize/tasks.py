@@ -1,11 +1,13 @@
-"""Adding, correcting and withdrawing tasks."""
+"""Adding, correcting, moving and withdrawing tasks."""
 
 from contextlib import suppress
 
-from flask import request, url_for
+from flask import g, request, url_for
 from flask.typing import ResponseReturnValue
 
+from competition.base.errors import RescoreRequired
 from competition.infrastructure.store import StoreError
+from competition.organizing.task_reuse import move_task
 from competition.specs.competition import ShownName
 from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
@@ -15,6 +17,7 @@ from web.context import current_user, db_session, platform
 from web.pages.forms import (
     chosen_file,
     flash_and_redirect,
+    is_checked,
     paging,
     parse,
     show_errors_on,
@@ -62,7 +65,14 @@ def task(slug: str, task_id: int) -> str:
     gaps: list[float] = []
     with suppress(StoreError):  # This is the page on which lost reference data is replaced.
         gaps = gaps_of(db_session(), platform().store, current_user(), slug, task_id)
-    return render("task.html", slug, task=found, fitness=fitness, gaps=gaps)
+    return render(
+        "task.html",
+        slug,
+        task=found,
+        fitness=fitness,
+        gaps=gaps,
+        asks_consent=isinstance(g.get("error"), RescoreRequired),
+    )
 
 
 @blueprint.post("/tasks/<int:task_id>/name")
@@ -70,6 +80,15 @@ def task(slug: str, task_id: int) -> str:
 def rename(slug: str, task_id: int) -> ResponseReturnValue:
     changes.name_task(platform(), current_user(), slug, task_id, parse(ShownName))
     return flash_and_redirect("The name is saved.", ".task", slug=slug, task_id=task_id)
+
+
+@blueprint.post("/tasks/<int:task_id>/move")
+@show_errors_on(task)
+def move(slug: str, task_id: int) -> ResponseReturnValue:
+    move_task(
+        platform(), current_user(), slug, task_id, text("phase"), may_rescore=is_checked("rescore")
+    )
+    return flash_and_redirect("The task is moved.", ".index", slug=slug)
 
 
 @blueprint.post("/tasks/<int:task_id>/reference")

@@ -1,12 +1,15 @@
-"""Writing pages, rules and announcements."""
+"""Writing pages, rules and announcements, and uploading their images."""
+
+from urllib.parse import quote
 
 from flask.typing import ResponseReturnValue
 
 from competition.access.roles import organized_competition
-from competition.organizing import pages
+from competition.organizing import images, pages
 from competition.specs.competition import Rules, Text
 from web.context import current_user, db_session, platform
 from web.pages.forms import (
+    chosen_file,
     flash_and_redirect,
     is_checked,
     paging,
@@ -23,7 +26,22 @@ blueprint = signed_in_blueprint("texts", PREFIX)
 @blueprint.get("/texts")
 def index(slug: str) -> str:
     announcements = pages.list_announcements(db_session(), current_user(), slug, paging())
-    return render("texts.html", slug, announcements=announcements)
+    missing = images.missing_images(organized_competition(db_session(), current_user(), slug))
+    return render("texts.html", slug, announcements=announcements, missing_images=missing)
+
+
+@blueprint.post("/images")
+@show_errors_on(index)
+def upload_image(slug: str) -> ResponseReturnValue:
+    file = chosen_file("an image")
+    name = images.upload_image(platform(), current_user(), slug, file.filename or "", file.read())
+    return flash_and_redirect(f"Show it with ![What it shows]({quote(name)})", ".index", slug=slug)
+
+
+@blueprint.post("/images/<name>/delete")
+def delete_image(slug: str, name: str) -> ResponseReturnValue:
+    images.delete_image(platform(), current_user(), slug, name)
+    return flash_and_redirect("The image is deleted.", ".index", slug=slug)
 
 
 @blueprint.get("/new-page")

@@ -1,0 +1,41 @@
+"""`pgdl verify`: checks a competition's results.zip."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from tasks_data.base.errors import printable
+
+_MOST_PROBLEMS = 30
+
+
+@click.command()
+@click.argument("archive", type=click.Path(path_type=Path))
+def verify(archive: Path) -> None:
+    """Check a results.zip, or the folder that it was unpacked into. Exits with 1 on any change.
+
+    Where the tasks are released, it computes each score and rank again.
+    """
+    from scoring_program.archive.verifying import verify_archive
+
+    found = verify_archive(archive)
+    if found.problems:
+        rest = len(found.problems) - _MOST_PROBLEMS
+        lines = [*found.problems[:_MOST_PROBLEMS], *([f"And {rest} more."] if rest > 0 else [])]
+        click.echo(
+            printable("\n".join([f"{archive} is not as it was published.", *lines])), err=True
+        )
+        sys.exit(1)
+    lines = [f"Results of {found.results.title}: every file is unchanged."]
+    for phase in found.results.phases:
+        is_released = any(task.reference for task in phase.tasks)
+        count = sum(not entry.is_outdated for entry in phase.entries)
+        outdated = len(phase.entries) - count
+        lines.append(
+            f"  {phase.title}: all {count} scores and their ranks were computed again, and agree."
+            + (f" {outdated} from outdated tasks could not be." if outdated else "")
+            if is_released
+            else f"  {phase.title}: no score was computed again, as its tasks are not released."
+        )
+    click.echo(printable("\n".join([*lines, f"Fingerprint: {found.fingerprint}"])))

@@ -1,0 +1,103 @@
+"""Downloading one's data, and deleting one's account."""
+
+import io
+import json
+from zipfile import ZipFile
+
+import pytest
+from sqlalchemy import select
+
+from competition.access.roles import OPERATOR
+from competition.accounts.preferences import choose_topics
+from competition.accounts.tokens import issue_token, token_owner
+from competition.accounts.users import create_user
+from competition.base.errors import Conflict, RequestError
+from competition.organizing import competitions, entrants, phases
+from competition.organizing.invitations import invite
+from competition.privacy.deletion import delete_account
+from competition.privacy.own_data import download_own_data
+from competition.specs.methods import Method
+from competition.submissions import actions
+from competition.submissions.eligibility import own_team
+from competition.tables import Role, Table
+from competition.teams import membership
+from competition.teams.methods import describe_own_team
+from tests.support.site import CLOSES, MEASURE
+
+
+def everything_stored(site):
+    with site.platform.reading() as session:
+        return repr([session.execute(select(t)).all() for t in Table.metadata.sorted_tables])
+
+
+def delete(site, user):
+    delete_account(site.platform, user, user.email, "192.0.2.1")
+
+
+def test_a_deleted_account_leaves_the_ranking_whole_and_no_trace_of_the_person(site):
+    site.organize(closes=CLOSES, settings={"registration": "approval"})
+    site.act(invite, ["zelda@example.org"], Role.PARTICIPANT)
+    person, other = site.member("Zelda", "Zelda's first"), site.member("B")
+    site.act(entrants.approve_members, [1, 2])
+    submission = site.upload(person, filename="zelda.py")
+    site.upload(other), site.work()
+    describe_own_team(site.platform, person, "pgdl", Method(affiliations="Zelda's lab"))
+    actions.describe(site.platform, person, submission, Method(description="By Zelda"))
+    choose_topics(site.platform, person.email, [])
+    token = issue_token(site.platform, person.email, "Zelda's laptop")
+    site.act(phases.publish_results, "phase-1", CLOSES)
+    site.act(entrants.disqualify_team, 1, "A mistake"), site.act(entrants.reinstate_team, 1)
+    membership.rename_own_team(site.platform, person, "pgdl", "Zelda (second)")
+    membership.create_team(site.platform, site.user("c"), "pgdl", "Anonymous team 1")
+    before = site.leaderboard()
+    delete(site, person)
+    after = site.leaderboard()
+    assert [(row.rank, row.score) for row in after.rows] == [(r.rank, r.score) for r in before.rows]
+    assert [row.team for row in after.rows] == ["Anonymous team 1", "Team B"]
+    assert after.revisions[1].reason == "The organizers disqualified Anonymous team 1: A mistake"
+    assert site.report(OPERATOR, submission).authors == ["Deleted account"]
+    assert "zelda" not in everything_stored(site).lower()
+    assert site.read(token_owner, token) is None
+    site.user("zelda")
+
+
+def test_a_team_keeps_its_name_while_it_has_anyone_else(site):
+    site.organize()
+    a, b = site.member("A"), site.user("b")
+    membership.join_team(
+        site.platform, b, site.read(own_team, a, "pgdl").invitation, accepts_rules=True
+    )
+    site.upload(a), site.work()
+    delete(site, a)
+    assert (site.leaderboard().ranked[0].team, site.read(own_team, b, "pgdl").members) == (
+        "Team A",
+        ["b"],
+    )
+    delete(site, b)
+    assert site.leaderboard().ranked[0].team == "Anonymous team 1"
+
+
+def test_deleting_needs_the_password_and_leaves_someone_in_charge(site):
+    site.organize()
+    with pytest.raises(RequestError, match="password is wrong"):
+        delete(site, create_user(site.platform, "a@example.org", "A", "two words"))
+    with pytest.raises(Conflict, match="only administrator"):
+        delete(site, site.user("admin", is_admin=True))
+    organizer = site.user("o")
+    site.act(competitions.add_organizer, organizer.email)
+    with pytest.raises(Conflict, match="only organizer of Predicting"):
+        delete(site, organizer)
+
+
+@pytest.mark.parametrize(("results", "score"), [("live", 100), ("sealed", None)])
+def test_ones_data_has_ones_uploads_and_no_hidden_score(site, results, score):
+    site.organize(results=results)
+    person = site.member("A")
+    site.upload(person, content=MEASURE), site.upload(site.member("B")), site.work()
+    download = site.read(download_own_data, site.platform.store, person)
+    archive = ZipFile(io.BytesIO(b"".join(download.chunks)))
+    assert archive.namelist() == ["account.json", "submissions/1.zip"]
+    assert ZipFile(archive.open("submissions/1.zip")).read("complexity.py") == MEASURE
+    data = json.loads(archive.read("account.json"))
+    assert (data["email"], data["teams"][0]["team"]) == (person.email, "Team A")
+    assert [each["score"] for each in data["submissions"]] == [score]
