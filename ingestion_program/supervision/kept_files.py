@@ -22,7 +22,10 @@ class FileReceiver:
         if is_too_much or not is_keepable(part.path):
             return False
         path = self._folder / part.path
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("ab") as file:
-            file.write(part.data)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                file.write(part.data)
+        except (FileExistsError, IsADirectoryError, NotADirectoryError):
+            return False  # It named one path both as a file and as a folder.
         return True

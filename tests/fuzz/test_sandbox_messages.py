@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from ingestion_program.contract.limits import Limits
+from ingestion_program.contract.local_call import LocalCall
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.process import ProcessSandbox
@@ -92,3 +93,13 @@ def test_what_cannot_be_true_is_not_believed(tmp_path, events, verdict):
         outcome = launcher.outcome(json.dumps(event).encode() for event in [READY, *events])
     require_storable(outcome)
     assert outcome.verdict is verdict
+
+
+@pytest.mark.parametrize("paths", [("a", "a/b"), ("a", "a/b/c"), ("a/b", "a")])
+def test_a_path_sent_as_a_file_and_as_a_folder_is_not_our_fault(tmp_path, paths):
+    launcher = ScriptedLauncher(tmp_path)
+    parts = [{"event": "file", "path": path, "data": ""} for path in paths]
+    lines = (json.dumps(event).encode() for event in [READY, STARTED, *parts, VALID_END])
+    with launcher.supervisor:
+        outcome = launcher.outcome(lines, call=LocalCall(), files=tmp_path / "kept")
+    assert outcome.verdict is Verdict.CRASHED
