@@ -1,6 +1,5 @@
 """Temporary folders that a later command removes, should their owner be killed."""
 
-import fcntl
 import os
 import shutil
 import socket
@@ -51,8 +50,10 @@ def _remove_if_abandoned(home: Path) -> None:
 
 def _try_lock(descriptor: int) -> bool:
     try:  # Not with `filelock`: sandboxes import this module, and lack that one.
+        import fcntl
+
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:  # It is held, or the file system has no locks.
+    except (ImportError, OSError):  # Windows, a file system without locks, or it is held.
         return False
     return True
 
