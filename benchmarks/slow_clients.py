@@ -12,6 +12,7 @@ import os
 import shutil
 import socket
 import statistics
+import struct
 import sys
 import threading
 import time
@@ -42,7 +43,8 @@ phases: [{slug: only, title: Only, opens: 2020-07-15T00:00:00Z, tasks: [hidden],
           max_submissions_per_day: 100}]
 """
 WEIGHTS_BYTES = 2_500_000
-TICK_SECONDS, SETTLE_SECONDS, ANSWER_SECONDS, TIMEOUT_SECONDS = 0.25, 15, 5, 90
+TICK_SECONDS, ANSWER_SECONDS, START_SECONDS, TIMEOUT_SECONDS = 0.25, 5, 60, 80
+ESTABLISHED = 1
 PROBES = 60
 
 Figures = dict[str, float | None]
@@ -84,8 +86,8 @@ def crowd(member: str, admin: str, task: str) -> list[Transfers]:
 
 
 @contextmanager
-def transferring(port: int, kinds: list[Transfers]) -> Iterator[list[socket.socket]]:
-    """Keeps the transfers going, and yields the connections of the stalled ones."""
+def transferring(port: int, kinds: list[Transfers]) -> Iterator[dict[socket.socket, Transfers]]:
+    """Keeps the transfers going, and yields their connections."""
     over, scratch = threading.Event(), bytearray(2**20)
 
     def keep_going() -> None:
@@ -110,7 +112,23 @@ def transferring(port: int, kinds: list[Transfers]) -> Iterator[list[socket.sock
         (thread := threading.Thread(target=keep_going)).start()
         stack.callback(thread.join)
         stack.callback(over.set)
-        yield [each for each, kind in clients.items() if not (kind.sends or kind.reads)]
+        yield clients
+
+
+def state_of(connection: socket.socket) -> tuple[int, int]:
+    """The connection's TCP state, and how many bytes it has received."""
+    info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 136)
+    return struct.unpack("=B127xQ", info)
+
+
+def wait_for_downloads(clients: dict[socket.socket, Transfers], deadline: float) -> bool:
+    """Whether each download has got its first bytes by then."""
+    downloads = [each for each, kind in clients.items() if kind.start.startswith(b"GET /api")]
+    while not all(state_of(each)[1] for each in downloads):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(TICK_SECONDS)
+    return True
 
 
 def program(checkout: Path) -> list[str]:
@@ -200,16 +218,21 @@ def measure(site: Running, tokens: list[str], waits_for_timeouts: bool) -> Figur
         figures["first download, CPU s a GB"] = download_cost(site, http, task, 1)
         figures["later downloads, CPU s a GB"] = download_cost(site, http, task, 2)
         probe("idle")
-        with transferring(http.base_url.port, crowd(*tokens, task)) as stalled:
+        with transferring(http.base_url.port, crowd(*tokens, task)) as clients:
             started = time.monotonic()
             time.sleep(1)
-            figures["healthz, as they start, ms"] = milliseconds(http, PROBES, "GET", PAGES[0])
-            time.sleep(max(started + SETTLE_SECONDS - time.monotonic(), 0))
+            early = milliseconds(http, PROBES, "GET", PAGES[0])
+            figures["healthz, as they start, ms"] = early
+            have_begun = wait_for_downloads(clients, started + (START_SECONDS if early else 0))
+            figures["all have begun, s"] = time.monotonic() - started if have_begun else None
+            timed_out_at = time.monotonic() + TIMEOUT_SECONDS
+            time.sleep(2)  # Until the last ones have filled their buffers.
             probe("loaded")
             if waits_for_timeouts:
-                time.sleep(max(started + TIMEOUT_SECONDS - time.monotonic(), 0))
-                states = [s.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1) for s in stalled]
-                figures[f"stalled, open after {TIMEOUT_SECONDS} s"] = states.count(b"\x01")
+                time.sleep(max(timed_out_at - time.monotonic(), 0))
+                stalled = [each for each, kind in clients.items() if not (kind.sends or kind.reads)]
+                left = sum(state_of(each)[0] == ESTABLISHED for each in stalled)
+                figures[f"stalled, open {TIMEOUT_SECONDS} s later"] = left
     return figures
 
 
