@@ -8,7 +8,6 @@ import atexit
 import gc
 import os
 import pickle
-import resource
 import signal
 import subprocess
 import sys
@@ -31,7 +30,6 @@ _MAX_MEMORY_BYTES = 1024 * MB
 _MAX_REPLY_BYTES = 4 * MB
 _MAX_PROCESSES = 4
 _KEPT_UP_TO_BYTES = MB // 10  # After more code, a process would hold on to much memory.
-_LIMIT_SIGNALS = (signal.SIGPROF, signal.SIGSEGV, signal.SIGABRT)
 _PROGRAM = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
 
 
@@ -59,7 +57,7 @@ class _Process:
             self._requests.flush()
             return pickle.load(self._replies)
         except (BrokenPipeError, EOFError):
-            if -(status := self._popen.wait()) in _LIMIT_SIGNALS:
+            if -(status := self._popen.wait()) in (signal.SIGPROF, signal.SIGSEGV, signal.SIGABRT):
                 return MemoryError()
             raise RuntimeError(f"The parser's process ended with status {status}.") from None
 
@@ -71,7 +69,8 @@ class _Process:
 
 _idle: list[_Process] = []
 _turns = BoundedSemaphore(_MAX_PROCESSES)
-os.register_at_fork(after_in_child=_idle.clear)
+if hasattr(os, "fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def parse_within_limits(function: Callable[[Code], T], code: Code, size: int) -> T:
@@ -102,6 +101,8 @@ def parse_within_limits(function: Callable[[Code], T], code: Code, size: int) ->
 
 def serve() -> None:
     """Answers each call on the standard input, until that ends."""
+    import resource  # The client imports this module on Windows too.
+
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -108,6 +108,7 @@ def test_a_folder_of_other_files_is_left_alone(line, tmp_path):
 def test_it_loads_neither_numpy_nor_a_module_that_windows_lacks(line, tmp_path):
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['numpy', 'fcntl', 'resource', 'pwd']))\n"
+        "import os, signal; del os.fork, os.register_at_fork, signal.SIGPROF, signal.SIGKILL\n"
         "from pgdl.remote.download import download; download()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
