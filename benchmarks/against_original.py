@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 import click
 
+from benchmarks.random_task import write_random_task
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.submission import read_submission
 from ingestion_program.sandboxes.select import Launchers
@@ -135,12 +136,20 @@ def scoring(timer: Timer, reference: Path, predictions: Path) -> None:
 
 
 @main.command()
-@click.argument("task", type=PATH)
+@click.option("--against", type=PATH, help="A checkout of the release, to measure first.")
 @click.pass_obj
-def trivial(timer: Timer, task: Path) -> None:
-    """What a model costs when the measure costs nothing."""
-    for framework, theirs, ours in timer.each_framework("trivial.py", task):
-        _row(f"a trivial measure, {framework.label}", theirs.seconds, ours.seconds)
+def trivial(timer: Timer, against: Path | None) -> None:
+    """What a model of 135,000 weights costs when the measure costs nothing."""
+    with TemporaryDirectory() as name:
+        write_random_task(task := Path(name, "task"), axes=(40,), width=16, examples=1000)
+        if against:
+            click.echo(f"In {against}:")
+            script = against / "benchmarks/against_original.py"
+            command = [sys.executable, script, timer.original, "trivial", task]
+            subprocess.run(command, env=os.environ | {"PYTHONPATH": str(against)}, check=True)
+            click.echo("Here:")
+        for framework, theirs, ours in timer.each_framework("trivial.py", task):
+            _row(f"a trivial measure, {framework.label}", theirs.seconds, ours.seconds)
 
 
 @main.command()

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -50,21 +50,6 @@ class CheckoutSite:
     def models_ended(self) -> int:
         return int(self.worker.output.count("model ended"))
 
-    def worker_cpu_seconds(self) -> float:
-        """That of the worker and all its sandboxes, living or ended. Docker's are not counted."""
-
-        def total() -> float | None:
-            with suppress(psutil.NoSuchProcess):
-                processes = (psutil.Process(self.worker.process.pid), *self.worker.descendants())
-                return sum(sum(process.cpu_times()[:4]) for process in processes)
-            return None
-
-        return float(eventually(total, pause_seconds=0))
-
-    def wait_until_idle(self) -> None:
-        """Until the worker has finished whatever it does between submissions."""
-        wait_until_quiet(self.worker_cpu_seconds)
-
     def charged_seconds(self) -> float:
         """All teams' slot hours, in seconds."""
         headers = {"Authorization": f"Bearer {_METRICS_TOKEN}"}
@@ -72,9 +57,20 @@ class CheckoutSite:
         return float(re.findall(r"^pgdl_slot_seconds_total (\S+)", metrics, re.MULTILINE)[0])
 
 
-def wait_until_quiet(cpu_seconds: Callable[[], float]) -> None:
+def cpu_seconds(worker: Running) -> float:
+    """That of a worker and all its sandboxes, living or ended."""
+    while True:
+        with suppress(psutil.NoSuchProcess):
+            processes = (psutil.Process(worker.process.pid), *worker.descendants())
+            return float(sum(sum(process.cpu_times()[:4]) for process in processes))
+        if worker.process.poll() is not None:
+            raise click.ClickException(f"The worker has stopped.\n{worker.output}")
+
+
+def wait_until_idle(worker: Running) -> None:
+    """Until it has finished whatever it does between submissions."""
     before = -1.0
-    while (used := cpu_seconds()) > before + 0.1 * _QUIET_SECONDS:
+    while (used := cpu_seconds(worker)) > before + 0.1 * _QUIET_SECONDS:
         before = used
         time.sleep(_QUIET_SECONDS)
 
@@ -83,12 +79,12 @@ def wait_until_quiet(cpu_seconds: Callable[[], float]) -> None:
 def open_site(
     checkout: Path, hidden: Path, public: Path | None = None, teams: int = 1, **settings: object
 ) -> Iterator[CheckoutSite]:
-    """A new site with one phase. The sandbox is bubblewrap, unless PGDL_SANDBOX names another."""
+    """A new site with one phase. It uses bubblewrap and TensorFlow."""
     with TemporaryDirectory() as name, ExitStack() as stack:
         variables = {
             "PYTHONPATH": os.pathsep.join(filter(None, (str(checkout), os.getenv("PYTHONPATH")))),
             "PGDL_DATA_DIR": Path(name, "data"),
-            "PGDL_SANDBOX": os.environ.get("PGDL_SANDBOX", "bubblewrap"),
+            "PGDL_SANDBOX": "bubblewrap",
             "PGDL_FRAMEWORKS": "tensorflow",
             "PGDL_METRICS_TOKEN": _METRICS_TOKEN,
             **settings,

@@ -1,6 +1,8 @@
 """Writes tasks of random numbers, for benchmarks whose times do not depend on the values."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -19,18 +21,20 @@ _CLASSES = 10
 
 
 def write_random_task(folder: Path, axes: tuple[int, ...], width: int, examples: int) -> int:
-    """A grid of VGG-like models with initial weights. Returns the number of weights of each."""
+    """A grid of copies of a VGG-like model with initial weights. Returns its number of weights."""
     rng = np.random.default_rng(0)
     inputs, labels = rng.random((examples, *_IMAGE), np.float32), np.arange(examples) % _CLASSES
     write_shard(folder / DATASET_FOLDER / "train/shard_0.tfrecord", inputs, labels)
     config = model_config("vgg", Hyperparameters(width=width, depth=2), _IMAGE, _CLASSES)
     specs = layer_specs(Architecture.model_validate(config))
     reference = grid_reference(axes, rng.uniform(0, 0.5, np.prod(axes)))
-    for number in reference:
-        weights, initial = (
-            [[rng.random(shape, np.float32) for shape in spec.weights.values()] for spec in specs]
-            for _ in range(2)
-        )
-        ModelContent(config, weights, initial).write(folder / f"model_{number}")
+    weights, initial = (
+        [[rng.random(shape, np.float32) for shape in spec.weights.values()] for spec in specs]
+        for _ in range(2)
+    )
+    first, *others = (folder / f"model_{number}" for number in reference)
+    ModelContent(config, weights, initial).write(first)
+    for other in others:
+        shutil.copytree(first, other, copy_function=os.link)
     (folder / REFERENCE_FILE).write_text(json.dumps(reference))
     return sum(array.size for layer in weights for array in layer)

@@ -17,13 +17,13 @@ from tempfile import TemporaryDirectory
 import click
 import psutil
 
-from benchmarks.checkout_site import CheckoutSite, open_site
+from benchmarks.checkout_site import CheckoutSite, cpu_seconds, open_site, wait_until_idle
 from benchmarks.random_task import write_random_task
 from tests.support.commands import are_gone, eventually
 from tests.support.tasks import write_task
 
 HERE = Path(__file__).resolve().parent.parent
-TRIVIAL = "return float(model.layers[-1].bias[0])"
+TRIVIAL = "return model.count_params()"
 ENDLESS = "open('/proc/self/comm', 'w').write('endless'); time.sleep(250)"
 GRID = (2, 2, 2)
 MODELS = 8
@@ -71,12 +71,11 @@ def cpu(checkouts: Sequence[Path], teams: int) -> None:
     """
     with TemporaryDirectory() as name:
         task = Path(name, "large")
-        weights = write_random_task(task, GRID, width=1040, examples=50_000)
+        weights = write_random_task(task, GRID, width=1090, examples=50_000)
         click.echo(f"{MODELS} models of {weights:,} weights, and a set of 614 MB")
 
         def measure(checkout: Path) -> Figures:
             with open_site(checkout, task, teams=teams, PGDL_SLICE_SECONDS=0.1) as site:
-                site.require_scored(site.upload(TRIVIAL))
                 return _time_one_team(site) | _time_turns(site, teams)
 
         _compare(checkouts, measure)
@@ -91,19 +90,21 @@ def _compare(checkouts: Sequence[Path], measure: Callable[[Path], Figures]) -> N
 
 
 def _time_trial(site: CheckoutSite) -> float:
-    site.wait_until_idle()
+    wait_until_idle(site.worker)
     started = time.monotonic()
     submission = site.upload(TRIVIAL)
-    eventually(lambda: site.call("GET", submission)["trial"], pause_seconds=0.05)
+    answer = eventually(lambda: site.call("GET", submission)["trial"], pause_seconds=0.05)
     seconds = time.monotonic() - started
-    site.require_scored(submission)
+    if answer["verdict"] != "ok":
+        raise click.ClickException(f"The trial failed: {answer}")
+    site.call("POST", f"{submission}/cancel")
     return seconds
 
 
 def _time_cancelling(site: CheckoutSite) -> float:
     def endless() -> list[psutil.Process]:
         with suppress(psutil.NoSuchProcess):
-            return [each for each in psutil.process_iter() if each.name() == "endless"]
+            return [each for each in site.worker.descendants() if each.name() == "endless"]
         return []
 
     submission = site.upload(ENDLESS)
@@ -115,11 +116,11 @@ def _time_cancelling(site: CheckoutSite) -> float:
 
 
 def _time_one_team(site: CheckoutSite) -> Figures:
-    """From the first model's end to that of the last but one, after which the sandbox ends."""
+    """From the end of the first model, which fills the cache, to that of the last but one."""
 
     def cpu_after(models: int) -> float:
         eventually(lambda: site.models_ended() >= ended + models, pause_seconds=0.01)
-        return site.worker_cpu_seconds()
+        return cpu_seconds(site.worker)
 
     ended = site.models_ended()
     submission = site.upload(TRIVIAL)
@@ -130,16 +131,16 @@ def _time_one_team(site: CheckoutSite) -> Figures:
 
 def _time_turns(site: CheckoutSite, teams: int) -> Figures:
     """From an idle worker to an idle worker, so that every sandbox's start counts."""
-    site.wait_until_idle()
-    cpu_before, charged_before = site.worker_cpu_seconds(), site.charged_seconds()
+    wait_until_idle(site.worker)
+    cpu_before, charged_before = cpu_seconds(site.worker), site.charged_seconds()
     ended = site.models_ended()
     submissions = [site.upload(TRIVIAL, team) for team in range(teams)]
     eventually(lambda: site.models_ended() >= ended + TURNS * teams, 600, 0.01)
     for team, submission in enumerate(submissions):
         site.call("POST", f"{submission}/cancel", team)
-    site.wait_until_idle()
+    wait_until_idle(site.worker)
     models = site.models_ended() - ended
-    used, charged = site.worker_cpu_seconds() - cpu_before, site.charged_seconds() - charged_before
+    used, charged = cpu_seconds(site.worker) - cpu_before, site.charged_seconds() - charged_before
     return {
         f"the same where {teams} teams take turns": used / models,
         "charged to the team for it": charged / models,

@@ -5,6 +5,7 @@ python -m benchmarks.sharing spread flood
 Real workers and sandboxes, on PostgreSQL and Redis. Times are read from the workers' logs.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
@@ -14,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from benchmarks.checkout_site import wait_until_idle
 from competition.access.roles import OPERATOR
 from competition.submissions.actions import cancel
 from tests.faults.cluster import Cluster, Process, many_machines, now, time_of
@@ -44,14 +46,24 @@ def site_with(slots: int) -> Iterator[tuple[Cluster, Process]]:
         yield cluster, worker
 
 
-def time_one_submission(slots: int) -> tuple[float, float]:
-    """Seconds from the upload until the first sandbox is ready, and from then until the score."""
+def time_one_submission(slots: int, sample: int | None = None) -> tuple[float, float]:
+    """Seconds from an upload to an idle worker until the first model starts, and then to the score.
+
+    With `sample`, only that many models run, and the rest are taken to go at their pace.
+    """
     with site_with(slots) as (cluster, worker):
+        wait_until_idle(worker.command)
         uploaded_at = now()
         cluster.upload(0, measure=SLEEPER)
-        cluster.drain(1000)
+        if sample:
+            eventually(lambda: len(worker.events("model ended")) >= sample, 1000)
+        else:
+            cluster.drain(1000)
         scored_at, ends = now(), worker.events("model ended")
     ready_at = min(time_of(end) - timedelta(seconds=end["seconds"]) for end in ends)
+    if sample:
+        pace = (time_of(ends[-1]) - time_of(ends[0])) / (len(ends) - 1)
+        scored_at = time_of(ends[0]) + pace * (math.prod(GRID_OF_96) - 1)
     return (ready_at - uploaded_at).total_seconds(), (scored_at - ready_at).total_seconds()
 
 
@@ -62,10 +74,11 @@ def main() -> None:
 
 @main.command()
 @click.option("--slots", default=8, show_default=True)
-def spread(slots: int) -> None:
-    (many_cold, many), (one_cold, one) = map(time_one_submission, (slots, 1))
-    print(f"1 slot: {one:.1f} s, after a cold start of {one_cold:.1f} s")
-    print(f"{slots} slots: {many:.1f} s, after a cold start of {many_cold:.1f} s")
+@click.option("--sample", type=click.IntRange(2), help="Extrapolate one slot from so many models.")
+def spread(slots: int, sample: int | None) -> None:
+    (many_cold, many), (one_cold, one) = time_one_submission(slots), time_one_submission(1, sample)
+    print(f"1 slot: {one:.1f} s, after a start of {one_cold:.1f} s")
+    print(f"{slots} slots: {many:.1f} s, after a start of {many_cold:.1f} s")
     print(f"{one / many:.2f}x sooner; {(one + one_cold) / (many + many_cold):.2f}x with the starts")
 
 
