@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from ingestion_program.backends import BACKENDS
-from ingestion_program.contract.limits import Limits
 from ingestion_program.sandboxes.base import ISOLATING, SANDBOX_KINDS, SandboxKind
 from ingestion_program.sandboxes.gpus import current_problem, wanted_gpus
 from ingestion_program.sandboxes.select import Launchers
@@ -17,7 +16,7 @@ from ingestion_program.supervision.slots import Slot, cpu_slots, self_test_slots
 from tasks_data.base.errors import InputError
 from tasks_data.runtime.frameworks import Framework
 from worker.settings import WorkerSettings
-from worker.slot import ASK_FOR_CPU
+from worker.slot import ASK_FOR_CPU, SLOT_MEMORY_MB
 
 
 @dataclass(frozen=True)
@@ -134,5 +133,5 @@ def _check_worker(launchers: Launchers, passed: _Passed) -> str:
     if not passed[kind] or (settings.frameworks and passed[kind] != settings.wanted_frameworks):
         raise InputError(f"It would use {kind}; mend that, or set PGDL_SANDBOX to another.")
     frameworks = " and ".join(framework.label for framework in passed[kind])
-    slots = cpu_slots(settings.threads, Limits.memory_mb)
+    slots = cpu_slots(settings.threads, SLOT_MEMORY_MB)
     return f"It would use {kind}, for {frameworks}. Slots, on the CPU: {slots}."

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 import structlog
 
 from competition.queue.heartbeats import SlotReport
+from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.sandboxes.base import SandboxError
 from ingestion_program.sandboxes.gpus import current_problem, persistent_problem
@@ -19,6 +20,8 @@ log = structlog.get_logger()
 
 ASK_FOR_CPU = "To run submissions on the CPU instead, pass --slots."
 RETEST_SECONDS = 20
+SLOT_MEMORY_MB = Limits.memory_mb + 1024
+"""The default limit, and room for the slot's spare and suspended sandboxes."""
 
 
 class WorkerSlot:

@@ -9,7 +9,6 @@ import structlog
 from sqlalchemy.exc import OperationalError
 
 from competition.queue.heartbeats import claim_gpus
-from ingestion_program.contract.limits import Limits
 from ingestion_program.sandboxes.base import ISOLATING, SandboxError
 from ingestion_program.sandboxes.cgroups import prepare_cgroups
 from ingestion_program.sandboxes.cores import split_cores
@@ -22,12 +21,9 @@ from tasks_data.base.errors import InputError
 from worker.context import WorkerContext
 from worker.heartbeat import BEAT_SECONDS
 from worker.periodic import every
-from worker.slot import ASK_FOR_CPU, WorkerSlot, held_by, no_usable_gpu
+from worker.slot import ASK_FOR_CPU, SLOT_MEMORY_MB, WorkerSlot, held_by, no_usable_gpu
 
 log = structlog.get_logger()
-
-SLOT_MEMORY_MB = Limits.memory_mb + 1024
-"""The default limit, and room for the slot's spare and suspended sandboxes."""
 
 
 @contextmanager

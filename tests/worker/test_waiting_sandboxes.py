@@ -8,7 +8,9 @@ import psutil
 import pytest
 from sqlalchemy import select
 
+from competition.access.roles import OPERATOR
 from competition.queue import next_task_run
+from competition.submissions.actions import cancel
 from competition.tables import Evaluation, ModelRun, TaskRun
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.sandboxes.gpus import Gpu
@@ -91,6 +93,23 @@ def test_a_suspended_sandbox_gives_up_its_training_set_on_a_small_disk(site, con
         assert list(context.workspace.iterdir())
         executors.serve(next_task_run(site.platform, slot.offered_profiles))
     assert site.report(user, upload).trial.verdict == "ok"
+
+
+@pytest.mark.slow
+def test_no_more_sandboxes_are_suspended_than_the_limit(site, context, monkeypatch):
+    monkeypatch.setattr("worker.jobs.executors.MAX_SUSPENDED", 0)
+    site.organize()
+    site.baseline()
+    slot = slot_with(PlainLauncher())
+    baseline = next_task_run(site.platform, slot.offered_profiles)
+    upload = site.upload(site.member("A"))
+    other = next_task_run(site.platform, slot.offered_profiles)
+    with closing(Executors(context, slot)) as executors:
+        executors.serve(baseline)
+        assert list(context.workspace.iterdir())
+        cancel(site.platform, OPERATOR, upload)
+        executors.serve(other)
+        assert list(context.workspace.iterdir()) == []
 
 
 def test_a_paused_card_keeps_no_spare(context, tmp_path):
