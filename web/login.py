@@ -8,11 +8,13 @@ from flask import Flask, g, session, url_for
 from flask_login import LoginManager, UserMixin, login_user, logout_user
 from sqlalchemy import select
 
-from competition.accounts.logins import attempt_login
+from competition.accounts.logins import Proof, attempt_login
 from competition.accounts.users import MIN_PASSWORD_LENGTH, find_user, has_password
 from competition.base.errors import RequestError
 from competition.tables import User
-from web.context import AS_PARTICIPANT, client_address, db_session, fresh_db_session, platform
+from web.context import AS_PARTICIPANT, client_address, db_session, fresh_db_session, now, platform
+
+SIGNED_IN_AT = "signed in at"
 
 # Browsers read `//` as the start of another host, take `\` for `/`, and drop tabs and line breaks.
 _LOCAL_URL = re.compile(r"/(?!/)[^\\\x00-\x20\x7f]*")
@@ -47,6 +49,11 @@ def sign_in(user: User) -> None:
     """Start a session. The row is read again, because this request may have set its password."""
     user_id = user.id
     login_user(_Login(fresh_db_session().get_one(User, user_id)))
+    session[SIGNED_IN_AT] = now()
+
+
+def proof(password: str) -> Proof:
+    return Proof(password, client_address(), session.get(SIGNED_IN_AT))
 
 
 def sign_out() -> None:

@@ -6,7 +6,7 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
 
-from competition.accounts.logins import require_password
+from competition.accounts.logins import Proof, require_owner
 from competition.accounts.signup import BY_ADDRESS, LINK_LIFETIME, revealing_addresses
 from competition.accounts.trust import is_unsandboxed
 from competition.base.email_addresses import mailable_email
@@ -21,13 +21,13 @@ LINK_PATH = "/account/address/"
 _BY_ACCOUNT = RateLimit("changes of your address", 10)
 
 
-def change_email(platform: Platform, user: User, email: str, password: str, client: str) -> bool:
+def change_email(platform: Platform, user: User, email: str, proof: Proof) -> bool:
     """Change the address, or mail the link that does. True if it has changed already.
 
     Giving the present address confirms it.
     """
     email = mailable_email(email)
-    require_password(platform, user, password, client)
+    require_owner(platform, user, proof)
     _BY_ACCOUNT.spend(platform, user.id)
     if platform.settings.smtp_url:
         BY_ADDRESS.spend(platform, email)
@@ -35,7 +35,9 @@ def change_email(platform: Platform, user: User, email: str, password: str, clie
             add_notice(session, Event.ADDRESS_LINK, subject_id=user.id, email=email)
         return False
     if email != user.email:
-        with revealing_addresses(platform, client, "That address cannot be used. Try another"):
+        with revealing_addresses(
+            platform, proof.client, "That address cannot be used. Try another"
+        ):
             _set_email(platform, user, email, is_confirmed=False)
     return True
 

@@ -1,15 +1,20 @@
-"""Rate limits on wrong passwords. They also apply to an address that has no account."""
+"""Checks passwords under rate limits, which also apply to an address that has no account."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import timedelta
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
 
 from competition.accounts.users import has_password, reset_password
 from competition.base.email_addresses import clean_email
-from competition.base.errors import RequestError
+from competition.base.errors import NotAllowed, RequestError
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.rate_limit import RateLimit, refund
 from competition.tables import User
+from competition.tables.base import utc_now
+
+RECENT_SIGN_IN = timedelta(minutes=10)
 
 _PERIOD = timedelta(minutes=15)
 # One client reaches the first limit long before the last, so it cannot lock the owner out.
@@ -38,15 +43,30 @@ def attempt_login(
     return True
 
 
-def require_password(platform: Platform, user: User, password: str, client: str) -> None:
-    """Raise unless this is the user's password or, where they have none, their address."""
-    if not user.password:
-        if password.strip().lower() != user.email:
-            raise RequestError("Your account has no password. Give its e-mail address instead.")
-    elif not attempt_login(platform, user.email, client, lambda: has_password(user, password)):
-        raise RequestError("The current password is wrong.")
+@dataclass(frozen=True)
+class Proof:
+    """What shows that an account's owner is at the keyboard, and not a stolen token or cookie.
+
+    An account that has no password must have signed in within `RECENT_SIGN_IN`.
+    """
+
+    password: str = field(repr=False)
+    client: str
+    signed_in_at: datetime | None = None
 
 
-def change_password(platform: Platform, user: User, old: str, new: str, client: str) -> None:
-    require_password(platform, user, old, client)
-    reset_password(platform, user.email, new)
+def require_owner(platform: Platform, user: User, proof: Proof) -> None:
+    if user.password:
+        is_right = partial(has_password, user, proof.password)
+        if not attempt_login(platform, user.email, proof.client, is_right):
+            raise RequestError("The current password is wrong.")
+    elif proof.signed_in_at is None or utc_now() - proof.signed_in_at > RECENT_SIGN_IN:
+        raise NotAllowed(
+            "Your account has no password, so sign out and in again, and do this on its page "
+            f"within {RECENT_SIGN_IN // timedelta(minutes=1)} minutes."
+        )
+
+
+def change_password(platform: Platform, user: User, proof: Proof, password: str) -> None:
+    require_owner(platform, user, proof)
+    reset_password(platform, user.email, password, by_owner=True)

@@ -1,12 +1,14 @@
 """Creates and finds accounts, and sets their passwords. Addresses are case-insensitive."""
 
+import hmac
+import json
 import secrets
 import unicodedata
 from typing import Final
 
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerifyMismatchError
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, Text, cast, delete, or_, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -48,18 +50,20 @@ def create_user(
     return user
 
 
-def reset_password(platform: Platform, email: str, password: str, *, by_mail: bool = False) -> User:
+def reset_password(
+    platform: Platform, email: str, password: str, *, by_mail: bool = False, by_owner: bool = False
+) -> User:
     """Set a new password, and end the account's sessions, reset links and API tokens.
 
-    Its identities go too, as whoever had the account before may have connected them. `by_mail` also
-    confirms the address.
+    Unless it is `by_owner`, its identities go too, as whoever had the account before may have
+    connected them. `by_mail` also confirms the address.
     """
     hashed = _hash_password(password)
     with platform.writing() as session:
         user = find_user(session, email)
         user.password, user.fs_uniquifier = hashed, secrets.token_hex(16)
         user.is_confirmed |= by_mail
-        for table in (ApiToken, Identity):
+        for table in (ApiToken,) if by_owner else (ApiToken, Identity):
             session.execute(delete(table).filter_by(user_id=user.id))
     return user
 
@@ -80,8 +84,20 @@ def has_password(user: User, password: str) -> bool:
         return PasswordHasher().verify(
             user.password, unicodedata.normalize(PASSWORD_FORM, password)
         )
-    except (InvalidHashError, VerifyMismatchError):
+    except (InvalidHashError, UnicodeEncodeError, VerifyMismatchError):
         return False
+
+
+def address_hash(platform: Platform, email: str) -> str:
+    """What a deleted account keeps of an address: enough to recognize it, and not to read it."""
+    return hmac.new(platform.secret_key.encode(), email.encode(), "sha256").hexdigest()
+
+
+def had_address(platform: Platform, email: str) -> ColumnElement[bool]:
+    """The condition that an account has given this address up, or was deleted with it."""
+    stored = cast(User.former_emails, Text)
+    forms = (email, address_hash(platform, email))
+    return or_(*(stored.contains(json.dumps(each), autoescape=True) for each in forms))
 
 
 def find_user(session: Session, email: str) -> User:

@@ -37,7 +37,7 @@ RULES = {
     Event.SUBMISSION_FINISHED: Rule(
         Topic.SUBMISSIONS, readers.team_of_submission, team_letters.submission_finished
     ),
-    Event.ANNOUNCED: Rule(Topic.ANNOUNCEMENTS, readers.members, team_letters.announced),
+    Event.ANNOUNCED: Rule(Topic.ANNOUNCEMENTS, readers.members_and_invited, team_letters.announced),
     Event.RULES_CHANGED: Rule(
         Topic.ANNOUNCEMENTS, readers.members, team_letters.rules_changed, is_merged=True
     ),
@@ -51,8 +51,12 @@ RULES = {
     Event.SUBMISSION_JUDGED: Rule(
         Topic.DECISIONS, readers.team_of_submission, team_letters.submission_judged
     ),
-    Event.DEADLINE_NEAR: Rule(Topic.DEADLINES, readers.members, team_letters.deadline_near),
-    Event.DEADLINE_MOVED: Rule(Topic.DEADLINES, readers.members, team_letters.deadline_moved),
+    Event.DEADLINE_NEAR: Rule(
+        Topic.DEADLINES, readers.members_and_invited, team_letters.deadline_near
+    ),
+    Event.DEADLINE_MOVED: Rule(
+        Topic.DEADLINES, readers.members_and_invited, team_letters.deadline_moved
+    ),
     Event.DEADLINE_EXTENDED: Rule(
         Topic.DEADLINES, readers.team_of_grant, team_letters.deadline_extended
     ),

@@ -34,6 +34,13 @@ def members(notice: Notice, *conditions: ColumnElement[bool]) -> Select[str]:
     )
 
 
+def members_and_invited(notice: Notice) -> Select[str]:
+    """Also those who have accepted an invitation, and may yet form a team."""
+    accepted = select(Invitation.user_id).filter_by(competition_id=notice.competition_id)
+    is_member = User.email.in_(members(notice).correlate(None))
+    return _REACHABLE.where(is_member | User.id.in_(accepted))
+
+
 def one_member(notice: Notice) -> Select[str]:
     return members(notice, Membership.id == notice.subject_id)
 

@@ -5,7 +5,7 @@ Results are read as the reader's own pages read them, so a mail shows no more th
 
 from datetime import datetime
 
-from competition.access.roles import membership_of, require_team
+from competition.access.roles import membership_of, require_team, team_of
 from competition.access.visibility import visibility_of
 from competition.base.hidden_markdown import without_hidden_parts
 from competition.base.text import format_utc
@@ -95,16 +95,16 @@ def submission_judged(occasion: Occasion) -> Letter:
 
 def deadline_near(occasion: Occasion) -> Letter | None:
     """Only for the teams whose own deadline is the one in the notice."""
-    phase, team = _phase(occasion), _team(occasion)
+    phase, team = _phase(occasion), team_of(occasion.session, occasion.reader, occasion.competition)
     closes = datetime.fromisoformat(occasion.notice.details["closes"])
-    if (
-        phase is None
-        or team.disqualified
-        or not occasion.now < closes == _deadline(occasion, phase)
-    ):
+    if phase is None or (team and team.disqualified):
+        return None
+    if not occasion.now < closes == _deadline(occasion, phase):
         return None
     text = [f"Uploads to {phase.title} must arrive before {format_utc(closes)}."]
-    if missing := Method.merged(team.method).missing(occasion.competition.required_details):
+    if missing := Method.merged(team.method if team else None).missing(
+        occasion.competition.required_details
+    ):
         text.append(
             f"Before the results, the organizers ask for {describe_details(missing)}. "
             "Give that on your team's page."
@@ -155,7 +155,7 @@ def _new_deadline(occasion: Occasion, phase: Phase | None) -> Letter | None:
         text = f"{phase.title} no longer has a deadline."
     else:
         tense = "closes" if occasion.now < closes else "closed"
-        text = f"For your team, {phase.title} {tense} on {format_utc(closes)}."
+        text = f"For you, {phase.title} {tense} on {format_utc(closes)}."
     return Letter(f"The deadline of {phase.title} has moved", [text], _uploads(occasion, phase))
 
 
@@ -179,7 +179,10 @@ def _sees_scores(occasion: Occasion, phase: Phase) -> bool:
 
 
 def _deadline(occasion: Occasion, phase: Phase) -> datetime | None:
-    return quota_of(occasion.session, _team(occasion), phase, occasion.now).closes_at
+    team = team_of(occasion.session, occasion.reader, occasion.competition)
+    return (
+        quota_of(occasion.session, team, phase, occasion.now).closes_at if team else phase.closes_at
+    )
 
 
 def _leaderboard(occasion: Occasion, phase: Phase) -> str:

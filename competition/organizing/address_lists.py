@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from competition.base.email_addresses import mailable_email
 from competition.base.errors import RequestError
-from tasks_data.base.errors import as_input_error
+from tasks_data.base.errors import as_input_error, printable
 from tasks_data.readers.archives import open_zip
 
 MAX_ADDRESSES = 2000
@@ -63,7 +63,7 @@ def _read_lines(lines: Iterable[str]) -> AddressList:
         if words and not found:
             if emails:
                 raise RequestError(f"Line {number} has no e-mail address: {line.strip()[:80]!r}.")
-            headings.append(line.strip().lstrip("\ufeff")[:80])
+            headings.append(printable(line.strip().lstrip("\ufeff")[:80]))
     if not emails:
         raise RequestError("The list has no e-mail address.")
     return AddressList(list(emails), headings)

@@ -12,7 +12,9 @@ from competition.accounts.users import find_user
 from competition.base.errors import Conflict, NotFound
 from competition.infrastructure.platform import Platform
 from competition.specs.competition import CompetitionSettings, Draft
-from competition.tables import Competition, Invitation, Organizer, Role, User
+from competition.tables import Competition, Event, Invitation, Organizer, Role, User
+from competition.tables.base import utc_now
+from competition.tables.teams import new_invitation
 
 
 def create_draft(platform: Platform, actor: User, draft: Draft) -> None:
@@ -72,13 +74,19 @@ def remove_organizer(platform: Platform, actor: User, slug: str, user_id: int) -
         transaction.session.execute(
             delete(Organizer).filter_by(competition_id=transaction.competition.id, user_id=user_id)
         )
-        # They could have read the links with which co-organizers are invited.
-        transaction.session.execute(
-            delete(Invitation).filter_by(
-                competition_id=transaction.competition.id, role=Role.ORGANIZER
-            )
-        )
         transaction.record(f"Removed the organizer {organizers[user_id].email}.")
+        _replace_organizers_links(transaction)
+
+
+def _replace_organizers_links(transaction: AuditedTransaction) -> None:
+    """Whoever was an organizer could read the links with which co-organizers are invited."""
+    found = select(Invitation).filter_by(competition=transaction.competition, role=Role.ORGANIZER)
+    for invitation in transaction.session.scalars(
+        found.where(Invitation.expires_at > utc_now())
+    ).all():
+        invitation.token = new_invitation()
+        transaction.record(f"Replaced the link that invites {invitation.email}.")
+        transaction.tell(Event.INVITED, invitation.id)
 
 
 def name_organizer(transaction: AuditedTransaction, email: str) -> None:

@@ -1,8 +1,9 @@
 """Reads and applies `competition.yaml`, which gives pages, images and tasks as paths."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -119,10 +120,12 @@ def _make_spec(
         title: _read_markdown(f"pages.{title}" if title else "rules", path)
         for title, path in paths.items()
     }
-    images = [beside(source, path) for path in file.images]
-    images += [each for t in texts for each in _shown_images(texts[t], paths[t], source)]
+    shown = [each for t in texts for each in _shown_images(texts[t], paths[t], source)]
+    listed = [beside(source, path) for path in file.images]
     return CompetitionSpec(
-        **file.model_dump(exclude={"rules", "pages", "images", "public_tasks", "phases"}),
+        **file.model_dump(
+            exclude={"rules", "pages", "images", "public_tasks", "phases"}, exclude_unset=True
+        ),
         rules=texts.pop("", ""),
         pages=texts,
         page_files={
@@ -130,7 +133,7 @@ def _make_spec(
             for title, path in paths.items()
             if page_key(path.name) != page_key(title or "rules")
         },
-        images=_store_images(store, images),
+        images=_usable_images(store, shown) | _store_images(store, listed),
         public_tasks=import_tasks("public_tasks", file.public_tasks, scored=False),
         phases=[
             PhaseSpec(
@@ -152,6 +155,18 @@ def _shown_images(markdown: str, page: Path, source: Path) -> Iterator[Path]:
             folders = (page.parent.resolve(), source.parent.resolve())
             if any(map(path.resolve().is_relative_to, folders)):
                 yield path
+
+
+def _usable_images(store: FileStore, paths: list[Path]) -> dict[str, ImageFile]:
+    """A page's file that is no image, or shares its name with another, counts as missing."""
+    by_name = defaultdict(list)
+    for path in paths:
+        by_name[file_name(path.name)].append(path)
+    images: dict[str, ImageFile] = {}
+    for namesakes in by_name.values():
+        with suppress(RequestError):
+            images |= _store_images(store, namesakes)
+    return images
 
 
 def _store_images(store: FileStore, paths: list[Path]) -> dict[str, ImageFile]:

@@ -134,6 +134,7 @@ def _values_on_site(competition: Competition) -> Values:
 
 def _values_in_spec(spec: CompetitionSpec, state: SiteState) -> Values:
     values = _texts(spec, spec.rules, spec.pages) | _tasks("public_tasks", spec.public_tasks, _KEPT)
+    values |= dict.fromkeys(CompetitionSettings.model_fields.keys() - spec.columns().keys(), _KEPT)
     values |= {key: _KEPT for key in state.values if key.startswith("images.")}
     values |= {f"images.{name}": image.digest for name, image in spec.images.items()}
     values["phases"] = [phase.slug for phase in spec.phases]

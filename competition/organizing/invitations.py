@@ -3,7 +3,6 @@
 The link is the proof of the invitation, so any one account can accept it, whatever its address.
 """
 
-import secrets
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -22,6 +21,7 @@ from competition.organizing.competitions import name_organizer
 from competition.tables import Competition, Event, Invitation, Membership, Organizer, Role, User
 from competition.tables.base import utc_now
 from competition.tables.organizers import INVITATION_PATH
+from competition.tables.teams import new_invitation
 from competition.teams.membership import approve_membership
 from tasks_data.base.errors import listing
 
@@ -50,7 +50,7 @@ def invite(
             if email not in skipped
         ]
         for row in rows:
-            row.token, row.expires_at = secrets.token_hex(16), now + LIFETIME
+            row.token, row.expires_at = new_invitation(), now + LIFETIME
         session.add_all(rows)
         session.flush()
         for row in rows:

@@ -3,21 +3,20 @@
 A team that still has another member, present or former, keeps its name and its descriptions.
 """
 
-import re
-from collections.abc import Iterable
 from secrets import token_hex
 
-from sqlalchemy import delete, exists, or_, select, update
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction
-from competition.accounts.logins import require_password
+from competition.accounts.logins import Proof, require_owner
+from competition.accounts.users import address_hash
 from competition.base.errors import Conflict
-from competition.infrastructure.database import lock_exclusive
+from competition.infrastructure.database import lock, lock_exclusive
 from competition.infrastructure.platform import Platform
+from competition.privacy.mentions import remove_addresses, remove_team_names
 from competition.tables import (
     ApiToken,
-    AuditEntry,
     Competition,
     Identity,
     Invitation,
@@ -26,8 +25,6 @@ from competition.tables import (
     MutedTopic,
     Notice,
     Organizer,
-    Phase,
-    PublishedRanking,
     Submission,
     Team,
     User,
@@ -38,27 +35,22 @@ from tasks_data.base.names import name_key
 DELETED_NAME = "Deleted account"
 
 
-def delete_account(platform: Platform, user: User, password: str, client: str) -> None:
-    require_password(platform, user, password, client)
+def delete_account(platform: Platform, user: User, proof: Proof) -> None:
+    require_owner(platform, user, proof)
     with platform.writing() as session:
         competitions = [
             lock_exclusive(session, Competition, key) for key in _competition_ids(session, user)
         ]
-        row = lock_exclusive(session, User, user.id)
+        row = lock(session, User, user.id)
         _require_successors(session, row)
         emails = {row.email, *row.former_emails}
         _delete_rows(session, row)
         row.email, row.name = f"deleted account {row.id}", DELETED_NAME
-        row.password, row.former_emails, row.fs_uniquifier = "", [], token_hex(16)
+        row.former_emails = sorted(address_hash(platform, email) for email in emails)
+        row.password, row.fs_uniquifier = "", token_hex(16)
         row.active = row.is_admin = False
-        for membership in session.scalars(select(Membership).filter_by(user_id=row.id)).all():
-            if membership.left_at is None:
-                end_membership(session, membership)
-            if not _has_other_people(session, membership.team):
-                _anonymize_team(session, membership.team)
-        # A former address may be someone else's by now.
-        emails -= set(session.scalars(select(User.email).where(User.email.in_(emails))))
-        _remove_addresses_from_log(session, emails, row.email)
+        _leave_teams(session, row)
+        remove_addresses(session, emails, row.email)
         for competition in competitions:
             AuditedTransaction(session, row, competition).record("Deleted their account.")
 
@@ -95,37 +87,18 @@ def _has_other_people(session: Session, team: Team) -> bool:
     return session.scalar(people.where(User.active).limit(1)) is not None
 
 
-def _anonymize_team(session: Session, team: Team) -> None:
-    names, anonymous = {team.name, *team.former_names}, f"Anonymous team {team.id}"
-    # The key is no name's, so nobody can block a deletion by taking the name first.
-    team.name_key = team.name_key and f"{name_key(anonymous)} deleted"
-    team.name, team.former_names, team.method = anonymous, [], None
-    uploads = update(Submission).filter_by(team_id=team.id)
+def _leave_teams(session: Session, user: User) -> None:
+    memberships = session.scalars(select(Membership).filter_by(user_id=user.id)).all()
+    own = {each.team for each in memberships if not _has_other_people(session, each.team)}
+    # Before any team's row, as a slot locks in this order too.
+    uploads = update(Submission).where(Submission.team_id.in_([team.id for team in own]))
     session.execute(uploads.values(name="Submission", method=None))
-    pattern = re.compile(rf"(?<= )(?:{_any_of(names)})(?=$|[ .,:;])", re.MULTILINE)
-    entries = select(AuditEntry).filter_by(competition_id=team.competition_id)
-    for entry in session.scalars(
-        entries.where(or_(*(AuditEntry.action.contains(n, autoescape=True) for n in names)))
-    ):
-        entry.action = pattern.sub(anonymous, entry.action)
-    for phase in team.competition.phases:
-        phase.revision_reason = phase.revision_reason and pattern.sub(
-            anonymous, phase.revision_reason
-        )
-    rankings = select(PublishedRanking).join(Phase).filter_by(competition_id=team.competition_id)
-    for ranking in session.scalars(rankings):
-        ranking.reason = pattern.sub(anonymous, ranking.reason)
-
-
-def _remove_addresses_from_log(session: Session, emails: set[str], placeholder: str) -> None:
-    session.execute(
-        update(AuditEntry).where(AuditEntry.actor.in_(emails)).values(actor=placeholder)
-    )
-    pattern = re.compile(rf"(?<= )(?:{_any_of(emails)})(?![\w-]|\.\w)")
-    mentions = or_(*(AuditEntry.action.contains(email, autoescape=True) for email in emails))
-    for entry in session.scalars(select(AuditEntry).where(mentions)):
-        entry.action = pattern.sub(placeholder, entry.action)
-
-
-def _any_of(texts: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
+    for membership in memberships:
+        if membership.left_at is None:
+            end_membership(session, membership)
+    for team in own:
+        anonymous = f"Anonymous team {team.id}"
+        remove_team_names(session, team, anonymous)
+        # The key is no name's, so nobody can block a deletion by taking the name first.
+        team.name_key = team.name_key and f"{name_key(anonymous)} deleted"
+        team.name, team.former_names, team.method = anonymous, [], None

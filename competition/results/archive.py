@@ -3,10 +3,13 @@
 It is read as a visitor reads the leaderboards, so it has nothing that those hide.
 """
 
+import io
 import json
 import threading
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import partial
+from zipfile import ZipFile
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -35,7 +38,13 @@ from competition.tables import (
 )
 from competition.tasks.exposure import download_limits
 from ingestion_program.contract.profile import RuntimeProfile
-from scoring_program.archive.record import EntryRecord, PhaseRecord, ResultsRecord, TaskRecord
+from scoring_program.archive.record import (
+    CHECKSUMS_FILE,
+    EntryRecord,
+    PhaseRecord,
+    ResultsRecord,
+    TaskRecord,
+)
 from scoring_program.archive.writing import write_archive
 from tasks_data.storage.layout import REFERENCE_FILE
 
@@ -55,14 +64,17 @@ def download_results(
     phases = [phase for phase in competition.phases if phase.is_published]
     if not phases:
         raise NotFound(f"{competition.title} has published no results yet.")
-    site = platform.settings.public_url
+    site, records = (
+        platform.settings.public_url,
+        [_phase_record(session, platform, phase, data) for phase in phases],
+    )
     results = ResultsRecord(
         slug=slug,
         title=competition.title,
         url=f"{site}/competitions/{slug}/" if site else None,
         authors=competition.citation_authors,
-        phases=[_phase_record(session, platform, phase, data) for phase in phases],
-        **_participation(session, competition),
+        phases=records,
+        **_participation(session, competition, max(p.revisions[-1].created_at for p in records)),
     )
     # The record names each revision, whose values never change, so it identifies the archive.
     key = digest_of(results.model_dump_json().encode())
@@ -74,9 +86,22 @@ def download_results(
         return Download("results.zip", [_built[key]])
 
 
-def _participation(session: Session, competition: Competition) -> dict[str, int]:
+def results_fingerprint(
+    session: Session, platform: Platform, viewer: User | None, slug: str
+) -> str:
+    """What `pgdl verify` prints for the archive as it is now."""
+    content = b"".join(download_results(session, platform, viewer, slug).chunks)
+    with ZipFile(io.BytesIO(content)) as archive:
+        return digest_of(archive.read(CHECKSUMS_FILE))
+
+
+def _participation(session: Session, competition: Competition, until: datetime) -> dict[str, int]:
     counts = (func.count(column.distinct()) for column in (Membership.team_id, Membership.user_id))
-    approved = select(*counts).filter_by(competition_id=competition.id, is_approved=True)
+    approved = (
+        select(*counts)
+        .filter_by(competition_id=competition.id)
+        .where(Membership.approved_at <= until)
+    )
     return dict(zip(("teams", "people"), session.execute(approved).one(), strict=True))
 
 

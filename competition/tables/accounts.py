@@ -13,8 +13,8 @@ class User(Table):
     """An account.
 
     `password` is a hash, or empty if there is none. `fs_uniquifier` names the user in sessions, so
-    changing it ends them. A deleted account keeps its row, with no personal data, and is not
-    `active`.
+    changing it ends them. A deleted account keeps its row, and is not `active`. Its
+    `former_emails` are then keyed hashes.
     `is_confirmed` means that a mailed link or an administrator has verified the address.
     `is_invited` means that the user opened the secret sign-up link, which verifies no address.
     """

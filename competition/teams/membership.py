@@ -11,6 +11,7 @@ from competition.access.roles import (
     require_team,
     visible_competition,
 )
+from competition.accounts.users import had_address
 from competition.base.errors import Conflict, NotAllowed, NotFound, RequestError
 from competition.base.text import clean_name, format_utc
 from competition.infrastructure.database import database_now, lock_exclusive
@@ -38,7 +39,7 @@ def create_team(
     name = clean_name(name, "A team's name")
     with platform.writing() as session:
         competition = _lock_competition(session, user, slug)
-        is_approved = _check_registration(session, user, competition, accepts_rules)
+        is_approved = _check_registration(platform, session, user, competition, accepts_rules)
         _require_free_name(session, competition, name)
         team = Team(competition=competition, name=name, name_key=name_key(name))
         _add_member(session, team, user, is_approved, rules_version)
@@ -93,7 +94,7 @@ def join_team(
             session, user, invited_team(session, user, invitation).competition.slug
         )
         team = invited_team(session, user, invitation)
-        is_approved = _check_registration(session, user, competition, accepts_rules)
+        is_approved = _check_registration(platform, session, user, competition, accepts_rules)
         _require_changeable(team)
         if len(team.members) >= competition.max_team_size:
             raise Conflict(f"{team.name} is full: the limit is {competition.max_team_size}.")
@@ -169,7 +170,7 @@ def _lock_competition(session: Session, user: User, slug: str) -> Competition:
 
 
 def _check_registration(
-    session: Session, user: User, competition: Competition, accepts_rules: bool
+    platform: Platform, session: Session, user: User, competition: Competition, accepts_rules: bool
 ) -> bool:
     """Raise if the user may not join, and return whether they are approved at once."""
     if own := membership_of(session, user, competition):
@@ -183,7 +184,10 @@ def _check_registration(
     domain = "." + user.email.rpartition("@")[2]
     if not any(domain.endswith(f".{allowed}") for allowed in competition.email_domains):
         raise NotAllowed(f"Registration is for addresses at {listing(competition.email_domains)}.")
-    return user.is_confirmed  # Anyone can type an address.
+    # Anyone can type an address, and a second account with one would escape its quota.
+    earlier = select(Membership.id).filter_by(competition_id=competition.id).join(User)
+    earlier = earlier.where(User.id != user.id, had_address(platform, user.email))
+    return user.is_confirmed and session.scalar(earlier.limit(1)) is None
 
 
 def _add_member(

@@ -52,7 +52,8 @@ def apply(file: Path, rescore: bool, overwrite: bool, no_load: bool) -> None:
             limits = {each.slug: describe_limits(each) for each in saved}
     click.echo(f"{spec.title} is at /competitions/{spec.slug}/")
     if missing:
-        click.echo(printable(f"  Its pages show images that were not found: {listing(missing)}"))
+        why = "They are missing, over 5 MB or no images, or two have one name."
+        click.echo(printable(f"  Its pages cannot show {listing(missing)}. {why}"))
     if spec.public_tasks:
         click.echo(f"  public, with their answers: {', '.join(spec.public_tasks)}")
         _print_torch_obstacles(spec.public_tasks)

@@ -12,7 +12,8 @@ _MOST_PROBLEMS = 30
 
 @click.command()
 @click.argument("archive", type=click.Path(path_type=Path))
-def verify(archive: Path) -> None:
+@click.option("--fingerprint", metavar="HEX", help="The one that the site or the organizers give.")
+def verify(archive: Path, fingerprint: str | None) -> None:
     """Check a results.zip, or the folder that it was unpacked into. Exits with 1 on any change.
 
     Where the tasks are released, it computes each score and rank again.
@@ -20,6 +21,8 @@ def verify(archive: Path) -> None:
     from scoring_program.archive.verifying import verify_archive
 
     found = verify_archive(archive)
+    if fingerprint is not None and fingerprint.strip().lower() != found.fingerprint:
+        found.problems.insert(0, f"Its fingerprint is another: {found.fingerprint}")
     if found.problems:
         rest = len(found.problems) - _MOST_PROBLEMS
         lines = [*found.problems[:_MOST_PROBLEMS], *([f"And {rest} more."] if rest > 0 else [])]
@@ -27,7 +30,7 @@ def verify(archive: Path) -> None:
             printable("\n".join([f"{archive} is not as it was published.", *lines])), err=True
         )
         sys.exit(1)
-    lines = [f"Results of {found.results.title}: every file is unchanged."]
+    lines = [f"Results of {found.results.title}: its files agree with each other."]
     for phase in found.results.phases:
         is_released = any(task.reference for task in phase.tasks)
         count = sum(not entry.is_outdated for entry in phase.entries)
@@ -38,4 +41,9 @@ def verify(archive: Path) -> None:
             if is_released
             else f"  {phase.title}: no score was computed again, as its tasks are not released."
         )
-    click.echo(printable("\n".join([*lines, f"Fingerprint: {found.fingerprint}"])))
+    lines.append(
+        "It has that fingerprint, so it is unchanged."
+        if fingerprint
+        else f"It is the site's own if the site gives this fingerprint: {found.fingerprint}"
+    )
+    click.echo(printable("\n".join(lines)))

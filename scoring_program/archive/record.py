@@ -86,7 +86,7 @@ class PhaseRecord(_Model):
 
 
 class ResultsRecord(_Model):
-    """`teams` and `people` count all who registered and were approved.
+    """`teams` and `people` count all who had been approved by the last publication.
 
     The files that are made from it are part of its `format`, since they are compared byte for byte.
     """

@@ -1,5 +1,7 @@
 """Makes the archive's pages, tables, figures and citations from its record."""
 
+import hashlib
+import json
 import math
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -107,7 +109,10 @@ def _published_at(results: ResultsRecord) -> datetime:
 
 
 def _version(results: ResultsRecord) -> str:
-    return "; ".join(f"{p.title}, revision {p.revisions[-1].number}" for p in results.phases)
+    """The hash tells apart archives in which only a name or a method was corrected."""
+    revisions = "; ".join(f"{p.title}, revision {p.revisions[-1].number}" for p in results.phases)
+    record = json.dumps(results.model_dump(mode="json"), sort_keys=True)
+    return f"{revisions} (record {hashlib.sha256(record.encode()).hexdigest()[:8]})"
 
 
 def _bibtex(results: ResultsRecord) -> str:

@@ -4,6 +4,7 @@ import io
 import re
 
 from tests.support.site import MEASURE
+from web.login import SIGNED_IN_AT
 
 PASSWORD = "corrèct horse"
 SUBMISSIONS = "/competitions/pgdl/phases/phase-1/submissions"
@@ -12,12 +13,12 @@ SUBMISSIONS = "/competitions/pgdl/phases/phase-1/submissions"
 class Visitor:
     """Sends forms as a browser does: with the token that a page gave it."""
 
-    def __init__(self, app, user=None):
+    def __init__(self, app, user=None, signed_in_at=None):
         """A `user` is signed in by cookie, which spares the slow hash."""
         self.client, self._token = app.test_client(), None
         if user:
             with self.client.session_transaction() as cookie:
-                cookie["_user_id"] = user.fs_uniquifier
+                cookie["_user_id"], cookie[SIGNED_IN_AT] = user.fs_uniquifier, signed_in_at
 
     def read(self, path):
         response = self.client.get(path)

@@ -100,11 +100,14 @@ def test_an_uploaded_image_is_served_so_that_it_can_run_nothing(site, folder, ap
         apply_file(site.platform, folder / "competition.yaml")
 
 
-def test_two_images_of_one_name_are_refused(platform, folder):
-    (folder / "my plot.png").write_bytes(png("blue"))
-    (folder / "terms.md").write_text("![](<my plot.png>)")
+def test_a_doubtful_image_is_missing_from_a_page_and_refused_in_the_list(site, folder):
+    file = folder / "competition.yaml"
+    (folder / "my plot.png").write_bytes(png("blue")), (folder / "figure.pdf").write_text("%PDF")
+    (folder / "terms.md").write_text("![](<my plot.png>) ![](figure.pdf)")
+    assert apply_file(site.platform, file).images == {}
+    file.write_text(FILE + "images: [my plot.png, text/img/My Plot.PNG]")
     with pytest.raises(RequestError, match="Two different images are named"):
-        apply_file(platform, folder / "competition.yaml")
+        apply_file(site.platform, file)
 
 
 def macro(name, inner):

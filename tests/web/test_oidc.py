@@ -72,6 +72,10 @@ def test_a_signed_in_person_connects_any_identity_until_the_password_is_reset(si
         callback_for(person, provider, *identity, headers={"Referer": "http://localhost/account"})
     )
     assert "a@example.org</p>" in sign_in(app, provider, *identity)
+    returning = Visitor(app)
+    returning.client.get(callback_for(returning, provider, *identity))
+    assert returning.send("/account/password", password=PASSWORD).status_code == 303
+    assert "a@example.org</p>" in sign_in(app, provider, *identity)
     reset_password(site.platform, "a@example.org", PASSWORD)
     assert "has not verified" in sign_in(app, provider, *identity)
 

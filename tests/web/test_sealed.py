@@ -39,6 +39,7 @@ PUBLIC = """
     api_account.delete api_account.download_data api_account.get_mail_topics
     api_account.set_mail_topics competitions.accept_changed_rules competitions.image
     competitions.results_archive api_leaderboards.results_archive api_competitions.list_rules
+    competitions.fingerprint api_results.fingerprint
     api_images.download teams.rename teams.describe teams.invited teams.accept api_teams.rename
     api_teams.describe api_teams.accept_changed_rules api_invitations.accept
 """

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from api_models.accounts import Account
 from api_models.base import ResponseModel
 from competition.accounts.addresses import change_email
+from competition.accounts.logins import Proof
 from competition.accounts.preferences import choose_topics, wanted_topics
 from competition.accounts.tokens import issue_token, revoke_token, tokens_of
 from competition.accounts.users import rename_user
@@ -33,9 +34,10 @@ class NewToken(BaseModel):
 
 
 class Password(BaseModel):
-    """An account that has no password gives its address instead."""
-
     password: str
+
+    def proof(self) -> Proof:
+        return Proof(self.password, client_address())
 
 
 class NewEmail(Password):
@@ -70,14 +72,14 @@ def rename(body: NewName) -> User:
 @routes.put("/me/email", takes=NewEmail, gives=EmailChange)
 def change_address(body: NewEmail) -> EmailChange:
     """Change your address. On a site with mail, that waits for the link that it is sent."""
-    is_changed = change_email(platform(), caller(), body.email, body.password, client_address())
+    is_changed = change_email(platform(), caller(), body.email, body.proof())
     return EmailChange(is_changed=is_changed)
 
 
 @routes.delete("/me", takes=Password)
 def delete(body: Password) -> None:
     """Delete your account. Rankings keep its scores, anonymously."""
-    delete_account(platform(), caller(), body.password, client_address())
+    delete_account(platform(), caller(), body.proof())
 
 
 @routes.get("/me/data.zip", sends="application/zip")

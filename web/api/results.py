@@ -1,15 +1,16 @@
-"""API routes for a team's history, a submission's diagnostics and a task's fitness."""
+"""API routes for a team's history, diagnostics, a task's fitness and the results' fingerprint."""
 
 from api_models.base import ResponseModel
 from api_models.submissions import SubmissionSummary
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.results import history
+from competition.results.archive import results_fingerprint
 from competition.results.diagnostics import task_details
 from competition.tasks.fitness import fitness_of
 from scoring_program import diagnostics, fitness
 from scoring_program.details import ModelDetail
-from web.api.routing import COMPETITION, PHASE, SUBMISSION, Routes, caller
+from web.api.routing import COMPETITION, PHASE, SUBMISSION, Routes, caller, optional_caller
 from web.context import db_session, platform
 
 routes = Routes("results")
@@ -32,6 +33,10 @@ class TaskDetail(ResponseModel):
 
 class TaskDetails(ResponseModel):
     tasks: list[TaskDetail]
+
+
+class Fingerprint(ResponseModel):
+    fingerprint: str
 
 
 class TaskFitness(ResponseModel):
@@ -57,3 +62,10 @@ def diagnose(submission_id: int) -> dict[str, object]:
 def task_fitness(slug: str, task_id: int) -> dict[str, object]:
     """Read whether a task can separate measures. Null until a worker has examined it."""
     return {"fitness": fitness_of(db_session(), caller(), slug, task_id)}
+
+
+@routes.get(f"{COMPETITION}/results-fingerprint", gives=Fingerprint, public=True)
+def fingerprint(slug: str) -> Fingerprint:
+    """Read the fingerprint of results.zip as it is now, for `pgdl verify --fingerprint`."""
+    found = results_fingerprint(db_session(), platform(), optional_caller(), slug)
+    return Fingerprint(fingerprint=found)

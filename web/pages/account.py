@@ -10,8 +10,8 @@ from competition.accounts.users import rename_user
 from competition.privacy.deletion import delete_account
 from competition.privacy.own_data import download_own_data
 from competition.tables import Topic
-from web.context import client_address, current_user, db_session, fresh_db_session, platform
-from web.login import sign_in, sign_out
+from web.context import current_user, db_session, fresh_db_session, platform
+from web.login import proof, sign_in, sign_out
 from web.pages.forms import (
     flash_and_redirect,
     is_checked,
@@ -47,8 +47,7 @@ def rename() -> ResponseReturnValue:
 @blueprint.post("/address")
 @show_errors_on(show)
 def change_address() -> ResponseReturnValue:
-    given = text("email"), text("current"), client_address()
-    if addresses.change_email(platform(), current_user(), *given):
+    if addresses.change_email(platform(), current_user(), text("email"), proof(text("current"))):
         return flash_and_redirect("Your address is saved.", ".show")
     return flash_and_redirect(
         "We have sent a link to that address. Open it within an hour.", ".show"
@@ -90,7 +89,7 @@ def download_data() -> Response:
 @blueprint.post("/delete")
 @show_errors_on(show)
 def delete() -> ResponseReturnValue:
-    delete_account(platform(), current_user(), text("current"), client_address())
+    delete_account(platform(), current_user(), proof(text("current")))
     sign_out()
     return flash_and_redirect("Your account is deleted.", "home.front")
 
@@ -111,6 +110,6 @@ def revoke(token_id: int) -> ResponseReturnValue:
 @blueprint.post("/password")
 @show_errors_on(show)
 def password() -> ResponseReturnValue:
-    change_password(platform(), current_user(), text("current"), text("password"), client_address())
+    change_password(platform(), current_user(), proof(text("current")), text("password"))
     sign_in(current_user())
     return flash_and_redirect("Your password is changed.", ".show")

@@ -10,7 +10,7 @@ from competition.access.roles import membership_of, team_of, visible_competition
 from competition.base.paging import Paging
 from competition.organizing.images import find_image
 from competition.organizing.pages import find_page, list_announcements
-from competition.results.archive import download_results
+from competition.results.archive import download_results, results_fingerprint
 from competition.tables import Competition
 from competition.tasks.downloads import download_task, list_tasks
 from competition.teams.rules import accept_rules, must_accept_rules, rules_history
@@ -55,6 +55,12 @@ def image(slug: str, name: str) -> Response:
 @blueprint.get("/results.zip")
 def results_archive(slug: str) -> Response:
     return send(download_results(db_session(), platform(), viewer(), slug))
+
+
+@blueprint.get("/results-fingerprint")
+def fingerprint(slug: str) -> Response:
+    found = results_fingerprint(db_session(), platform(), viewer(), slug)
+    return Response(found + "\n", mimetype="text/plain")
 
 
 @blueprint.app_template_global()

@@ -11,8 +11,9 @@ from competition.base.errors import Conflict
 from competition.mail.events import RULES
 from competition.mail.reminders import Reminders
 from competition.organizing import competitions, entrants, judging, pages, phases
+from competition.organizing.invitations import accept_invitation, invite
 from competition.specs.competition import GrantSettings, Rules, Text
-from competition.tables import Event, Topic, User
+from competition.tables import Event, Role, Topic, User
 from competition.tables.base import utc_now
 from competition.tasks import changes
 from ingestion_program.contract.verdicts import Verdict
@@ -167,3 +168,11 @@ def test_organizers_hear_of_work_with_no_worker_and_of_faults(site, post):
     assert "met a fault of the platform: 1." in messages["o"]
     assert "It cost no quota" in messages["a"]
     assert "SECRET" not in messages["a"]
+
+
+def test_an_invited_person_who_has_no_team_yet_gets_news_and_reminders(site, post):
+    site.organize(closes=utc_now() + timedelta(hours=1), settings={"private": True})
+    site.act(invite, ["a@example.org", "b@example.org"], Role.PARTICIPANT)
+    accept_invitation(site.platform, site.user("a"), link_in(post.collect()[0]).rpartition("/")[2])
+    site.user("b"), site.act(pages.announce, NEWS), Reminders(site.platform).add_due(utc_now())
+    assert post.subjects() == ["a: Development closes soon", "a: News"]

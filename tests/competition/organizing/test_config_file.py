@@ -330,3 +330,9 @@ def test_without_a_record_the_audit_log_tells_of_edits(apply, site):
     forget()
     with pytest.raises(OverwriteRequired, match="Be fair"):
         apply()
+
+
+def test_a_file_that_leaves_out_private_publishes_nothing(apply, site):
+    for start, is_private in (("private: true\n", True), ("", True), ("private: false\n", False)):
+        apply(start + FILE)
+        assert site.read(find_competition, "pgdl").private is is_private

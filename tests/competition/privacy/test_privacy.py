@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from competition.access.roles import OPERATOR
+from competition.accounts.logins import Proof
 from competition.accounts.preferences import choose_topics
 from competition.accounts.tokens import issue_token, token_owner
 from competition.accounts.users import create_user
@@ -20,6 +21,7 @@ from competition.specs.methods import Method
 from competition.submissions import actions
 from competition.submissions.eligibility import own_team
 from competition.tables import Role, Table
+from competition.tables.base import utc_now
 from competition.teams import membership
 from competition.teams.methods import describe_own_team
 from tests.support.site import CLOSES, MEASURE
@@ -31,7 +33,7 @@ def everything_stored(site):
 
 
 def delete(site, user):
-    delete_account(site.platform, user, user.email, "192.0.2.1")
+    delete_account(site.platform, user, Proof("", "192.0.2.1", utc_now()))
 
 
 def test_a_deleted_account_leaves_the_ranking_whole_and_no_trace_of_the_person(site):
@@ -59,6 +61,29 @@ def test_a_deleted_account_leaves_the_ranking_whole_and_no_trace_of_the_person(s
     assert "zelda" not in everything_stored(site).lower()
     assert site.read(token_owner, token) is None
     site.user("zelda")
+
+
+def test_only_the_deleted_teams_own_mentions_are_rewritten(site):
+    site.organize(closes=CLOSES)
+    deep, rival, words = (
+        site.member("A", "Deep"),
+        site.member("B", "Deep: Thought"),
+        site.member("C", "results"),
+    )
+    site.upload(rival), site.work()
+    site.act(phases.publish_results, "phase-1", CLOSES)
+    site.act(entrants.disqualify_team, 2, "Deep fraud")
+    before = site.leaderboard().revisions
+    delete(site, deep), delete(site, words)
+    assert site.leaderboard().revisions == before
+    assert "Disqualified Deep: Thought: Deep fraud" in everything_stored(site)
+
+
+def test_an_address_that_returns_to_a_competition_for_its_domain_needs_approval(site):
+    site.organize(settings={"registration": "domains", "email_domains": ["example.org"]})
+    delete(site, site.member("A"))
+    approved = [site.read(own_team, site.member(each), "pgdl").is_approved for each in "AB"]
+    assert approved == [False, True]
 
 
 def test_a_team_keeps_its_name_while_it_has_anyone_else(site):

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from competition.base.errors import NotFound
 from competition.organizing import entrants, phases
-from competition.results.archive import download_results
+from competition.results.archive import download_results, results_fingerprint
 from competition.specs.methods import Method
 from competition.tables import Phase
 from competition.teams.methods import describe_own_team
@@ -59,11 +59,13 @@ def unzipped(content):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def run_verify(tmp_path, files):
+def run_verify(tmp_path, files, *options):
     with ZipFile(tmp_path / "results.zip", "w") as archive:
         for name, content in files.items():
             archive.writestr(name, content)
-    result = CliRunner().invoke(verify, [str(tmp_path / "results.zip")], catch_exceptions=False)
+    result = CliRunner().invoke(
+        verify, [str(tmp_path / "results.zip"), *options], catch_exceptions=False
+    )
     return result.exit_code, result.output
 
 
@@ -93,7 +95,10 @@ def test_the_archive_has_what_a_visitor_sees_until_a_release_adds_the_values(wid
         f"{FIRST}/reference_data/Shown/model_configs.json",
         *(f"{FIRST}/values/{each}/Shown.predict" for each in ("rank-1", "rank-2", "baseline-3")),
     }
-    status, output = run_verify(tmp_path, released)
+    site.member("Late")
+    option = "--fingerprint", site.read(results_fingerprint, site.platform, None, "pgdl")
+    assert run_verify(tmp_path, files, *option)[0] == 1
+    status, output = run_verify(tmp_path, released, *option)
     assert (status, "all 3 scores and their ranks were computed again" in output) == (0, True)
 
 
