@@ -14,10 +14,13 @@ from werkzeug import Request, Response
 
 from competition.accounts.tokens import issue_token
 from competition.organizing import entrants
+from competition.organizing.invitations import invite
+from competition.organizing.pages import save_rules
 from competition.queue import sweep
 from competition.queue.checks import claim_check
-from competition.specs.competition import GrantSettings
+from competition.specs.competition import GrantSettings, Rules
 from competition.submissions.eligibility import own_team
+from competition.tables import Invitation, Role
 from competition.tasks import changes
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.cli import main
@@ -228,3 +231,17 @@ def test_submit_lists_what_goes_and_keeps_secrets_back(site, log_in, run, tmp_pa
     headers = {"Authorization": f"Bearer {os.environ['PGDL_TOKEN']}"}
     archive = httpx.get(f"{os.environ['PGDL_URL']}/api/v1/submissions/1/archive", headers=headers)
     assert ZipFile(io.BytesIO(archive.content)).namelist() == [".config", "complexity.py"]
+
+
+def test_join_accepts_an_invitation_and_later_the_changed_rules(site, served, run, monkeypatch):
+    site.organize(settings={"private": True, "rules": "Be fair."})
+    site.act(invite, ["a@example.org"], Role.PARTICIPANT)
+    token = site.read(lambda session: session.get(Invitation, 1).token)
+    monkeypatch.setenv("PGDL_URL", served)
+    monkeypatch.setenv("PGDL_TOKEN", issue_token(site.platform, site.user("a").email, "tests"))
+    assert "--competition pgdl" in run("join", f"{served}/invited/{token}").stdout
+    run("join", "Team A", "--accept-rules")
+    site.act(save_rules, Rules(markdown="Be kind."))
+    assert "The rules have changed" in run("status").stdout
+    run("join", code=2), run("join", "--accept-rules")
+    assert "The rules have changed" not in run("status").stdout

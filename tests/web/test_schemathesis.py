@@ -12,10 +12,14 @@ from flask import request
 
 from competition.access.roles import OPERATOR
 from competition.accounts.tokens import issue_token
+from competition.organizing import phases
+from competition.organizing.images import upload_image
+from competition.specs.competition import PhaseSettings
 from competition.tasks import changes
 from competition.teams.membership import create_team
 from tests.support.commands import pgdl
 from tests.support.served import serving
+from tests.support.site import CLOSES, NOON
 
 CONFIGURATION = """
 [parameters]
@@ -27,6 +31,7 @@ CONFIGURATION = """
 "path.change_id" = 1
 "path.token_id" = 2
 "path.run_id" = 1
+"path.name" = "a.svg"
 
 [[operations]]
 include-path-regex = "comparison$"
@@ -43,6 +48,9 @@ def test_generated_requests_succeed_or_get_a_client_error(site, app, tmp_path, c
     site.upload(admin)
     site.work()
     changes.propose_withdrawal(site.platform, OPERATOR, "pgdl", 1)
+    site.act(upload_image, "a.svg", b"<svg />")
+    site.act(phases.add_phase, PhaseSettings(slug="over", title="Over", opens=NOON, closes=CLOSES))
+    site.act(phases.publish_results, "over", CLOSES)
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
     authorization = f"Authorization: Bearer {issue_token(site.platform, admin.email, 'tests')}"
     succeeded = set()
