@@ -5,10 +5,12 @@ from datetime import UTC, datetime
 import flask_login
 from flask import Flask, current_app, g, request, session
 from sqlalchemy.orm import Session
+from werkzeug.local import LocalProxy
 
 from competition.access.roles import is_organizer
 from competition.infrastructure.database import begin_snapshot, close_reader
 from competition.infrastructure.platform import Platform
+from competition.infrastructure.read_cache import site_state
 from competition.queue.heartbeats import Fleet, live_fleet
 from competition.tables import Competition, User
 
@@ -18,9 +20,10 @@ AS_PARTICIPANT = "as_participant"
 def install(app: Flask, platform: Platform) -> None:
     app.extensions["platform"] = platform
     app.teardown_appcontext(_close_session)
-    app.context_processor(lambda: {"now": now(), "fleet": fleet()})
+    app.context_processor(lambda: {"now": now(), "fleet": LocalProxy(fleet)})
     app.jinja_env.globals.update(
         viewer=viewer,
+        site_state=lambda: site_state(db_session()),
         organizes=organizes,
         as_participant=as_participant,
         current_path=current_path,
@@ -91,7 +94,9 @@ def now() -> datetime:
 
 
 def fleet() -> Fleet:
-    return live_fleet(db_session())
+    if "fleet" not in g:
+        g.fleet = live_fleet(db_session())
+    return g.fleet
 
 
 def _close_session(_error: BaseException | None) -> None:

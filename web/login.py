@@ -6,7 +6,7 @@ from functools import partial
 from argon2 import PasswordHasher
 from flask import Flask, g, session, url_for
 from flask_login import LoginManager, UserMixin, login_user, logout_user
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from competition.accounts.logins import Proof, attempt_login
 from competition.accounts.users import MIN_PASSWORD_LENGTH, find_user, has_password
@@ -18,6 +18,7 @@ SIGNED_IN_AT = "signed in at"
 
 # Browsers read `//` as the start of another host, take `\` for `/`, and drop tabs and line breaks.
 _LOCAL_URL = re.compile(r"/(?!/)[^\\\x00-\x20\x7f]*")
+_ACTIVE_USER = select(User).where(User.fs_uniquifier == bindparam("login_id"), User.active)
 
 
 class _Login(UserMixin):
@@ -70,7 +71,7 @@ def local_url_or_home(url: str) -> str:
 
 
 def _load_login(login_id: str) -> _Login | None:
-    user = db_session().scalar(select(User).where(User.fs_uniquifier == login_id, User.active))
+    user = db_session().scalar(_ACTIVE_USER, {"login_id": login_id})
     return _Login(user) if user else None
 
 

@@ -30,11 +30,15 @@ _LIBPQ_TIMEOUTS = {
     "keepalives_interval": 5,
     "tcp_user_timeout": 20_000,
 }
-_NOW = {
-    "sqlite": select(func.strftime("%Y-%m-%d %H:%M:%f", "now", type_=UtcDateTime)),
-    "postgresql": select(func.clock_timestamp(type_=UtcDateTime)),
+DATABASE_CLOCK = {
+    "sqlite": func.strftime("%Y-%m-%d %H:%M:%f", "now", type_=UtcDateTime),
+    "postgresql": func.clock_timestamp(type_=UtcDateTime),
 }
+_NOW = {dialect: select(clock) for dialect, clock in DATABASE_CLOCK.items()}
 
+# Enough for a site's threads: opening a connection costs more than most requests do.
+_KEPT_CONNECTIONS = 20
+_SNAPSHOT_KEY = "snapshot"
 _TASKS_LOCK = 0x7067646C_7461736B
 
 Row = TypeVar("Row", bound=Table)
@@ -42,7 +46,14 @@ Row = TypeVar("Row", bound=Table)
 
 def connect(url: str) -> Engine:
     # A thread may hold a reader while it opens a writer, so a bounded pool could deadlock.
-    create = partial(create_engine, url, max_overflow=-1, hide_parameters=True)
+    create = partial(
+        create_engine,
+        url,
+        pool_size=_KEPT_CONNECTIONS,
+        pool_use_lifo=True,
+        max_overflow=-1,
+        hide_parameters=True,
+    )
     if make_url(url).get_backend_name() != "sqlite":
         # Whatever the server's default: a writer must see what the lock's last holder committed.
         engine = create(
@@ -64,12 +75,20 @@ def for_readers(engine: Engine) -> Engine:
 
 def begin_snapshot(reader: Session) -> None:
     """Make the session read one snapshot, taken at its next statement. Loaded rows expire."""
-    reader.commit()
+    if reader.in_transaction():
+        reader.commit()
     reader.expire_all()
     if reader.get_bind().dialect.name == "sqlite":
         reader.connection().exec_driver_sql("BEGIN")
     else:
         reader.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+    reader.info[_SNAPSHOT_KEY] = reader.get_transaction(), {}
+
+
+def snapshot_values(session: Session) -> dict[object, object] | None:
+    """A place for values that last as long as the session's snapshot. None if it has none."""
+    transaction, values = session.info.get(_SNAPSHOT_KEY, (None, None))
+    return values if transaction is session.get_transaction() else None
 
 
 def close_reader(reader: Session) -> None:

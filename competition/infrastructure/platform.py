@@ -17,6 +17,7 @@ from competition.infrastructure.download_cache import DownloadCache
 from competition.infrastructure.migrations import migrate
 from competition.infrastructure.notify import WorkNotifier
 from competition.infrastructure.private_folders import make_private
+from competition.infrastructure.read_cache import CACHE_KEY, ReadCache
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store import FileStore
 
@@ -36,6 +37,7 @@ class Platform:
         self.settings = settings
         self.engine = database.connect(settings.database_url)
         self._readers = database.for_readers(self.engine)
+        self.read_cache = ReadCache()
         self.celery = broker.create_celery(settings.broker_url)
         self.notifier = WorkNotifier(self.celery)
         opening_lock = FileLock(settings.data_dir / "opening.lock", mode=0o600)
@@ -51,7 +53,7 @@ class Platform:
 
     def reading(self) -> Session:
         """A session for reads, to use in a `with` block. It takes no lock."""
-        return Session(self._readers, expire_on_commit=False)
+        return Session(self._readers, expire_on_commit=False, info={CACHE_KEY: self.read_cache})
 
     @contextmanager
     def writing(self) -> Iterator[Session]:

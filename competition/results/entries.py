@@ -6,13 +6,13 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, bindparam, func, select
 from sqlalchemy.orm import Session, aliased
 
 from competition.access.visibility import Visibility
 from competition.specs.methods import Method
 from competition.statistics.ranking import AnyRow
-from competition.tables import Evaluation, Phase, Submission, Task, TaskRun, TaskVersion
+from competition.tables import Evaluation, Submission, Task, TaskRun, TaskVersion
 from competition.teams.methods import methods_of
 from scoring_program.chance import is_within_chance
 from tasks_data.runtime.frameworks import Framework
@@ -21,6 +21,15 @@ ByTask = dict[str, float | None]
 
 _NO_METHOD = Method()
 _SHOWN_NAME = func.coalesce(Task.chosen_name, Task.name)
+_UPLOAD = aliased(Submission)
+_UPLOADS = (
+    select(Evaluation.id, func.count(), func.max(_UPLOAD.submitted_at))
+    .join(Submission, Evaluation.submission)
+    .join(_UPLOAD, _UPLOAD.team_id == Submission.team_id)
+    .where(_UPLOAD.phase_id == bindparam("phase_id"))
+    .where(Evaluation.id.in_(bindparam("evaluation_ids", expanding=True)))
+    .group_by(Evaluation.id)
+)
 
 
 @dataclass(frozen=True)
@@ -158,16 +167,10 @@ def _task_runs(rows: Sequence[Entry]) -> Select[*tuple[Any, ...]]:
     )
 
 
-def with_uploads(session: Session, phase: Phase, rows: Sequence[Entry]) -> list[Entry]:
+def with_uploads(session: Session, phase_id: int, rows: Sequence[Entry]) -> list[Entry]:
     """Add each team's number of uploads and the time of its last, whatever their results."""
-    upload = aliased(Submission)
-    found = session.connection().execute(
-        select(Evaluation.id, func.count(), func.max(upload.submitted_at))
-        .join(Submission, Evaluation.submission)
-        .join(upload, (upload.phase_id == phase.id) & (upload.team_id == Submission.team_id))
-        .where(Evaluation.id.in_([row.evaluation_id for row in rows]))
-        .group_by(Evaluation.id)
-    )
+    shown = {"phase_id": phase_id, "evaluation_ids": [row.evaluation_id for row in rows]}
+    found = session.connection().execute(_UPLOADS, shown).all()
     uploads: dict[int, dict[str, Any]] = {
         key: {"entries": entries, "last_upload_at": last} for key, entries, last in found
     }

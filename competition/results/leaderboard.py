@@ -1,7 +1,7 @@
 """A phase's ranking and its uncertainty, as one viewer may see them.
 
-Until it is published, scores and ranks are read on each request, and the sweep's statistics are
-shown only while they still match. Afterwards it is the published ranking, or one of its revisions.
+Until it is published, scores and ranks are read from the evaluations, and the sweep's statistics
+are shown only while they still match. Afterwards it is the published ranking, or a revision of it.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -88,7 +88,7 @@ def leaderboard(
     visibility = visibility_of(session, viewer, phase, as_participant=as_participant)
     board = leaderboard_outline(session, phase, visibility, revision)
     rows = with_task_scores(session, visibility, board.rows, board.off_runtime)
-    return replace(board, rows=with_uploads(session, phase, rows))
+    return replace(board, rows=with_uploads(session, phase.id, rows))
 
 
 def leaderboard_outline(

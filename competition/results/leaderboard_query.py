@@ -1,7 +1,6 @@
 """Searches, sorts and exports a leaderboard, using only what the viewer can already see."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -10,13 +9,12 @@ from sqlalchemy.orm import Session
 
 from competition.access.audit import record_download
 from competition.access.roles import is_organizer
-from competition.access.visibility import visibility_of
 from competition.base.csv_export import to_csv
 from competition.base.download import Download
-from competition.base.paging import Paged, Paging
+from competition.base.paging import Paging
 from competition.infrastructure.platform import Platform
-from competition.results.entries import Entry, with_one_task, with_task_scores, with_uploads
-from competition.results.leaderboard import Leaderboard, leaderboard, leaderboard_outline
+from competition.results.entries import Entry
+from competition.results.leaderboard import Leaderboard, leaderboard
 from competition.tables import Phase, User
 from tasks_data.base.names import name_key
 
@@ -50,6 +48,10 @@ class LeaderboardQuery(Paging, RevisionChoice):
     task: str = Field(default="", max_length=200)
     reverse: bool = False
 
+    @property
+    def sorts_by_uploads(self) -> bool:
+        return self.sort in ("entries", "last_upload")
+
     def arrange(self, rows: Sequence[Entry]) -> list[Entry]:
         """Search and sort the rows. Ties stay in rank order. Outdated scores are not compared."""
         wanted = name_key(self.search)
@@ -68,29 +70,6 @@ class LeaderboardQuery(Paging, RevisionChoice):
             last = sorted((row for row in found if row.is_listed_last), key=keys["team"])
             return [row for row in found if not row.is_listed_last] + last
         return found
-
-
-def query_leaderboard(
-    session: Session,
-    viewer: User | None,
-    phase: Phase,
-    query: LeaderboardQuery,
-    *,
-    as_participant: bool = False,
-) -> tuple[Leaderboard, Paged[Entry]]:
-    """The board, and one page of its teams and baselines. Only that page has every column."""
-    visibility = visibility_of(session, viewer, phase, as_participant=as_participant)
-    board = leaderboard_outline(session, phase, visibility, query.revision)
-    rows, sorts_by_uploads = board.rows, query.sort in ("entries", "last_upload")
-    if sorts_by_uploads:
-        rows = with_uploads(session, phase, rows)
-    elif query.sort == "task" and query.task in board.tasks:
-        rows = with_one_task(session, visibility, rows, query.task)
-    page = query.of_list(query.arrange(rows))
-    rows = with_task_scores(session, visibility, page.items, board.off_runtime)
-    return board, replace(
-        page, items=rows if sorts_by_uploads else with_uploads(session, phase, rows)
-    )
 
 
 def export_leaderboard(

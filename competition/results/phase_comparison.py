@@ -133,7 +133,7 @@ def _same_programs(
         for row in entries_by_id(session, [key for _, key, _ in pairs if key not in entries])
     ]
     others = with_task_scores(session, visibility, others, board.off_runtime)
-    entries |= {row.evaluation_id: row for row in with_uploads(session, phase, others)}
+    entries |= {row.evaluation_id: row for row in with_uploads(session, phase.id, others)}
     return {later_id: entries[key] for later_id, key, _ in pairs}
 
 

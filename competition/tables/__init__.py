@@ -25,6 +25,7 @@ from competition.tables.mail import Event, Mail, MutedTopic, Notice, Topic
 from competition.tables.organizers import Announcement, AuditEntry, Invitation, Organizer, Role
 from competition.tables.rankings import PublishedRanking
 from competition.tables.runtimes import PhaseRuntime
+from competition.tables.stamps import ChangeStamp, Scope
 from competition.tables.statistics import Board, TaskFitness
 from competition.tables.submissions import Charge, Submission
 from competition.tables.tasks import ChangeState, Task, TaskChange, TaskVersion
@@ -38,6 +39,7 @@ __all__ = [
     "Attempt",
     "AuditEntry",
     "Board",
+    "ChangeStamp",
     "ChangeState",
     "Charge",
     "Competition",
@@ -67,6 +69,7 @@ __all__ = [
     "Role",
     "RulesVersion",
     "RunState",
+    "Scope",
     "Submission",
     "Table",
     "Task",

@@ -2,6 +2,7 @@
 
 import pytest
 
+from competition.infrastructure.change_triggers import drop_triggers
 from competition.infrastructure.migrations import migrate, schema_transaction
 from competition.infrastructure.settings import Settings
 from competition.upgrade.opening import open_platform
@@ -17,6 +18,7 @@ _ADDED_IN_0010 = {
     "users": "former_emails",
 }
 _BACK_TO = {
+    "0010": ("DROP TABLE change_stamps",),
     "0009": (
         *(f"DROP TABLE {table}" for table in ("outbox", "notices", "muted_topics", "identities")),
         *(f"DROP TABLE {table}" for table in ("images", "invitations", "rules_versions")),
@@ -86,6 +88,7 @@ def upgrade_from(site, revision, *changes):
     steps = [step for target, steps in _BACK_TO.items() if target >= revision for step in steps]
     version = f"UPDATE alembic_version SET version_num = '{revision}'"
     with schema_transaction(site.platform.engine) as connection:
+        drop_triggers(connection)
         for statement in (*steps, *changes, version):
             connection.exec_driver_sql(statement)
     migrate(site.platform.engine)

@@ -1,6 +1,6 @@
 """API routes for leaderboards, comparing two phases, and the archive of results."""
 
-from flask import Response
+from flask import Response, jsonify
 
 from api_models.base import PageNumbers, ResponseModel
 from api_models.leaderboards import Entry, LeaderboardPage
@@ -10,9 +10,11 @@ from competition.base.paging import Paged, Paging
 from competition.results import entries, leaderboard_query, phase_comparison
 from competition.results import leaderboard as boards
 from competition.results.archive import download_results
+from competition.results.leaderboard_pages import BoardPage, board_access
 from competition.results.leaderboard_query import LeaderboardQuery, RevisionChoice, leaderboard_csv
 from web.api.routing import COMPETITION, PHASE, Routes, optional_caller
 from web.context import db_session, platform
+from web.revalidation import Body, respond
 from web.transfers import send
 
 routes = Routes("leaderboards")
@@ -35,19 +37,26 @@ class Comparison(PageNumbers):
     items: list[Shift]
 
 
-def leaderboard_response(board: boards.Leaderboard, page: Paged[entries.Entry]) -> LeaderboardPage:
+def leaderboard_response(
+    board: boards.Leaderboard, page: Paged[entries.Entry], baselines: list[entries.Entry]
+) -> LeaderboardPage:
     """The response for a board and one page of its entries."""
-    listed = {"entries": page.items, "baselines": board.baselines}
+    listed = {"entries": page.items, "baselines": baselines}
     return LeaderboardPage.model_validate(vars(board) | vars(page) | listed)
 
 
 @routes.get(f"{PHASE}/leaderboard", query=LeaderboardQuery, gives=LeaderboardPage, public=True)
-def get_leaderboard(slug: str, phase_slug: str, query: LeaderboardQuery) -> LeaderboardPage:
-    """Read a phase's leaderboard."""
-    board = boards.leaderboard(
-        db_session(), optional_caller(), _phase(slug, phase_slug), query.revision
-    )
-    return leaderboard_response(board, query.of_list(query.arrange(board.entries)))
+def get_leaderboard(slug: str, phase_slug: str, query: LeaderboardQuery) -> Response:
+    """Read a phase's leaderboard. It gives 304 if `If-None-Match` has its ETag."""
+    access = board_access(db_session(), optional_caller(), slug, phase_slug)
+    page = BoardPage(db_session(), access, query, baselines_apart=True)
+
+    def render() -> Body:
+        content = leaderboard_response(page.board, page.rows, page.baselines)
+        return Body.of(jsonify(content.model_dump(mode="json")).get_data())
+
+    body = page.remember_for_all("json", render)
+    return respond(body, "application/json", may_be_stored=access.is_public)
 
 
 @routes.get(f"{PHASE}/leaderboard.csv", query=RevisionChoice, sends="text/csv", public=True)

@@ -1,5 +1,7 @@
 """The pages for leaderboards, their exports, comparing two phases and a team's history."""
 
+from collections.abc import Callable
+
 from flask import Blueprint, Response, render_template
 from flask_login import login_required
 
@@ -8,15 +10,16 @@ from competition.base.download import Download
 from competition.base.paging import Paging
 from competition.results.history import team_history
 from competition.results.leaderboard import Leaderboard
+from competition.results.leaderboard_pages import BoardPage, board_access
 from competition.results.leaderboard_query import (
     export_leaderboard,
     leaderboard_csv,
-    query_leaderboard,
 )
 from competition.results.phase_comparison import compare_phases
 from web.api.leaderboards import leaderboard_response
 from web.context import as_participant, current_user, db_session, platform, viewer
 from web.pages.forms import leaderboard_query, paging
+from web.revalidation import cached_page, page_address
 from web.transfers import send
 
 blueprint = Blueprint(
@@ -27,20 +30,26 @@ _ROWS_PER_PAGE = 25
 
 
 @blueprint.get("/leaderboard")
-def show(slug: str, phase_slug: str) -> str:
-    phase = visible_phase(db_session(), viewer(), slug, phase_slug)
+def show(slug: str, phase_slug: str) -> Response:
+    access = board_access(db_session(), viewer(), slug, phase_slug, as_participant=as_participant())
     query = leaderboard_query(_ROWS_PER_PAGE)
-    board, rows = query_leaderboard(
-        db_session(), viewer(), phase, query, as_participant=as_participant()
-    )
-    return render_template(
-        "leaderboard.html",
-        competition=phase.competition,
-        phase=phase,
-        board=board,
-        query=query,
-        rows=rows,
-    )
+    page = BoardPage(db_session(), access, query)
+
+    def shared_part(name: str, caller: Callable[[], str]) -> str:
+        return page.remember_for_all((page_address(), name), caller)
+
+    def render() -> str:
+        return render_template(
+            "leaderboard.html",
+            competition=page.phase.competition,
+            phase=page.phase,
+            board=page.board,
+            query=query,
+            rows=page.rows,
+            shared_part=shared_part,
+        )
+
+    return cached_page(page.remember, render, may_be_stored=access.is_public)
 
 
 @blueprint.get("/leaderboard.csv")
@@ -52,7 +61,7 @@ def export_csv(slug: str, phase_slug: str) -> Response:
 def export_json(slug: str, phase_slug: str) -> Response:
     board = _board(slug, phase_slug)
     whole = Paging.model_construct(per_page=max(len(board.entries), 1)).of_list(board.entries)
-    content = leaderboard_response(board, whole).model_dump_json(indent=1).encode()
+    content = leaderboard_response(board, whole, board.baselines).model_dump_json(indent=1).encode()
     return send(Download(f"{slug}-{phase_slug}-leaderboard.json", [content]))
 
 

@@ -12,6 +12,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine, func, select
 
 from competition.base.errors import RequestError
+from competition.infrastructure.change_triggers import drop_triggers, install_triggers
 from competition.infrastructure.database import begin_writing
 
 _ADVISORY_LOCK = int.from_bytes(b"pgdl")
@@ -68,10 +69,16 @@ def migrate(engine: Engine, *, upgrade: bool = True) -> None:
         if revision is None or (upgrade and revision in revisions()[:-1]):
             upgrade_to(connection, "head")
         require_current(connection)
+        if upgrade:  # A release may change the triggers and not the tables.
+            install_triggers(connection)
 
 
 def upgrade_to(connection: Connection, revision: str) -> None:
+    """Migrate to a revision. Only "head" gets the triggers, which are made for today's tables."""
+    drop_triggers(connection)
     command.upgrade(alembic_config(connection), revision)
+    if revision == "head":
+        install_triggers(connection)
 
 
 @contextmanager

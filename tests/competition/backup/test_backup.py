@@ -47,6 +47,7 @@ def rows_and_files(settings):
         return {
             name: list(map(repr, connection.execute(select(table).order_by(*table.primary_key))))
             for name, table in Table.metadata.tables.items()
+            if name != "change_stamps"  # A restore renews them.
         } | {"files": {digest: platform.store.read(digest) for digest in platform.store.digests()}}
 
 

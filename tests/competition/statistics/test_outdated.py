@@ -8,7 +8,8 @@ from competition.base.pin import Pin
 from competition.organizing import carrying, judging, phases, review
 from competition.organizing.repinning import change_runtime
 from competition.results.history import team_history
-from competition.results.leaderboard_query import LeaderboardQuery, query_leaderboard
+from competition.results.leaderboard_pages import BoardPage, board_access
+from competition.results.leaderboard_query import LeaderboardQuery
 from competition.results.phase_comparison import compare_phases
 from competition.submissions import actions
 from competition.tasks.changes import confirm_change
@@ -27,8 +28,8 @@ def change_task(site, files, cancel):
 
 def ranks(site, **query):
     with site.platform.reading() as session:
-        phase = visible_phase(session, None, "pgdl", "phase-1")
-        _, page = query_leaderboard(session, OPERATOR, phase, LeaderboardQuery(**query))
+        access = board_access(session, OPERATOR, "pgdl", "phase-1")
+        page = BoardPage(session, access, LeaderboardQuery(**query)).rows
     return [(row.team, row.rank, row.is_outdated) for row in page.items]
 
 
