@@ -22,7 +22,7 @@ from tests.support.commands import Running, eventually, pgdl, running
 _PGDL = (sys.executable, "-P", "-m", "pgdl")
 _COMPETITION = "/api/v1/competitions/timing"
 _METRICS_TOKEN = "only-for-this-benchmark"
-_QUIET_SECONDS = 3
+_QUIET_SECONDS = 4  # Longer than a worker takes to notice a cancellation and then to poll.
 _upload_numbers = count()
 
 
@@ -70,7 +70,7 @@ def cpu_seconds(worker: Running) -> float:
 def wait_until_idle(worker: Running) -> None:
     """Until it has finished whatever it does between submissions."""
     before = -1.0
-    while (used := cpu_seconds(worker)) > before + 0.1 * _QUIET_SECONDS:
+    while (used := cpu_seconds(worker)) > before + 0.15 * _QUIET_SECONDS:
         before = used
         time.sleep(_QUIET_SECONDS)
 

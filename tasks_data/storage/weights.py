@@ -21,6 +21,18 @@ def read_weights(path: Path) -> list[np.ndarray]:
         return [_read_aligned(array) for array in arrays]
 
 
+def map_weights(path: Path) -> list[np.ndarray]:
+    """As `read_weights`, but copy-on-write from the file, which must not change afterwards."""
+    with _arrays(path) as arrays:
+        content = np.memmap(path, np.uint8, mode="c")
+        return [
+            np.ndarray(array.shape, array.dtype, content, array.id.get_offset())
+            if _is_mappable(array)
+            else _read_aligned(array)
+            for array in arrays
+        ]
+
+
 def weight_shapes(path: Path) -> list[tuple[int, ...]]:
     with _arrays(path) as arrays:
         return [array.shape for array in arrays]
@@ -43,6 +55,14 @@ def write_weights(path: Path, layers: Sequence[Sequence[np.ndarray]]) -> None:
             group.attrs["weight_names"] = np.array(names, "S")
             for name, array in zip(names, arrays, strict=True):
                 group[name] = array
+
+
+def _is_mappable(array: h5py.Dataset) -> bool:
+    """Whether it is stored in one piece, just as NumPy would hold it."""
+    offset = array.id.get_offset()
+    is_whole = offset is not None and array.id.get_storage_size() == array.nbytes
+    is_plain = array.id.get_type() == h5py.h5t.py_create(array.dtype)
+    return bool(is_whole and is_plain and offset % array.dtype.itemsize == 0)
 
 
 def _read_aligned(array: h5py.Dataset) -> np.ndarray:

@@ -11,7 +11,7 @@ import tf_keras as keras
 from tasks_data.base.errors import TaskError, as_input_error
 from tasks_data.models.model_config import INPUT, Architecture, read_architecture
 from tasks_data.storage.layout import CONFIG_FILE, WEIGHTS_FILE, ModelFiles
-from tasks_data.storage.weights import read_weights
+from tasks_data.storage.weights import map_weights, read_weights
 from tasks_data.tensorflow.layers import call_layer, create_layer
 
 
@@ -50,8 +50,11 @@ def build_model(architecture: Architecture) -> Sequential | Functional:
     return model
 
 
-def load_model(files: ModelFiles) -> Sequential | Functional:
-    """The trained model. It has `initial_weights` only where the task provides them."""
+def load_model(files: ModelFiles, *, are_files_fixed: bool = False) -> Sequential | Functional:
+    """The trained model. It has `initial_weights` only where the task provides them.
+
+    If the files will not change, those are mapped, and cost nothing until they are used.
+    """
     architecture, arrays = read_architecture(files.config), deque(read_weights(files.weights))
     # The order of a graph's weights is known only once it is built.
     placeholders = {array.shape: array for array in arrays} if architecture.is_graph else {}
@@ -78,8 +81,9 @@ def load_model(files: ModelFiles) -> Sequential | Functional:
     if arrays:
         raise TaskError(f"{WEIGHTS_FILE} has {len(arrays)} more arrays than the model.")
     if files.initial_weights:
+        read = map_weights if are_files_fixed else read_weights
         # Bypasses Keras's attribute tracking, which would wrap the list.
-        object.__setattr__(model, "initial_weights", read_weights(files.initial_weights))
+        object.__setattr__(model, "initial_weights", read(files.initial_weights))
     return model
 
 

@@ -82,7 +82,7 @@ class TensorFlowBackend:
     def load_model(self, files: ModelFiles) -> Any:
         from tasks_data.tensorflow.model import load_model
 
-        return load_model(files)
+        return load_model(files, are_files_fixed=True)
 
     def load_dataset(self, folder: Path) -> Any:
         from tasks_data.tensorflow.dataset import load_dataset
