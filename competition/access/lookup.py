@@ -3,12 +3,21 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session, joinedload, selectinload
+from sqlalchemy.orm.attributes import set_committed_value
 
 from competition.base.errors import NotFound
-from competition.tables import Competition, Phase
+from competition.tables import Competition, Phase, Task
 from tasks_data.base.errors import listing
+
+_BY_SLUG = select(Competition).where(Competition.slug == bindparam("slug"))
+_TASKS = (
+    select(Task)
+    .where(Task.competition_id == bindparam("competition_id"))
+    .options(joinedload(Task.versions))
+    .order_by(Task.name)
+)
 
 
 def all_competitions(session: Session) -> Sequence[Competition]:
@@ -19,7 +28,7 @@ def all_competitions(session: Session) -> Sequence[Competition]:
 
 
 def find_competition(session: Session, slug: str) -> Competition:
-    competition = session.scalar(select(Competition).filter_by(slug=slug))
+    competition = session.scalar(_BY_SLUG, {"slug": slug})
     if competition is None:
         raise NotFound(f"There is no competition {slug}.")
     return competition
@@ -30,6 +39,14 @@ def phase_of(competition: Competition, slug: str) -> Phase:
     if slug not in phases:
         raise NotFound(f"There is no phase {slug}. The phases are {listing(phases)}.")
     return phases[slug]
+
+
+def load_tasks(session: Session, competition: Competition, phase: Phase) -> None:
+    """Load the tasks of both with their versions, in one query where lazy loading takes five."""
+    tasks = session.scalars(_TASKS, {"competition_id": competition.id}).unique().all()
+    set_committed_value(competition, "tasks", tasks)
+    set_committed_value(phase, "tasks", [task for task in tasks if task.phase_id == phase.id])
+    set_committed_value(phase, "competition", competition)
 
 
 def current_phase(competition: Competition, now: datetime) -> Phase | None:

@@ -6,8 +6,8 @@ by those who have accepted an invitation.
 
 from contextlib import suppress
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session, lazyload
 
 from competition.access.lookup import all_competitions, find_competition, phase_of
 from competition.base.errors import NotAllowed, NotFound
@@ -16,13 +16,24 @@ from competition.tables import Competition, Invitation, Membership, Organizer, P
 OPERATOR = User(email="the server", name="Operator", is_admin=True)
 """Whoever runs commands on the site's own machine. Never stored."""
 
+# Nearly every request runs these, and building a query costs more than running it.
+_ORGANIZER = select(Organizer.id).filter_by(
+    competition_id=bindparam("competition_id"), user_id=bindparam("user_id")
+)
+_IS_CURRENT = (
+    (Membership.competition_id == bindparam("competition_id"))
+    & (Membership.user_id == bindparam("user_id"))
+    & Membership.left_at.is_(None)
+)
+_MEMBERSHIP = select(Membership).where(_IS_CURRENT).options(lazyload(Membership.user))
+_TEAM = select(Team).join(Membership).where(_IS_CURRENT, Membership.is_approved)
+
 
 def is_organizer(session: Session, user: User | None, competition: Competition) -> bool:
     """A site's administrators organize all of its competitions."""
     if user is None:
         return False
-    named = select(Organizer.id).filter_by(competition_id=competition.id, user_id=user.id)
-    return user.is_admin or session.scalar(named) is not None
+    return user.is_admin or session.scalar(_ORGANIZER, _ids(user, competition)) is not None
 
 
 def is_visible(session: Session, viewer: User | None, competition: Competition) -> bool:
@@ -81,23 +92,21 @@ def membership_of(
     session: Session, user: User | None, competition: Competition
 ) -> Membership | None:
     """The user's current membership, even if it awaits approval."""
-    if user is None:
-        return None
-    return session.scalar(
-        select(Membership).filter_by(competition_id=competition.id, user_id=user.id, left_at=None)
-    )
+    return session.scalar(_MEMBERSHIP, _ids(user, competition)) if user else None
 
 
 def team_of(session: Session, user: User | None, competition: Competition) -> Team | None:
     """The user's team, if their membership is approved."""
-    membership = membership_of(session, user, competition)
-    return membership.team if membership and membership.is_approved else None
+    return session.scalar(_TEAM, _ids(user, competition)) if user else None
 
 
 def require_team(session: Session, user: User, competition: Competition) -> Team:
-    membership = membership_of(session, user, competition)
-    if membership is None:
+    if team := team_of(session, user, competition):
+        return team
+    if membership_of(session, user, competition) is None:
         raise NotAllowed(f"Join {competition.title} with a team first.")
-    if not membership.is_approved:
-        raise NotAllowed("The organizers have yet to approve your registration.")
-    return membership.team
+    raise NotAllowed("The organizers have yet to approve your registration.")
+
+
+def _ids(user: User, competition: Competition) -> dict[str, int]:
+    return {"user_id": user.id, "competition_id": competition.id}

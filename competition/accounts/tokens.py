@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Sequence
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from competition.accounts.users import find_user
@@ -12,6 +12,8 @@ from competition.base.errors import NotFound
 from competition.base.text import clean_name
 from competition.infrastructure.platform import Platform
 from competition.tables import ApiToken, User
+
+_OWNER = select(User).join(ApiToken).where(ApiToken.digest == bindparam("digest"), User.active)
 
 
 def issue_token(platform: Platform, email: str, name: str) -> str:
@@ -37,9 +39,7 @@ def revoke_token(platform: Platform, user: User, token_id: int) -> None:
 
 def token_owner(session: Session, token: str) -> User | None:
     """The active user whose token this is, if there is one."""
-    return session.scalar(
-        select(User).join(ApiToken).where(ApiToken.digest == _digest(token), User.active)
-    )
+    return session.scalar(_OWNER, {"digest": _digest(token)})
 
 
 def _digest(token: str) -> str:

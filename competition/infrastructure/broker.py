@@ -39,7 +39,7 @@ def create_celery(broker_url: str) -> Celery:
         # Kombu keeps its engine for the life of the process; a pool would cross a fork.
         app.conf.broker_transport_options = {"poolclass": NullPool}
     elif broker_url.startswith("redis"):
-        # An upload waits until its message is sent, so an unresponsive Redis must time out soon.
+        # A process ends only once its message is sent, so an unresponsive Redis must time out soon.
         app.conf.broker_transport_options = dict.fromkeys(
             ("socket_connect_timeout", "socket_timeout"), _REDIS_TIMEOUT_SECONDS
         )

@@ -8,10 +8,20 @@ no row locks, so there a writer holds the whole database from its first statemen
 import sqlite3
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
-from typing import TypeVar
+from functools import cache, partial
+from typing import TypeVar, cast
 
-from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    Connection,
+    Engine,
+    Select,
+    bindparam,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
@@ -122,19 +132,29 @@ def begin_writing(connection: Connection) -> None:
 
 def lock(session: Session, table: type[Row], row_id: int) -> Row:
     """Reload a row, and block other writers of it until the transaction ends."""
-    return session.get_one(
-        table, row_id, populate_existing=True, with_for_update={"key_share": True}
-    )
+    return cast(Row, session.scalars(_reloading(table, key_share=True), {"id": row_id}).one())
 
 
 def lock_exclusive(session: Session, table: type[Row], row_id: int) -> Row:
     """As `lock`, but it also waits for, and then blocks, callers of `lock_shared`."""
-    return session.get_one(table, row_id, populate_existing=True, with_for_update=True)
+    return cast(Row, session.scalars(_reloading(table, key_share=False), {"id": row_id}).one())
 
 
 def lock_shared(session: Session, table: type[Table], row_id: int) -> None:
     """Lock a row against `lock_exclusive` only. Other shared locks and `lock` still succeed."""
-    session.get_one(table, row_id, with_for_update={"read": True, "key_share": True})
+    session.execute(_sharing(table), {"id": row_id}).one()
+
+
+@cache
+def _reloading(table: type[Table], *, key_share: bool) -> Select[Table]:
+    row = select(table).where(table.id == bindparam("id"))
+    return row.with_for_update(key_share=key_share).execution_options(populate_existing=True)
+
+
+@cache
+def _sharing(table: type[Table]) -> Select[int]:
+    row = select(table.id).where(table.id == bindparam("id"))
+    return row.with_for_update(read=True, key_share=True)
 
 
 def lock_all_tasks(session: Session) -> None:

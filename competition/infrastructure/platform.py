@@ -2,6 +2,7 @@
 
 import secrets
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
@@ -21,6 +22,8 @@ from competition.infrastructure.read_cache import CACHE_KEY, ReadCache
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store import FileStore
 
+_TURN_SECONDS = 2
+
 
 class Platform:
     """A process's connections to a site. Threads may share one. A forked process opens its own."""
@@ -37,6 +40,7 @@ class Platform:
         self.settings = settings
         self.engine = database.connect(settings.database_url)
         self._readers = database.for_readers(self.engine)
+        self._writer = threading.Lock()
         self.read_cache = ReadCache()
         self.celery = broker.create_celery(settings.broker_url)
         self.notifier = WorkNotifier(self.celery)
@@ -58,12 +62,25 @@ class Platform:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction, committed when the block ends without an error. Never nest two."""
-        with Session(self.engine, expire_on_commit=False) as session, session.begin():
+        session = Session(self.engine, expire_on_commit=False)
+        with self._turn_to_write(), session, session.begin():
             database.begin_writing(session.connection())
             yield session
         self.notifier.notify_if_requested(session)
 
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """Queue this process's writers for SQLite, which has them poll for its lock in no order.
+
+        After a long wait, a writer leaves the queue, so that SQLite's own timeout applies.
+        """
+        with ExitStack() as turn:
+            if self.engine.name == "sqlite" and self._writer.acquire(timeout=_TURN_SECONDS):
+                turn.callback(self._writer.release)
+            yield
+
     def close(self) -> None:
+        self.notifier.flush()
         self.celery.close()
         self.engine.dispose()
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import lru_cache
 
 from pydantic import TypeAdapter
-from sqlalchemy import delete, exists, func, insert, select, update
+from sqlalchemy import bindparam, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from competition.base.pin import serves
@@ -41,6 +41,17 @@ class SlotReport:
 
 
 _SLOT_REPORTS = TypeAdapter(tuple[SlotReport, ...])
+_KNOWN_FRAMEWORKS = select(Worker.frameworks).distinct()
+_LIVE_GROUPS = (
+    select(
+        Worker.slot_reports,
+        func.count(),
+        func.count().filter(Worker.unhealthy_reason.is_(None)),
+        func.count().filter(Worker.sandbox == "none"),
+    )
+    .where(Worker.seen_at > bindparam("since"), ~Worker.has_left)
+    .group_by(Worker.slot_reports)
+)
 
 
 @dataclass(frozen=True)
@@ -123,7 +134,7 @@ def _slot_columns(slots: Sequence[SlotReport]) -> dict[str, object]:
     }
 
 
-@lru_cache(maxsize=1024)  # Every page reads the fleet.
+@lru_cache(maxsize=1024)  # Every report reads the fleet.
 def parse_slots(slot_reports: str) -> tuple[SlotReport, ...]:
     """Parse the JSON in `Worker.slot_reports`."""
     return _SLOT_REPORTS.validate_json(slot_reports)
@@ -175,16 +186,8 @@ def deregister_worker(platform: Platform, name: str) -> None:
 
 
 def live_fleet(session: Session) -> Fleet:
-    groups = session.execute(
-        select(
-            Worker.slot_reports,
-            func.count(),
-            func.count().filter(Worker.unhealthy_reason.is_(None)),
-            func.count().filter(Worker.sandbox == "none"),
-        )
-        .where(Worker.is_alive(database_now(session)))
-        .group_by(Worker.slot_reports)
-    ).all()
+    since = database_now(session) - HEARTBEAT_TIMEOUT
+    groups = session.execute(_LIVE_GROUPS, {"since": since}).all()
     slots, gpus_out = Counter[tuple[RuntimeProfile, ...]](), 0
     for slot_reports, workers, healthy, _ in groups:
         for slot in parse_slots(slot_reports):
@@ -208,4 +211,4 @@ def has_torch_worker(session: Session, *, with_sandbox: bool) -> bool:
 
 def known_frameworks(session: Session) -> set[Framework]:
     """The frameworks of all registered workers, alive or not."""
-    return set().union(*session.scalars(select(Worker.frameworks).distinct()))
+    return set().union(*session.scalars(_KNOWN_FRAMEWORKS))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Select, bindparam, case, func, or_, select
+from sqlalchemy import ColumnElement, Select, bindparam, case, func, or_, select
 from sqlalchemy.orm import Session
 
 from competition.base.pin import serves
@@ -78,11 +78,8 @@ def place_in_queue(session: Session, fleet: Fleet, evaluation: Evaluation) -> in
     """
     submission = evaluation.submission
     pinned = submission.phase.runtime.pin.profile(submission.framework)
-    unstarted = session.execute(
-        _UNSTARTED, _acceptance_parameters(session, partial(fleet.share_slots, pinned))
-    )
-    queued = list(dict.fromkeys(row.evaluation_id for row in unstarted))
-    return queued.index(evaluation.id) + 1 if evaluation.id in queued else None
+    parameters = _acceptance_parameters(session, partial(fleet.share_slots, pinned))
+    return session.scalar(_PLACE, {**parameters, "evaluation_id": evaluation.id})
 
 
 def _acceptance_parameters(
@@ -92,8 +89,8 @@ def _acceptance_parameters(
     return {f"not_for_{each}": ids for each, ids in phases_ruled_out(session, accepts).items()}
 
 
-def _due_task_runs() -> Select[int, int]:
-    """The task runs that have pending models, in the queue's order.
+def _due_task_runs() -> tuple[Select[int, int], ColumnElement[int]]:
+    """The task runs that have pending models, in the queue's order, and their evaluation's place.
 
     Trials come first, and baselines and re-runs last. Then comes the team that holds the fewest
     slots, then the one that has waited longest. If a team's last claim was for a trial, its next
@@ -116,7 +113,14 @@ def _due_task_runs() -> Select[int, int]:
         .subquery()
     )
     is_another_trial = (Evaluation.priority == Priority.TRIAL) & Team.was_tried_last
-    return (
+    order = (
+        case((is_another_trial, Priority.ENTRY.value), else_=Evaluation.priority),
+        func.coalesce(by_team.c.slots, 0),
+        Team.served_at.nulls_first(),
+        Evaluation.priority,
+        Evaluation.id,
+    )
+    due = (
         select(TaskRun.id, TaskRun.evaluation_id)
         .join(Evaluation)
         .join(Submission)
@@ -124,17 +128,17 @@ def _due_task_runs() -> Select[int, int]:
         .outerjoin(by_team, by_team.c.team_id == Team.id)
         .outerjoin(by_task_run, by_task_run.c.task_run_id == TaskRun.id)
         .where(_IS_DUE)
-        .order_by(
-            case((is_another_trial, Priority.ENTRY.value), else_=Evaluation.priority),
-            func.coalesce(by_team.c.slots, 0),
-            Team.served_at.nulls_first(),
-            Evaluation.priority,
-            Evaluation.id,
-            func.coalesce(by_task_run.c.slots, 0),
-            TaskRun.id,
-        )
+        .order_by(*order, func.coalesce(by_task_run.c.slots, 0), TaskRun.id)
     )
+    return due, func.dense_rank().over(order_by=order).label("place")
 
 
-_NEXT_TASK_RUN = _due_task_runs().where(_IS_ACCEPTED).limit(1)
-_UNSTARTED = _due_task_runs().where(_IS_ACCEPTED, Evaluation.state == EvaluationState.QUEUED)
+_DUE, _ITS_PLACE = _due_task_runs()
+_NEXT_TASK_RUN = _DUE.where(_IS_ACCEPTED).limit(1)
+_UNSTARTED = (
+    _DUE.where(_IS_ACCEPTED, Evaluation.state == EvaluationState.QUEUED)
+    .add_columns(_ITS_PLACE)
+    .order_by(None)
+    .subquery()
+)
+_PLACE = select(_UNSTARTED.c.place).filter_by(evaluation_id=bindparam("evaluation_id")).limit(1)

@@ -4,7 +4,7 @@ import random
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Exists, exists, insert, select
+from sqlalchemy import Exists, bindparam, exists, insert, select
 from sqlalchemy.orm import Session, aliased
 
 from competition.base.pin import Pin
@@ -12,6 +12,7 @@ from competition.infrastructure.database import database_now, lock
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.frameworks import tasks_rule_out, trial_task
+from competition.queue.pending_runs import add_pending_runs
 from competition.queue.pinning import lock_runtime
 from competition.queue.stages import cancel_unsupported, finish
 from competition.specs.manifest import Manifest
@@ -56,8 +57,7 @@ def schedule_if_ready(session: Session, evaluation: Evaluation) -> None:
     """Queue a locked or new evaluation if it can start, or end it if it must not run."""
     if evaluation.state is not EvaluationState.WAITING or is_waiting_for_tasks(evaluation):
         return
-    itself = select(Evaluation.id).join(Submission).where(Evaluation.id == evaluation.id)
-    if session.scalar(itself.where(_has_earlier_unfinished())):
+    if session.scalar(_IF_HELD_BACK, {"id": evaluation.id}):
         return
     if tasks_rule_out(evaluation.submission.phase, evaluation.submission.framework):
         cancel_unsupported(session, evaluation)
@@ -122,6 +122,13 @@ def _has_earlier_unfinished() -> Exists:
     )
 
 
+_IF_HELD_BACK = (
+    select(Evaluation.id)
+    .join(Submission)
+    .where(Evaluation.id == bindparam("id"), _has_earlier_unfinished())
+)
+
+
 def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) -> int:
     """Add the evaluation's runs on one task. Returns how many have no reusable result."""
     models = list(version.manifest["models"])
@@ -129,10 +136,13 @@ def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) ->
         models = models[:1]
     # A submission that could count its runs would otherwise know each model's hyperparameters.
     random.SystemRandom().shuffle(models)
-    known = _inherited_outcomes(session, evaluation, version)
+    known = _inherited_outcomes(session, evaluation, version) if evaluation.source_id else {}
     task_run = TaskRun(evaluation_id=evaluation.id, task_version_id=version.id)
     session.add(task_run)
     session.flush()
+    if not known:
+        add_pending_runs(session, task_run.id, models)
+        return len(models)
     session.execute(
         insert(ModelRun),
         [

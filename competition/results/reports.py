@@ -4,8 +4,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy import bindparam, func, select
+from sqlalchemy.orm import Session, joinedload, selectinload, undefer
 
 from competition.access.visibility import Visibility, open_submission, visibility_of
 from competition.base.paging import Paged, Paging
@@ -33,6 +33,20 @@ from competition.tables import (
 from competition.teams.methods import methods_of
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
+
+_WITH_RELATIVES = (
+    select(Submission)
+    .where(Submission.id == bindparam("id"))
+    .options(
+        undefer(Submission.method),
+        joinedload(Submission.team),
+        joinedload(Submission.phase).joinedload(Phase.competition),
+        joinedload(Submission.phase).joinedload(Phase.runtime),
+        selectinload(Submission.evaluations)
+        .joinedload(Evaluation.task_runs)
+        .joinedload(TaskRun.task_version),
+    )
+)
 
 
 class State(StrEnum):
@@ -176,6 +190,8 @@ def list_submissions(
 def report_submission(
     session: Session, viewer: User, submission_id: int, *, as_participant: bool = False
 ) -> Report:
+    # Held, so that the session keeps these rows and loads none of them again.
+    _loaded = session.scalars(_WITH_RELATIVES, {"id": submission_id}).all()
     submission, visibility = open_submission(
         session, viewer, submission_id, as_participant=as_participant
     )
@@ -184,8 +200,11 @@ def report_submission(
     trials = [e for e in submission.evaluations if e.kind is Kind.TRIAL and e.id <= official.id]
     shown = shown_runs(official, visibility.of(submission))
     versions = [task_run.task_version_id for task_run in shown.values()]
-    levels = chance_levels(session, versions)
-    statistics = stored_statistics(session, submission.phase, visibility.steps_only)
+    levels, chance = {}, None
+    if versions:
+        levels = chance_levels(session, versions)
+        statistics = stored_statistics(session, submission.phase, visibility.steps_only)
+        chance = statistics.chance_for(versions)
     fleet = live_fleet(session)
     # That a failure runs again with a change would tell its team on which task it had failed.
     may_know = visibility.sees_everything or (
@@ -215,7 +234,7 @@ def report_submission(
         task_standard_errors={
             name: visibility.score(run.standard_error) for name, run in shown.items()
         },
-        chance_95=visibility.score(statistics.chance_for(versions)),
+        chance_95=visibility.score(chance),
         task_chance_95={
             name: visibility.score(levels.get(run.task_version_id)) for name, run in shown.items()
         },

@@ -7,12 +7,19 @@ from pathlib import PureWindowsPath
 from typing import IO, TypeVar
 
 import structlog
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction
-from competition.access.roles import OPERATOR, membership_of, require_team, visible_phase
+from competition.access.lookup import load_tasks, phase_of
+from competition.access.roles import (
+    OPERATOR,
+    membership_of,
+    require_team,
+    visible_competition,
+    visible_phase,
+)
 from competition.accounts.trust import require_trusted
 from competition.base.errors import NotAllowed, OverQuota, RequestError
 from competition.base.text import clean_name, derive_name, format_utc
@@ -26,7 +33,7 @@ from competition.queue.scheduling import schedule_if_ready
 from competition.queue.stages import open_evaluation
 from competition.statistics.publication import published_at, revise_after_runs
 from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Submission, Team, User
-from competition.teams.quota import Quota, quota_of
+from competition.teams.quota import Quota, deadline_of, quota_of
 from competition.teams.rules import must_accept_rules
 from ingestion_program.contract.missing_packages import require_bundled
 from ingestion_program.contract.requirements import REQUIREMENTS_FILE
@@ -35,6 +42,17 @@ from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 
 T = TypeVar("T")
+
+_DUPLICATES = (
+    select(Submission.id)
+    .filter_by(**{name: bindparam(name) for name in ("phase_id", "team_id", "framework")})
+    .where(Submission.digest.in_(bindparam("digests", expanding=True)))
+    .join(Evaluation)
+    .where(
+        Evaluation.is_official, Evaluation.verdict.is_(None) | (Evaluation.verdict == Verdict.OK)
+    )
+    .order_by(Submission.id)
+)
 
 log = structlog.get_logger()
 
@@ -73,7 +91,8 @@ def admit(
     been published since it arrived, it counts all the same, through a revision.
     """
     with platform.reading() as session:
-        phase, team = _require_open(session, user, slug, phase_slug, now)
+        phase, team = _find_phase_and_team(session, user, slug, phase_slug)
+        _require_open(session, team, phase, deadline_of(session, team, phase), now)
         if error := rules_error(session, user, phase.competition):
             raise error
     require_trusted(platform, user)
@@ -99,11 +118,13 @@ def admit(
         with platform.writing() as session:
             lock_shared(session, Competition, competition.id)
             lock(session, Team, require_team(session, user, competition).id)
-            phase, team = _require_open(session, user, slug, phase_slug, now)
+            phase, team = _find_phase_and_team(session, user, slug, phase_slug)
+            quota = quota_of(session, team, phase, now)
+            _require_open(session, team, phase, quota.closes_at, now)
             framework = assign_framework(session, phase, stated, upload.framework)
             if earlier := find_duplicate(session, team.id, phase, digests, framework):
                 return Admission(earlier, is_new=False)
-            if error := _quota_error(phase, quota_of(session, team, phase, now)):
+            if error := _quota_error(phase, quota):
                 raise error
             submission = Submission(
                 phase=phase,
@@ -128,11 +149,13 @@ def admit(
 
 def upload_error(team: Team, phase: Phase, quota: Quota, now: datetime) -> RequestError | None:
     """The error that a new upload by this team would get now, if any."""
-    return _closed_error(team, phase, quota, now, phase.is_finished) or _quota_error(phase, quota)
+    closed = _closed_error(team, phase, quota.closes_at, now, phase.is_finished)
+    return closed or _quota_error(phase, quota)
 
 
 def rules_error(session: Session, user: User, competition: Competition) -> RequestError | None:
-    if not must_accept_rules(competition, membership_of(session, user, competition)):
+    membership = membership_of(session, user, competition) if competition.rules else None
+    if not must_accept_rules(competition, membership):
         return None
     return NotAllowed(
         "The rules have changed. Accept them on the Rules page, or with "
@@ -144,17 +167,8 @@ def find_duplicate(
     session: Session, team_id: int, phase: Phase, digests: Collection[str], framework: Framework
 ) -> int | None:
     """The team's submission of these files on this framework, unless it ended without a score."""
-    return session.scalar(
-        select(Submission.id)
-        .filter_by(phase_id=phase.id, team_id=team_id, framework=framework)
-        .where(Submission.digest.in_(digests))
-        .join(Evaluation)
-        .where(
-            Evaluation.is_official,
-            Evaluation.verdict.is_(None) | (Evaluation.verdict == Verdict.OK),
-        )
-        .order_by(Submission.id)
-    )
+    same = {"team_id": team_id, "phase_id": phase.id, "framework": framework}
+    return session.scalar(_DUPLICATES, same | {"digests": list(digests)})
 
 
 def enqueue(session: Session, submission: Submission, kind: Kind) -> None:
@@ -188,19 +202,25 @@ def _retry_while_busy(write: Callable[[], T]) -> T:
             log.warning("an upload waits for the database")
 
 
-def _require_open(
-    session: Session, user: User, slug: str, phase_slug: str, now: datetime
+def _find_phase_and_team(
+    session: Session, user: User, slug: str, phase_slug: str
 ) -> tuple[Phase, Team]:
-    phase = visible_phase(session, user, slug, phase_slug)
-    team = require_team(session, user, phase.competition)
+    competition = visible_competition(session, user, slug)
+    phase = phase_of(competition, phase_slug)
+    load_tasks(session, competition, phase)
+    return phase, require_team(session, user, competition)
+
+
+def _require_open(
+    session: Session, team: Team, phase: Phase, closes_at: datetime | None, now: datetime
+) -> None:
     was_over = phase.is_finished and (published_at(session, phase) or now) <= now
-    if error := _closed_error(team, phase, quota_of(session, team, phase, now), now, was_over):
+    if error := _closed_error(team, phase, closes_at, now, was_over):
         raise error
-    return phase, team
 
 
 def _closed_error(
-    team: Team, phase: Phase, quota: Quota, now: datetime, is_over: bool
+    team: Team, phase: Phase, closes_at: datetime | None, now: datetime, is_over: bool
 ) -> RequestError | None:
     if team.disqualified:
         return NotAllowed(f"Your team is disqualified: {team.disqualified}")
@@ -208,8 +228,8 @@ def _closed_error(
         return NotAllowed(f"{phase.title} takes no uploads. The organizers carry entries into it.")
     if not phase.has_opened(now):
         return NotAllowed(f"{phase.title} opens on {format_utc(phase.opens_at)}.")
-    if quota.closes_at and quota.closes_at <= now:
-        return NotAllowed(f"{phase.title} closed on {format_utc(quota.closes_at)}.")
+    if closes_at and closes_at <= now:
+        return NotAllowed(f"{phase.title} closed on {format_utc(closes_at)}.")
     if is_over:
         return NotAllowed(f"{phase.title} is over: its results are published.")
     if not phase.scored_tasks:

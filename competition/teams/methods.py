@@ -6,7 +6,7 @@ its team.
 
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction
@@ -17,14 +17,16 @@ from competition.specs.competition import MethodDetail
 from competition.specs.methods import Method
 from competition.tables import Competition, Submission, Team, User
 
+_METHODS = (
+    select(Submission.id, Submission.method, Submission.carried_from_id, Team.method)
+    .outerjoin(Team)
+    .where(Submission.id.in_(bindparam("ids", expanding=True)))
+)
+
 
 def methods_of(session: Session, submission_ids: Collection[int]) -> dict[int, Method]:
     """Each submission's method, with what it inherits."""
-    rows = session.execute(
-        select(Submission.id, Submission.method, Submission.carried_from_id, Team.method)
-        .outerjoin(Team)
-        .where(Submission.id.in_(submission_ids))
-    ).all()
+    rows = session.execute(_METHODS, {"ids": list(submission_ids)}).all()
     sources = {source for _, _, source, _ in rows if source}
     inherited = methods_of(session, sources) if sources else {}
     return {

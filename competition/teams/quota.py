@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, Integer, bindparam, exists, func, select, union_all
 from sqlalchemy.orm import Session, aliased
 
 from competition.tables import (
@@ -36,6 +36,17 @@ These do not: re-runs, platform faults, runs that a change of runtime cut short,
 that were cancelled as unsupported by a task or withdrawn by a later carry.
 """
 
+_TEAM_ID, _PHASE_ID = bindparam("team_id", type_=Integer), bindparam("phase_id", type_=Integer)
+_GRANT = select(Grant).filter_by(team_id=_TEAM_ID, phase_id=_PHASE_ID)
+_CHARGES = select(Submission.submitted_at).where(Submission.charge != Charge.FREE)
+# With an OR, or without the `+ 0`, the database would walk all of the phase's submissions.
+_CHARGED = union_all(
+    _CHARGES.where(Submission.phase_id == _PHASE_ID, Submission.team_id == _TEAM_ID),
+    _CHARGES.join(InheritedCharge)
+    .where(InheritedCharge.team_id == _TEAM_ID, Submission.team_id != _TEAM_ID)
+    .where(Submission.phase_id + 0 == _PHASE_ID),
+)
+
 
 @dataclass(frozen=True)
 class Quota:
@@ -56,12 +67,10 @@ def quota_of(session: Session, team: Team, phase: Phase, now: datetime) -> Quota
 
     A granted submission raises the total by one, and may exceed the limit of any one day.
     """
-    grant = session.scalar(select(Grant).filter_by(team_id=team.id, phase_id=phase.id))
+    ids = {"team_id": team.id, "phase_id": phase.id}
+    grant = session.scalar(_GRANT, ids)
     extra = grant.extra_submissions if grant else 0
-    charged = select(Submission.submitted_at).where(
-        Submission.phase_id == phase.id, Submission.charge != Charge.FREE, _counts_for(team.id)
-    )
-    by_day = Counter(instant.date() for instant in session.scalars(charged))
+    by_day = Counter(instant.date() for instant in session.scalars(_CHARGED, ids).all())
     today = now.astimezone(UTC).date()
     left = left_today = None
     if phase.max_submissions:
@@ -69,16 +78,24 @@ def quota_of(session: Session, team: Team, phase: Phase, now: datetime) -> Quota
     if daily := phase.max_submissions_per_day:
         spare = extra - sum(max(used - daily, 0) for used in by_day.values())
         left_today = max(daily - by_day[today], 0) + max(spare, 0)
-    closes_at = phase.closes_at
-    if closes_at and grant and grant.closes_at:
-        closes_at = max(closes_at, grant.closes_at)
     return Quota(
         left,
         left_today,
         datetime.combine(today + timedelta(days=1), time.min, UTC),
-        closes_at,
+        _deadline(phase, grant),
         is_out_of_slot_hours=slot_hours_left(session, team.id, phase) == 0,
     )
+
+
+def deadline_of(session: Session, team: Team, phase: Phase) -> datetime | None:
+    """The `closes_at` of the team's quota, without counting its submissions."""
+    return _deadline(phase, session.scalar(_GRANT, {"team_id": team.id, "phase_id": phase.id}))
+
+
+def _deadline(phase: Phase, grant: Grant | None) -> datetime | None:
+    if phase.closes_at and grant and grant.closes_at:
+        return max(phase.closes_at, grant.closes_at)
+    return phase.closes_at
 
 
 def describe_limits(phase: Phase) -> str:

@@ -17,6 +17,7 @@ from tests.support.site import Site, only_on
 
 
 def take_messages(platform):
+    platform.notifier.flush()
     with platform.celery.connection_for_read() as connection:
         take = partial(connection.default_channel.basic_get, QUEUE, no_ack=True)
         return [message.headers["task"] for message in iter(take, None)]
@@ -26,6 +27,16 @@ def test_an_upload_notifies_the_workers(site):
     site.organize()
     site.upload(site.member("A"))
     assert take_messages(site.platform) == [DISPATCH_TASK]
+
+
+@only_on("sqlite")
+def test_no_writer_waits_for_a_busy_broker_and_their_messages_are_merged(platform, settings):
+    with closing(sqlite3.connect(settings.data_dir / "broker.sqlite")) as broker:
+        broker.execute("BEGIN EXCLUSIVE")
+        for _ in range(10):
+            with platform.writing() as session:
+                notify_after_commit(session)
+    assert take_messages(platform) in ([DISPATCH_TASK], [DISPATCH_TASK] * 2)
 
 
 def test_a_transaction_that_fails_notifies_nobody(platform):
