@@ -22,6 +22,7 @@ UNWATCHED_TABLES = frozenset(
         "model_runs",
         "notices",
         "outbox",
+        "preview_scores",
         "task_changes",
         "workers",
     }

@@ -1,5 +1,7 @@
 """Creates or updates a competition so that it matches a `CompetitionSpec`."""
 
+from dataclasses import dataclass
+
 from sqlalchemy import select
 
 from competition.access.audit import AuditedTransaction
@@ -7,7 +9,6 @@ from competition.access.lookup import phase_of
 from competition.access.roles import OPERATOR
 from competition.base.errors import Conflict, RescoreRequired
 from competition.infrastructure.platform import Platform
-from competition.infrastructure.store import FileStore
 from competition.organizing.competitions import set_settings
 from competition.organizing.edits import read_state, record_applied, require_no_lost_edits
 from competition.organizing.images import set_image
@@ -24,6 +25,15 @@ from competition.tasks.preview import describe_preview, preview
 _RESCORE_ADVICE = "To go ahead, apply the file with --rescore."
 
 
+@dataclass
+class _WouldRescore(Exception):
+    """Ends the transaction, so that the preview is worked out without its locks."""
+
+    position: int
+    phase_id: int
+    revision: versions.Revision
+
+
 def save_competition(
     platform: Platform, spec: CompetitionSpec, *, rescore: bool = False, overwrite: bool = False
 ) -> None:
@@ -32,6 +42,16 @@ def save_competition(
     Without `overwrite`, a spec that would undo edits made on the site is refused with a list of
     them. Without `rescore`, one that would move scores is refused with a preview.
     """
+    try:
+        _save_in_transaction(platform, spec, rescore=rescore, overwrite=overwrite)
+    except _WouldRescore as refusal:
+        raise Conflict(_describe(platform, refusal)) from None
+    versions.rescore(platform)
+
+
+def _save_in_transaction(
+    platform: Platform, spec: CompetitionSpec, *, rescore: bool, overwrite: bool
+) -> None:
     with platform.writing() as session:
         competition = session.scalar(
             select(Competition).filter_by(slug=spec.slug).with_for_update()
@@ -49,14 +69,11 @@ def save_competition(
         if not overwrite:
             require_no_lost_edits(transaction, before, spec)
         with forbid_new_exposure(session, competition):
-            _save(transaction, platform.store, spec, rescore=rescore)
+            _save(transaction, spec, rescore=rescore)
         record_applied(competition, before, spec)
-    versions.rescore(platform)
 
 
-def _save(
-    transaction: AuditedTransaction, store: FileStore, spec: CompetitionSpec, *, rescore: bool
-) -> None:
+def _save(transaction: AuditedTransaction, spec: CompetitionSpec, *, rescore: bool) -> None:
     competition = transaction.competition
     transaction.update(competition, "the competition", is_draft=competition.is_draft and spec.draft)
     set_settings(transaction, spec)
@@ -72,7 +89,7 @@ def _save(
     for position, settings in enumerate(spec.phases):
         phase = _save_phase(transaction, position, settings, may_rescore=rescore)
         if not rescore:
-            _require_no_rescoring(transaction, store, position, phase, settings.tasks)
+            _require_no_rescoring(transaction, position, phase, settings.tasks)
         _save_tasks(transaction, phase, settings.tasks)
         set_shown_names(transaction, phase, settings.task_names)
         require_no_conflict(phase)
@@ -110,14 +127,21 @@ def _save_tasks(transaction: AuditedTransaction, phase: Phase | None, wanted: Ta
 
 
 def _require_no_rescoring(
-    transaction: AuditedTransaction, store: FileStore, position: int, phase: Phase, wanted: Tasks
+    transaction: AuditedTransaction, position: int, phase: Phase, wanted: Tasks
 ) -> None:
     revision = _revision(transaction, phase, wanted)
     awaited = {task.name for task in phase.scored_tasks if task.version is None}
     if revision.keys() - awaited and versions.has_submissions(transaction.session, phase):
-        lines = [
-            f"{phase.slug} has submissions, and its tasks would change.",
-            *describe_preview(preview(transaction.session, store, phase, revision)),
-            _RESCORE_ADVICE,
-        ]
-        raise Conflict("\n".join(f"phases[{position}].tasks: {line}" for line in lines))
+        raise _WouldRescore(position, phase.id, revision)
+
+
+def _describe(platform: Platform, refusal: _WouldRescore) -> str:
+    with platform.reading() as session:
+        phase = session.get_one(Phase, refusal.phase_id)
+        found = preview(session, platform.store, phase, refusal.revision, may_wait=True)
+    lines = [
+        f"{phase.slug} has submissions, and its tasks would change.",
+        *describe_preview(found),
+        _RESCORE_ADVICE,
+    ]
+    return "\n".join(f"phases[{refusal.position}].tasks: {line}" for line in lines)

@@ -21,7 +21,9 @@ from competition.specs.competition import Count, GrantSettings, StrictModel
 from competition.specs.methods import Method
 from competition.statistics.publication import public_reason, revise_now
 from competition.tables import (
+    UNFINISHED,
     Competition,
+    Evaluation,
     Event,
     Grant,
     Invitation,
@@ -156,8 +158,11 @@ def disqualify_team(platform: Platform, actor: User, slug: str, team_id: int, re
     """Take a team off every leaderboard, and cancel its unfinished runs. It sees the reason."""
     with audited_transaction(platform, actor, slug) as transaction:
         team = find_team(transaction.session, actor, slug, team_id)
+        is_busy = Submission.evaluations.any(
+            Evaluation.is_official & Evaluation.state.in_(UNFINISHED)
+        )
         for submission in transaction.session.scalars(
-            select(Submission).filter_by(team=team)
+            select(Submission).filter_by(team=team).where(is_busy)
         ).all():
             cancel_official(transaction.session, submission)
         team.disqualified = clean_reason(reason)  # Last: a slot locks in this order too.

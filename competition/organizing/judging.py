@@ -15,6 +15,7 @@ from competition.base.errors import Conflict
 from competition.base.text import clean_name, clean_reason
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import digest_of
+from competition.queue.bulk import open_reruns
 from competition.queue.frameworks import assign_framework, require_accepted
 from competition.queue.stages import cancel_official, open_evaluation, unfinished_evaluation
 from competition.statistics.outdated import awaiting_rerun, reference_obstacle
@@ -95,7 +96,7 @@ def rerun(platform: Platform, actor: User, submission_id: int, reason: str = "")
 def list_outdated(session: Session, viewer: User, slug: str, phase_slug: str) -> list[int]:
     """The submissions with outdated results or platform faults, and no run under way."""
     phase = organized_phase(session, viewer, slug, phase_slug)
-    return [result.submission_id for result in awaiting_rerun(session, phase)]
+    return list(awaiting_rerun(session, phase))
 
 
 def rerun_outdated(
@@ -189,11 +190,8 @@ def _rerun_outdated(
 ) -> list[int]:
     """Open the re-runs, whatever frameworks the phase now takes, as a change of tasks does."""
     results = awaiting_rerun(transaction.session, phase, which)
-    for last in results:
-        open_evaluation(
-            transaction.session, last.submission, last.kind, is_official=False, source=last
-        )
-    if again := [last.submission_id for last in results]:
+    if again := list(results):
+        open_reruns(transaction.session, phase, results.values())
         transaction.record(f"Ran these submissions to {phase.title} again: {listing(again, 50)}.")
     return again
 

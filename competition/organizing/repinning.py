@@ -1,9 +1,11 @@
 """Changes a phase's pin, and runs again what was computed on another runtime."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cache
 
-from sqlalchemy import ColumnElement, select
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.lookup import phase_of
@@ -12,15 +14,23 @@ from competition.base.errors import RescoreRequired
 from competition.base.pin import Pin
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
+from competition.queue.bulk import lock_unfinished, open_reruns, restart, set_columns
 from competition.queue.frameworks import labels
 from competition.queue.heartbeats import live_fleet
-from competition.queue.pinning import clear_unused_pin, count_values, lock_runtime
-from competition.queue.stages import lock_unfinished, open_evaluation, restart
-from competition.statistics.outdated import HAS_DUPLICATE_WITH_RESULT
+from competition.queue.outline import (
+    IS_OFFICIAL_SCORE,
+    Outline,
+    failed_runs,
+    latest_evaluations,
+    outlines,
+)
+from competition.queue.pinning import clear_unused_pin, lock_runtime
+from competition.queue.values import RUNTIME_TEXT, count_values, profile_of
 from competition.statistics.publication import public_reason, revise_after_runs
 from competition.tables import (
     UNFINISHED,
     Evaluation,
+    EvaluationState,
     Event,
     Kind,
     ModelRun,
@@ -31,9 +41,9 @@ from competition.tables import (
     TaskRun,
     User,
 )
+from competition.tables.base import among
 from competition.tasks.versions import rescore
-from ingestion_program.contract.profile import Device, RuntimeProfile
-from ingestion_program.contract.verdicts import Verdict
+from ingestion_program.contract.profile import Device
 from tasks_data.base.errors import listing
 from tasks_data.runtime.frameworks import Framework
 
@@ -58,18 +68,16 @@ class RuntimePreview:
 
 @dataclass(frozen=True)
 class _Plan:
-    """The evaluations that a new pin affects.
+    """The ids of the evaluations that a new pin affects.
 
-    `scores` maps each official score to whether the pin rejects it, and `failures` does the same
-    for failures on a hidden model. `restarts` maps each evaluation to replace to the one whose
-    values are reused.
+    `marks` has the new `runtime_differs` of the official results for which that changes. `restarts`
+    maps each evaluation to replace to the one whose values are reused.
     """
 
     preview: RuntimePreview
-    scores: dict[Evaluation, bool]
-    failures: dict[Evaluation, bool]
-    reruns: list[Evaluation]
-    restarts: dict[Evaluation, Evaluation]
+    marks: dict[int, bool]
+    reruns: list[int]
+    restarts: dict[int, int]
 
 
 def preview_runtime(
@@ -128,9 +136,7 @@ def undoes_chosen_pin(session: Session, phase: Phase, device: Device | None) -> 
 
 def _has_scores(session: Session, phase: Phase) -> bool:
     scored = (
-        select(Evaluation.id)
-        .join(Submission)
-        .where(_is_official_score(), Submission.phase == phase)
+        select(Evaluation.id).join(Submission).where(IS_OFFICIAL_SCORE, Submission.phase == phase)
     )
     return session.scalar(scored.limit(1)) is not None
 
@@ -142,74 +148,57 @@ def _lock_runs_and_runtime(session: Session, phase: Phase) -> PhaseRuntime:
 
 
 def _plan(session: Session, phase: Phase, pin: Pin) -> _Plan:
-    of_phase, before = Submission.phase_id == phase.id, phase.runtime.pin
-    is_current = _is_official_score() | Evaluation.state.in_(UNFINISHED)
-    evaluations = session.scalars(
-        select(Evaluation)
-        .join(Submission)
-        .where(of_phase, is_current)
-        .options(selectinload(Evaluation.submission))
-        .order_by(Submission.id)
-    ).all()
-    values = count_values(session, of_phase, is_current | Evaluation.is_official)
-    leases = select(TaskRun.evaluation_id).join(ModelRun).where(ModelRun.state == RunState.LEASED)
-    leased = set(session.scalars(leases))
-
-    def lost(evaluation: Evaluation) -> int:
-        return sum(n for profile, n in values[evaluation.id].items() if not pin.covers(profile))
-
-    def kept(evaluation: Evaluation) -> int:
-        return values[evaluation.id].total() - lost(evaluation)
-
-    scores = {each.submission_id: each for each in evaluations if each.verdict}
-    unfinished = {each.submission_id: each for each in evaluations if not each.verdict}
-    restarts = {}
-    for submission_id, evaluation in unfinished.items():
-        may_mix = evaluation.id in leased and not pin.covers(
-            before.profile(evaluation.submission.framework)
-        )
-        # When a change of pin is undone, the official score still has the values to reuse.
-        score = scores.get(submission_id) if evaluation.source_id else None
-        is_undone = score and score.runtime_differs and kept(score) > kept(evaluation)
-        if score and is_undone:
-            restarts[evaluation] = score
-        elif evaluation.kind is Kind.SCORED and (lost(evaluation) or may_mix):
-            restarts[evaluation] = evaluation
-    reruns = [each for key, each in scores.items() if key not in unfinished and lost(each)]
+    before, covers = phase.runtime.pin, cache(pin.covers)
+    scores, unfinished = latest_evaluations(session, phase)
     failures = _failures(session, phase, pin)
     retries = [
         e for e, differs in failures.items() if differs and e.submission_id not in unfinished
     ]
+    is_current = IS_OFFICIAL_SCORE | Evaluation.state.in_(UNFINISHED)
+    is_retried = among(Evaluation.id, (each.id for each in retries))
+    values = count_values(session, Submission.phase_id == phase.id, is_current | is_retried)
+    leases = select(TaskRun.evaluation_id).join(ModelRun).where(ModelRun.state == RunState.LEASED)
+    leased = set(session.scalars(leases))
+    lost = Counter(
+        {key: sum(n for p, n in counts.items() if not covers(p)) for key, counts in values.items()}
+    )
+
+    def kept(evaluation: Outline) -> int:
+        return sum(values[evaluation.id].values()) - lost[evaluation.id]
+
+    restarts = {}
+    for submission_id, evaluation in unfinished.items():
+        may_mix = evaluation.id in leased and not covers(before.profile(evaluation.framework))
+        # When a change of pin is undone, the official score still has the values to reuse.
+        score = scores.get(submission_id) if evaluation.source_id else None
+        if score and score.runtime_differs and kept(score) > kept(evaluation):
+            if evaluation.state is not EvaluationState.WAITING or evaluation.source_id != score.id:
+                restarts[evaluation] = score.id
+        elif evaluation.kind is Kind.SCORED and (lost[evaluation.id] or may_mix):
+            restarts[evaluation] = evaluation.id
+    reruns = [each for key, each in scores.items() if key not in unfinished and lost[each.id]]
+    again = [each.id for each in (*reruns, *retries)]
     fleet = live_fleet(session)
     preview = RuntimePreview(
         before=before,
         after=pin,
-        models_to_run=sum(map(lost, [*reruns, *retries, *restarts.values()])),
+        models_to_run=sum(lost[key] for key in (*again, *restarts.values())),
         rerun=[each.submission_id for each in reruns],
         restarted=[each.submission_id for each in restarts],
         failed=[each.submission_id for each in retries],
         unserved=[f for f in phase.accepted_frameworks if not fleet.slots_for([pin.profile(f)])],
     )
-    rejected = {each: bool(lost(each)) for each in scores.values()}
-    return _Plan(preview, rejected, failures, reruns + retries, restarts)
+    results = [*((each, lost[each.id] > 0) for each in scores.values()), *failures.items()]
+    marks = {each.id: differs for each, differs in results if differs != each.runtime_differs}
+    return _Plan(preview, marks, again, {each.id: source for each, source in restarts.items()})
 
 
-def _failures(session: Session, phase: Phase, pin: Pin) -> dict[Evaluation, bool]:
+def _failures(session: Session, phase: Phase, pin: Pin) -> dict[Outline, bool]:
     """The phase's failures on hidden models, each with whether the pin rejects its runtime."""
-    failures = session.execute(
-        select(Evaluation, Submission.framework, ModelRun.runtime)
-        .select_from(Submission)
-        .join(Evaluation)
-        .join(TaskRun)
-        .join(ModelRun)
-        .where(Submission.phase_id == phase.id, Evaluation.is_official, ~HAS_DUPLICATE_WITH_RESULT)
-        .where(Evaluation.kind == Kind.SCORED, Evaluation.verdict != Verdict.OK)
-        .where(ModelRun.verdict == Evaluation.verdict)
-        .order_by(Submission.id)
-    )
+    records = dict(session.execute(failed_runs(phase).add_columns(RUNTIME_TEXT)).all())
     return {
-        evaluation: not pin.covers(RuntimeProfile.from_record(framework, record or {}))
-        for evaluation, framework, record in failures
+        each: not pin.covers(profile_of(each.framework, records[each.id]))
+        for each in outlines(session, among(Evaluation.id, records))
     }
 
 
@@ -218,15 +207,12 @@ def _apply_plan(
 ) -> None:
     session, preview = transaction.session, plan.preview
     phase.runtime.pin = phase.runtime.settled = preview.after
-    for evaluation, differs in (plan.scores | plan.failures).items():
-        evaluation.runtime_differs = differs
-    for evaluation, source in plan.restarts.items():
-        evaluation.runtime_differs = True
-        restart(session, evaluation, source)
-    for evaluation in plan.reruns:
-        open_evaluation(
-            session, evaluation.submission, Kind.SCORED, is_official=False, source=evaluation
-        )
+    marks = plan.marks | dict.fromkeys(plan.restarts, True)
+    for differs in set(marks.values()):
+        marked = among(Evaluation.id, (key for key in marks if marks[key] == differs))
+        set_columns(session, marked, runtime_differs=differs)
+    restart(session, phase, plan.restarts)
+    open_reruns(session, phase, plan.reruns)
     if preview.before != preview.after:
         transaction.record(
             f"Changed the runtime of {phase.title} from ({preview.before}) to ({preview.after})."
@@ -239,10 +225,6 @@ def _apply_plan(
         revise_after_runs(phase, public_reason(what, reason))
         transaction.tell(Event.PHASE_RESCORED, phase.id)
     notify_after_commit(session)
-
-
-def _is_official_score() -> ColumnElement[bool]:
-    return Evaluation.is_official & (Evaluation.verdict == Verdict.OK)
 
 
 def _describe_preview(phase: Phase, device: Device, preview: RuntimePreview) -> list[str]:

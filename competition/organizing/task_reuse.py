@@ -7,7 +7,6 @@ from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.lookup import phase_of
 from competition.base.errors import Conflict, RescoreRequired
 from competition.infrastructure.platform import Platform
-from competition.infrastructure.store import FileStore
 from competition.organizing.phases import set_phase
 from competition.queue.frameworks import require_no_conflict
 from competition.specs.competition import QUOTAS, PhaseSettings
@@ -37,13 +36,20 @@ def move_task(
             source: {task.name: None},
             target: {task.name: content_of(task)},
         }
-        if not may_rescore:
-            _require_no_rescoring(transaction, platform.store, revisions)
-        with forbid_new_exposure(transaction.session, transaction.competition):
-            for phase, revision in revisions.items():
-                revise(transaction, phase, revision)
-        set_shown_names(transaction, target, {task.name: task.shown_name})
-        require_no_conflict(target)
+        affected = {
+            phase.id: revision
+            for phase, revision in revisions.items()
+            if has_submissions(transaction.session, phase)
+        }
+        is_allowed = may_rescore or not affected
+        if is_allowed:
+            with forbid_new_exposure(transaction.session, transaction.competition):
+                for phase, revision in revisions.items():
+                    revise(transaction, phase, revision)
+            set_shown_names(transaction, target, {task.name: task.shown_name})
+            require_no_conflict(target)
+    if not is_allowed:
+        raise RescoreRequired(_describe_rescoring(platform, affected))
     rescore(platform)
 
 
@@ -109,15 +115,13 @@ def _require_movable(transaction: AuditedTransaction, task: Task, target: Phase)
     return source
 
 
-def _require_no_rescoring(
-    transaction: AuditedTransaction, store: FileStore, revisions: dict[Phase, Revision]
-) -> None:
+def _describe_rescoring(platform: Platform, by_phase: dict[int, Revision]) -> str:
     lines = []
-    for phase, revision in revisions.items():
-        if has_submissions(transaction.session, phase):
+    with platform.reading() as session:
+        for phase_id, revision in by_phase.items():
+            phase = session.get_one(Phase, phase_id)
             lines.append(f"{phase.title} has submissions, whose scores would change.")
             if None in revision.values() and not phase.is_sealed:
                 lines.append("Teams have seen scores on this task, and may have tuned to it.")
-            lines += describe_preview(preview(transaction.session, store, phase, revision))
-    if lines:
-        raise RescoreRequired("\n".join(lines))
+            lines += describe_preview(preview(session, platform.store, phase, revision))
+    return "\n".join(lines)

@@ -4,11 +4,9 @@ A scored claim sets the pin provisionally, and a score settles it. A provisional
 uses any more is cleared. A writer locks a phase's runtime after its evaluations, never before.
 """
 
-import json
-from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from sqlalchemy import ColumnElement, Text, bindparam, cast, func, select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from competition.base.pin import Pin
@@ -104,33 +102,6 @@ def clear_unused_pins(platform: Platform) -> None:
 def clear_unused_pin(session: Session, locked: PhaseRuntime) -> None:
     locked.pin = _pin_in_use(session, locked)
     notify_after_commit(session)
-
-
-def count_values(
-    session: Session, *conditions: ColumnElement[bool]
-) -> dict[int, Counter[RuntimeProfile]]:
-    """By scored evaluation, how many of its values each runtime computed."""
-    record = cast(ModelRun.runtime, Text)
-    counts: dict[int, Counter[RuntimeProfile]] = defaultdict(Counter)
-    for evaluation_id, framework, text, count in session.execute(
-        select(Evaluation.id, Submission.framework, record, func.count())
-        .select_from(ModelRun)
-        .join(TaskRun)
-        .join(Evaluation)
-        .join(Submission)
-        .where(Evaluation.kind == Kind.SCORED, ModelRun.verdict == Verdict.OK, *conditions)
-        .group_by(Evaluation.id, Submission.framework, record)
-    ):
-        profile = RuntimeProfile.from_record(framework, json.loads(text or "null") or {})
-        counts[evaluation_id][profile] += count
-    return counts
-
-
-def is_off_pin(session: Session, evaluation: Evaluation) -> bool:
-    """Whether one of its values was computed on a runtime that contradicts the pin."""
-    profiles = count_values(session, Evaluation.id == evaluation.id)[evaluation.id]
-    pin = evaluation.submission.phase.runtime.pin
-    return not all(map(pin.matches, profiles))
 
 
 def _pin_in_use(session: Session, runtime: PhaseRuntime) -> Pin:

@@ -1,7 +1,8 @@
 """Queues the models of waiting evaluations, on the versions that their tasks have then."""
 
 import random
-from itertools import islice
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Exists, bindparam, exists, insert, select
@@ -11,6 +12,7 @@ from competition.base.pin import Pin
 from competition.infrastructure.database import database_now, lock
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
+from competition.queue.backlog import Group, count_by_group
 from competition.queue.frameworks import tasks_rule_out, trial_task
 from competition.queue.pending_runs import add_pending_runs
 from competition.queue.pinning import lock_runtime
@@ -22,6 +24,8 @@ from competition.tables import (
     EvaluationState,
     Kind,
     ModelRun,
+    Phase,
+    Priority,
     RunState,
     Submission,
     Task,
@@ -31,42 +35,60 @@ from competition.tables import (
 from competition.teams.quota import slot_hours_left
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Verdict
+from tasks_data.runtime.frameworks import Framework
 
 BATCH = 40
 """How many evaluations one call advances, so that rescoring a phase blocks no caller for long."""
 
 
-def schedule_ready(platform: Platform) -> None:
-    """Queue up to `BATCH` of the waiting evaluations that can start."""
+def schedule_ready(platform: Platform) -> int:
+    """Queue up to `BATCH` of the waiting evaluations that can start. Returns how many."""
     with platform.reading() as session:
-        candidates = session.scalars(
-            select(Evaluation)
-            .join(Submission)
-            .where(Evaluation.state == EvaluationState.WAITING, ~_has_earlier_unfinished())
-            .order_by(Evaluation.priority, Evaluation.id)
-        )
-        ready = list(
-            islice((each.id for each in candidates.all() if not is_waiting_for_tasks(each)), BATCH)
-        )
-    for evaluation_id in ready:
+        ready = sorted(
+            (group.priority, evaluation_id)
+            for group, counts in count_by_group(session).items()
+            for evaluation_id in _ready_in(session, group, counts)
+        )[:BATCH]
+    for _, evaluation_id in ready:
         with platform.writing() as session:
             schedule_if_ready(session, lock(session, Evaluation, evaluation_id))
+    return len(ready)
+
+
+def _ready_in(session: Session, group: Group, counts: Counter[EvaluationState]) -> Sequence[int]:
+    """Baselines and re-runs are queued only one batch ahead of the slots.
+
+    Otherwise a whole phase's models would be pending, and every claim and change would read them.
+    """
+    room = BATCH
+    if group.priority == Priority.BACKGROUND:
+        room -= counts[EvaluationState.QUEUED] + counts[EvaluationState.SCORING]
+    if room <= 0 or not counts[EvaluationState.WAITING]:
+        return []
+    phase, waiting = session.get_one(Phase, group.phase_id), group.waiting().limit(room)
+    if _lacks_tasks(phase, group.framework, group.kind):
+        return []
+    if not tasks_rule_out(phase, group.framework):
+        waiting = waiting.where(~_HAS_EARLIER_UNFINISHED)
+    return session.scalars(waiting).all()
 
 
 def schedule_if_ready(session: Session, evaluation: Evaluation) -> None:
     """Queue a locked or new evaluation if it can start, or end it if it must not run."""
     if evaluation.state is not EvaluationState.WAITING or is_waiting_for_tasks(evaluation):
         return
-    if session.scalar(_IF_HELD_BACK, {"id": evaluation.id}):
-        return
-    if tasks_rule_out(evaluation.submission.phase, evaluation.submission.framework):
+    submission = evaluation.submission
+    if tasks_rule_out(submission.phase, submission.framework):
         cancel_unsupported(session, evaluation)
         return
-    if _is_over_cap(session, evaluation.submission):
+    if session.scalar(_IF_HELD_BACK, {"id": evaluation.id}):
+        return
+    if _is_over_cap(session, submission):
         evaluation.is_over_cap = True
         finish(session, evaluation, Verdict.CANCELLED)
         return
-    versions = [task.version for task in _needed_tasks(evaluation) if task.version]
+    tasks = _needed_tasks(submission.phase, submission.framework, evaluation.kind)
+    versions = [task.version for task in tasks if task.version]
     if not versions:  # A trial for which no public task is left.
         finish(session, evaluation, Verdict.OK)
         return
@@ -80,16 +102,19 @@ def schedule_if_ready(session: Session, evaluation: Evaluation) -> None:
 def is_waiting_for_tasks(evaluation: Evaluation) -> bool:
     """Whether one of its tasks is being prepared, or is unexamined for its framework."""
     submission = evaluation.submission
-    return not tasks_rule_out(submission.phase, submission.framework) and any(
-        task.version is None or submission.framework not in task.version.frameworks
-        for task in _needed_tasks(evaluation)
+    return _lacks_tasks(submission.phase, submission.framework, evaluation.kind)
+
+
+def _lacks_tasks(phase: Phase, framework: Framework, kind: Kind) -> bool:
+    return not tasks_rule_out(phase, framework) and any(
+        task.version is None or framework not in task.version.frameworks
+        for task in _needed_tasks(phase, framework, kind)
     )
 
 
-def _needed_tasks(evaluation: Evaluation) -> list[Task]:
-    phase = evaluation.submission.phase
-    if evaluation.kind is Kind.TRIAL:
-        task = trial_task(phase, evaluation.submission.framework)
+def _needed_tasks(phase: Phase, framework: Framework, kind: Kind) -> list[Task]:
+    if kind is Kind.TRIAL:
+        task = trial_task(phase, framework)
         return [task] if task else []
     return phase.scored_tasks
 
@@ -122,10 +147,11 @@ def _has_earlier_unfinished() -> Exists:
     )
 
 
+_HAS_EARLIER_UNFINISHED = _has_earlier_unfinished()
 _IF_HELD_BACK = (
     select(Evaluation.id)
     .join(Submission)
-    .where(Evaluation.id == bindparam("id"), _has_earlier_unfinished())
+    .where(Evaluation.id == bindparam("id"), _HAS_EARLIER_UNFINISHED)
 )
 
 
@@ -167,10 +193,10 @@ def _inherited_outcomes(
     if earlier is None:
         return {}
     pin = lock_runtime(session, evaluation.submission.phase_id).pin
-    return reusable_outcomes(session, earlier, Manifest(**version.manifest), pin)
+    return _reusable_outcomes(session, earlier, Manifest(**version.manifest), pin)
 
 
-def reusable_outcomes(
+def _reusable_outcomes(
     session: Session, earlier: TaskRun, content: Manifest, pin: Pin
 ) -> dict[str, dict[str, Any]]:
     """The results of an earlier task run that are valid for this content and pin, by model."""

@@ -1,19 +1,17 @@
 """How an evaluation begins and ends, and what its end means for its submission."""
 
-from sqlalchemy import func, select, update
+from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session
 
 from competition.infrastructure.database import database_now, lock
 from competition.infrastructure.notices import add_notice
 from competition.tables import (
-    UNFINISHED,
     Charge,
     Evaluation,
     EvaluationState,
     Event,
     Kind,
     ModelRun,
-    Phase,
     Priority,
     RunState,
     Submission,
@@ -72,13 +70,6 @@ def unfinished_evaluation(session: Session, submission: Submission) -> Evaluatio
     return None
 
 
-def lock_unfinished(session: Session, phase: Phase) -> None:
-    """Lock the phase's unfinished evaluations, so that none starts, gains a value or ends."""
-    busy = select(Submission).filter_by(phase=phase).join(Evaluation)
-    for submission in session.scalars(busy.where(Evaluation.state.in_(UNFINISHED))).all():
-        unfinished_evaluation(session, submission)
-
-
 def finish(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     """End a locked evaluation. Slots still at work on it lose their leases."""
     _close(session, evaluation, verdict)
@@ -86,7 +77,7 @@ def finish(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     if verdict.is_our_fault:
         add_notice(session, Event.PLATFORM_FAULT, submission.phase.competition_id)
     if evaluation.kind is Kind.TRIAL and verdict is Verdict.OK:
-        _open_successor(session, evaluation, source=None)
+        _open_successor(session, evaluation)
     elif evaluation.is_official:
         if verdict.is_our_fault or submission.charge is Charge.RESERVED:
             submission.charge = Charge.FREE
@@ -123,26 +114,13 @@ def cancel_unsupported(session: Session, evaluation: Evaluation) -> None:
     submission.charge, submission.is_picked = Charge.FREE, False
 
 
-def withdraw(session: Session, submission: Submission) -> None:
-    """Take a carried entry out of its phase, with any score, and refund it."""
-    evaluation = unfinished_evaluation(session, submission) or open_evaluation(
-        session, submission, Kind.SCORED, is_official=False
+def drop_open_runs(session: Session, task_runs: Select[int]) -> None:
+    session.execute(
+        update(ModelRun)
+        .where(ModelRun.task_run_id.in_(task_runs), ModelRun.state.in_(OPEN_RUN_STATES))
+        .values(state=RunState.DROPPED, lease_token=None, lease_expires_at=None),
+        execution_options={"synchronize_session": False},
     )
-    _close(session, evaluation, Verdict.CANCELLED)
-    if not evaluation.is_official:
-        session.expire(submission, ["evaluations"])
-        _make_official(session, evaluation)
-    evaluation.is_withdrawn = True
-    submission.charge, submission.is_picked = Charge.FREE, False
-
-
-def restart(session: Session, evaluation: Evaluation, source: Evaluation | None = None) -> None:
-    """Replace a locked, scored evaluation by one on the current tasks and runtime.
-
-    The new one reuses the values that are still valid, from `source` or else from the old one.
-    """
-    _close(session, evaluation, Verdict.CANCELLED)
-    _open_successor(session, evaluation, source=source or evaluation)
 
 
 def _tell_team(session: Session, submission: Submission) -> None:
@@ -153,15 +131,11 @@ def _tell_team(session: Session, submission: Submission) -> None:
 
 def _close(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     """Mark an evaluation as finished, drop its open runs, and add up its time."""
-    its_runs = ModelRun.task_run_id.in_(select(TaskRun.id).filter_by(evaluation_id=evaluation.id))
-    now = database_now(session)
+    task_runs = select(TaskRun.id).filter_by(evaluation_id=evaluation.id)
+    its_runs, now = ModelRun.task_run_id.in_(task_runs), database_now(session)
     cut_off = session.scalars(select(ModelRun).where(its_runs, ModelRun.state == RunState.LEASED))
     evaluation.slot_seconds += sum(run.held_seconds(now) for run in cut_off)
-    session.execute(
-        update(ModelRun)
-        .where(its_runs, ModelRun.state.in_(OPEN_RUN_STATES))
-        .values(state=RunState.DROPPED, lease_token=None, lease_expires_at=None)
-    )
+    drop_open_runs(session, task_runs)
     evaluation.state, evaluation.verdict = EvaluationState.FINISHED, verdict
     evaluation.finished_at = now
     evaluation.seconds = session.scalar(select(func.sum(ModelRun.seconds)).where(its_runs))
@@ -177,10 +151,8 @@ def _make_official(session: Session, evaluation: Evaluation) -> None:
         submission.is_step = submission.step_basis = None
 
 
-def _open_successor(session: Session, evaluation: Evaluation, source: Evaluation | None) -> None:
-    """Open the scored evaluation that follows this one, and is official if this one was."""
-    is_official, evaluation.is_official = evaluation.is_official, False
+def _open_successor(session: Session, trial: Evaluation) -> None:
+    """Open the scored evaluation that follows a trial, and is official if the trial was."""
+    is_official, trial.is_official = trial.is_official, False
     session.flush()
-    open_evaluation(
-        session, evaluation.submission, Kind.SCORED, is_official=is_official, source=source
-    )
+    open_evaluation(session, trial.submission, Kind.SCORED, is_official=is_official)

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from competition.base.pin import describe, serves
 from competition.infrastructure.database import database_now
+from competition.queue.backlog import estimate_rerun_models
 from competition.queue.checks import count_due_checks
 from competition.queue.frameworks import labels
 from competition.queue.heartbeats import Fleet, live_fleet
@@ -77,6 +78,8 @@ def queue_status(session: Session) -> QueueStatus:
     left, pins = _unscheduled_models(session), pins_by_phase(session)
     for phase_id, framework, evaluation_id, _, count in open_runs:
         left[pins[phase_id].profile(framework), evaluation_id] += count
+    for group, models in estimate_rerun_models(session).items():
+        left[pins[group.phase_id].profile(group.framework), None] += models
     running = sum(count for *_, state, count in open_runs if state is RunState.LEASED)
     evaluations, checks = unfinished_evaluations(session), count_due_checks(session)
     needed = {pinned for pinned, _ in left} if fleet.slots else set()

@@ -13,7 +13,12 @@ from sqlalchemy.orm import Session, aliased
 
 from competition.infrastructure.platform import Platform
 from competition.statistics.evaluations import estimates_of
-from competition.statistics.ranking import IS_RERUNNING, current_versions, scored_submissions
+from competition.statistics.ranking import (
+    IS_OUTDATED,
+    IS_RERUNNING,
+    current_versions,
+    scored_submissions,
+)
 from competition.tables import Evaluation, Phase, Submission, TaskRun
 from scoring_program.comparison import Estimate, is_ladder_step
 
@@ -24,17 +29,19 @@ class _ScoredSubmission(NamedTuple):
     evaluation_id: int
     is_step: bool | None
     basis: str | None
+    is_outdated: bool
 
 
 def update_ladder(platform: Platform, phase_id: int, of: Submission | None = None) -> bool:
     """Update the decisions, all or those of one submission's team. True if any was due."""
     with platform.reading() as session:
         whose = Submission.team_id == of.team_id if of else true()
-        rerunning = _teams_with_reruns(session, phase_id)
+        rerunning = _teams_with_reruns(session, phase_id, whose)
         phase, decisions = session.get_one(Phase, phase_id), []
         for ladder in _ladders(session, phase, whose):
             # Comparing old scores with new ones would reveal some that are steps in neither.
-            versions = _versions(session, ladder)
+            has_outdated = any(scored.is_outdated for scored in ladder)
+            versions = _versions(session, ladder) if has_outdated else {}
             if len({tuple(each) for each in versions.values()}) > 1:
                 if ladder[0].team_id in rerunning:
                     continue
@@ -63,7 +70,7 @@ def _ladders(
     columns = (Submission.team_id, Evaluation.id, Submission.is_step, Submission.step_basis)
     rows = session.execute(
         scored_submissions(phase)
-        .with_only_columns(Submission.id, *columns, maintain_column_froms=True)
+        .with_only_columns(Submission.id, *columns, IS_OUTDATED, maintain_column_froms=True)
         .where(whose)
         .order_by(first_scored, Submission.id)
     )
@@ -92,12 +99,15 @@ def _decide(session: Session, ladder: Sequence[_ScoredSubmission]) -> list[dict[
     return decisions
 
 
-def _teams_with_reruns(session: Session, phase_id: int) -> set[int | None]:
+def _teams_with_reruns(
+    session: Session, phase_id: int, whose: ColumnElement[bool]
+) -> set[int | None]:
     return set(
         session.scalars(
             select(Submission.team_id)
             .join(Evaluation)
-            .where(Submission.phase_id == phase_id, IS_RERUNNING)
+            .where(Submission.phase_id == phase_id, IS_RERUNNING, whose)
+            .distinct()
         )
     )
 

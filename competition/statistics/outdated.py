@@ -4,15 +4,12 @@ The causes are a change of the tasks or the runtime, a correction of impossible 
 a platform fault.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
-
-from sqlalchemy import ColumnElement, exists, func, select, update
+from sqlalchemy import ColumnElement, case, exists, false, func, literal, select, update
 from sqlalchemy.orm import Session, aliased
 
 from competition.statistics.ranking import IS_OUTDATED, current_versions, official_results
 from competition.tables import UNFINISHED, Evaluation, Phase, Submission, TaskRun
-from competition.tables.base import utc_now
+from competition.tables.base import UtcDateTime, utc_now
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.base.errors import listing
 
@@ -21,7 +18,7 @@ NEEDS_RERUN = IS_OUTDATED | Evaluation.runtime_differs
 _BUSY = select(Evaluation.submission_id).where(Evaluation.state.in_(UNFINISHED)).correlate(None)
 _DUPLICATE, _ITS_RESULT = aliased(Submission), aliased(Evaluation)
 
-HAS_DUPLICATE_WITH_RESULT = exists().where(
+_HAS_DUPLICATE_WITH_RESULT = exists().where(
     _DUPLICATE.phase_id == Submission.phase_id,
     _DUPLICATE.id != Submission.id,
     _DUPLICATE.team_id == Submission.team_id,
@@ -36,31 +33,32 @@ HAS_DUPLICATE_WITH_RESULT = exists().where(
 )
 """The team has a duplicate with a score, a failure that is final, or a first run under way."""
 
+# Inside a CASE, so that SQLite looks for the duplicates of the few without a score only.
+MAY_BE_RETRIED = case(
+    (Evaluation.is_official & Evaluation.score.is_(None), ~_HAS_DUPLICATE_WITH_RESULT),
+    else_=false(),
+)
+"""An official result without a score, for which no duplicate stands in."""
+
 _IS_DUE = (NEEDS_RERUN | (Evaluation.verdict == Verdict.PLATFORM_FAULT)) & (
-    Evaluation.score.is_not(None) | ~HAS_DUPLICATE_WITH_RESULT
+    Evaluation.score.is_not(None) | MAY_BE_RETRIED
 )
 
 
 def mark_outdated(session: Session, phase: Phase) -> None:
     """Set or clear `outdated_at` on the phase's scores. Its unfinished runs must be locked."""
-    versions: dict[tuple[int, bool], set[int]] = defaultdict(set)
-    for evaluation_id, is_marked, version_id in session.execute(
-        select(Evaluation.id, IS_OUTDATED, TaskRun.task_version_id)
-        .select_from(TaskRun)
-        .join(Evaluation)
-        .join(Submission)
-        .where(Submission.phase_id == phase.id)
+    versions = current_versions(phase)
+    on_current = func.count().filter(TaskRun.task_version_id.in_(versions))
+    has_all = select((func.count() == len(versions)) & (on_current == len(versions)))
+    is_current = has_all.where(TaskRun.evaluation_id == Evaluation.id).scalar_subquery()
+    session.execute(
+        update(Evaluation)
+        .where(Evaluation.submission_id.in_(select(Submission.id).filter_by(phase_id=phase.id)))
         .where(Evaluation.is_official, Evaluation.score.is_not(None))
-    ):
-        versions[evaluation_id, is_marked].add(version_id)
-    current, now = None if phase.unscorable_tasks else set(current_versions(phase)), utc_now()
-    changes = [
-        {"id": evaluation_id, "outdated_at": None if is_marked else now}
-        for (evaluation_id, is_marked), its_versions in versions.items()
-        if is_marked != (its_versions != current)
-    ]
-    if changes:
-        session.execute(update(Evaluation), changes)
+        .where(~IS_OUTDATED if phase.unscorable_tasks else is_current == IS_OUTDATED)
+        .values(outdated_at=case((~IS_OUTDATED, literal(utc_now(), UtcDateTime)))),
+        execution_options={"synchronize_session": False},
+    )
 
 
 def reference_obstacle(phase: Phase) -> str | None:
@@ -75,17 +73,20 @@ def reference_obstacle(phase: Phase) -> str | None:
 
 def awaiting_rerun(
     session: Session, phase: Phase, *conditions: ColumnElement[bool]
-) -> Sequence[Evaluation]:
-    """The results that need a new run and have none under way, unless they are disqualified."""
-    query = official_results(phase).with_only_columns(Evaluation, maintain_column_froms=True)
+) -> dict[int, int]:
+    """The results that need a new run and have none under way, unless they are disqualified.
+
+    It gives their evaluations' ids, by submission.
+    """
+    columns = (Submission.id, Evaluation.id)
+    query = official_results(phase).with_only_columns(*columns, maintain_column_froms=True)
     query = query.where(_IS_DUE, Submission.id.not_in(_BUSY), *conditions)
-    return session.scalars(query.order_by(Submission.id)).all()
+    return dict(session.execute(query.order_by(Submission.id)).all())
 
 
 def blocking_submissions(session: Session, phase: Phase) -> list[int]:
     """The teams' submissions that await a re-run. A baseline has no rank, so never blocks."""
-    of_teams = awaiting_rerun(session, phase, Submission.team_id.is_not(None))
-    return [evaluation.submission_id for evaluation in of_teams]
+    return list(awaiting_rerun(session, phase, Submission.team_id.is_not(None)))
 
 
 def count_unfinished(session: Session, phase: Phase) -> int:

@@ -28,7 +28,7 @@ from competition.tables.runtimes import PhaseRuntime
 from competition.tables.stamps import ChangeStamp, Scope
 from competition.tables.statistics import Board, TaskFitness
 from competition.tables.submissions import Charge, Submission
-from competition.tables.tasks import ChangeState, Task, TaskChange, TaskVersion
+from competition.tables.tasks import ChangeState, PreviewScore, Task, TaskChange, TaskVersion
 from competition.tables.teams import Grant, InheritedCharge, Membership, Team
 from competition.tables.workers import GpuClaim, Worker
 
@@ -62,6 +62,7 @@ __all__ = [
     "Page",
     "Phase",
     "PhaseRuntime",
+    "PreviewScore",
     "Priority",
     "PublishedRanking",
     "Registration",

@@ -1,11 +1,23 @@
 """What all tables share: how Python's types are stored, and how constraints are named."""
 
 import enum
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, DateTime, Dialect, Double, Enum, MetaData, Text, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    DateTime,
+    Dialect,
+    Double,
+    Enum,
+    MetaData,
+    SQLColumnExpression,
+    Text,
+    TypeDecorator,
+    bindparam,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from tasks_data.runtime.frameworks import Framework
@@ -78,6 +90,11 @@ class Table(DeclarativeBase):
     }
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+
+
+def among(column: SQLColumnExpression[int], ids: Iterable[int]) -> ColumnElement[bool]:
+    """`IN` for any number of ids. They are written out, as a statement's parameters are limited."""
+    return column.in_(bindparam(None, list(ids), expanding=True, literal_execute=True))
 
 
 def utc_now() -> datetime:

@@ -60,6 +60,7 @@ class Evaluation(Table):
     `is_withdrawn` that it was cancelled because a later carry did not choose its submission.
     `is_published` means that it is its submission's result in the latest published ranking.
     `runtime_differs` means that it ran on another runtime than its phase is now pinned to.
+    A score's `runtimes` counts its values by runtime: see `competition.queue.values`.
 
     An official score has an `outdated_at` if it is from other versions of the tasks than the phase
     has now, or from invalid reference data. Only scores from the same versions have the same time.
@@ -117,6 +118,7 @@ class Evaluation(Table):
     runtime_differs: Mapped[bool] = mapped_column(default=False, server_default=false())
     is_published: Mapped[bool] = mapped_column(default=False, server_default=false())
     is_withdrawn: Mapped[bool] = mapped_column(default=False, server_default=false())
+    runtimes: Mapped[str | None] = mapped_column(deferred=True)
     outdated_at: Mapped[datetime | None]
     advanced_at: Mapped[datetime | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)

@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, ForeignKey, false
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from competition.tables.base import AnyText, Table, utc_now
@@ -120,3 +120,14 @@ class TaskChange(Table):
 
     competition: Mapped[Competition] = relationship()
     phase: Mapped[Phase | None] = relationship()
+
+
+class PreviewScore(Table):
+    """What a task run's values score on the reference data with this digest, for a preview."""
+
+    __tablename__ = "preview_scores"
+    __table_args__ = (UniqueConstraint("task_run_id", "reference"),)
+
+    reference: Mapped[str]
+    task_run_id: Mapped[int] = mapped_column(ForeignKey("task_runs.id", ondelete="CASCADE"))
+    score: Mapped[float]

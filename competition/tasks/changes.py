@@ -19,6 +19,7 @@ from competition.queue.checks import Check, close_change, is_held
 from competition.queue.frameworks import Obstacles, conflicts_with, require_no_conflict
 from competition.specs.competition import ShownName
 from competition.specs.manifest import Manifest
+from competition.statistics.ranking import count_rescoring
 from competition.tables import ChangeState, Competition, Phase, Task, TaskChange, User
 from competition.tasks.exposure import exposure_conflicts, forbid_new_exposure
 from competition.tasks.naming import name_conflicts, require_distinct_names, set_shown_names
@@ -198,6 +199,13 @@ def list_changes(session: Session, viewer: User, slug: str, paging: Paging) -> P
     """A page of the competition's task changes, the newest first."""
     changes = select(TaskChange).filter_by(competition=organized_competition(session, viewer, slug))
     return paging.of_query(session, changes.order_by(TaskChange.id.desc()))
+
+
+def count_rescoring_after(session: Session, change: TaskChange) -> int:
+    """Once the change is applied, how many submissions to its phase are still running again."""
+    if change.state is not ChangeState.APPLIED or change.phase is None:
+        return 0
+    return count_rescoring(session, change.phase)
 
 
 def revision_of(change: TaskChange) -> Revision:

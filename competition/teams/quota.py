@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta
 
-from sqlalchemy import ColumnElement, Integer, bindparam, exists, func, select, union_all
+from sqlalchemy import ColumnElement, Integer, bindparam, exists, func, select, union, union_all
 from sqlalchemy.orm import Session, aliased
 
 from competition.tables import (
@@ -96,6 +96,20 @@ def _deadline(phase: Phase, grant: Grant | None) -> datetime | None:
     if phase.closes_at and grant and grant.closes_at:
         return max(phase.closes_at, grant.closes_at)
     return phase.closes_at
+
+
+def submissions_left(session: Session, phase: Phase) -> dict[int, int]:
+    """`Quota.left` for all of the competition's teams, by id. Empty if there is no such limit."""
+    if not phase.max_submissions:
+        return {}
+    is_charged = (Submission.phase_id == phase.id) & (Submission.charge != Charge.FREE)
+    own = select(Submission.team_id, Submission.id).where(is_charged)
+    inherited = select(InheritedCharge.team_id, Submission.id).join(Submission).where(is_charged)
+    used = Counter(session.scalars(union(own, inherited)))
+    grants = select(Grant.team_id, Grant.extra_submissions).filter_by(phase_id=phase.id)
+    extra = dict(session.execute(grants).all())
+    teams = session.scalars(select(Team.id).filter_by(competition_id=phase.competition_id))
+    return {key: max(phase.max_submissions + extra.get(key, 0) - used[key], 0) for key in teams}
 
 
 def describe_limits(phase: Phase) -> str:

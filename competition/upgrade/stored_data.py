@@ -9,7 +9,7 @@ import structlog
 from sqlalchemy import Engine
 
 from competition.infrastructure.store import FileStore, LostFile, StoreError
-from competition.upgrade.stored_scores import score_upgrades
+from competition.upgrade.stored_scores import runtime_upgrades, score_upgrades
 from competition.upgrade.stored_tasks import task_upgrades
 from tasks_data.base.errors import InputError
 
@@ -19,8 +19,9 @@ log = structlog.get_logger()
 
 
 def upgrade_stored_data(engine: Engine, store: FileStore) -> None:
-    """An up-to-date site pays three small queries. What cannot be read is logged and left."""
-    for name, upgrade in (task_upgrades(engine, store) | score_upgrades(engine, store)).items():
+    """An up-to-date site pays four small queries. What cannot be read is logged and left."""
+    due = runtime_upgrades(engine) | task_upgrades(engine, store) | score_upgrades(engine, store)
+    for name, upgrade in due.items():
         log.info("upgrading stored data", item=name)
         try:
             upgrade()

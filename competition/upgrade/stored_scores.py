@@ -1,20 +1,44 @@
-"""Computes standard errors and diagnostics for the scores that were stored without them."""
+"""Adds standard errors, diagnostics and runtimes to the scores that were stored without them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from sqlalchemy import Engine, select
+from sqlalchemy import Engine, select, update
 from sqlalchemy.orm import Session
 
 from competition.infrastructure.database import begin_writing, lock
 from competition.infrastructure.store import FileStore
+from competition.queue.values import count_from_runs, format_counts
 from competition.statistics.evaluations import assess
 from competition.tables import Evaluation, TaskRun
 
 _LACKS_STATISTICS = (
     Evaluation.is_official & Evaluation.score.is_not(None) & Evaluation.standard_error.is_(None)
 )
+
+
+_LACKING_RUNTIMES = (
+    select(Evaluation.id)
+    .where(Evaluation.score.is_not(None), Evaluation.runtimes.is_(None))
+    .limit(500)
+)
+
+
+def runtime_upgrades(engine: Engine) -> dict[str, Callable[[], None]]:
+    with Session(engine) as session:
+        is_due = session.scalar(_LACKING_RUNTIMES)
+    return {"the runtimes of scores": partial(_add_runtimes, engine)} if is_due else {}
+
+
+def _add_runtimes(engine: Engine) -> None:
+    with Session(engine) as session:
+        while evaluation_ids := session.scalars(_LACKING_RUNTIMES).all():
+            counts = count_from_runs(session, evaluation_ids)
+            rows = [{"id": key, "runtimes": format_counts(counts[key])} for key in sorted(counts)]
+            begin_writing(session.connection())
+            session.execute(update(Evaluation), rows)
+            session.commit()
 
 
 def score_upgrades(engine: Engine, store: FileStore) -> dict[str, Callable[[], None]]:

@@ -1,4 +1,4 @@
-"""Keeps the site, its mail and a worker running on one machine."""
+"""Keeps the site, its mail, its background work and a worker running on one machine."""
 
 import math
 import resource
@@ -19,6 +19,7 @@ import httpx
 from competition.accounts.trust import is_unsandboxed, signup_path
 from competition.mail.service import run_mail_service
 from competition.queue.unsandboxed import require_no_untrusted_work
+from competition.tasks.background import start_background_work
 from competition.upgrade.opening import open_platform
 from pgdl.hosting.front_server import Backend, run_front_server
 from pgdl.hosting.processes import start_child, stop_children
@@ -99,6 +100,7 @@ class Services:
                     break
         mail = partial(run_mail_service, self._platform, self._stopping)
         threading.Thread(target=mail, daemon=True).start()
+        start_background_work(self._platform, self._stopping)
         prefix = urlsplit(settings.public_url).path
         click.echo(f"The site is at {address}{prefix}")
         if self._signup_path:

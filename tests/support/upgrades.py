@@ -18,6 +18,7 @@ _ADDED_IN_0010 = {
     "users": "former_emails",
 }
 _BACK_TO = {
+    "0011": ("DROP TABLE preview_scores", "ALTER TABLE evaluations DROP COLUMN runtimes"),
     "0010": ("DROP TABLE change_stamps",),
     "0009": (
         *(f"DROP TABLE {table}" for table in ("outbox", "notices", "muted_topics", "identities")),

@@ -8,6 +8,7 @@ from competition import tables
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.organizing import carrying, closing, phases, task_reuse
+from competition.organizing.carry_plan import Carry
 from competition.specs.competition import Count, PhaseSettings
 from web.api.routing import COMPETITION, PHASE, RescoreConsent, Routes, caller
 from web.context import db_session, fresh_db_session, now, platform
@@ -20,7 +21,7 @@ class MovedTask(BaseModel):
 
 
 class Carried(ResponseModel):
-    entries: list[carrying.Carry]
+    entries: list[Carry]
 
 
 @routes.post(f"{COMPETITION}/phases", takes=PhaseSettings, gives=Phase, status=201)
@@ -79,8 +80,8 @@ def move_task(slug: str, phase_slug: str, body: MovedTask, query: RescoreConsent
     )
 
 
-@routes.get(f"{PHASE}/carry", lists=carrying.Carry)
-def preview_carry(slug: str, phase_slug: str, paging: Paging) -> Paged[carrying.Carry]:
+@routes.get(f"{PHASE}/carry", lists=Carry)
+def preview_carry(slug: str, phase_slug: str, paging: Paging) -> Paged[Carry]:
     """Preview which entries would be carried into the next phase."""
     return paging.of_list(carrying.preview_carry(db_session(), caller(), slug, phase_slug, now()))
 

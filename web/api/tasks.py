@@ -51,6 +51,7 @@ class Change(ResponseModel):
 class ChangeReport(Change):
     preview: Preview | None
     torch_obstacles: dict[str, list[str]]
+    rescoring: int
 
 
 @routes.get("/starting-kit.zip", sends="application/zip", public=True)
@@ -138,4 +139,5 @@ def _report(slug: str, change_id: int) -> dict[str, object]:
         Change.model_validate(change),
         preview=preview_change(db_session(), platform().store, change),
         torch_obstacles=changes.obstacles_in(changes.revision_of(change)),
+        rescoring=changes.count_rescoring_after(db_session(), change),
     )

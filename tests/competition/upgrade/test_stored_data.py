@@ -115,7 +115,7 @@ def test_an_unreadable_task_holds_up_neither_the_start_nor_the_others(tmp_path, 
         assert stored(platform) == upgraded
 
 
-def test_an_upgraded_site_pays_three_queries(tmp_path):
+def test_an_upgraded_site_pays_four_queries(tmp_path):
     def note(_connection, _cursor, statement, *_):
         statements.append(statement.split()[0])
 
@@ -124,4 +124,4 @@ def test_an_upgraded_site_pays_three_queries(tmp_path):
         event.listen(Engine, "before_cursor_execute", note)
         upgrade(platform)
         event.remove(Engine, "before_cursor_execute", note)
-    assert statements == ["SELECT"] * 3
+    assert statements == ["SELECT"] * 4

@@ -9,9 +9,11 @@ from competition.access.roles import organized_competition, organized_phase
 from competition.base.errors import RescoreRequired
 from competition.base.text import format_utc
 from competition.organizing import carrying, closing, judging, phases
+from competition.organizing.carry_plan import Action
 from competition.organizing.runtimes import report_runtimes
 from competition.organizing.task_reuse import benchmark_of, open_benchmark
 from competition.specs.competition import DEFAULT_IF_SEALED, DEFAULT_PER_DAY, PhaseSettings
+from competition.statistics.outdated import count_unfinished
 from competition.tables import Phase
 from competition.teams.quota import describe_limits
 from tasks_data.runtime.frameworks import Framework
@@ -43,6 +45,7 @@ def index(slug: str) -> str:
             judging.list_outdated(db_session(), current_user(), slug, phase.slug)
             for phase in competition.phases
         ],
+        unfinished=[count_unfinished(db_session(), each) for each in competition.phases],
         uploads=[
             closing.uploads_obstacle(db_session(), each, now()) for each in competition.phases
         ],
@@ -152,8 +155,8 @@ def preview_carry(slug: str, phase_slug: str) -> str:
 def carry(slug: str, phase_slug: str) -> ResponseReturnValue:
     carries = carrying.carry(platform(), current_user(), slug, phase_slug, now())
     counts = Counter(each.action for each in carries)
-    message = f"Entries carried forward: {counts[carrying.Action.CARRY]}."
-    if withdrawn := counts[carrying.Action.WITHDRAW]:
+    message = f"Entries carried forward: {counts[Action.CARRY]}."
+    if withdrawn := counts[Action.WITHDRAW]:
         message += f" Withdrawn: {withdrawn}."
     return flash_and_redirect(message, ".index", slug=slug)
 

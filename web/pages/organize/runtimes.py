@@ -7,6 +7,7 @@ from competition.base.pin import Pin
 from competition.organizing.repinning import RuntimePreview, change_runtime, preview_runtime
 from competition.organizing.runtimes import report_runtime
 from competition.specs.competition import RuntimeSettings
+from competition.statistics.ranking import count_rescoring
 from tasks_data.runtime.frameworks import Framework
 from web.context import current_user, db_session, fresh_db_session, platform
 from web.pages.forms import flash_and_redirect, parse, show_errors_on, signed_in_blueprint, text
@@ -20,7 +21,7 @@ def show(slug: str, phase_slug: str, preview: RuntimePreview | None = None) -> s
     phase = organized_phase(db_session(), current_user(), slug, phase_slug)
     report = report_runtime(db_session(), current_user(), slug, phase_slug)
     values = {"phase": phase, "report": report, "preview": preview, "frameworks": Framework}
-    return render("runtime.html", slug, **values)
+    return render("runtime.html", slug, rescoring=count_rescoring(db_session(), phase), **values)
 
 
 @blueprint.post("/preview")

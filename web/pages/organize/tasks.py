@@ -13,7 +13,7 @@ from competition.tasks import changes
 from competition.tasks.downloads import list_tasks
 from competition.tasks.fitness import fitness_by_task, fitness_of, gaps_of
 from competition.tasks.preview import preview_change
-from web.context import current_user, db_session, platform
+from web.context import current_user, db_session, fresh_db_session, platform
 from web.pages.forms import (
     chosen_file,
     flash_and_redirect,
@@ -116,6 +116,7 @@ def change(slug: str, change_id: int) -> str:
         slug,
         change=found,
         preview=preview,
+        rescoring=changes.count_rescoring_after(db_session(), found),
         obstacles=changes.obstacles_in(revision),
         torch_tasks=[name for name, new in revision.items() if new and new.is_torch],
     )
@@ -125,6 +126,11 @@ def change(slug: str, change_id: int) -> str:
 @show_errors_on(change)
 def confirm(slug: str, change_id: int) -> ResponseReturnValue:
     changes.confirm_change(platform(), current_user(), slug, change_id, text("reason"))
+    applied = changes.find_change(fresh_db_session(), current_user(), slug, change_id)
+    if changes.count_rescoring_after(db_session(), applied):
+        return flash_and_redirect(
+            "The change is applied.", ".change", slug=slug, change_id=change_id
+        )
     return flash_and_redirect("The change is applied.", ".index", slug=slug)
 
 
