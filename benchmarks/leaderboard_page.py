@@ -1,58 +1,68 @@
-"""Times the leaderboard's page at ten times the size of 2020, and counts its queries.
+"""Times the leaderboard at ten times 2020's size, beside the release.
 
-Requests go through the whole application, in this process and one at a time. Both sizes are
-filled by crowd.py, in a temporary folder with SQLite.
+python -m benchmarks.leaderboard_page RELEASE [--postgresql] [--site DIR]
+
+RELEASE is a checkout of the first release. Put any package that only it needs on PYTHONPATH.
+Requests go to `pgdl serve` one at a time, and each figure is their median. A visitor asks in turn
+for the plain page, a sorted one, a search and a reversed one.
 """
 
-import time
+import asyncio
+import statistics
+from collections.abc import Awaitable, Callable
+from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
-import numpy as np
-from crowd import SLUG, fill
-from sqlalchemy import event
 
-from competition.infrastructure.settings import Settings
-from competition.statistics.refreshing import refresh_statistics
-from competition.upgrade.opening import open_platform
-from web.app import create_app
+from benchmarks.crowded_site import PAGE, Figures, ServedSite, compare, comparing, cookie_of
+from benchmarks.light_client import Client, get, upload
 
-PAGE = f"/competitions/{SLUG}/phases/phase-1/leaderboard"
 VIEWS = ("", "?page=2&sort=task&task=vgg", "?search=margins", "?sort=team&reverse=true")
+REQUESTS, FEW_REQUESTS = 100, 20
 
 
-def measure(folder: Path, requests: int) -> str:
-    app = create_app(Settings(data_dir=folder))
-    client, queries = app.test_client(), []
-    with app.extensions["platform"] as platform:
-        event.listen(platform.engine, "before_cursor_execute", lambda *_: queries.append(1))
-        times = []
-        for number in range(-len(VIEWS), requests):
-            queries.clear()
-            start = time.perf_counter(), time.process_time()
-            if client.get(PAGE + VIEWS[number % len(VIEWS)]).status_code != 200:
-                raise click.ClickException("The page failed.")
-            times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
-        count, start_of_sweep = len(queries), time.process_time()
-        refresh_statistics(platform)
-        idle = 1000 * (time.process_time() - start_of_sweep)
-    (middle, cpu_middle), (tail, cpu_tail) = 1000 * np.percentile(times[len(VIEWS) :], [50, 95], 0)
-    return (
-        f"median {middle:.1f} ms, 95th percentile {tail:.1f} ms "
-        f"(CPU time {cpu_middle:.1f} and {cpu_tail:.1f}), {count} queries; "
-        f"a sweep with nothing new spends {idle:.0f} ms of CPU on statistics"
-    )
+async def measure(site: ServedSite) -> Figures:
+    async def median_ms(
+        *requests: bytes, count: int, before: Callable[[int], Awaitable[object]] | None = None
+    ) -> float:
+        seconds = []
+        for number in range(count + len(requests)):
+            if before:
+                await before(number + 1)
+            reply = await client.send(requests[number % len(requests)])
+            assert reply.status in (200, 304), reply
+            seconds.append(reply.seconds)
+        return 1000 * statistics.median(seconds[len(requests) :])
+
+    async def upload_for(team: int) -> None:
+        assert (await client.send(upload(team, b""))).status == 201
+
+    async def raise_score(team: int) -> None:
+        site.raise_score(team)
+
+    with closing(Client(site.port)) as client:
+        page, views = get(PAGE), [get(PAGE + view) for view in VIEWS]
+        again = get(PAGE, {"If-None-Match": (await client.send(page)).headers.get("etag", '""')})
+        return {
+            "a visitor, ms": await median_ms(*views, count=REQUESTS),
+            "a participant, ms": await median_ms(get(PAGE, cookie_of(1)), count=REQUESTS),
+            "the API, ms": await median_ms(get(f"/api/v1{PAGE}"), count=FEW_REQUESTS),
+            "with its ETag, ms": await median_ms(again, count=FEW_REQUESTS),
+            "with its ETag, bytes": len((await client.send(again)).body),
+            "the first after an upload, ms": await median_ms(
+                page, count=FEW_REQUESTS, before=upload_for
+            ),
+            "the first after a new score, ms": await median_ms(
+                page, count=FEW_REQUESTS, before=raise_score
+            ),
+        }
 
 
 @click.command(help=__doc__)
-@click.option("--requests", default=400, show_default=True)
-def main(requests: int) -> None:
-    for teams, submissions in ((47, 1105), (470, 11050)):
-        with TemporaryDirectory(prefix="pgdl-") as name:
-            with open_platform(Settings(data_dir=Path(name))) as platform:
-                fill(platform, teams, submissions, with_values=False)
-            click.echo(f"{teams} teams, {submissions} submissions: {measure(Path(name), requests)}")
+@comparing
+def main(release: Path, site: Path | None, postgresql: bool) -> None:
+    compare(lambda served: asyncio.run(measure(served)), release, site, postgresql)
 
 
 if __name__ == "__main__":

@@ -1,151 +1,135 @@
-"""A deadline: 200 uploads arrive in a phase's last 10 s, while 50 clients read the leaderboard.
+"""A deadline at ten times 2020's size: 200 uploads in 10 s, while 50 clients read the leaderboard.
 
-python -m benchmarks.rush [--embedded] [--kilobytes N]
+python -m benchmarks.rush RELEASE [--postgresql] [--site DIR] [--kilobytes N] [--quota N]
 
-Each of 40 teams has 3 submissions left today and sends 5 at the same instant. A reader asks for the
-page again as soon as it has it. A worker runs meanwhile.
+RELEASE is a checkout of the first release. Put any package that only it needs on PYTHONPATH.
+Each of 40 teams sends 5 uploads at one instant of the phase's last 10 s, and its daily quota admits
+--quota of them. A reader asks for the whole page again as soon as it has it. Of the readers, 40 are
+those teams' members and 10 are visitors. No worker runs, since the tasks have no models. Instead,
+the clients' process changes a team's best score each second.
 """
 
-import io
+import asyncio
+import itertools
+import json
 import random
-import statistics
-import threading
 import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stdout
-from datetime import UTC, datetime
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
-from zipfile import ZipFile
 
 import click
-import httpx
+import numpy as np
+from sqlalchemy import update
 
-from competition.tables import Submission
-from pgdl.logs import log_to_standard_error
-from tests.faults.cluster import PHASE, Cluster, many_machines
-from tests.support.site import MEASURE
+from benchmarks import crowded_site
+from benchmarks.crowded_site import PAGE, Figures, ServedSite, compare, comparing, cookie_of
+from benchmarks.light_client import Client, Reply, get, upload
+from competition.tables import Phase, Submission
 
-TEAMS, EACH, DAILY, READERS, SECONDS = 40, 5, 3, 50, 10
+TEAMS, EACH, VISITORS, SECONDS = 40, 5, 10, 10
 LAST_START_SECONDS = 0.5
 """Before the close."""
-PAGE = "/competitions/pgdl/phases/phase-1/leaderboard"
+
+FAILURES = ("failed uploads", "failed reads", "teams whose quota did not hold")
 
 
-class Reply(NamedTuple):
-    """A timed response. `sent_at` is when the client had written the request's last byte."""
+async def rush(site: ServedSite, kilobytes: int, daily: int) -> Figures:
+    rng = random.Random(0)
+    teams = rng.sample(range(1, crowded_site.TEAMS + 1), TEAMS)
+    uploads = {t: [upload(t, rng.randbytes(kilobytes * 1024)) for _ in range(EACH)] for t in teams}
+    pages = [get(PAGE, cookie_of(team)) for team in teams] + [get(PAGE)] * VISITORS
+    await warm_up(site, pages[0], teams)
+    starts_at, reads = time.time() + 0.5, list[tuple[bool, float]]()
+    set_limits(site, datetime.fromtimestamp(starts_at + SECONDS, UTC), daily)
 
-    response: httpx.Response
-    seconds: float
-    sent_at: float
+    async def read(request: bytes) -> None:
+        await asyncio.sleep(starts_at - time.time())
+        with closing(Client(site.port)) as client:
+            while not sending.done():
+                reply = await client.send(request)
+                is_whole = b"</table>" in reply.body and (b"Sign out" in reply.body) == (
+                    b"Cookie" in request
+                )
+                reads.append((reply.status == 200 and is_whole, reply.ended_at))
 
+    async def send(request: bytes, moment: float) -> Reply:
+        await asyncio.sleep(moment - time.time())
+        with closing(Client(site.port)) as client:
+            return await client.send(request)
 
-def timed(http: httpx.Client, method: str, path: str, **options: Any) -> Reply:
-    started, steps = time.time(), {}
-    trace = {"trace": lambda step, _: steps.setdefault(step, time.time())}
-    response = http.request(method, path, extensions=trace, **options)
-    return Reply(response, time.time() - started, steps["http11.send_request_body.complete"])
+    async def send_all(team: int) -> list[Reply]:
+        moment = starts_at + rng.uniform(0, SECONDS - LAST_START_SECONDS)
+        replies = await asyncio.gather(*(send(request, moment) for request in uploads[team]))
+        await asyncio.sleep(starts_at + SECONDS - time.time())
+        return replies
 
+    async def score() -> None:
+        for team in itertools.takewhile(lambda _: not sending.done(), itertools.cycle(teams)):
+            await asyncio.gather(asyncio.to_thread(site.raise_score, team), asyncio.sleep(1))
 
-def entry(number: int, kilobytes: int) -> bytes:
-    with ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr("complexity.py", MEASURE + b"# rush %d\n" % number)
-        archive.writestr("data.bin", random.randbytes(kilobytes * 1024))
-    return buffer.getvalue()
-
-
-def rush(
-    cluster: Cluster, entries: list[bytes], closes_at: float
-) -> tuple[list[list[Reply]], list[Reply]]:
-    """Sends the uploads while readers load the page. Returns each team's replies, and theirs."""
-    over = threading.Event()
-    moments = [closes_at - random.uniform(LAST_START_SECONDS, SECONDS) for _ in range(TEAMS)]
-    http = httpx.Client(
-        base_url=cluster.address, trust_env=False, timeout=600, limits=httpx.Limits()
-    )
-
-    def read() -> list[Reply]:
-        return [timed(http, "GET", PAGE) for _ in iter(over.is_set, True)]
-
-    def send(team: int, content: bytes) -> Reply:
-        time.sleep(max(moments[team] - time.time(), 0))
-        return timed(
-            http,
-            "POST",
-            f"{PHASE}/submissions",
-            files={"file": ("entry.zip", content)},
-            headers={"Authorization": f"Bearer {cluster.tokens[team]}"},
-        )
-
-    with http, ThreadPoolExecutor(READERS + TEAMS * EACH) as threads:
-        uploads = [[threads.submit(send, team, each) for each in entries] for team in range(TEAMS)]
-        readers = [threads.submit(read) for _ in range(READERS)]
-        try:
-            answers = [[upload.result() for upload in team] for team in uploads]
-        finally:
-            over.set()
-        return answers, [reply for reader in readers for reply in reader.result()]
+    site_seconds, own_seconds = site.cpu_seconds(), time.process_time()
+    sending = asyncio.gather(*map(send_all, teams))
+    await asyncio.gather(sending, score(), *map(read, pages))
+    in_time = sum(is_right and ended_at < starts_at + SECONDS for is_right, ended_at in reads)
+    return describe(sending.result(), daily) | {
+        "reads a second, in the 10 s": in_time / SECONDS,
+        "failed reads": sum(not is_right for is_right, _ in reads),
+        "the site's CPU, s": site.cpu_seconds() - site_seconds,
+        "the clients' CPU, s": time.process_time() - own_seconds,
+    }
 
 
-def statuses(replies: list[Reply]) -> list[int]:
-    return sorted(reply.response.status_code for reply in replies)
+async def warm_up(site: ServedSite, page: bytes, busy_teams: list[int]) -> None:
+    """A site at a deadline has served a page and an upload before."""
+    other = min(set(range(1, TEAMS + 2)).difference(busy_teams))
+    with closing(Client(site.port)) as client:
+        statuses = [(await client.send(each)).status for each in (page, upload(other, b""))]
+    assert statuses == [200, 201], site.command.output
 
 
-def describe(name: str, replies: list[Reply]) -> None:
-    seconds = [reply.seconds for reply in replies]
-    print(
-        f"{name}: {dict(Counter(statuses(replies)))}; median {statistics.median(seconds):.1f} s, "
-        f"slowest {max(seconds):.1f} s"
-    )
+def set_limits(site: ServedSite, closes_at: datetime, daily: int) -> None:
+    """Also moves today's simulated submissions to the day before, so that all teams start alike."""
+    midnight = closes_at.replace(hour=0, minute=0, second=0, microsecond=0)
+    today = update(Submission).where(Submission.submitted_at >= midnight)
+    limits = update(Phase).values(closes_at=closes_at, max_submissions_per_day=daily)
+    with site.engine.begin() as connection:
+        connection.execute(today.values(submitted_at=midnight - timedelta(hours=1)))
+        connection.execute(limits)
 
 
-def describe_times(uploads: list[Reply], closes_at: float) -> None:
-    in_time = [each for each in uploads if each.sent_at < closes_at]
-    refused = [each for each in in_time if "closed on" in each.response.text]
+def describe(by_team: list[list[Reply]], daily: int) -> Figures:
+    replies = [reply for team in by_team for reply in team]
+    expected = [201] * daily + [429] * (EACH - daily)
     delays = [
-        datetime.fromisoformat(each.response.json()["submitted_at"]).timestamp() - each.sent_at
-        for each in uploads
-        if each.response.status_code == 201
+        datetime.fromisoformat(json.loads(each.body)["submitted_at"]).timestamp() - each.sent_at
+        for each in replies
+        if each.status == 201
     ]
-    print(f"sent in time: {len(in_time)}; of those refused as late: {len(refused)}")
-    if delays:
-        print(f"the longest from a last byte to its recorded time: {max(delays):.2f} s")
+    median, tail, slowest = np.percentile([reply.seconds for reply in replies], [50, 95, 100])
+    return {
+        "uploads' median, s": median,
+        "uploads' 95th percentile, s": tail,
+        "slowest upload, s": slowest,
+        "failed uploads": sum(reply.status not in expected for reply in replies),
+        "teams whose quota did not hold": sum(
+            sorted(reply.status for reply in team) != expected for team in by_team
+        ),
+        "longest from last byte to recorded time, s": max(delays, default=0),
+    }
 
 
-@click.command()
-@click.option("--embedded", is_flag=True, help="SQLite, not PostgreSQL and Redis.")
+@click.command(help=__doc__)
+@comparing
 @click.option("--kilobytes", default=1, show_default=True, help="The size of each upload.")
-def main(embedded: bool, kilobytes: int) -> None:
-    log_to_standard_error("warning")
-    random.seed(0)
-    entries = [entry(number, kilobytes) for number in range(EACH)]
-    with (
-        TemporaryDirectory() as folder,
-        redirect_stdout(io.StringIO()),
-        (Cluster if embedded else many_machines)(Path(folder), teams=0) as cluster,
-    ):
-        cluster.in_process_site.organize()
-        for _ in range(TEAMS):  # An entry of an earlier day puts each team on the leaderboard.
-            cluster.in_process_site.upload(cluster.users[cluster.add_team()])
-        cluster.in_process_site.work(lambda gap, _: gap + random.gauss(0, 0.2))
-        worker = cluster.add_worker()
-        cluster.serve("--no-worker")
-        worker.command.wait_for("worker ready")
-        closes_at = int(time.time()) + SECONDS + 2
-        closes = datetime.fromtimestamp(closes_at, UTC)
-        cluster.in_process_site.organize(max_submissions_per_day=DAILY, closes=closes)
-        answers, pages = rush(cluster, entries, closes_at)
-        recorded = cluster.count(Submission) - TEAMS
-    uploads = [reply for team in answers for reply in team]
-    describe("uploads", uploads)
-    describe("pages", pages)
-    describe_times(uploads, closes_at)
-    assert all(statuses(team) == [201] * DAILY + [429] * (EACH - DAILY) for team in answers)
-    assert recorded == TEAMS * DAILY
-    assert set(statuses(pages)) == {200}
-    print("nothing failed, and every quota held")
+@click.option("--quota", "daily", default=EACH, show_default=True, type=click.IntRange(1, EACH))
+def main(release: Path, site: Path | None, postgresql: bool, kilobytes: int, daily: int) -> None:
+    def measure(served: ServedSite) -> Figures:
+        return asyncio.run(rush(served, kilobytes, daily))
+
+    ours = compare(measure, release, site, postgresql)
+    if failed := [name for name in FAILURES if ours[name]]:
+        raise click.ClickException(f"There were {' and '.join(failed)}.")
 
 
 if __name__ == "__main__":

@@ -6,12 +6,10 @@ Meanwhile only the site's secret sign-up key invites an account, and only an adm
 
 import hmac
 
-from sqlalchemy import exists, select
-
 from competition.base.errors import NotAllowed
-from competition.infrastructure.database import database_now
 from competition.infrastructure.platform import Platform
-from competition.tables import User, Worker
+from competition.infrastructure.read_cache import site_state
+from competition.tables import User
 
 
 def is_unsandboxed(platform: Platform) -> bool:
@@ -22,8 +20,7 @@ def is_unsandboxed(platform: Platform) -> bool:
     if platform.settings.sandbox == "none":
         return True
     with platform.reading() as session:
-        found = exists().where(Worker.is_alive(database_now(session)), Worker.sandbox == "none")
-        return bool(session.scalar(select(found)))
+        return site_state(session).has_unsandboxed_worker
 
 
 def signup_key(platform: Platform) -> str:

@@ -6,10 +6,9 @@ upload changes only the counts of uploads, so those are cached apart from the sc
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from competition.access.roles import visible_phase
@@ -22,6 +21,20 @@ from competition.results.leaderboard_query import LeaderboardQuery
 from competition.tables import Evaluation, Phase, Scope, Submission, User
 
 T = TypeVar("T")
+
+_OWNERS = (
+    select(Submission.team_id, Evaluation.id, Submission.id)
+    .join(Evaluation)
+    .where(Evaluation.id.in_(bindparam("ids", expanding=True)))
+)
+
+
+class _Place(NamedTuple):
+    """A team's row on the board."""
+
+    evaluation_id: int
+    submission_id: int
+    rank: int | None
 
 
 @dataclass(frozen=True)
@@ -61,7 +74,7 @@ def board_access(
 
 
 class BoardPage:
-    """The page that a query asks for. It lasts for one request, and reads only what is used.
+    """The page that a query asks for, in one request. Whatever is not used is not read.
 
     With `baselines_apart`, its `rows` are teams, and `baselines` has all the others.
     """
@@ -77,36 +90,47 @@ class BoardPage:
         self._session, self._access, self._query = session, access, query
         self._baselines_apart = baselines_apart
         self._arrangement = (baselines_apart, *vars(query).values())
+        self._phase: Phase | None = None
+        self._rows = self._shared(Scope.UPLOADS, ("rows", self._arrangement), self._read_rows)
+        places = self._shared(Scope.SCORES, "places", self._read_places) if access.team_id else {}
+        self._own = places.get(access.team_id)
 
-    @cached_property
+    @property
     def phase(self) -> Phase:
-        return self._session.get_one(Phase, self._access.phase_id)
+        self._phase = self._phase or self._session.get_one(Phase, self._access.phase_id)
+        return self._phase
 
-    @cached_property
+    @property
     def board(self) -> Leaderboard:
-        """The whole board, without task scores and upload counts."""
-        return replace(self._outline, rows=self._with_own(self._outline.rows))
+        """The whole board as a viewer without a team sees it, with no task scores or uploads."""
 
-    @cached_property
+        def read() -> Leaderboard:
+            visibility, revision = self._access.visibility, self._query.revision
+            return leaderboard_outline(self._session, self.phase, visibility, revision)
+
+        return self._shared(Scope.SCORES, "outline", read)
+
+    @property
     def rows(self) -> Paged[Entry]:
-        return replace(self._shared_rows, items=self._with_own(self._shared_rows.items))
+        return self._rows.map(self._mark_own)
 
     @property
     def baselines(self) -> list[Entry]:
         return self._shared(
-            Scope.SCORES, "baselines", lambda: self._with_task_scores(self._outline.baselines)
+            Scope.SCORES, "baselines", lambda: self._with_task_scores(self.board.baselines)
         )
 
-    def remember(self, key: Hashable, render: Callable[[], T]) -> T:
-        """Cache what is made of this page and of the setup. `key` must name its viewer."""
-        rows = self._shared_rows.items
-        uploads = tuple((row.evaluation_id, row.entries, row.last_upload_at) for row in rows)
-        return self._shared(Scope.SCORES, (self._arrangement, key), render, uploads)
+    @property
+    def own_rank(self) -> int | None:
+        return self._own.rank if self._own else None
 
-    def remember_for_all(self, key: Hashable, render: Callable[[], T]) -> T:
-        """The same, for all who see these `rows` alike. It may show the team's row only there."""
-        has_own_row = any(row.is_own for row in self.rows.items)
-        return self.remember(("for all", key, has_own_row and self._access.team_id), render)
+    def remember(self, key: Hashable, render: Callable[[], T]) -> T:
+        """Cache what is made of `phase`, `board`, `rows` and `baselines`, for all who see those."""
+        rows, own = self._rows.items, self._own
+        shows_own = own and own.evaluation_id in [row.evaluation_id for row in rows]
+        uploads = tuple((row.evaluation_id, row.entries, row.last_upload_at) for row in rows)
+        key = ("rendered", self._arrangement, self._access.team_id if shows_own else None, key)
+        return self._shared(Scope.SCORES, key, render, uploads)
 
     def _shared(
         self, scope: Scope, key: Hashable, compute: Callable[[], T], version: Hashable = ()
@@ -118,26 +142,14 @@ class BoardPage:
         key = (BoardPage, self._access.phase_id, visibility, self._query.revision, key)
         return cached(self._session, scope, key, compute, version)
 
-    @cached_property
-    def _outline(self) -> Leaderboard:
-        def read() -> Leaderboard:
-            visibility, revision = self._access.visibility, self._query.revision
-            return leaderboard_outline(self._session, self.phase, visibility, revision)
-
-        return self._shared(Scope.SCORES, "outline", read)
-
-    @cached_property
-    def _shared_rows(self) -> Paged[Entry]:
-        def count_uploads() -> Paged[Entry]:
-            if self._query.sorts_by_uploads:
-                return self._arrange()
-            page = self._shared(Scope.SCORES, ("scores", self._arrangement), self._arrange)
-            return replace(page, items=self._with_uploads(page.items))
-
-        return self._shared(Scope.UPLOADS, ("rows", self._arrangement), count_uploads)
+    def _read_rows(self) -> Paged[Entry]:
+        if self._query.sorts_by_uploads:
+            return self._arrange()
+        page = self._shared(Scope.SCORES, ("scores", self._arrangement), self._arrange)
+        return replace(page, items=self._with_uploads(page.items))
 
     def _arrange(self) -> Paged[Entry]:
-        board, query = self._outline, self._query
+        board, query = self.board, self._query
         rows = board.entries if self._baselines_apart else board.rows
         if query.sorts_by_uploads:
             rows = self._with_uploads(rows)
@@ -151,22 +163,15 @@ class BoardPage:
 
     def _with_task_scores(self, rows: Sequence[Entry]) -> list[Entry]:
         visibility = self._access.visibility
-        return with_task_scores(self._session, visibility, rows, self._outline.off_runtime)
+        return with_task_scores(self._session, visibility, rows, self.board.off_runtime)
 
-    def _with_own(self, rows: Sequence[Entry]) -> list[Entry]:
-        team_id = self._access.team_id
-        owners = self._shared(Scope.SCORES, "owners", self._read_owners) if team_id else {}
-        evaluation_id, submission_id = owners.get(team_id, (None, None))
-        return [
-            replace(row, is_own=True, team_id=team_id, submission_id=submission_id)
-            if row.evaluation_id == evaluation_id
-            else row
-            for row in rows
-        ]
+    def _mark_own(self, row: Entry) -> Entry:
+        if not self._own or row.evaluation_id != self._own.evaluation_id:
+            return row
+        team_id, submission_id = self._access.team_id, self._own.submission_id
+        return replace(row, is_own=True, team_id=team_id, submission_id=submission_id)
 
-    def _read_owners(self) -> dict[int | None, tuple[int, int]]:
-        """The ids of each team's evaluation and submission on the board."""
-        shown = Evaluation.id.in_([row.evaluation_id for row in self._outline.entries])
-        found = select(Submission.team_id, Evaluation.id, Submission.id).join(Evaluation)
-        rows = self._session.connection().execute(found.where(shown))
-        return {team_id: (evaluation, submission) for team_id, evaluation, submission in rows}
+    def _read_places(self) -> dict[int | None, _Place]:
+        ranks = {row.evaluation_id: row.rank for row in self.board.entries}
+        owners = self._session.connection().execute(_OWNERS, {"ids": list(ranks)}).all()
+        return {team: _Place(key, submission, ranks[key]) for team, key, submission in owners}

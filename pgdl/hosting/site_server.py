@@ -1,5 +1,6 @@
 """The site under gunicorn, behind the front server, on a socket that is already open."""
 
+import gc
 import hmac
 import logging
 import re
@@ -72,7 +73,9 @@ class SiteServer(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> WSGIApplication:
-        return partial(_serve_front_server, create_app(self._settings), self._key)
+        app = create_app(self._settings)
+        gc.freeze()  # Each full collection would search all modules, and stop every request.
+        return partial(_serve_front_server, app, self._key)
 
 
 def _serve_front_server(

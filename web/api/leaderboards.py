@@ -55,7 +55,7 @@ def get_leaderboard(slug: str, phase_slug: str, query: LeaderboardQuery) -> Resp
         content = leaderboard_response(page.board, page.rows, page.baselines)
         return Body.of(jsonify(content.model_dump(mode="json")).get_data())
 
-    body = page.remember_for_all("json", render)
+    body = page.remember("json", render)
     return respond(body, "application/json", may_be_stored=access.is_public)
 
 

@@ -1,8 +1,6 @@
 """The pages for leaderboards, their exports, comparing two phases and a team's history."""
 
-from collections.abc import Callable
-
-from flask import Blueprint, Response, render_template
+from flask import Blueprint, Response, render_template, request
 from flask_login import login_required
 
 from competition.access.roles import visible_phase
@@ -17,9 +15,9 @@ from competition.results.leaderboard_query import (
 )
 from competition.results.phase_comparison import compare_phases
 from web.api.leaderboards import leaderboard_response
-from web.context import as_participant, current_user, db_session, platform, viewer
+from web.context import as_participant, current_path, current_user, db_session, platform, viewer
 from web.pages.forms import leaderboard_query, paging
-from web.revalidation import cached_page, page_address
+from web.revalidation import Body, cached_layout, render_body, respond
 from web.transfers import send
 
 blueprint = Blueprint(
@@ -34,22 +32,23 @@ def show(slug: str, phase_slug: str) -> Response:
     access = board_access(db_session(), viewer(), slug, phase_slug, as_participant=as_participant())
     query = leaderboard_query(_ROWS_PER_PAGE)
     page = BoardPage(db_session(), access, query)
+    has_rank = page.own_rank is not None
 
-    def shared_part(name: str, caller: Callable[[], str]) -> str:
-        return page.remember_for_all((page_address(), name), caller)
+    def render_layout() -> Body:
+        return render_body("leaderboard.html", competition=page.phase.competition, phase=page.phase)
 
-    def render() -> str:
-        return render_template(
-            "leaderboard.html",
-            competition=page.phase.competition,
-            phase=page.phase,
-            board=page.board,
-            query=query,
-            rows=page.rows,
-            shared_part=shared_part,
-        )
+    def render_standings() -> Body:
+        shown = {"phase": page.phase, "board": page.board, "rows": page.rows}
+        return render_body("standings.html", query=query, has_rank=has_rank, **shown)
 
-    return cached_page(page.remember, render, may_be_stored=access.is_public)
+    key = current_path(), request.query_string, has_rank
+    return respond(
+        cached_layout(render_layout),
+        "text/html",
+        may_be_stored=access.is_public,
+        standings=page.remember(key, render_standings),
+        rank=Body.of(str(page.own_rank).encode()),
+    )
 
 
 @blueprint.get("/leaderboard.csv")
