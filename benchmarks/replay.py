@@ -1,6 +1,6 @@
 """How many model results a second can PostgreSQL and Redis carry?
 
-python -m benchmarks.replay [--submissions 1105] [--slots 1000] [--minutes M]
+python -m benchmarks.replay [--submissions 1105] [--slots 1000] [--minutes M] [--against DIR]
 
 2020's shape: 47 teams send 1,105 submissions, and each runs on all 454 models. No model is run and
 the values are random. All else is a worker's own code, called as often for each result as it is
@@ -8,7 +8,11 @@ at five seconds a model: claiming, storing, renewing, reporting in, sweeping and
 """
 
 import multiprocessing
+import os
 import random
+import re
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from math import inf, prod
@@ -92,14 +96,17 @@ class Worker:
             slot.claim = queue.claim_model(platform, due, self.name, PROFILES)
 
 
-def work(settings: Settings, names: list[str], deadline: float) -> None:
+def work(settings: Settings, names: list[str], deadline: float) -> float:
+    """Returns the CPU seconds that it took."""
     log_to_standard_error("warning")
     with open_platform(settings) as platform:
         workers = [Worker(platform, name) for name in names]
+        started = time.process_time()
         unfinished = Evaluation.verdict.is_(None)
         while time.monotonic() < deadline and count(platform, Evaluation, unfinished):
             if not [worker for worker in workers if worker.pass_one_models_time()]:
                 time.sleep(0.1)
+    return time.process_time() - started
 
 
 def admit_all(platform: Platform, folder: Path, submissions: int) -> None:
@@ -118,12 +125,30 @@ def cpu_seconds(*servers: Server) -> float:
     return sum(sum(each.cpu_times()[:4]) for top in leaders for each in (top, *top.children()))
 
 
+def replay_in(checkout: Path, **options: float) -> int:
+    """The results a second of that checkout's own replay."""
+    command = [sys.executable, "-m", "benchmarks.replay"]
+    command += [f"--{name}={value}" for name, value in options.items()]
+    path = os.pathsep.join(filter(None, (str(checkout), os.getenv("PYTHONPATH"))))
+    output = subprocess.check_output(
+        command, cwd=checkout, env=os.environ | {"PYTHONPATH": path}, text=True
+    )
+    return int(re.findall(r"(\d+) a second", output)[0])
+
+
 @click.command()
 @click.option("--submissions", default=1105, show_default=True)
 @click.option("--slots", default=1000, show_default=True, help="Models in flight at once.")
 @click.option("--processes", default=3, show_default=True, help="That stand for the workers.")
 @click.option("--minutes", default=inf, help="Stop after this long, not with the last result.")
-def main(submissions: int, slots: int, processes: int, minutes: float) -> None:
+@click.option(
+    "--against",
+    type=click.Path(exists=True, resolve_path=True, path_type=Path),
+    help="Another checkout, whose replay is run afterwards.",
+)
+def main(
+    submissions: int, slots: int, processes: int, minutes: float, against: Path | None
+) -> None:
     log_to_standard_error("warning")
     with (
         TemporaryDirectory() as name,
@@ -144,7 +169,7 @@ def main(submissions: int, slots: int, processes: int, minutes: float) -> None:
                 while not working.ready():
                     queue.sweep(platform)
                     working.wait(POLL_SECONDS)
-                working.get()
+                own = sum(working.get())
                 seconds, spent = time.monotonic() - started, cpu_seconds(database, broker) - spent
             results = count(platform, ModelRun, ModelRun.state == RunState.DONE)
             scored = count(platform, Evaluation, Evaluation.verdict == Verdict.OK)
@@ -156,6 +181,11 @@ def main(submissions: int, slots: int, processes: int, minutes: float) -> None:
     print(f"{scored} of {submissions} submissions scored")
     print(f"{rate:.0f} a second, which feeds {rate * MODEL_SECONDS:,.0f} GPUs")
     print(f"PostgreSQL and Redis took {1000 * spent / results:.2f} ms of CPU for each")
+    print(f"The workers' code took {1000 * own / results:.2f} ms")
+    if against:
+        options = {"submissions": submissions, "slots": slots, "processes": processes}
+        theirs = replay_in(against, **options, minutes=minutes)
+        print(f"{rate / theirs:.2f} times the {theirs} a second of {against}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import sqlite3
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from sqlalchemy import (
     Connection,
@@ -25,7 +25,10 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
+from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from competition.tables.base import Table, UtcDateTime
 
@@ -52,6 +55,18 @@ _SNAPSHOT_KEY = "snapshot"
 _TASKS_LOCK = 0x7067646C_7461736B
 
 Row = TypeVar("Row", bound=Table)
+
+
+class DatabaseClock(FunctionElement[datetime]):
+    """`database_now` as a column, which saves a statement a round trip of its own."""
+
+    type = UtcDateTime()
+    inherit_cache = True
+
+
+@compiles(DatabaseClock)
+def _compile_clock(_clock: DatabaseClock, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(DATABASE_CLOCK[compiler.dialect.name], **options)
 
 
 def connect(url: str) -> Engine:

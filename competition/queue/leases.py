@@ -4,13 +4,14 @@ import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import Text, bindparam, cast, select, update
 from sqlalchemy.orm import Session
 
 from competition.base.pin import describe_mismatch
-from competition.infrastructure.database import database_now, lock
+from competition.infrastructure.database import DatabaseClock, database_now, lock
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.pinning import fill_pin, pin_for_claim
@@ -18,7 +19,8 @@ from competition.queue.scheduling import schedule_ready
 from competition.queue.scoring import score_evaluation
 from competition.queue.stages import OPEN_RUN_STATES, finish
 from competition.queue.unsandboxed import needs_sandbox
-from competition.specs.manifest import ModelDigests
+from competition.queue.values import of_task_runs
+from competition.specs.manifest import Manifest, ModelDigests
 from competition.statistics.publication import publish_due_revisions
 from competition.tables import (
     Charge,
@@ -33,6 +35,8 @@ from competition.tables import (
     TaskVersion,
     Team,
 )
+from competition.tables.base import inline
+from competition.tables.evaluations import seconds_held
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Outcome, Verdict
@@ -66,16 +70,19 @@ class Claim:
     profile: RuntimeProfile
 
 
+_parse_manifest = lru_cache(maxsize=64)(Manifest.model_validate_json)
+
 # A thousand slots run these all the time, so they are built once.
 _LOCK_WORK = (
     select(
         TaskRun.evaluation_id,
-        TaskVersion.manifest,
+        cast(TaskVersion.manifest, Text).label("manifest"),
         TaskVersion.has_code,
         Evaluation.submission_id,
         Evaluation.kind,
         Evaluation.priority,
         Evaluation.state,
+        Evaluation.slot_seconds,
         Evaluation.time_limit_seconds,
         Evaluation.memory_limit_mb,
         Submission.phase_id,
@@ -92,9 +99,9 @@ _LOCK_WORK = (
 )
 _NEXT_RUN = (
     select(ModelRun.id)
-    .filter_by(task_run_id=bindparam("task_run"), state=RunState.PENDING)
+    .filter_by(task_run_id=bindparam("task_run"), state=inline(RunState.PENDING))
     .order_by(ModelRun.position)
-    .limit(1)
+    .limit(inline(1))
     .correlate(None)
 )
 _LEASE_NEXT_RUN = (
@@ -103,18 +110,36 @@ _LEASE_NEXT_RUN = (
     .returning(ModelRun.id, ModelRun.model)
 )
 _SERVE_TEAM = update(Team).where(Team.id == bindparam("team"))
-_LEASES = select(ModelRun.lease_token, ModelRun.lease_expires_at).where(
+_LEASES = select(ModelRun.lease_token, ModelRun.lease_expires_at, DatabaseClock()).where(
     ModelRun.id.in_(bindparam("runs"))
 )
 _IS_HELD = (ModelRun.id == bindparam("run")) & (ModelRun.lease_token == bindparam("token"))
-_HELD_RUN = select(ModelRun).where(_IS_HELD)
-_EXTEND = update(ModelRun).where(_IS_HELD).returning(ModelRun.id)
-_OPEN_RUN = (
-    select(ModelRun.id)
+_UPDATE_HELD = update(ModelRun).where(_IS_HELD).returning(ModelRun.id)
+_LOCK_HELD = (
+    select(TaskRun.evaluation_id, Evaluation.kind, DatabaseClock().label("now"))
+    .add_columns(ModelRun.faults, ModelRun.leased_at, ModelRun.lease_expires_at)
+    .select_from(ModelRun)
     .join(TaskRun)
-    .where(TaskRun.evaluation_id == bindparam("evaluation"), ModelRun.state.in_(OPEN_RUN_STATES))
-    .limit(1)
+    .join(Evaluation)
+    .where(_IS_HELD)
+    .with_for_update(of=Evaluation, key_share=True)
 )
+_HAS_OPEN_RUN = (
+    select(ModelRun.position)  # No join, as SQLite's RETURNING gets no names of tables.
+    .where(of_task_runs(TaskRun.evaluation_id == bindparam("evaluation")))
+    .where(ModelRun.state.in_(list(map(inline, OPEN_RUN_STATES))))
+    .limit(inline(1))
+    .scalar_subquery()
+    .is_not(None)
+)
+_ADVANCE = (
+    update(Evaluation)
+    .where(Evaluation.id == bindparam("evaluation"))
+    .values(slot_seconds=Evaluation.slot_seconds + bindparam("held"))
+    .returning(_HAS_OPEN_RUN)
+)
+_RELEASED = {"lease_token": None, "lease_expires_at": None}
+_REQUEUED = {"state": RunState.PENDING, **_RELEASED}
 
 
 def claim_model(
@@ -132,10 +157,14 @@ def claim_model(
         ):
             return None
         profile = next((each for each in profiles if each.framework == work.framework), None)
-        pin = pin_for_claim(session, work.phase_id, work.kind, profile) if profile else None
-        if profile is None or pin is None:
+        if profile is None:
             return None
-        now, token = database_now(session), secrets.token_hex(16)
+        pin, now = pin_for_claim(
+            session, work.phase_id, work.kind, profile, has_value=work.slot_seconds > 0
+        )
+        if not pin.matches(profile):
+            return None
+        token = secrets.token_hex(16)
         lease = {"worker": worker, "lease_token": token, "state": RunState.LEASED}
         times = {"leased_at": now, "lease_expires_at": now + LEASE}
         run = execute(_LEASE_NEXT_RUN, {"task_run": task_run_id, **lease, **times}).first()
@@ -148,6 +177,7 @@ def claim_model(
         if work.team_id:
             served = {"served_at": now, "was_tried_last": work.kind is Kind.TRIAL}
             execute(_SERVE_TEAM, {"team": work.team_id, **served})
+    content = _parse_manifest(work.manifest)
     return Claim(
         submission_id=work.submission_id,
         evaluation_id=work.evaluation_id,
@@ -156,9 +186,9 @@ def claim_model(
         token=token,
         submission_zip=work.digest,
         framework=work.framework,
-        train_shards=tuple(work.manifest["train_shards"]),
-        input_kind=InputKind(work.manifest.get("input_kind", InputKind.CHANNELS_LAST)),
-        model=ModelDigests(**work.manifest["models"][run.model]),
+        train_shards=content.train_shards,
+        input_kind=content.input_kind,
+        model=content.models[run.model],
         limits=Limits(time_seconds=work.time_limit_seconds, memory_mb=work.memory_limit_mb),
         is_background=work.priority == Priority.BACKGROUND,
         profile=pin.filled(profile).profile(work.framework),
@@ -182,8 +212,7 @@ def renew_many(platform: Platform, claims: Collection[Claim]) -> list[Claim]:
     with platform.reading() as session:
         runs = [claim.model_run_id for claim in claims]
         leases = session.connection().execute(_LEASES, {"runs": runs}).all()
-        fresh_from = database_now(session) + LEASE - RENEW_AFTER
-    is_fresh = {token: expires_at > fresh_from for token, expires_at in leases if expires_at}
+    is_fresh = {token: end - now > LEASE - RENEW_AFTER for token, end, now in leases if end}
     return [
         claim
         for claim in claims
@@ -196,15 +225,16 @@ def _extend(platform: Platform, claim: Claim) -> bool:
     with platform.writing() as session:
         held = {"run": claim.model_run_id, "token": claim.token}
         until = {"lease_expires_at": database_now(session) + LEASE}
-        return session.connection().execute(_EXTEND, held | until).first() is not None
+        return session.connection().execute(_UPDATE_HELD, held | until).first() is not None
 
 
 def hand_back(platform: Platform, claim: Claim) -> None:
     """Return the model to the queue. This uses none of its attempts."""
     with platform.writing() as session:
         lock(session, Evaluation, claim.evaluation_id)
-        if run := _held_run(session, claim):
-            _requeue(session, run)
+        held = {"run": claim.model_run_id, "token": claim.token}
+        if session.connection().execute(_UPDATE_HELD, held | _REQUEUED).first():
+            notify_after_commit(session)
 
 
 def store_outcome(
@@ -226,14 +256,12 @@ def store_outcome(
         error = f"The model ran with {mismatch}. Restart the worker."
         outcome = Outcome(Verdict.PLATFORM_FAULT, error=error)
     with platform.writing() as session:
-        evaluation = lock(session, Evaluation, claim.evaluation_id)
-        run = _held_run(session, claim)
-        if run is None:
-            return False
-        end_lease(session, evaluation, run, outcome, runtime, free_seconds)
-    if evaluation.state is EvaluationState.SCORING:
-        score_evaluation(platform, evaluation.id)
-    if evaluation.state is not EvaluationState.RUNNING:
+        state = end_lease(session, claim.model_run_id, claim.token, outcome, runtime, free_seconds)
+    if state is None:
+        return False
+    if state is EvaluationState.SCORING:
+        score_evaluation(platform, claim.evaluation_id)
+    if state is not EvaluationState.RUNNING:
         schedule_ready(platform)
         publish_due_revisions(platform)
     return True
@@ -241,40 +269,55 @@ def store_outcome(
 
 def end_lease(
     session: Session,
-    evaluation: Evaluation,
-    run: ModelRun,
+    run_id: int,
+    token: str,
     outcome: Outcome,
     runtime: Mapping[str, Any],
     free_seconds: float = 0,
-) -> None:
-    """Record a model's outcome in a locked evaluation. Only platform faults are retried."""
-    run.log, run.error = outcome.log, outcome.error
-    if outcome.verdict.is_our_fault:
-        run.faults += 1
-        if run.faults < MAX_ATTEMPTS:
-            _requeue(session, run)
-            return
-    else:
-        now = evaluation.advanced_at = database_now(session)
-        evaluation.slot_seconds += max(run.held_seconds(now) - free_seconds, 0)
-    run.state, run.lease_token, run.lease_expires_at = RunState.DONE, None, None
-    run.verdict, run.value, run.runtime = outcome.verdict, outcome.value, dict(runtime)
-    run.seconds, run.peak_memory_bytes = outcome.seconds, outcome.peak_memory_bytes
-    if outcome.verdict is not Verdict.OK or evaluation.kind is Kind.TRIAL:
-        finish(session, evaluation, outcome.verdict)
-    elif not _has_open_runs(session, evaluation):
+) -> EvaluationState | None:
+    """Record a model's outcome. Only platform faults are retried.
+
+    Returns the state in which that leaves its evaluation, or None if the lease was lost.
+    """
+    execute, held = session.connection().execute, {"run": run_id, "token": token}
+    run = execute(_LOCK_HELD, held).first()
+    if run is None:
+        return None
+    verdict = outcome.verdict
+    columns = {
+        "log": outcome.log,
+        "error": outcome.error,
+        "faults": run.faults + verdict.is_our_fault,
+    }
+    is_retried = verdict.is_our_fault and run.faults + 1 < MAX_ATTEMPTS
+    ending = _REQUEUED if is_retried else _as_done(outcome, runtime)
+    # The run was read before the wait for the lock, so the token is compared again.
+    if execute(_UPDATE_HELD, held | columns | ending).first() is None:
+        return None
+    if is_retried:
+        notify_after_commit(session)
+        return EvaluationState.RUNNING
+    if not verdict.is_our_fault:
+        seconds = max(seconds_held(run.leased_at, run.lease_expires_at, run.now) - free_seconds, 0)
+        advance = {"evaluation": run.evaluation_id, "held": seconds, "advanced_at": run.now}
+        has_open_runs = execute(_ADVANCE, advance).scalar_one()
+        if has_open_runs and verdict is Verdict.OK and run.kind is Kind.SCORED:
+            return EvaluationState.RUNNING
+    evaluation = lock(session, Evaluation, run.evaluation_id)
+    if verdict is Verdict.OK and run.kind is Kind.SCORED:
         evaluation.state = EvaluationState.SCORING
+    else:
+        finish(session, evaluation, verdict)
+    return evaluation.state
 
 
-def _held_run(session: Session, claim: Claim) -> ModelRun | None:
-    return session.scalar(_HELD_RUN, {"run": claim.model_run_id, "token": claim.token})
-
-
-def _requeue(session: Session, run: ModelRun) -> None:
-    run.state, run.lease_token, run.lease_expires_at = RunState.PENDING, None, None
-    notify_after_commit(session)
-
-
-def _has_open_runs(session: Session, evaluation: Evaluation) -> bool:
-    session.flush()
-    return session.scalar(_OPEN_RUN, {"evaluation": evaluation.id}) is not None
+def _as_done(outcome: Outcome, runtime: Mapping[str, Any]) -> dict[str, object]:
+    return {
+        "state": RunState.DONE,
+        "verdict": outcome.verdict,
+        "value": outcome.value,
+        "seconds": outcome.seconds,
+        "peak_memory_bytes": outcome.peak_memory_bytes,
+        "runtime": dict(runtime),
+        **_RELEASED,
+    }

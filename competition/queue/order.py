@@ -1,10 +1,19 @@
 """The queue's fair order, which decides whose work a free slot takes next."""
 
 from collections.abc import Callable, Collection
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, bindparam, case, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    SQLColumnExpression,
+    bindparam,
+    case,
+    func,
+    or_,
+    select,
+)
 from sqlalchemy.orm import Session
 
 from competition.base.pin import serves
@@ -22,24 +31,31 @@ from competition.tables import (
     TaskRun,
     Team,
 )
+from competition.tables.base import inline
 from ingestion_program.contract.profile import RuntimeProfile
 from tasks_data.runtime.frameworks import Framework
 
-# One index lookup for each task run. With EXISTS, PostgreSQL reads every pending model.
-_NEXT_POSITION = (
-    select(func.min(ModelRun.position))
-    .where(ModelRun.task_run_id == TaskRun.id, ModelRun.state == RunState.PENDING)
-    .scalar_subquery()
-)
-_IS_OPEN = Evaluation.state.in_((EvaluationState.QUEUED, EvaluationState.RUNNING))
+_IS_OPEN = Evaluation.state.in_((inline(EvaluationState.QUEUED), inline(EvaluationState.RUNNING)))
+
+
+def _next_position(task_run_id: SQLColumnExpression[int]) -> ColumnElement[Any]:
+    """One index lookup for each task run. With EXISTS, PostgreSQL reads every pending model."""
+    return (
+        select(func.min(ModelRun.position))
+        .where(ModelRun.task_run_id == task_run_id, ModelRun.state == inline(RunState.PENDING))
+        .scalar_subquery()
+    )
+
+
 # Inside the CASE, so that the task runs of finished evaluations are never read.
-_IS_DUE = case((_IS_OPEN, _NEXT_POSITION)).is_not(None) & _IS_OPEN
+_IS_DUE = case((_IS_OPEN, _next_position(TaskRun.id))).is_not(None) & _IS_OPEN
 _IS_ACCEPTED = or_(
     *(
         (Submission.framework == each) & Submission.phase_id.not_in(bindparam(f"not_for_{each}"))
         for each in Framework
     )
 )
+_IS_SAFE_UNSANDBOXED = ~IS_UNTRUSTED & ~HAS_TASK_CODE
 _TEAM_WORK = (
     select(TaskRun.id)
     .join(Evaluation)
@@ -51,19 +67,19 @@ _TEAM_WORK = (
 
 def next_task_run(platform: Platform, profiles: Collection[RuntimeProfile]) -> int | None:
     """The id of the task run (one evaluation on one task) that this slot is to serve next."""
-    return _first_for_slot(platform, _NEXT_TASK_RUN, profiles)
+    return _first_for_slot(platform, _next_task_run(platform.settings.sandbox == "none"), profiles)
 
 
 def has_waiting_teams(platform: Platform, profiles: Collection[RuntimeProfile]) -> bool:
     """Whether work that this slot can take is waiting, other than baselines and re-runs."""
-    return _first_for_slot(platform, _TEAM_WORK, profiles) is not None
+    is_unsandboxed = platform.settings.sandbox == "none"
+    due = _TEAM_WORK.where(_IS_SAFE_UNSANDBOXED) if is_unsandboxed else _TEAM_WORK
+    return _first_for_slot(platform, due, profiles) is not None
 
 
 def _first_for_slot(
     platform: Platform, due: Select[*tuple[Any, ...]], profiles: Collection[RuntimeProfile]
 ) -> int | None:
-    if platform.settings.sandbox == "none":
-        due = due.where(~IS_UNTRUSTED, ~HAS_TASK_CODE)
     with platform.reading() as session:
         first: int | None = session.scalar(
             due, _acceptance_parameters(session, partial(serves, profiles))
@@ -89,8 +105,8 @@ def _acceptance_parameters(
     return {f"not_for_{each}": ids for each, ids in phases_ruled_out(session, accepts).items()}
 
 
-def _due_task_runs() -> tuple[Select[int, int], ColumnElement[int]]:
-    """The task runs that have pending models, in the queue's order, and their evaluation's place.
+def _open_task_runs() -> tuple[Select[int, int], ColumnElement[int]]:
+    """The open evaluations' task runs, in the queue's order, and their evaluation's place.
 
     Trials come first, and baselines and re-runs last. Then comes the team that holds the fewest
     slots, then the one that has waited longest. If a team's last claim was for a trial, its next
@@ -99,7 +115,7 @@ def _due_task_runs() -> tuple[Select[int, int], ColumnElement[int]]:
     """
     by_task_run = (
         select(ModelRun.task_run_id, func.count().label("slots"))
-        .where(ModelRun.state == RunState.LEASED)
+        .where(ModelRun.state == inline(RunState.LEASED))
         .group_by(ModelRun.task_run_id)
         .cte()
     )
@@ -127,16 +143,26 @@ def _due_task_runs() -> tuple[Select[int, int], ColumnElement[int]]:
         .outerjoin(Team)
         .outerjoin(by_team, by_team.c.team_id == Team.id)
         .outerjoin(by_task_run, by_task_run.c.task_run_id == TaskRun.id)
-        .where(_IS_DUE)
+        .where(_IS_OPEN, _IS_ACCEPTED)
         .order_by(*order, func.coalesce(by_task_run.c.slots, 0), TaskRun.id)
     )
     return due, func.dense_rank().over(order_by=order).label("place")
 
 
-_DUE, _ITS_PLACE = _due_task_runs()
-_NEXT_TASK_RUN = _DUE.where(_IS_ACCEPTED).limit(1)
+@cache
+def _next_task_run(is_unsandboxed: bool) -> Select[int]:
+    """The first in the order that has a pending model.
+
+    The OFFSET makes both databases sort first, and then look at models only until they find one.
+    """
+    allowed = _IN_ORDER.where(_IS_SAFE_UNSANDBOXED) if is_unsandboxed else _IN_ORDER
+    in_order = allowed.offset(inline(0)).subquery()
+    return select(in_order.c.id).where(_next_position(in_order.c.id).is_not(None)).limit(inline(1))
+
+
+_IN_ORDER, _ITS_PLACE = _open_task_runs()
 _UNSTARTED = (
-    _DUE.where(_IS_ACCEPTED, Evaluation.state == EvaluationState.QUEUED)
+    _IN_ORDER.where(_IS_DUE, Evaluation.state == EvaluationState.QUEUED)
     .add_columns(_ITS_PLACE)
     .order_by(None)
     .subquery()

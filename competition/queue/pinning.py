@@ -5,11 +5,13 @@ uses any more is cleared. A writer locks a phase's runtime after its evaluations
 """
 
 from collections.abc import Callable
+from datetime import datetime
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from competition.base.pin import Pin
+from competition.infrastructure.database import DatabaseClock
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.tables import (
@@ -29,6 +31,7 @@ from tasks_data.runtime.frameworks import Framework
 _ALL_PINS = select(PhaseRuntime.phase_id, PhaseRuntime.pin)
 _OF_PHASE = PhaseRuntime.phase_id == bindparam("phase")
 _PHASE_PINS = select(PhaseRuntime.pin, PhaseRuntime.settled).where(_OF_PHASE)
+_PINS_AND_TIME = _PHASE_PINS.add_columns(DatabaseClock())
 _LOCK = (
     select(PhaseRuntime)
     .where(_OF_PHASE)
@@ -57,17 +60,18 @@ def phases_ruled_out(
 
 
 def pin_for_claim(
-    session: Session, phase_id: int, kind: Kind, profile: RuntimeProfile
-) -> Pin | None:
-    """The phase's pin, if a slot with this profile may claim a model of a locked evaluation.
+    session: Session, phase_id: int, kind: Kind, profile: RuntimeProfile, *, has_value: bool
+) -> tuple[Pin, datetime]:
+    """The pin that a slot must match to claim a model of a locked evaluation, and the time.
 
     Where the claim would add to the pin or rest on its unsettled part, this locks the runtime.
+    That part cannot be cleared under an evaluation that `has_value`, so its claims need not wait.
     """
-    pin: Pin
-    pin, settled = session.connection().execute(_PHASE_PINS, {"phase": phase_id}).one()
-    if kind is Kind.SCORED and pin.matches(profile) and not settled.covers(profile):
+    pin, settled, now = session.connection().execute(_PINS_AND_TIME, {"phase": phase_id}).one()
+    kept = pin if has_value else settled
+    if kind is Kind.SCORED and pin.matches(profile) and not kept.covers(profile):
         pin = lock_runtime(session, phase_id).pin
-    return pin if pin.matches(profile) else None
+    return pin, now
 
 
 def fill_pin(session: Session, phase_id: int, profile: RuntimeProfile) -> None:

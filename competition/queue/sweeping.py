@@ -36,10 +36,10 @@ def _end_expired_leases(platform: Platform) -> None:
         ).all()
     for run_id, evaluation_id in expired:
         with platform.writing() as session:
-            evaluation = lock(session, Evaluation, evaluation_id)
+            lock(session, Evaluation, evaluation_id)
             # Its slot may have renewed or ended it since.
             still = select(ModelRun).where(ModelRun.id == run_id, has_expired).with_for_update()
             if run := session.scalar(still):
                 error = f"The worker {run.worker} stopped renewing its lease."
                 outcome = Outcome(Verdict.PLATFORM_FAULT, error=error)
-                end_lease(session, evaluation, run, outcome, {})
+                end_lease(session, run_id, run.lease_token or "", outcome, {})

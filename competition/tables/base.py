@@ -17,6 +17,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     bindparam,
+    literal_column,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -95,6 +96,11 @@ class Table(DeclarativeBase):
 def among(column: SQLColumnExpression[int], ids: Iterable[int]) -> ColumnElement[bool]:
     """`IN` for any number of ids. They are written out, as a statement's parameters are limited."""
     return column.in_(bindparam(None, list(ids), expanding=True, literal_execute=True))
+
+
+def inline(value: enum.StrEnum | int) -> ColumnElement[Any]:
+    """A constant in a statement's text. As a parameter, PostgreSQL may plan it anew every time."""
+    return literal_column(f"'{value}'" if isinstance(value, str) else str(int(value)))
 
 
 def utc_now() -> datetime:

@@ -188,6 +188,10 @@ class ModelRun(Table):
     runtime: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     def held_seconds(self, now: datetime) -> float:
-        """How long it has been leased. An outage beyond the lease's end does not count."""
-        until = min(now, self.lease_expires_at or now)
-        return max((until - (self.leased_at or until)).total_seconds(), 0)
+        return seconds_held(self.leased_at, self.lease_expires_at, now)
+
+
+def seconds_held(leased_at: datetime | None, expires_at: datetime | None, now: datetime) -> float:
+    """How long a model has been leased. An outage beyond the lease's end does not count."""
+    until = min(now, expires_at or now)
+    return max((until - (leased_at or until)).total_seconds(), 0)
