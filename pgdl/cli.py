@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from pgdl.availability import naming_missing_extra, require_available
 from pgdl.hosting.admin import admin
 from pgdl.hosting.demo import demo
 from pgdl.hosting.doctor import doctor
@@ -15,6 +16,7 @@ from pgdl.remote.pack import pack
 from pgdl.stopping import stop_as_on_ctrl_c
 from pgdl.study.commands import study
 from pgdl.task import task
+from tasks_data.base.distribution import KIT, PLATFORM, is_kit_only
 from tasks_data.base.errors import exit_on_bad_input
 from tasks_data.base.terminal import replace_unencodable_output
 
@@ -35,10 +37,19 @@ class _Commands(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         replace_unencodable_output()  # before any help is printed
-        return super().main(*args, **kwargs)
+        # On Windows, click would expand a pattern such as 'complexity.*' to the names of files.
+        return super().main(*args, **kwargs | {"windows_expand_args": False})
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name and not ctx.resilient_parsing and set(ctx.help_option_names).isdisjoint(rest):
+            require_available(name)
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
-        with exit_on_bad_input():
+        with exit_on_bad_input(), naming_missing_extra(ctx):
             return super().invoke(ctx)
 
 
@@ -47,7 +58,7 @@ class _Commands(click.Group):
     commands=[admin, demo, doctor, serve, study, task, worker, *_LOCAL, *_REMOTE],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="pgdl-platform")
+@click.version_option(package_name=KIT if is_kit_only() else PLATFORM)
 def main() -> None:
     """Competitions in predicting generalization.
 

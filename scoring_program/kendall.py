@@ -10,6 +10,7 @@ import numpy as np
 from scoring_program.comparison import Estimate
 from scoring_program.grid import cells_of
 from scoring_program.pair_counts import PairOutcomes, dense_ranks
+from scoring_program.student_t import critical_t
 from scoring_program.units import influence_of
 from tasks_data.reference import Reference
 
@@ -42,12 +43,10 @@ class Tau:
 
         Unlike τ ± two errors, it stays within ±1, and has a width where the order is perfect.
         """
-        from scipy.special import stdtrit
-
         share, variance = (1 + self.value) / 2, self.estimate.standard_error**2 / 4
         spread = share * (1 - share)
         inverse_size = variance / spread if min(variance, spread) > 1e-18 else 1 / self.units
-        pull = float(stdtrit(self.units - 1, 0.975)) ** 2 * inverse_size
+        pull = critical_t(self.units - 1) ** 2 * inverse_size
         reach = math.sqrt(pull**2 + 4 * pull * spread)
         return max((self.value - reach) / (1 + pull), -1), min((self.value + reach) / (1 + pull), 1)
 

@@ -1,17 +1,22 @@
-"""The starting kit, as a participant downloads it."""
+"""The starting kit and the source of `pgdl-kit`, as a participant downloads them."""
 
+import tomllib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-import starting_kit
 from competition.base.download import Download, Member, zipped
 from ingestion_program.contract.submission import read_submission
 from starting_kit.catalog import sample_path
 from tasks_data.readers.archives import is_clutter
 from tasks_data.runtime.frameworks import Framework
 
+_ROOT = Path(__file__).parents[2]
+_PROJECT_FILE = Path(__file__).with_name("kit_project.toml")
+"""A link to kit/pyproject.toml, which the platform's wheel would otherwise lack."""
+_RECIPES = Path("tasks_data/recipes")
 _KIT_NAME = "starting-kit.zip"
+_SOURCE_NAME = "pgdl-kit.zip"
 _SAMPLE_NAMES = {
     Framework.TENSORFLOW: "sample-submission.zip",
     Framework.TORCH: "sample-submission-torch.zip",
@@ -26,6 +31,11 @@ def kit_download() -> Download:
     return Download(_KIT_NAME, [_kit_zip()])
 
 
+def kit_source() -> Download:
+    """What pip builds `pgdl-kit` from, in the version that this site runs."""
+    return Download(_SOURCE_NAME, [_source_zip()])
+
+
 @cache
 def _kit_zip() -> bytes:
     """Made once, since anyone may ask for it."""
@@ -35,8 +45,24 @@ def _kit_zip() -> bytes:
 def _members() -> Iterator[Member]:
     for sample in map(sample_submission, Framework):
         yield sample.filename, sample.chunks
-    folder = Path(starting_kit.__file__).parent
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder.parent)
-        if path.is_file() and not any(map(is_clutter, name.parts)):
+    yield from _package_members("starting_kit")
+
+
+@cache
+def _source_zip() -> bytes:
+    # In this zip, the packages are beside the project's file.
+    project = _PROJECT_FILE.read_text("utf-8").replace('"../', '"')
+    packages = tomllib.loads(project)["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+    members: list[Member] = [("pyproject.toml", [project.encode()])]
+    members += (member for package in packages for member in _package_members(package))
+    return b"".join(zipped(_SOURCE_NAME, members).chunks)
+
+
+def _package_members(package: str) -> Iterator[Member]:
+    for path in sorted((_ROOT / package).rglob("*")):
+        name = path.relative_to(_ROOT)
+        is_stray = any(is_clutter(part) or part.startswith(".") for part in name.parts)
+        # Any other recipe may be that of a hidden task.
+        is_withheld = name.is_relative_to(_RECIPES) and name.parent != _RECIPES / "public"
+        if path.is_file() and not is_stray and not is_withheld:
             yield name.as_posix(), [path.read_bytes()]

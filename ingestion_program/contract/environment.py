@@ -64,7 +64,8 @@ def modules_in(paths: Iterable[str]) -> set[str]:
     Several packages may share a folder that has no `__init__.py`. For it there are dotted names,
     such as `google.protobuf`.
     """
-    heads = {tuple(path.split("/", 2)[:2]) for path in paths if path.endswith((".py", ".so"))}
+    modules = (path for path in paths if path.endswith((".py", ".so", ".pyd")))
+    heads = {tuple(path.split("/", 2)[:2]) for path in modules}
     packages = {head[0] for head in heads if head[1:] == ("__init__.py",)}
     kept = (head[:1] if head[0] in packages else head for head in heads)
     names = ([*folders, last.partition(".")[0]] for *folders, last in kept)

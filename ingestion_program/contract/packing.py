@@ -1,5 +1,6 @@
 """Chooses which of a user's files make up a submission. Secrets and logs stay behind."""
 
+import sys
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -38,6 +39,8 @@ class Packing:
     left_out: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if sys.platform == "win32":
+            self.include = [each.replace("\\", "/") for each in self.include]
         if not all(PurePosixPath(each).parts for each in self.include):
             raise InputError("Name a file, a folder or a pattern to include, such as .config.")
 

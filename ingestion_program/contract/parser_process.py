@@ -2,6 +2,7 @@
 
 Python's parser and compiler take quadratic or exponential time on many kinds of source, and cannot
 be interrupted. A process is kept for the next call, since its start costs far more than most calls.
+Windows has neither limit. There the caller ends the process after a multiple of that time.
 """
 
 import atexit
@@ -14,7 +15,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from threading import BoundedSemaphore
+from threading import BoundedSemaphore, Timer
 from typing import IO, TypeVar, cast
 
 from ingestion_program.contract.entry_point import SubmissionError
@@ -26,6 +27,13 @@ Code = TypeVar("Code")
 _BASE_SECONDS = 1
 _SECONDS_A_MB = 8  # A table of one-digit numbers, the densest real code, takes about half.
 _MAX_SECONDS = 10
+_HAS_LIMITS = hasattr(signal, "setitimer")
+_WAIT_FACTOR = 5  # Without them, the time includes the process's start and waiting for a core.
+_WINDOWS_STACK_OVERFLOW = 0xC00000FD
+_LIMIT_STATUSES = {
+    _WINDOWS_STACK_OVERFLOW,
+    *(-each for each in signal.Signals if each.name in ("SIGPROF", "SIGSEGV", "SIGABRT")),
+}
 _MAX_MEMORY_BYTES = 1024 * MB
 _MAX_REPLY_BYTES = 4 * MB
 _MAX_PROCESSES = 4
@@ -38,13 +46,14 @@ class _Process:
 
     def __init__(self) -> None:
         self._popen = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _PROGRAM, Path(__file__).parents[2]],
+            [sys.executable, "-I", "-S", "-c", _PROGRAM, str(Path(__file__).parents[2])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # It ends with its input, and not on the terminal's Ctrl-C.
         )
         self._requests = cast(IO[bytes], self._popen.stdin)
         self._replies = cast(IO[bytes], self._popen.stdout)
+        self._is_late = False
 
     @property
     def is_running(self) -> bool:
@@ -52,24 +61,33 @@ class _Process:
 
     def call(self, function: Callable[[Code], object], code: Code, seconds: float) -> object:
         """The function's result or its `SubmissionError`. MemoryError stands for any limit."""
+        timer = Timer(_WAIT_FACTOR * seconds, self._end_as_late)
         try:
+            if not _HAS_LIMITS:
+                timer.start()
             pickle.dump((function, code, seconds), self._requests)
             self._requests.flush()
             return pickle.load(self._replies)
-        except (BrokenPipeError, EOFError):
-            if -(status := self._popen.wait()) in (signal.SIGPROF, signal.SIGSEGV, signal.SIGABRT):
+        except (OSError, EOFError):  # On Windows, a closed pipe is not a BrokenPipeError.
+            if (status := self._popen.wait()) in _LIMIT_STATUSES or self._is_late:
                 return MemoryError()
             raise RuntimeError(f"The parser's process ended with status {status}.") from None
+        finally:
+            timer.cancel()
+
+    def _end_as_late(self) -> None:
+        self._is_late = True
+        self._popen.kill()
 
     def close(self) -> None:
-        with suppress(BrokenPipeError), self._popen:
+        with suppress(OSError), self._popen:
             self._popen.kill()
         self._popen.wait()
 
 
 _idle: list[_Process] = []
 _turns = BoundedSemaphore(_MAX_PROCESSES)
-if hasattr(os, "fork"):
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
@@ -101,13 +119,15 @@ def parse_within_limits(function: Callable[[Code], T], code: Code, size: int) ->
 
 def serve() -> None:
     """Answers each call on the standard input, until that ends."""
-    import resource  # The client imports this module on Windows too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Windows has no sessions to keep Ctrl-C away.
+    if sys.platform != "win32" and _HAS_LIMITS:
+        import resource
 
-    signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError):  # A lower limit is already set.
-        resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(ValueError):  # A lower limit is already set, or macOS refuses this one.
+            resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
     with suppress(EOFError):
         while True:
             sys.stdout.buffer.write(_reply(*pickle.load(sys.stdin.buffer)))
@@ -115,7 +135,7 @@ def serve() -> None:
 
 
 def _reply(function: Callable[[Code], object], code: Code, seconds: float) -> bytes:
-    signal.setitimer(signal.ITIMER_PROF, seconds)
+    _limit_cpu_time(seconds)
     gc.disable()  # It would search a growing syntax tree again and again.
     try:
         if len(reply := pickle.dumps(function(code))) <= _MAX_REPLY_BYTES:
@@ -125,9 +145,15 @@ def _reply(function: Callable[[Code], object], code: Code, seconds: float) -> by
     except (MemoryError, SystemError):  # The compiler loses some of its memory errors.
         pass
     finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        _limit_cpu_time(0)
         gc.enable()
     return pickle.dumps(MemoryError())
+
+
+def _limit_cpu_time(seconds: float) -> None:
+    """Ends this process after so much more CPU time. 0 lifts the limit."""
+    if sys.platform != "win32" and _HAS_LIMITS:
+        signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
 def _take_process() -> _Process:

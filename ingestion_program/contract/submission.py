@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+import sys
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -218,7 +219,9 @@ def _list(root: Path, packing: Packing | None) -> dict[PurePosixPath, _Status]:
             if path.is_file():
                 found = path.stat()
                 name = PurePosixPath(path.relative_to(root))
-                listed[name] = _Status(found.st_size, found.st_mode)
+                # Windows has no executable bit, so there `is_program` alone decides.
+                mode = stat.S_IXUSR if sys.platform == "win32" else found.st_mode
+                listed[name] = _Status(found.st_size, mode)
             elif path.is_symlink():
                 raise SubmissionError(f"{path} is a link, but not to a file. Copy what it means.")
         if len(listed) > _MAX_ENTRIES:

@@ -4,10 +4,8 @@ import errno
 import io
 import logging
 import os
-import signal
 import stat
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,8 +18,6 @@ from tasks_data.base.errors import InputError
 
 if TYPE_CHECKING:
     from competition.backup import Contents
-
-_REPEAT_STOP_SECONDS = 0.01
 
 
 @click.command()
@@ -36,7 +32,8 @@ def backup(file: str, skip_lost: bool) -> None:
     from competition.infrastructure.settings import Settings
 
     settings = Settings.load()
-    with _stopping_quietly(), _new_file(file) as sink, _storage_errors_as_input_errors():
+    _silence_interrupted_connections()
+    with _new_file(file) as sink, _storage_errors_as_input_errors():
         contents = back_up_site(settings, sink, skip_lost=skip_lost)
     _report("Backed up", contents)
 
@@ -53,11 +50,8 @@ def restore(file: str, check: bool) -> None:
     from competition.infrastructure.settings import Settings
 
     title = "The standard input" if file == "-" else file
-    with (
-        _stopping_quietly(),
-        click.open_file(file, "rb") as source,
-        _storage_errors_as_input_errors(),
-    ):
+    _silence_interrupted_connections()
+    with click.open_file(file, "rb") as source, _storage_errors_as_input_errors():
         if source.isatty():
             raise InputError("Pipe a backup in. With docker compose exec or run, add -T.")
         if check:
@@ -131,25 +125,9 @@ def _make_private(sink: IO[bytes]) -> None:
                 ) from None
 
 
-@contextmanager
-def _stopping_quietly() -> Iterator[None]:
-    """Lets a stop signal end the command without a traceback, wherever it arrives."""
-    # SQLAlchemy drops an interrupted connection, and then logs that it cannot close the cursor.
+def _silence_interrupted_connections() -> None:
+    """SQLAlchemy drops an interrupted connection, and then logs that it cannot close the cursor."""
     logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
-    report = sys.unraisablehook
-
-    def repeat_stop(ignored: "sys.UnraisableHookArgs") -> None:
-        """Python ignores an exception in a finalizer, and SQLAlchemy has many."""
-        if ignored.exc_type is KeyboardInterrupt:
-            threading.Timer(_REPEAT_STOP_SECONDS, os.kill, (os.getpid(), signal.SIGTERM)).start()
-        else:
-            report(ignored)
-
-    sys.unraisablehook = repeat_stop
-    try:
-        yield
-    finally:
-        sys.unraisablehook = report
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from scipy.stats import rankdata
+from pandas import Series
 
 from scoring_program.comparison import Z_95
 from scoring_program.measure_comparison import MeasureComparison
@@ -191,7 +191,8 @@ def _values(comparison: MeasureComparison, measures: Measures) -> Figure:
         count, gaps = len(reference.models), np.array(reference.gaps)
         shown = np.random.default_rng(0).permutation(count)[: math.ceil(share * count)]
         for panel, name in zip(panels, measures, strict=False):
-            ranks = rankdata([comparison.values[name][task][model] for model in reference.models])
+            values = Series([comparison.values[name][task][model] for model in reference.models])
+            ranks = values.rank().to_numpy()
             percentiles = 100 * (ranks[shown] - 0.5) / count
             panel.plot(percentiles, gaps[shown], "o", markersize=size, mew=0, alpha=0.7)
     for panel, label in zip(panels, _labels(list(measures)), strict=False):

@@ -61,7 +61,9 @@ def write_paper_files(
             (new / name).write_text(text, "utf-8", errors="replace", newline="")
         save_figures(comparison, new / "figures", _FIGURE_FORMATS)
         files = {name: new / name for name in _NAMES if (new / name).exists()}
-        (new / _RECORD).write_text(_json(make_record(comparison.references, files, record)))
+        (new / _RECORD).write_bytes(
+            _json(make_record(comparison.references, files, record)).encode()
+        )
         for name in _NAMES:
             if (new / name).exists():
                 (new / name).replace(folder / name)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from scoring_program.chance import SEED
+from tasks_data.base.distribution import installed_versions
 from tasks_data.reference import Reference
 
 FORMAT = "pgdl-record-1"
 
-_PACKAGES = ("pgdl-platform", "numpy", "scipy", "pandas", "matplotlib")
+_PACKAGES = ("numpy", "pandas", "matplotlib")
 
 
 def file_digest(path: Path) -> str:
@@ -30,7 +31,11 @@ def make_record(
         **entries,
         "references": {name: _reference_digest(task) for name, task in references.items()},
         "shuffle_seed": SEED,
-        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "versions": {
+            "python": platform.python_version(),
+            **installed_versions(),
+            **{package: version(package) for package in _PACKAGES},
+        },
         "files": {name: file_digest(path) for name, path in files.items()},
     }
 

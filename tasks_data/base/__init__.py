@@ -1,1 +1,1 @@
-"""Errors, the rule for names, and the progress bar."""
+"""Errors, the rule for names, the installed distribution, and the progress bar."""

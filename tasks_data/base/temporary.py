@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -49,11 +50,13 @@ def _remove_if_abandoned(home: Path) -> None:
 
 
 def _try_lock(descriptor: int) -> bool:
+    if sys.platform == "win32":
+        return False
     try:  # Not with `filelock`: sandboxes import this module, and lack that one.
         import fcntl
 
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (ImportError, OSError):  # Windows, a file system without locks, or it is held.
+    except (ImportError, OSError):  # There are no locks here, or it is held.
         return False
     return True
 

@@ -1,9 +1,11 @@
 """Reads zips as macOS, Windows and GitHub write them, and refuses unsafe ones."""
 
 import os
+import posixpath
 import shutil
 import stat
 import struct
+import sys
 import unicodedata
 import zipfile
 import zlib
@@ -153,7 +155,7 @@ def open_folder(
 def _extract(path: Path, root: Path, wanted: Callable[[PurePosixPath], bool]) -> None:
     with path.open("rb") as stream, open_zip(stream, str(path)) as archive:
         files = {name: member for name, member in members(archive).items() if wanted(name)}
-        wrapper = os.path.commonpath([str(name.parent) for name in files] or [""])
+        wrapper = posixpath.commonpath([str(name.parent) for name in files] or [""])
         require_known_names({name.relative_to(wrapper): files[name] for name in files})
         size = sum(member.file_size for member in files.values())
         if size > shutil.disk_usage(root).free:
@@ -223,6 +225,8 @@ def _require_extractable(member: ZipInfo, path: PurePosixPath) -> None:
         raise _too_long(name)
     if len(path.parts) - 1 > MAX_DEPTH:
         raise InputError(f"The path that begins {name[:60]!r} is over {MAX_DEPTH} folders deep.")
+    if sys.platform == "win32" and ":" in name:  # What precedes it would be taken for a drive.
+        raise InputError(f"The path {name!r} has a colon, which Windows does not allow.")
     if member.flag_bits & _ENCRYPTED:
         raise InputError("The zip is protected by a password. Make one without.")
     if stat.S_ISLNK(member.external_attr >> 16):

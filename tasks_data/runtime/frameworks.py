@@ -3,6 +3,7 @@
 from enum import StrEnum
 from importlib.util import find_spec
 
+from tasks_data.base.distribution import extra_command, is_kit_only
 from tasks_data.base.errors import InputError
 
 
@@ -18,6 +19,8 @@ class Framework(StrEnum):
 
     @property
     def install_command(self) -> str:
+        if is_kit_only():
+            return extra_command(self)
         if self is Framework.TORCH:
             return "make setup-torch (in a checkout), or pip install 'torch>=2.11'"
         return "pip install 'tensorflow==2.21.*' 'tf-keras==2.21.*'"

@@ -19,7 +19,7 @@ from tests.support.visitor import Visitor
 
 PUBLIC = """
     static bootstrap.static openapi.spec home.front home.sample home.kit home.health
-    home.torch_sample
+    home.torch_sample home.installable_kit
     login.form login.logout signup.form signup.register signup.forgot signup.mail_link
     signup.welcome signup.follow account.show account.create_token account.revoke account.password
     competitions.page competitions.rules competitions.announcements competitions.data
@@ -265,7 +265,7 @@ def test_no_route_gives_a_secret_away_or_lets_a_stranger_act(app, site, client_o
             status, text = walker.call(rule, method, values)
             where = f"{method} {rule} as the {role}: {status}"
             assert status in (401, 403, 404) if rule.endpoint in forbidden else status < 500, where
-            if not rule.endpoint.endswith(".kit"):  # The kit may well speak of test_acc.
+            if not rule.endpoint.endswith("kit"):  # The kit may well speak of test_acc.
                 assert not [what for what, secret in secrets.items() if secret in text], where
     assert organizers_rows(site) == before
 
@@ -285,7 +285,7 @@ def test_no_route_shows_a_private_competition_to_a_stranger(app, site, client_of
                 assert status in ((400, 401, 403, 404) if method == "POST" else (308, 401, 404)), (
                     rule
                 )
-            seen += "" if rule.endpoint.endswith(".kit") else text
+            seen += "" if rule.endpoint.endswith("kit") else text
         shown = [each in seen for each in ("Predicting Generalization", "Team A", "Hello")]
         assert shown == [role == "rival"] * 3
 
@@ -308,7 +308,7 @@ def reader(app, client_of, user, values):
     """Reads all that is not for organizers, in both phases."""
     walker = Walker(app, client_of, user)
     readable = [r for r in routes(app, "GET") if r[0].endpoint not in FOR_ORGANIZERS.split()]
-    places = [(route, values) for route in readable if not route[0].endpoint.endswith(".kit")]
+    places = [(route, values) for route in readable if not route[0].endpoint.endswith("kit")]
     places += [
         (route, values | {"phase_slug": "phase-2"})
         for route in readable

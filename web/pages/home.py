@@ -5,7 +5,7 @@ from werkzeug.exceptions import ServiceUnavailable
 
 from competition.access.roles import visible_competitions
 from competition.infrastructure.disk_space import disk_problem
-from competition.tasks.kit import kit_download, sample_submission
+from competition.tasks.kit import kit_download, kit_source, sample_submission
 from scoring_program.example import worked_example
 from tasks_data.runtime.frameworks import Framework
 from web.context import db_session, fleet, platform, viewer
@@ -41,6 +41,11 @@ def torch_sample() -> Response:
 @blueprint.get("/starting-kit.zip")
 def kit() -> Response:
     return send(kit_download())
+
+
+@blueprint.get("/pgdl-kit.zip")
+def installable_kit() -> Response:
+    return send(kit_source())
 
 
 @blueprint.get("/healthz")
