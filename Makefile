@@ -58,7 +58,7 @@ test-gpu:
 	    --verbose -rsP $(GPU_TEST_OPTIONS); status=$$?; \
 	$(GPU_PYTHON) -m benchmarks.gpu_speed $(GPU_SPEED_OPTIONS) && exit $$status
 
-# The wheel, in a new environment outside the checkout. Root tests it as another user.
+# Both wheels, each in a new environment outside the checkout. Root tests one as another user.
 test-install: setup
 	export TEST_INSTALLED=$$(mktemp -d) && trap 'rm -rf "$$TEST_INSTALLED"' EXIT && \
 	PYTHON=$(PYTHON) .ci/install-wheel "$$TEST_INSTALLED" && $(BIN)/pytest tests/install
@@ -71,10 +71,19 @@ test-lowest:
 	uv pip install --quiet --python .venv/lowest --requirement .venv/lowest/requirements.txt --editable '.[dev]'
 	.venv/lowest/bin/pytest $(IN_PARALLEL) -m "not slow and not faults" -W default
 
+# The kit's packages against another system's standard library, less what never runs there.
+MYPY_KIT := $(BIN)/mypy --config-file= --no-site-packages --ignore-missing-imports --follow-imports=silent \
+    --disable-error-code valid-type --disable-error-code var-annotated \
+    $(addprefix --package=,api_models ingestion_program pgdl scoring_program starting_kit tasks_data)
+NOT_ON_MACOS := pgdl/hosting|sandboxes/cores
+NOT_ON_WINDOWS := pgdl/hosting|pgdl/local/saving|ingestion_program/(inside|sandboxes)|tasks_data/training
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(MYPY_KIT) --platform darwin --cache-dir .mypy_cache/darwin --exclude '$(NOT_ON_MACOS)'
+	$(MYPY_KIT) --platform win32 --cache-dir .mypy_cache/win32 --exclude '$(NOT_ON_WINDOWS)'
 	$(BIN)/lint-imports
 
 # Needs uv. Keeps the pins that still fit pyproject.toml.

@@ -1,5 +1,9 @@
-"""Measures processes' memory, leaving out mapped files such as libraries and the dataset."""
+"""Measures processes' memory, leaving out mapped files such as libraries and the dataset.
 
+That needs Linux's /proc. Elsewhere every resident page counts, in each process that has it.
+"""
+
+import sys
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +14,14 @@ _PSS_FIELDS = (b"Pss_Anon", b"Pss_Shmem", b"SwapPss")
 
 def resident_bytes(pid: int) -> int:
     """One process's memory, shared pages included. It is quick, and 0 if the process is gone."""
-    return _read(pid, "status", _RSS_FIELDS)
+    if sys.platform == "linux":
+        return _read(pid, "status", _RSS_FIELDS)
+    import psutil  # A sandbox may lack it, but is always Linux.
+
+    try:
+        return psutil.Process(pid).memory_info().rss
+    except psutil.Error:
+        return 0
 
 
 def total_bytes(pids: Collection[int]) -> int:

@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import traceback
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -43,11 +44,16 @@ _CUDA_ERROR = re.compile(
 
 
 def run_child(
-    setup: Setup, server: socket.socket, log: int | None, local: LocalRequest | None
+    setup: Setup,
+    server: socket.socket,
+    log: int | None,
+    local: LocalRequest | None,
+    preparation: AbstractContextManager[None],
 ) -> NoReturn:
-    """Runs in the forked child. The result goes to `server`, and all output to the pipe `log`.
+    """Runs in the child. The result goes to `server`, and all output to the pipe `log`.
 
     Without `log` it keeps the server's terminal, and an exception opens the debugger.
+    `preparation` is entered once the server's descriptors are closed.
     """
     exit_code = 1
     try:
@@ -57,7 +63,8 @@ def run_child(
         if local and local.keeps_files:  # Apart from libraries' caches and temporary files.
             Path(WORKING_FOLDER).mkdir(exist_ok=True)
             os.chdir(WORKING_FOLDER)
-        result = _compute_result(setup, server, local.call if local else None, log is None)
+        with preparation:
+            result = _compute_result(setup, server, local.call if local else None, log is None)
         if os.getpid() == pid:  # and not a fork of it that came back here
             server.sendall(result.model_dump_json().encode())
         exit_code = 0

@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def fingerprint(scratch: Path, is_sandboxed: bool) -> object:
     state: list[object] = [resource.getrlimit(limit) for limit in _RESOURCES]
     state.append(os.getpriority(os.PRIO_PROCESS, 0))
     state += [folder.stat().st_mode for folder in folders]
-    if is_sandboxed:
+    if sys.platform == "linux" and is_sandboxed:
         state.append(os.sched_getscheduler(0))
         state += [os.listxattr(folder) for folder in folders]
     return state

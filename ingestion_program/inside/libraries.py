@@ -1,11 +1,12 @@
 """Imports in the server the science libraries that every child would otherwise import."""
 
 import importlib
+import os
 import platform
 import re
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,6 +22,19 @@ def preload(submission: Path, framework: Framework, task_modules: Iterable[str])
     for module in sorted(modules_for_sources(sources, framework).union(task_modules)):
         with suppress(ModuleNotFoundError):  # A child that needs it reports it.
             importlib.import_module(module)
+
+
+@contextmanager
+def without_logs() -> Iterator[None]:
+    """Discards standard error, to which TensorFlow logs as it is imported."""
+    terminal = os.dup(2)
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
 
 
 def versions(framework_distributions: Iterable[str]) -> dict[str, str]:

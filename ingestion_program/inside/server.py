@@ -13,8 +13,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from ingestion_program.backends import BACKENDS
@@ -37,6 +36,7 @@ from ingestion_program.inside import cleanup, confinement, libraries
 from ingestion_program.inside.child import run_child
 from ingestion_program.inside.kept_files import file_events
 from ingestion_program.inside.repeatable import repeatable
+from ingestion_program.inside.spawning import CAN_FORK, has_exited, spawn_child
 
 _TICK_SECONDS = 0.1
 _OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
@@ -52,6 +52,7 @@ class Server:
         if setup.is_sandboxed and os.getpid() != 1:  # It would end processes of the host.
             sys.exit("The sandbox must start the fork server as its process 1.")
         self.setup, self.has_terminal = setup, connection is not None
+        self.task_modules: list[str] = []
         if connection is not None:
             self.requests, self._events = connection, os.fdopen(os.dup(connection), "wb")
             return
@@ -68,13 +69,14 @@ class Server:
         scratch, is_sandboxed = Path(os.environ["TMPDIR"]), self.setup.is_sandboxed
         os.chdir(scratch)
         gc.disable()  # Collecting would only slow the imports.
-        with _without_library_logs() if self.has_terminal else nullcontext():
+        with libraries.without_logs() if self.has_terminal else nullcontext():
             BACKENDS[self.setup.framework].import_framework()
             self.send(Imported())
             with os.fdopen(self.requests, "rb", buffering=0, closefd=False) as requests:
                 if not (line := requests.readline()):
                     return
-            versions = self._preload(json.loads(line))
+            self.task_modules = json.loads(line)
+            versions = self._preload()
         # Process 1 gets only signals that it handles. In a terminal, Ctrl-C is for the child.
         signal.signal(signal.SIGINT, signal.SIG_IGN if self.has_terminal else signal.SIG_DFL)
         confinement.confine_server(is_sandboxed, self.setup.has_gpu)
@@ -107,26 +109,30 @@ class Server:
                 )
             )
 
-    def _preload(self, task_modules: list[str]) -> dict[str, str]:
+    def _preload(self) -> dict[str, str]:
         """Imports the libraries for the submission and the task, and returns all versions."""
         backend = BACKENDS[self.setup.framework]
         submission = SlotFolder(self.setup.folder).submission
-        libraries.preload(submission, self.setup.framework, task_modules)
+        libraries.preload(submission, self.setup.framework, self.task_modules)
         backend.preload(submission, self.setup.runtime)
         return libraries.versions(backend.distributions)
 
 
 class _Child:
-    """Forks a child for the model in the slot folder, and relays what it does."""
+    """Starts a child for the model in the slot folder, and relays what it does."""
 
     def __init__(self, server: Server, local: LocalRequest | None) -> None:
         self._server, self._is_sandboxed = server, server.setup.is_sandboxed
         self._max_log_bytes = server.setup.limits.log_bytes
         self._result_socket, child_socket = socket.socketpair()
         self._log, log_end = os.pipe()
-        self._pid = os.fork()
-        if self._pid == 0:
-            run_child(server.setup, child_socket, None if server.has_terminal else log_end, local)
+        log = None if server.has_terminal else log_end
+        if CAN_FORK:
+            self._pid = os.fork()
+            if self._pid == 0:
+                run_child(server.setup, child_socket, log, local, nullcontext())
+        else:
+            self._pid = spawn_child(server.setup, server.task_modules, child_socket.fileno(), log)
         child_socket.close()
         os.close(log_end)
         self._open_descriptors = {self._result_socket.fileno(), self._log}
@@ -142,7 +148,7 @@ class _Child:
         Returns its result and its exit code.
         """
         oom_kills, next_poll = _oom_kills(self._is_sandboxed), time.monotonic() + _TICK_SECONDS
-        while not os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        while not has_exited(self._pid):
             # Its end of the socket closes just before it exits.
             self._relay(
                 _TICK_SECONDS if self._result_socket.fileno() in self._open_descriptors else 0.001
@@ -199,19 +205,6 @@ class _Child:
         if (held := resident_bytes(self._pid)) > self._peak_bytes:
             self._peak_bytes = held
             self._server.send(Memory(peak_bytes=held))
-
-
-@contextmanager
-def _without_library_logs() -> Iterator[None]:
-    """Discards standard error, to which TensorFlow logs as it is imported."""
-    terminal = os.dup(2)
-    with Path(os.devnull).open("wb") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
 
 
 def _oom_kills(is_sandboxed: bool) -> int:

@@ -120,8 +120,9 @@ def natural_order(name: str) -> list[str | int]:
 def _copy_large(source: Path, target: Path) -> None:
     """Reserves the blocks first, which on ext4 halves the CPU that `shutil.copyfile` takes."""
     with source.open("rb") as reader, target.open("wb") as writer:
-        with suppress(AttributeError, OSError):  # Not every system can. A full disk shows below.
-            os.posix_fallocate(writer.fileno(), 0, source.stat().st_size)
+        if hasattr(os, "posix_fallocate"):
+            with suppress(OSError):  # Not every file system can. A full disk shows below.
+                os.posix_fallocate(writer.fileno(), 0, source.stat().st_size)
         shutil.copyfileobj(reader, writer, 2**20)
 
 

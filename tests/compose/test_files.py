@@ -1,6 +1,7 @@
 """What Docker Compose makes of the files. None of this starts a container."""
 
 import subprocess
+import sys
 
 import pytest
 import yaml
@@ -12,6 +13,17 @@ from worker.settings import WorkerSettings
 SECRETS = ("POSTGRES_PASSWORD", "REDIS_PASSWORD", "PGDL_SECRET_KEY")
 URLS = ("PGDL_DATABASE_URL", "PGDL_BROKER_URL", "PGDL_STORE_URL")
 MAIN, JOIN, GPU, TORCH = (f"docker-compose{part}.yml" for part in ("", ".join", ".gpu", ".torch"))
+
+LISTEN_BEFORE_THE_ADDRESS_EXISTS = """
+import fcntl, socket, struct
+SET_FLAGS, SET_ADDRESS, UP = 0x8914, 0x8916, 1
+control = socket.socket()
+fcntl.ioctl(control, SET_FLAGS, struct.pack("16sH22x", b"lo", UP))
+server = socket.create_server(("10.0.0.1", 5432))
+address = struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, socket.inet_aton("10.0.0.1"))
+fcntl.ioctl(control, SET_ADDRESS, address)
+socket.create_connection(("10.0.0.1", 5432))
+"""
 
 
 def configure(*files, given):
@@ -83,3 +95,15 @@ def test_the_torch_file_builds_the_image_before_the_worker_looks_for_it(file):
     assert sandbox["build"]["args"]["FRAMEWORK"] == "torch"
     assert worker["environment"]["PGDL_TORCH_SANDBOX_IMAGE"] == sandbox["image"]
     assert {"sandbox", "sandbox-torch"} <= worker["depends_on"].keys()
+
+
+def test_the_kernel_setting_lets_a_port_wait_for_its_address():
+    def in_an_empty_network(before):
+        script = f'PATH=$PATH:/usr/sbin; {before} && "$0" -c "$1"'
+        unshare = ["unshare", "--map-root-user", "--net", "sh", "-c", script]
+        command = [*unshare, sys.executable, LISTEN_BEFORE_THE_ADDRESS_EXISTS]
+        return subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=False)
+
+    assert "Cannot assign requested address" in in_an_empty_network("true").stderr
+    done = in_an_empty_network("sysctl --load deploy/late-address.conf")
+    assert done.returncode == 0, done.stderr
