@@ -45,21 +45,22 @@ def _kit_zip() -> bytes:
 def _members() -> Iterator[Member]:
     for sample in map(sample_submission, Framework):
         yield sample.filename, sample.chunks
-    yield from _package_members("starting_kit")
+    yield from _files_at("starting_kit")
 
 
 @cache
 def _source_zip() -> bytes:
     # In this zip, the packages are beside the project's file.
     project = _PROJECT_FILE.read_text("utf-8").replace('"../', '"')
-    packages = tomllib.loads(project)["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+    sources = tomllib.loads(project)["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
     members: list[Member] = [("pyproject.toml", [project.encode()])]
-    members += (member for package in packages for member in _package_members(package))
+    members += (member for source in sources for member in _files_at(source))
     return b"".join(zipped(_SOURCE_NAME, members).chunks)
 
 
-def _package_members(package: str) -> Iterator[Member]:
-    for path in sorted((_ROOT / package).rglob("*")):
+def _files_at(source: str) -> Iterator[Member]:
+    """A file of our source, or those in a folder of it."""
+    for path in (_ROOT / source, *sorted((_ROOT / source).rglob("*"))):
         name = path.relative_to(_ROOT)
         is_stray = any(is_clutter(part) or part.startswith(".") for part in name.parts)
         # Any other recipe may be that of a hidden task.

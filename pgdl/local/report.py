@@ -11,14 +11,10 @@ from scoring_program.charts.plot import swatch
 from scoring_program.details import TaskDetail, hyperparameters_of, model_details
 from tasks_data.predictions import write_predictions
 
+_WEB = Path(__file__).parents[2] / "web"
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.ChoiceLoader(
-        [
-            jinja2.FileSystemLoader(Path(__file__).parent),
-            jinja2.PackageLoader("web", "templates"),
-            jinja2.PackageLoader("web", "static"),
-        ]
-    ),
+    # pgdl-kit has no `web`, and gets the files that the page needs from there into this folder.
+    loader=jinja2.FileSystemLoader([Path(__file__).parent, _WEB / "templates", _WEB / "static"]),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import venv
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -12,6 +13,7 @@ from tests.support.commands import pgdl
 from tests.support.kit_commands import take_part, work_alone
 from tests.support.served import served
 from tests.support.site import fresh_data_dir, platform, settings, site, task_files
+from tests.support.tasks import write_task
 
 __all__ = ["fresh_data_dir", "platform", "served", "settings", "site", "task_files"]
 
@@ -60,6 +62,22 @@ def test_any_other_says_in_one_line_what_to_install(run):
     }.items():
         [line] = run(*command.split(), code=2)
         assert advice in line
+
+
+def test_with_the_extras_libraries_it_runs_a_measure_and_writes_its_report(tmp_path):
+    """They come from the platform's environment, less its own packages."""
+    (libraries,) = KIT.parent.glob("lib/python*/site-packages")
+    (ours,) = KIT.glob("lib/python*/site-packages")
+    venv.create(environment := tmp_path / "environment", symlinks=True)
+    left_out = ("competition", "web", "worker", "pgdl_platform", "flask", "sqlalchemy", "celery")
+    for name, path in ({p.name: p for f in (libraries, ours) for p in f.iterdir()}).items():
+        if name.partition("-")[0] not in left_out:
+            (environment / ours.relative_to(KIT) / name).symlink_to(path)
+    program = [environment / "bin/python", "-I", "-m", "pgdl"]
+    tasks, out = write_task(tmp_path / "tasks"), tmp_path / "out"
+    result = pgdl("run", "weight_norm", tasks, "--jobs", 1, "--out", out, program=program)
+    assert result.returncode == 0, result.stderr
+    assert "<svg" in (out / "report.html").read_text()
 
 
 def test_pip_builds_it_from_a_site_too_but_without_hidden_tasks_recipes(served, tmp_path):

@@ -50,4 +50,4 @@ def work_alone(run):
     assert found["measures"]["λ"]["kendall_tau"] == 1
     assert "λ" in Path("paper/statistics.csv").read_text("utf-8")
 
-    assert "every file is unchanged" in run("verify", ARCHIVE)
+    assert "all 3 scores and their ranks" in run("verify", ARCHIVE)

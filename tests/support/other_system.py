@@ -66,7 +66,7 @@ def _pretend(system):
     names = _ONLY_ON_LINUX
     if system == "win32":
         names += _NOT_ON_WINDOWS
-        sys.modules.update(dict.fromkeys(("fcntl", "grp", "pwd", "resource", "termios")))
+        sys.modules.update(dict.fromkeys(("fcntl", "grp", "pwd", "resource")))
         warnings.filterwarnings("error", category=EncodingWarning, module="|".join(OURS))
     for name in names.split():
         for module in (os, signal):
