@@ -26,6 +26,8 @@ def resident_bytes(pid: int) -> int:
 
 def total_bytes(pids: Collection[int]) -> int:
     """The memory of several processes. A page that they share, as after a fork, counts once."""
+    if sys.platform != "linux":
+        return sum(map(resident_bytes, pids))
     return sum(_read(pid, "smaps_rollup", _PSS_FIELDS) or resident_bytes(pid) for pid in pids)
 
 
