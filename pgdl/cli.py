@@ -38,7 +38,8 @@ class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         replace_unencodable_output()  # before any help is printed
         # On Windows, click would expand a pattern such as 'complexity.*' to the names of files.
-        return super().main(*args, **kwargs | {"windows_expand_args": False})
+        kwargs["windows_expand_args"] = False
+        return super().main(*args, **kwargs)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
