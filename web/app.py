@@ -13,6 +13,9 @@ from competition.specs.competition import SLUG_PATTERN
 from competition.upgrade.opening import open_platform
 from web import api, context, errors, formatting, login, oidc, pages, protection, proxies
 
+# Enough for the requests that run at once: opening a connection costs more than most of them do.
+_KEPT_CONNECTIONS = 20
+
 log = structlog.get_logger()
 
 
@@ -34,7 +37,7 @@ class _App(APIFlask):
 def create_app(settings: Settings) -> APIFlask:
     """Build the site. It opens its own `Platform`, so call this after any fork."""
     app = _App("web", title="PGDL", version="1", spec_path="/api/v1/openapi.json", docs_path=None)
-    platform = open_platform(settings)
+    platform = open_platform(settings, kept_connections=_KEPT_CONNECTIONS)
     app.config.update(SECRET_KEY=platform.secret_key, BOOTSTRAP_SERVE_LOCAL=True)
     app.url_map.converters.update(slug=_SlugConverter, int=_IdConverter)
     Bootstrap5(app)

@@ -41,12 +41,11 @@ def phase_of(competition: Competition, slug: str) -> Phase:
     return phases[slug]
 
 
-def load_tasks(session: Session, competition: Competition, phase: Phase) -> None:
-    """Load the tasks of both with their versions, in one query where lazy loading takes five."""
-    tasks = session.scalars(_TASKS, {"competition_id": competition.id}).unique().all()
-    set_committed_value(competition, "tasks", tasks)
+def load_tasks(session: Session, phase: Phase) -> None:
+    """Load its tasks and its competition's, with their versions, in one query instead of four."""
+    tasks = session.scalars(_TASKS, {"competition_id": phase.competition_id}).unique().all()
+    set_committed_value(phase.competition, "tasks", tasks)
     set_committed_value(phase, "tasks", [task for task in tasks if task.phase_id == phase.id])
-    set_committed_value(phase, "competition", competition)
 
 
 def current_phase(competition: Competition, now: datetime) -> Phase | None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, lazyload
+from sqlalchemy.orm.attributes import set_committed_value
 
 from competition.access.lookup import all_competitions, find_competition, phase_of
 from competition.base.errors import NotAllowed, NotFound
@@ -68,7 +69,11 @@ def visible_competition(session: Session, viewer: User | None, slug: str) -> Com
 
 
 def visible_phase(session: Session, viewer: User | None, slug: str, phase_slug: str) -> Phase:
-    return phase_of(visible_competition(session, viewer, slug), phase_slug)
+    competition = visible_competition(session, viewer, slug)
+    phase = phase_of(competition, phase_slug)
+    # The session holds rows weakly, so it would otherwise read the competition again.
+    set_committed_value(phase, "competition", competition)
+    return phase
 
 
 def organized_competition(session: Session, user: User, slug: str) -> Competition:

@@ -32,6 +32,8 @@ from sqlalchemy.sql.functions import FunctionElement
 
 from competition.tables.base import Table, UtcDateTime
 
+KEPT_CONNECTIONS = 5
+"""How many idle connections a process keeps. It opens more whenever it needs them."""
 SQLITE_TIMEOUT_SECONDS = 20
 IDLE_WRITER_SECONDS = 20
 """PostgreSQL ends a writer that is idle for this long, so a frozen process keeps no lock."""
@@ -49,8 +51,6 @@ DATABASE_CLOCK = {
 }
 _NOW = {dialect: select(clock) for dialect, clock in DATABASE_CLOCK.items()}
 
-# Enough for a site's threads: opening a connection costs more than most requests do.
-_KEPT_CONNECTIONS = 20
 _SNAPSHOT_KEY = "snapshot"
 _TASKS_LOCK = 0x7067646C_7461736B
 
@@ -69,13 +69,12 @@ def _compile_clock(_clock: DatabaseClock, compiler: SQLCompiler, **options: Any)
     return compiler.process(DATABASE_CLOCK[compiler.dialect.name], **options)
 
 
-def connect(url: str) -> Engine:
+def connect(url: str, kept_connections: int = KEPT_CONNECTIONS) -> Engine:
     # A thread may hold a reader while it opens a writer, so a bounded pool could deadlock.
     create = partial(
         create_engine,
         url,
-        pool_size=_KEPT_CONNECTIONS,
-        pool_use_lifo=True,
+        pool_size=kept_connections,
         max_overflow=-1,
         hide_parameters=True,
     )

@@ -28,7 +28,13 @@ _TURN_SECONDS = 2
 class Platform:
     """A process's connections to a site. Threads may share one. A forked process opens its own."""
 
-    def __init__(self, settings: Settings, *, upgrade: bool = True) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        upgrade: bool = True,
+        kept_connections: int = database.KEPT_CONNECTIONS,
+    ) -> None:
         """Create or upgrade whatever is missing. Safe when several processes start together.
 
         Without `upgrade`, older tables on a database server are refused and left as they are,
@@ -38,7 +44,7 @@ class Platform:
             structlog.configure(logger_factory=lambda *_: structlog.PrintLogger(sys.stderr))
         make_private(settings)
         self.settings = settings
-        self.engine = database.connect(settings.database_url)
+        self.engine = database.connect(settings.database_url, kept_connections)
         self._readers = database.for_readers(self.engine)
         self._writer = threading.Lock()
         self.read_cache = ReadCache()

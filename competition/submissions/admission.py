@@ -12,12 +12,11 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction
-from competition.access.lookup import load_tasks, phase_of
+from competition.access.lookup import load_tasks
 from competition.access.roles import (
     OPERATOR,
     membership_of,
     require_team,
-    visible_competition,
     visible_phase,
 )
 from competition.accounts.trust import require_trusted
@@ -91,7 +90,8 @@ def admit(
     been published since it arrived, it counts all the same, through a revision.
     """
     with platform.reading() as session:
-        phase, team = _find_phase_and_team(session, user, slug, phase_slug)
+        phase = visible_phase(session, user, slug, phase_slug)
+        team = require_team(session, user, phase.competition)
         _require_open(session, team, phase, deadline_of(session, team, phase), now)
         if error := rules_error(session, user, phase.competition):
             raise error
@@ -118,9 +118,13 @@ def admit(
         with platform.writing() as session:
             lock_shared(session, Competition, competition.id)
             lock(session, Team, require_team(session, user, competition).id)
-            phase, team = _find_phase_and_team(session, user, slug, phase_slug)
+            phase = visible_phase(session, user, slug, phase_slug)
+            team = require_team(session, user, phase.competition)
+            load_tasks(session, phase)
             quota = quota_of(session, team, phase, now)
             _require_open(session, team, phase, quota.closes_at, now)
+            if error := _tasks_error(phase):
+                raise error
             framework = assign_framework(session, phase, stated, upload.framework)
             if earlier := find_duplicate(session, team.id, phase, digests, framework):
                 return Admission(earlier, is_new=False)
@@ -150,7 +154,7 @@ def admit(
 def upload_error(team: Team, phase: Phase, quota: Quota, now: datetime) -> RequestError | None:
     """The error that a new upload by this team would get now, if any."""
     closed = _closed_error(team, phase, quota.closes_at, now, phase.is_finished)
-    return closed or _quota_error(phase, quota)
+    return closed or _tasks_error(phase) or _quota_error(phase, quota)
 
 
 def rules_error(session: Session, user: User, competition: Competition) -> RequestError | None:
@@ -202,15 +206,6 @@ def _retry_while_busy(write: Callable[[], T]) -> T:
             log.warning("an upload waits for the database")
 
 
-def _find_phase_and_team(
-    session: Session, user: User, slug: str, phase_slug: str
-) -> tuple[Phase, Team]:
-    competition = visible_competition(session, user, slug)
-    phase = phase_of(competition, phase_slug)
-    load_tasks(session, competition, phase)
-    return phase, require_team(session, user, competition)
-
-
 def _require_open(
     session: Session, team: Team, phase: Phase, closes_at: datetime | None, now: datetime
 ) -> None:
@@ -232,9 +227,11 @@ def _closed_error(
         return NotAllowed(f"{phase.title} closed on {format_utc(closes_at)}.")
     if is_over:
         return NotAllowed(f"{phase.title} is over: its results are published.")
-    if not phase.scored_tasks:
-        return NotAllowed(f"{phase.title} has no tasks yet.")
     return None
+
+
+def _tasks_error(phase: Phase) -> RequestError | None:
+    return None if phase.scored_tasks else NotAllowed(f"{phase.title} has no tasks yet.")
 
 
 def _quota_error(phase: Phase, quota: Quota) -> RequestError | None:
