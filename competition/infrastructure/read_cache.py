@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 from sqlalchemy import Select, Text, bindparam, func, select
 from sqlalchemy.orm import Session
 
-from competition.infrastructure.database import DATABASE_CLOCK, snapshot_values
+from competition.infrastructure.database import DatabaseClock, snapshot_values
 from competition.tables import ChangeStamp, Phase, Scope, Worker
 from competition.tables.base import utc_now
 from competition.tables.workers import HEARTBEAT_TIMEOUT
@@ -112,15 +112,14 @@ def site_state(session: Session) -> SiteState:
 
 
 def _read_state(session: Session) -> SiteState:
-    connection = session.connection()
-    found = connection.execute(_state_query(connection.dialect.name), {"now": utc_now()}).one()
+    found = session.connection().execute(_state_query(), {"now": utc_now()}).one()
     *stamps, phase_events, unsandboxed_seen_at, now = found
     is_alive = unsandboxed_seen_at is not None and unsandboxed_seen_at > now - HEARTBEAT_TIMEOUT
     return SiteState(tuple(stamps), phase_events, is_alive)
 
 
 @cache
-def _state_query(dialect: str) -> Select[*tuple[Any, ...]]:
+def _state_query() -> Select[*tuple[Any, ...]]:
     stamp = select(func.aggregate_strings(ChangeStamp.id.cast(Text), ","))
     opened, closed = (
         func.count().filter(instant <= bindparam("now"))
@@ -131,7 +130,7 @@ def _state_query(dialect: str) -> Select[*tuple[Any, ...]]:
         *(stamp.where(ChangeStamp.scope == scope).scalar_subquery() for scope in Scope),
         select(opened + closed).select_from(Phase).scalar_subquery(),
         unsandboxed.scalar_subquery(),
-        DATABASE_CLOCK[dialect],
+        DatabaseClock(),
     )
 
 

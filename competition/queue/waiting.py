@@ -57,7 +57,8 @@ def waiting_reason(session: Session, fleet: Fleet, submission: Submission) -> st
         )
     official = submission.official
     is_held = official.kind is Kind.SCORED and official.state is EvaluationState.WAITING
-    if not is_held or submission.team_id is None:
+    serves_all = all(has_worker(fleet, submission.phase, each) for each in Framework)
+    if not is_held or submission.team_id is None or serves_all:
         return None
     without_worker = _without_worker(fleet, submission.phase, submission.team_id)
     earlier = session.scalar(without_worker.where(Submission.id < submission.id))

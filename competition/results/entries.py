@@ -18,6 +18,8 @@ from scoring_program.chance import is_within_chance
 from tasks_data.runtime.frameworks import Framework
 
 ByTask = dict[str, float | None]
+Uploads = tuple[tuple[Any, ...], ...]
+"""For each team's row: its evaluation's id, the team's number of uploads, and the last's time."""
 
 _NO_METHOD = Method()
 _SHOWN_NAME = func.coalesce(Task.chosen_name, Task.name)
@@ -169,9 +171,16 @@ def _task_runs(rows: Sequence[Entry]) -> Select[*tuple[Any, ...]]:
 
 def with_uploads(session: Session, phase_id: int, rows: Sequence[Entry]) -> list[Entry]:
     """Add each team's number of uploads and the time of its last, whatever their results."""
+    return add_uploads(rows, count_uploads(session, phase_id, rows))
+
+
+def count_uploads(session: Session, phase_id: int, rows: Sequence[Entry]) -> Uploads:
     shown = {"phase_id": phase_id, "evaluation_ids": [row.evaluation_id for row in rows]}
-    found = session.connection().execute(_UPLOADS, shown).all()
-    uploads: dict[int, dict[str, Any]] = {
-        key: {"entries": entries, "last_upload_at": last} for key, entries, last in found
+    return tuple(sorted(map(tuple, session.connection().execute(_UPLOADS, shown).all())))
+
+
+def add_uploads(rows: Sequence[Entry], uploads: Uploads) -> list[Entry]:
+    columns: dict[int, dict[str, Any]] = {
+        key: {"entries": entries, "last_upload_at": last} for key, entries, last in uploads
     }
-    return [replace(row, **uploads.get(row.evaluation_id, {})) for row in rows]
+    return [replace(row, **columns.get(row.evaluation_id, {})) for row in rows]

@@ -15,7 +15,14 @@ from competition.access.roles import visible_phase
 from competition.access.visibility import Visibility, visibility_of
 from competition.base.paging import Paged
 from competition.infrastructure.read_cache import cached
-from competition.results.entries import Entry, with_one_task, with_task_scores, with_uploads
+from competition.results.entries import (
+    Entry,
+    add_uploads,
+    count_uploads,
+    with_one_task,
+    with_task_scores,
+    with_uploads,
+)
 from competition.results.leaderboard import Leaderboard, leaderboard_outline
 from competition.results.leaderboard_query import LeaderboardQuery
 from competition.tables import Evaluation, Phase, Scope, Submission, User
@@ -91,7 +98,13 @@ class BoardPage:
         self._baselines_apart = baselines_apart
         self._arrangement = (baselines_apart, *vars(query).values())
         self._phase: Phase | None = None
-        self._rows = self._shared(Scope.UPLOADS, ("rows", self._arrangement), self._read_rows)
+        scope = Scope.UPLOADS if query.sorts_by_uploads else Scope.SCORES
+        self._rows = self._shared(scope, ("rows", self._arrangement), self._arrange)
+        self._uploads = self._shared(
+            Scope.UPLOADS,
+            ("uploads", self._arrangement),
+            lambda: count_uploads(session, access.phase_id, self._rows.items),
+        )
         places = self._shared(Scope.SCORES, "places", self._read_places) if access.team_id else {}
         self._own = places.get(access.team_id)
 
@@ -112,7 +125,8 @@ class BoardPage:
 
     @property
     def rows(self) -> Paged[Entry]:
-        return self._rows.map(self._mark_own)
+        rows = map(self._mark_own, add_uploads(self._rows.items, self._uploads))
+        return replace(self._rows, items=list(rows))
 
     @property
     def baselines(self) -> list[Entry]:
@@ -126,11 +140,10 @@ class BoardPage:
 
     def remember(self, key: Hashable, render: Callable[[], T]) -> T:
         """Cache what is made of `phase`, `board`, `rows` and `baselines`, for all who see those."""
-        rows, own = self._rows.items, self._own
-        shows_own = own and own.evaluation_id in [row.evaluation_id for row in rows]
-        uploads = tuple((row.evaluation_id, row.entries, row.last_upload_at) for row in rows)
-        key = ("rendered", self._arrangement, self._access.team_id if shows_own else None, key)
-        return self._shared(Scope.SCORES, key, render, uploads)
+        shown = tuple(row.evaluation_id for row in self._rows.items)
+        team_id = self._access.team_id if self._own and self._own.evaluation_id in shown else None
+        key = ("rendered", self._arrangement, team_id, key)
+        return self._shared(Scope.SCORES, key, render, (shown, self._uploads))
 
     def _shared(
         self, scope: Scope, key: Hashable, compute: Callable[[], T], version: Hashable = ()
@@ -142,24 +155,15 @@ class BoardPage:
         key = (BoardPage, self._access.phase_id, visibility, self._query.revision, key)
         return cached(self._session, scope, key, compute, version)
 
-    def _read_rows(self) -> Paged[Entry]:
-        if self._query.sorts_by_uploads:
-            return self._arrange()
-        page = self._shared(Scope.SCORES, ("scores", self._arrangement), self._arrange)
-        return replace(page, items=self._with_uploads(page.items))
-
     def _arrange(self) -> Paged[Entry]:
         board, query = self.board, self._query
         rows = board.entries if self._baselines_apart else board.rows
         if query.sorts_by_uploads:
-            rows = self._with_uploads(rows)
+            rows = with_uploads(self._session, self._access.phase_id, rows)
         elif query.sort == "task" and query.task in board.tasks:
             rows = with_one_task(self._session, self._access.visibility, rows, query.task)
         page = query.of_list(query.arrange(rows))
         return replace(page, items=self._with_task_scores(page.items))
-
-    def _with_uploads(self, rows: Sequence[Entry]) -> list[Entry]:
-        return with_uploads(self._session, self._access.phase_id, rows)
 
     def _with_task_scores(self, rows: Sequence[Entry]) -> list[Entry]:
         visibility = self._access.visibility

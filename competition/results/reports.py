@@ -7,6 +7,7 @@ from enum import StrEnum
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session, joinedload, selectinload, undefer
 
+from competition.access.lookup import load_tasks
 from competition.access.visibility import Visibility, open_submission, visibility_of
 from competition.base.paging import Paged, Paging
 from competition.queue.heartbeats import live_fleet
@@ -196,6 +197,8 @@ def report_submission(
         session, viewer, submission_id, as_participant=as_participant
     )
     official = submission.official
+    if official.state is EvaluationState.WAITING:  # Its state then depends on the tasks.
+        load_tasks(session, submission.phase)
     scored = official if official.kind is Kind.SCORED else None
     trials = [e for e in submission.evaluations if e.kind is Kind.TRIAL and e.id <= official.id]
     shown = shown_runs(official, visibility.of(submission))

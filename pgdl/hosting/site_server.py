@@ -30,6 +30,7 @@ _ABOUT_A_REQUEST = re.compile(r"Error handling request|Invalid request from ip=[
 # The front server cannot queue streamed requests, since it cannot tell when a view has accepted
 # one, and from then on only waits for its sender.
 _STREAMED_TURNS = threading.Semaphore(4)
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class _Logger(Logger):
@@ -74,7 +75,10 @@ class SiteServer(BaseApplication):
 
     def load(self) -> WSGIApplication:
         app = create_app(self._settings)
-        gc.freeze()  # Each full collection would search all modules, and stop every request.
+        # A collection stops every request. By default there are many in each upload, and a full
+        # one searches all modules.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         return partial(_serve_front_server, app, self._key)
 
 
