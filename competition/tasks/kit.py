@@ -8,13 +8,18 @@ from pathlib import Path
 from competition.base.download import Download, Member, zipped
 from ingestion_program.contract.submission import read_submission
 from starting_kit.catalog import sample_path
-from tasks_data.readers.archives import is_clutter
 from tasks_data.runtime.frameworks import Framework
 
 _ROOT = Path(__file__).parents[2]
 _PROJECT_FILE = Path(__file__).with_name("kit_project.toml")
 """A link to kit/pyproject.toml, which the platform's wheel would otherwise lack."""
-_RECIPES = Path("tasks_data/recipes")
+_SOURCE_SUFFIXES = (".py", ".html", ".ipynb", ".md")
+_DATA_FILES = {
+    "scoring_program/archive/templates": "[!.]*",
+    "starting_kit/sample": "complexity.py",
+    "starting_kit/sample_torch": "complexity.py",
+    "tasks_data/recipes": "public/digits_mlp.yaml",
+}
 _KIT_NAME = "starting-kit.zip"
 _SOURCE_NAME = "pgdl-kit.zip"
 _SAMPLE_NAMES = {
@@ -59,11 +64,18 @@ def _source_zip() -> bytes:
 
 
 def _files_at(source: str) -> Iterator[Member]:
-    """A file of our source, or those in a folder of it."""
-    for path in (_ROOT / source, *sorted((_ROOT / source).rglob("*"))):
-        name = path.relative_to(_ROOT)
-        is_stray = any(is_clutter(part) or part.startswith(".") for part in name.parts)
-        # Any other recipe may be that of a hidden task.
-        is_withheld = name.is_relative_to(_RECIPES) and name.parent != _RECIPES / "public"
-        if path.is_file() and not is_stray and not is_withheld:
-            yield name.as_posix(), [path.read_bytes()]
+    """A file of our source, or those of a package."""
+    start = _ROOT / source
+    for path in [start] if start.is_file() else _package_files(start):
+        yield path.relative_to(_ROOT).as_posix(), [path.read_bytes()]
+
+
+def _package_files(folder: Path) -> Iterator[Path]:
+    """Only what we ship: an operator may keep hidden tasks and their recipes in a checkout."""
+    for path in sorted(folder.iterdir()):
+        if data := _DATA_FILES.get(path.relative_to(_ROOT).as_posix()):
+            yield from sorted(path.glob(data))
+        elif (path / "__init__.py").is_file():
+            yield from _package_files(path)
+        elif path.suffix in _SOURCE_SUFFIXES and path.is_file() and not path.name.startswith("."):
+            yield path

@@ -1,6 +1,8 @@
 import io
 from zipfile import ZipFile
 
+from competition.tasks import kit
+
 
 def test_the_data_tab_offers_the_kit_without_the_site_or_hidden_tasks_recipes(visitor, site):
     site.organize()
@@ -11,3 +13,16 @@ def test_the_data_tab_offers_the_kit_without_the_site_or_hidden_tasks_recipes(vi
     code = {name.partition("/")[0] for name in names if name.endswith(".py")}
     assert code.isdisjoint({"competition", "web", "worker"})
     assert {name.split("/")[2] for name in names if "/recipes/" in name} == {"public"}
+
+
+def test_what_an_operator_keeps_in_a_checkout_is_not_served(tmp_path, monkeypatch):
+    for name in (
+        "__init__.py",
+        "secret.yaml",
+        "hidden/model_configs.json",
+        "hidden/code/__init__.py",
+    ):
+        (path := tmp_path / "starting_kit" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    monkeypatch.setattr(kit, "_ROOT", tmp_path)
+    assert [name for name, _ in kit._files_at("starting_kit")] == ["starting_kit/__init__.py"]
