@@ -82,6 +82,7 @@ class _Worker:
         context = self._context
         celery = context.platform.celery
         celery.task(name=DISPATCH_TASK, shared=False)(self._dispatch)
+        celery.set_default()  # Its pool's threads look tasks up there, and silently drop others.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
                 signal.signal(number, lambda *_: self._stop())
@@ -124,7 +125,8 @@ class _Worker:
         with self._idle_slot() as slot, self._handling_errors("start a spare sandbox"):
             if slot and slot.needs_spare and context.accepts_work():
                 slot.spares.start_next(context.runtime, context.workspace, slot.cores)
-        self._dispatch()  # A message may have come meanwhile, and found no idle slot.
+                # A message may have come meanwhile, and found no idle slot.
+                dispatch(context, slot, self._wake_another_slot)
 
     def _close_spares(self) -> None:
         with ThreadPoolExecutor() as threads:

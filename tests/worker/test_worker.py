@@ -2,6 +2,8 @@
 
 import secrets
 import signal
+import sys
+import time
 from contextlib import closing
 
 import docker
@@ -21,6 +23,12 @@ from tests.support.commands import are_gone, eventually, pgdl, running
 from tests.support.sandboxes import IMAGE, IMAGES, NO_IMAGES, launcher_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
+
+POLLS_ONCE = """
+import runpy, worker.service
+worker.service.POLL_SECONDS = 3600
+runpy.run_module("pgdl", run_name="__main__")
+"""
 
 
 def measure(*lines):
@@ -105,6 +113,19 @@ def test_a_baseline_gives_way_after_one_model_and_a_hangup_hands_the_model_back(
         command.process.send_signal(signal.SIGHUP)
         assert command.process.wait(60) == 0
     assert {(run.state, run.faults) for run in runs(site, upload)} == {(RunState.PENDING, 0)}
+
+
+def test_a_message_wakes_a_worker_that_does_not_poll_and_that_slot_wakes_the_next(site):
+    site.organize()
+    user, workspace = site.member("A"), site.platform.settings.data_dir / "workers/0/slots"
+    with worker(site, slots=2, program=(sys.executable, "-c", POLLS_ONCE)) as command:
+        command.wait_for("worker ready")
+        eventually(lambda: len(list(workspace.iterdir())) == 2)  # Its poll started two spares.
+        time.sleep(1)  # Each slot then looks for work once more.
+        endless = site.upload(user, content=measure("time.sleep(600)"))
+        eventually(lambda: len(runs(site, endless, state=RunState.LEASED)) == 2, 30)
+    assert command.process.returncode == 0
+    assert {(run.state, run.faults) for run in runs(site, endless)} == {(RunState.PENDING, 0)}
 
 
 @pytest.mark.parametrize("kind", ISOLATING)
