@@ -5,6 +5,7 @@ whole application, in this process. A write lock lasts from a writer's first sta
 connection is given back.
 """
 
+import gc
 import io
 import json
 import subprocess
@@ -196,6 +197,7 @@ def main(step: str, *arguments: str) -> None:
     steps: dict[str, Any] = {f.__name__: f for f in (fill, upgrade, tasks, runtime, file, ending)}
     with redirect_stdout(sys.stderr):
         organizer = Organizer()
+        gc.freeze()  # As the site's server does.
         with organizer.platform:
             steps[step](organizer, *arguments)
     print(json.dumps(organizer.figures))

@@ -19,12 +19,12 @@ from competition.infrastructure.platform import Platform
 from competition.organizing.carry_plan import Action, Carry, missed_uploads, plan_carry
 from competition.organizing.closing import require_over, scores_obstacle, uploads_obstacle
 from competition.queue.bulk import open_entries, withdraw
-from competition.queue.scheduling import schedule_ready
 from competition.statistics.ladder import update_ladder
 from competition.statistics.publication import revise_after_runs
 from competition.statistics.ranking import IS_OUTDATED, scored_submissions
 from competition.tables import Charge, Phase, Submission, User
 from competition.tables.base import among
+from competition.tasks.versions import rescore
 from tasks_data.base.errors import listing
 
 
@@ -76,7 +76,7 @@ def carry(
             transaction.record(f"Found nothing to carry from {source.title} into {target.title}.")
         target.is_carried_by_steps = source.keeps_steps
         target.carried_through = _last_submission(transaction.session, source)
-    schedule_ready(platform)
+    rescore(platform)
     return carries
 
 

@@ -129,9 +129,12 @@ def apply_task_change(session: Session, phase: Phase, reason: str = "") -> None:
 
 
 def rescore(platform: Platform) -> None:
-    """Do the rescoring that needs no worker, if one batch is all. The background does the rest."""
+    """Start what waits and score what needs no worker, unless that is more than one batch.
+
+    Then it is left to the background, so that no request grows with the site.
+    """
     with platform.reading() as session:
-        waiting = select(Evaluation.id).filter_by(state=EvaluationState.WAITING, is_official=False)
+        waiting = select(Evaluation.id).filter_by(state=EvaluationState.WAITING)
         is_long = session.scalar(waiting.offset(BATCH).limit(1))
     if is_long:
         publish_due_revisions(platform)
