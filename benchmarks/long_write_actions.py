@@ -8,6 +8,7 @@ connection is given back.
 import gc
 import io
 import json
+import re
 import subprocess
 import sys
 import time
@@ -97,6 +98,11 @@ class Organizer:
 
 
 def fill(organizer: Organizer, teams: str, submissions: str) -> None:
+    @event.listens_for(organizer.platform.engine, "before_cursor_execute", retval=True)
+    def allow_idling(_connection: Any, _cursor: Any, statement: str, values: Any, *_: Any) -> Any:
+        """The crowd is scored inside one transaction, for longer than a writer may be idle."""
+        return re.sub(r"(idle_in_transaction_session_timeout =).*", r"\1 0", statement), values
+
     crowd.fill(organizer.platform, int(teams), int(submissions), with_values=False)
     with organizer.platform.engine.begin() as connection:
         execute = connection.execute

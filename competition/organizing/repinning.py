@@ -195,7 +195,8 @@ def _plan(session: Session, phase: Phase, pin: Pin) -> _Plan:
 
 def _failures(session: Session, phase: Phase, pin: Pin) -> dict[Outline, bool]:
     """The phase's failures on hidden models, each with whether the pin rejects its runtime."""
-    records = dict(session.execute(failed_runs(phase).add_columns(RUNTIME_TEXT)).all())
+    failed = session.execute(failed_runs(phase).add_columns(RUNTIME_TEXT.label("record")))
+    records = {row.id: row.record for row in failed}
     return {
         each: not pin.covers(profile_of(each.framework, records[each.id]))
         for each in outlines(session, among(Evaluation.id, records))
