@@ -1,6 +1,7 @@
 """Queues the models of waiting evaluations, on the versions that their tasks have then."""
 
 import random
+import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -51,7 +52,11 @@ def schedule_ready(platform: Platform) -> int:
         )[:BATCH]
     for _, evaluation_id in ready:
         with platform.writing() as session:
+            locked_at = time.monotonic()
             schedule_if_ready(session, lock(session, Evaluation, evaluation_id))
+        if len(ready) == BATCH and platform.engine.name == "sqlite":
+            # Other processes poll for SQLite's lock, and would not find it free in a long batch.
+            time.sleep(time.monotonic() - locked_at)
     return len(ready)
 
 
