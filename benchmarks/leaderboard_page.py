@@ -3,7 +3,7 @@
 python -m benchmarks.leaderboard_page RELEASE [--postgresql] [--site DIR]
 
 RELEASE is a checkout of the first release. Put any package that only it needs on PYTHONPATH.
-Requests go to `pgdl serve` one at a time, and each figure is their median. A visitor asks in turn
+Requests go to `pgdl serve` one at a time, and a time is their median. A visitor asks in turn
 for the plain page, a sorted one, a search and a reversed one.
 """
 
@@ -44,8 +44,12 @@ async def measure(site: ServedSite) -> Figures:
     with closing(Client(site.port)) as client:
         page, views = get(PAGE), [get(PAGE + view) for view in VIEWS]
         again = get(PAGE, {"If-None-Match": (await client.send(page)).headers.get("etag", '""')})
+        await median_ms(*views, count=1)
+        cpu_seconds, visitor_ms = site.cpu_seconds(), await median_ms(*views, count=REQUESTS)
+        cpu_ms = 1000 * (site.cpu_seconds() - cpu_seconds) / (REQUESTS + len(views))
         return {
-            "a visitor, ms": await median_ms(*views, count=REQUESTS),
+            "a visitor, ms": visitor_ms,
+            "a visitor, the site's mean CPU, ms": cpu_ms,
             "a participant, ms": await median_ms(get(PAGE, cookie_of(1)), count=REQUESTS),
             "the API, ms": await median_ms(get(f"/api/v1{PAGE}"), count=FEW_REQUESTS),
             "with its ETag, ms": await median_ms(again, count=FEW_REQUESTS),
