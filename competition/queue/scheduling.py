@@ -4,12 +4,11 @@ import random
 import time
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from functools import cache
 
-from sqlalchemy import Exists, bindparam, exists, insert, select
+from sqlalchemy import Exists, Integer, bindparam, exists, insert, select
 from sqlalchemy.orm import Session, aliased
 
-from competition.base.pin import Pin
 from competition.infrastructure.database import database_now, lock
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
@@ -18,6 +17,7 @@ from competition.queue.frameworks import tasks_rule_out, trial_task
 from competition.queue.pending_runs import add_pending_runs
 from competition.queue.pinning import lock_runtime
 from competition.queue.stages import cancel_unsupported, finish
+from competition.queue.values import IS_VALUE, RUNTIME_TEXT, profile_of
 from competition.specs.manifest import Manifest
 from competition.tables import (
     Charge,
@@ -27,19 +27,36 @@ from competition.tables import (
     ModelRun,
     Phase,
     Priority,
-    RunState,
     Submission,
     Task,
     TaskRun,
     TaskVersion,
 )
 from competition.teams.quota import slot_hours_left
-from ingestion_program.contract.profile import RuntimeProfile
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 
 BATCH = 40
 """How many evaluations one call advances, so that rescoring a phase blocks no caller for long."""
+
+_EARLIER_RUN = (
+    select(TaskRun)
+    .join(TaskVersion)
+    .where(TaskRun.evaluation_id == bindparam("source"), TaskVersion.task_id == bindparam("task"))
+)
+_VALUES = select(ModelRun.id, ModelRun.model, RUNTIME_TEXT).where(
+    ModelRun.task_run_id == bindparam("earlier"), IS_VALUE
+)
+_COPIED = (
+    *(ModelRun.model, ModelRun.position, ModelRun.state, ModelRun.verdict, ModelRun.value),
+    *(ModelRun.seconds, ModelRun.peak_memory_bytes, ModelRun.worker, ModelRun.runtime),
+)
+_COPY_RUNS = insert(ModelRun).from_select(
+    [ModelRun.task_run_id, *_COPIED],
+    select(bindparam("task_run", type_=Integer), *_COPIED).where(
+        ModelRun.id.in_(bindparam("runs"))
+    ),
+)
 
 
 def schedule_ready(platform: Platform) -> int:
@@ -167,55 +184,39 @@ def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) ->
         models = models[:1]
     # A submission that could count its runs would otherwise know each model's hyperparameters.
     random.SystemRandom().shuffle(models)
-    known = _inherited_outcomes(session, evaluation, version) if evaluation.source_id else {}
     task_run = TaskRun(evaluation_id=evaluation.id, task_version_id=version.id)
     session.add(task_run)
     session.flush()
-    if not known:
-        add_pending_runs(session, task_run.id, models)
-        return len(models)
-    session.execute(
-        insert(ModelRun),
-        [
-            {"task_run_id": task_run.id, "model": model, "position": position}
-            | known.get(model, {})
-            for position, model in enumerate(models)
-        ],
-    )
-    return len(models) - len(known)
+    known = _inherit_outcomes(session, evaluation, task_run.id, version, models)
+    if pending := [model for model in models if model not in known]:
+        add_pending_runs(session, task_run.id, pending)
+    return len(pending)
 
 
-def _inherited_outcomes(
-    session: Session, evaluation: Evaluation, version: TaskVersion
-) -> dict[str, dict[str, Any]]:
-    earlier = session.scalar(
-        select(TaskRun)
-        .join(TaskVersion)
-        .where(
-            TaskRun.evaluation_id == evaluation.source_id, TaskVersion.task_id == version.task_id
-        )
-    )
+def _inherit_outcomes(
+    session: Session,
+    evaluation: Evaluation,
+    task_run_id: int,
+    version: TaskVersion,
+    models: list[str],
+) -> set[str]:
+    """Copy the source's results that hold on this version and pin. Returns their models."""
+    of_task = {"source": evaluation.source_id, "task": version.task_id}
+    earlier = session.scalar(_EARLIER_RUN, of_task) if evaluation.source_id else None
     if earlier is None:
-        return {}
-    pin = lock_runtime(session, evaluation.submission.phase_id).pin
-    return _reusable_outcomes(session, earlier, Manifest(**version.manifest), pin)
-
-
-def _reusable_outcomes(
-    session: Session, earlier: TaskRun, content: Manifest, pin: Pin
-) -> dict[str, dict[str, Any]]:
-    """The results of an earlier task run that are valid for this content and pin, by model."""
-    unchanged = content.unchanged_models(Manifest(**earlier.task_version.manifest))
-    framework = earlier.evaluation.submission.framework
-    kept = ("model", "verdict", "value", "seconds", "peak_memory_bytes", "worker", "runtime")
-    rows = session.execute(
-        select(*(getattr(ModelRun, column) for column in kept)).filter_by(
-            task_run_id=earlier.id, verdict=Verdict.OK
-        )
-    ).mappings()
-    return {
-        row["model"]: {**row, "state": RunState.DONE}
-        for row in rows
-        if row["model"] in unchanged
-        and pin.covers(RuntimeProfile.from_record(framework, row["runtime"] or {}))
+        return set()
+    submission = evaluation.submission
+    covers = cache(lock_runtime(session, submission.phase_id).pin.covers)
+    unchanged = set(models)
+    if earlier.task_version_id != version.id:
+        before = Manifest(**earlier.task_version.manifest)
+        unchanged &= Manifest(**version.manifest).unchanged_models(before)
+    execute = session.connection().execute
+    valid = {
+        key: model
+        for key, model, record in execute(_VALUES, {"earlier": earlier.id}).all()
+        if model in unchanged and covers(profile_of(submission.framework, record))
     }
+    if valid:
+        execute(_COPY_RUNS, {"task_run": task_run_id, "runs": list(valid)})
+    return set(valid.values())
