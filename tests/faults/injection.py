@@ -166,7 +166,7 @@ class _Injector:
         self.restart_postgresql(LEASE.total_seconds() + 5)
 
     def kill_site_before_its_message(self):
-        """A frozen Redis holds the site between its commit and its message."""
+        """A frozen Redis holds back the message. The upload's answer may be sent before it."""
         cluster = self.cluster
         before, team = cluster.count(Submission), cluster.add_team()
         self.broker.process.send_signal(signal.SIGSTOP)
@@ -176,7 +176,7 @@ class _Injector:
             cluster.site.kill()
         finally:
             self.broker.process.send_signal(signal.SIGCONT)
-        assert isinstance(upload.exception(), httpx.TransportError)
+        assert isinstance(upload.exception(), httpx.TransportError | None)
         cluster.site.start()
         cluster.site.command.wait_for("The site is at")
         cluster.upload(team, f"cut off {before}")
