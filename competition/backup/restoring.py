@@ -7,7 +7,7 @@ once the whole backup is verified. So a failed restore leaves the site empty, an
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import IO
 
 from sqlalchemy import Connection, Engine, exists, select
@@ -27,6 +27,7 @@ from competition.infrastructure.private_folders import make_private
 from competition.infrastructure.settings import Settings
 from competition.infrastructure.store import UPLOAD_KEY, FileStore
 from competition.upgrade.stored_data import upgrade_stored_data
+from tasks_data.base.temporary import temporary_folder
 
 # A site is empty if these tables are: every row worth keeping depends on one of them.
 _ROOT_TABLES = ("users", "competitions")
@@ -67,7 +68,7 @@ def restore_site(settings: Settings, source: IO[bytes], title: str) -> Contents:
 
 @contextmanager
 def _open_backup(source: IO[bytes], title: str) -> Iterator[Reader]:
-    with TemporaryDirectory(prefix="pgdl-") as scratch:
+    with temporary_folder() as scratch:
         backup = Reader(source, title, Path(scratch, "member"))
         require_known(backup.start.revision, title)
         yield backup

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, Engine, Table, Text, cast, select
 
@@ -21,6 +20,7 @@ from competition.infrastructure.migrations import require_known, revision_of
 from competition.infrastructure.settings import NO_SITE, Settings
 from competition.infrastructure.store import DIGEST, FileStore, LostFile
 from competition.tables.base import utc_now
+from tasks_data.base.temporary import temporary_folder
 
 _SNAPSHOT_ATTEMPTS = 4
 _PAUSE_SECONDS = 0.5
@@ -58,7 +58,7 @@ def back_up_site(settings: Settings, sink: Sink, *, skip_lost: bool = False) -> 
         engine = database.connect(settings.database_url)
         stack.callback(engine.dispose)
         store = FileStore(settings.store_url)
-        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="pgdl-")))
+        scratch = stack.enter_context(temporary_folder())
         with _snapshot(engine, store, scratch, on_lost) as (connection, revision, uploads):
             tables = rows.tables_at(revision)
             for digest in _referenced_digests(connection, tables):

@@ -4,7 +4,6 @@ import time
 from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import structlog
 from sqlalchemy import exists, select
@@ -21,6 +20,7 @@ from scoring_program.chance import chance_of_average, shuffled_scores
 from scoring_program.fitness import task_fitness
 from scoring_program.task_problems import metric_problems
 from tasks_data.base.errors import InputError
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.storage.shards import read_examples
 
 log = structlog.get_logger()
@@ -88,7 +88,7 @@ def _compute_fitness(platform: Platform, version_id: int) -> None:
 
 
 def _count_examples(store: FileStore, digest: str) -> int:
-    with TemporaryDirectory(prefix="pgdl-") as folder:
+    with temporary_folder() as folder:
         shard = Path(folder, "shard")
         store.fetch(digest, shard)
         return sum(1 for _ in read_examples([shard]))

@@ -6,7 +6,6 @@ New tasks are checked for both when they arrive. No PyTorch submission runs on a
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from sqlalchemy import Engine, Update, func, select, update
@@ -19,6 +18,7 @@ from competition.statistics.outdated import mark_outdated
 from competition.statistics.publication import revise_after_runs
 from competition.tables import ChangeState, Competition, Phase, TaskChange, TaskVersion
 from tasks_data.base.errors import InputError
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.models.model_config import Architecture
 from tasks_data.models.torch_support import task_obstacles
 from tasks_data.readers.documents import parse_json, read_bytes
@@ -107,7 +107,7 @@ def _is_unexamined(files: dict[str, Any] | None) -> bool:
 
 
 def _torch_obstacles(store: FileStore, manifest: Manifest) -> list[str]:
-    with TemporaryDirectory(prefix="pgdl-") as folder:
+    with temporary_folder() as folder:
         configs = {name: Path(folder, files.config) for name, files in manifest.models.items()}
         for path in set(configs.values()):
             store.fetch(path.name, path)

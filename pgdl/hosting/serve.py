@@ -46,7 +46,7 @@ def worker(gpus: str | None, slots: int | None) -> None:
     """Run submissions for a site.
 
     By default there is a slot for each GPU that works, and it stops if none does. A machine
-    without GPUs has one for each core and 8 GB of memory.
+    without GPUs has one for each core and 9 GB of memory.
     """
     from pgdl.hosting.services import work
     from pgdl.logs import log_to_standard_error

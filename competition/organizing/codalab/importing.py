@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import yaml
@@ -20,6 +19,7 @@ from competition.organizing.codalab.tasks import copy_tasks
 from competition.organizing.images import media_type_of, read_image
 from competition.specs.competition import QUOTAS
 from tasks_data.base.errors import InputError, listing
+from tasks_data.base.temporary import temporary_folder
 from tasks_data.readers.archives import is_clutter, open_folder
 from tasks_data.readers.documents import read_yaml
 
@@ -54,9 +54,9 @@ def import_bundle(path: Path, out: Path) -> Imported:
         except InputError as error:
             raise InputError(str(error).replace(str(folder), str(path))) from error
         out.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out, prefix=".") as draft:
-            imported = _Conversion(bundle, root, Path(draft)).write()
-            for written in list(Path(draft).iterdir()):
+        with temporary_folder(out) as draft:
+            imported = _Conversion(bundle, root, draft).write()
+            for written in list(draft.iterdir()):
                 written.rename(out / written.name)
     return imported
 
