@@ -5,6 +5,7 @@ a page behind a crowd that starts to download.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from typing import Literal
@@ -21,11 +22,16 @@ class RequestQueues:
     def __init__(self, processes: int) -> None:
         self._queues = {kind: asyncio.Semaphore(n * processes) for kind, n in _CONCURRENCY.items()}
         self._reads_beside_uploads = asyncio.Semaphore(_READS_BESIDE_UPLOADS * processes)
+        self._running = Counter[Kind]()
 
     @asynccontextmanager
     async def acquire(self, kind: Kind) -> AsyncIterator[None]:
         """Wait until a request of this kind may be forwarded, first come, first served."""
         async with self._queues[kind]:
-            yields_to_uploads = kind == "read" and self._queues["upload"].locked()
+            yields_to_uploads = kind == "read" and self._running["upload"]
             async with self._reads_beside_uploads if yields_to_uploads else nullcontext():
-                yield
+                self._running[kind] += 1
+                try:
+                    yield
+                finally:
+                    self._running[kind] -= 1

@@ -13,6 +13,7 @@ from pgdl.hosting.request_queues import RequestQueues
         (["download"] * 20 + ["read"], {"download": 2, "read": 1}),
         (["write"] * 20 + ["read"] * 20, {"write": 8, "read": 8}),
         (["upload"] * 20 + ["read"] * 20, {"upload": 4, "read": 1}),
+        (["upload"] + ["read"] * 20, {"upload": 1, "read": 1}),
     ],
 )
 def test_no_kind_holds_up_another_and_reads_give_way_to_uploads(asking, working):
