@@ -38,7 +38,7 @@ class MissingPackages:
         installed = self._environment.libraries
         return [name for name in self.requirements.listed if name not in installed]
 
-    @cached_property
+    @property
     def imports(self) -> set[str]:
         """The imports that would fail, if a run reached them."""
         own = _own_modules(self._submission.own_files)

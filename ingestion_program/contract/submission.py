@@ -5,10 +5,10 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, NamedTuple, TypeVar, cast
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from ingestion_program.contract.entry_point import (
@@ -72,6 +72,10 @@ class SubmissionFiles:
 
     files: Mapping[str, bytes]
     executables: frozenset[str] = frozenset()
+    # Before Python 3.12, `cached_property` would make all uploads wait for the slowest parse.
+    _parsed: dict[object, object] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @cached_property
     def own_files(self) -> dict[str, bytes]:
@@ -84,12 +88,12 @@ class SubmissionFiles:
         bundled = (name for name in self.files if name not in self.own_files)
         return {_installed_name(name): self.files[name] for name in bundled}
 
-    @cached_property
+    @property
     def imports(self) -> Imports:
         """What its own files import."""
         return self._parse(find_imports)
 
-    @cached_property
+    @property
     def framework(self) -> Framework | None:
         """The framework that it names or imports, if any. Raises if `FRAMEWORK` is invalid."""
         return self._parse(stated_framework)
@@ -123,8 +127,11 @@ class SubmissionFiles:
                 path.chmod(self._permissions(name))
 
     def _parse(self, function: Callable[[Mapping[str, bytes]], T]) -> T:
-        sources = {name: data for name, data in self.own_files.items() if name.endswith(".py")}
-        return parse_within_limits(function, sources, sum(map(len, sources.values())))
+        if function not in self._parsed:
+            sources = {name: data for name, data in self.own_files.items() if name.endswith(".py")}
+            size = sum(map(len, sources.values()))
+            self._parsed[function] = parse_within_limits(function, sources, size)
+        return cast(T, self._parsed[function])
 
     def _permissions(self, name: str) -> int:
         return 0o755 if name in self.executables else 0o644

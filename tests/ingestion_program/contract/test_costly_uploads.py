@@ -3,6 +3,7 @@
 import re
 import struct
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from zipfile import ZipInfo
 
 import psutil
@@ -136,3 +137,24 @@ def test_a_parser_that_was_killed_while_idle_is_replaced():
         parser.kill()
     eventually(lambda: are_gone(parsers))
     assert framework_of(b"import keras") == "tensorflow"
+
+
+@pytest.mark.parametrize("fact", ["framework", "imports"])
+def test_a_slow_parse_holds_up_no_other_upload(fact):
+    has_begun, may_end = Event(), Event()
+
+    class SlowToSend(bytes):
+        def __reduce__(self):
+            has_begun.set()
+            may_end.wait()
+            return bytes, (CODE,)
+
+    slow, quick = (SubmissionFiles({"complexity.py": each}) for each in (SlowToSend(CODE), CODE))
+    with ThreadPoolExecutor() as pool:
+        try:
+            waiting = pool.submit(getattr, slow, fact)
+            assert has_begun.wait(30)
+            answer = pool.submit(getattr, quick, fact).result(30)
+        finally:
+            may_end.set()
+        assert waiting.result() == answer
