@@ -3,15 +3,10 @@
 from pathlib import Path
 
 from tasks_data.base.errors import InputError, listing
-from tasks_data.runtime.frameworks import Framework, installed_frameworks
+from tasks_data.runtime.frameworks import Framework
 
 SAMPLE = Path(__file__).with_name("sample")
 _MEASURES = Path(__file__).with_name("measures")
-
-
-def default_framework() -> Framework:
-    """TensorFlow, unless only PyTorch is installed."""
-    return next(iter(installed_frameworks()), Framework.TENSORFLOW)
 
 
 def sample_path(framework: Framework) -> Path:

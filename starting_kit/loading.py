@@ -9,11 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from starting_kit.catalog import default_framework
 from tasks_data.base.errors import InputError, listing
 from tasks_data.models.example_batch import with_example_batch
 from tasks_data.runtime.environment import Runtime
-from tasks_data.runtime.frameworks import Framework, require_installed
+from tasks_data.runtime.frameworks import Framework, default_framework, require_installed
 from tasks_data.storage.layout import ModelFiles, Task, open_tasks
 from tasks_data.tensorflow.cuda import load_cuda_libraries
 

@@ -22,12 +22,11 @@ from ingestion_program.sandboxes.terminal import TerminalLauncher
 from ingestion_program.supervision.slots import open_local_launchers
 from pgdl.local.options import RunOptions
 from pgdl.logs import log_to_standard_error
-from starting_kit.catalog import default_framework
 from tasks_data.base.errors import InputError, printable
 from tasks_data.base.progress import progress_bar
 from tasks_data.models.trust import describe_untrusted, untrusted_names
 from tasks_data.runtime.environment import Runtime
-from tasks_data.runtime.frameworks import Framework
+from tasks_data.runtime.frameworks import Framework, default_framework
 from tasks_data.storage.layout import Task
 
 _ISOLATED = "Running under {kind}, as a zip may be another's. For your own: --sandbox none"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from starting_kit.catalog import default_framework, measure_path, sample_path
+from starting_kit.catalog import measure_path, sample_path
 from tasks_data.base.errors import InputError, printable
-from tasks_data.runtime.frameworks import Framework, require_installed
+from tasks_data.runtime.frameworks import Framework, default_framework, require_installed
 
 
 @click.command()

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 import click
 
 from ingestion_program.sandboxes.gpus import wanted_gpus
-from starting_kit.catalog import default_framework
 from tasks_data.base.errors import InputError
 from tasks_data.runtime.environment import Runtime
-from tasks_data.runtime.frameworks import Framework, require_installed
+from tasks_data.runtime.frameworks import Framework, default_framework, require_installed
 from tasks_data.tensorflow.cuda import load_cuda_libraries, why_no_gpu
 
 

@@ -31,6 +31,11 @@ def installed_frameworks() -> list[Framework]:
     return [framework for framework in Framework if find_spec(framework)]
 
 
+def default_framework() -> Framework:
+    """TensorFlow, unless only PyTorch is installed."""
+    return next(iter(installed_frameworks()), Framework.TENSORFLOW)
+
+
 def require_installed(framework: Framework) -> None:
     if framework not in installed_frameworks():
         raise InputError(f"{framework.label} is not installed. Run: {framework.install_command}")

@@ -8,15 +8,12 @@ secret.txt              for a secret split
 metrics/model_N.json    written after the model's files, so it marks the model as complete
 """
 
-import hashlib
 import importlib
 import json
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel
 
@@ -29,6 +26,12 @@ from tasks_data.storage.writing import reference_text, task_folders, write_examp
 from tasks_data.training.datasets import Split, load_split
 from tasks_data.training.factory_families import FACTORY_FAMILIES
 from tasks_data.training.recipe import Recipe
+from tasks_data.training.resuming import (
+    changed_settings,
+    choose_framework,
+    fingerprint,
+    with_secret_setting,
+)
 from tasks_data.training.secret import find_secret, read_secret, write_secret
 from tasks_data.training.validation import require_set_once, require_trainable
 
@@ -62,13 +65,14 @@ class TaskBuild:
         self.folder, self.answers = task_folders(out, recipe.name)
         self.secret_file = self.answers / "secret.txt"
         self._recipe_file = self.answers / "recipe.json"
-        stored = self._stored_recipe()
-        if not self._has_models():  # Changing the recipe would lose a begun build's models.
+        stored, has_models = self._stored_recipe(), self._has_models()
+        if not has_models:  # Changing the recipe would lose a begun build's models.
             require_set_once(recipe)
-        self.framework = self._resolve_framework(recipe, stored)
+        self.framework = choose_framework(recipe, stored if has_models else None)
         recipe = recipe.model_copy(update={"framework": self.framework})
-        self.recipe = recipe = self._resolve_secret_setting(recipe, stored)
-        self._require_same_recipe(stored)
+        self.recipe = recipe = with_secret_setting(recipe, stored, has_models)
+        if has_models:
+            self._require_same_recipe(stored)
         if secret_file and not recipe.data.secret:
             raise InputError(
                 f"{recipe.name} is built with secret: false, so it takes no secret. "
@@ -77,7 +81,7 @@ class TaskBuild:
         self.draws_secret = recipe.data.secret and not (secret_file or self.secret_file.exists())
         self._secret = find_secret(self.secret_file, secret_file) if recipe.data.secret else None
         require_trainable(recipe, self.split)
-        self._fingerprint = self._compute_fingerprint()
+        self._fingerprint = fingerprint(self.recipe, self.split)
 
     @property
     def split(self) -> Split:
@@ -89,7 +93,7 @@ class TaskBuild:
             if self._secret is not None:
                 if self.secret_file.exists():  # Another part may have drawn one meanwhile.
                     self._secret = read_secret(self.secret_file)
-                    self._fingerprint = self._compute_fingerprint()
+                    self._fingerprint = fingerprint(self.recipe, self.split)
                 write_secret(self.secret_file, self._secret)
             write_text(self._recipe_file, self.recipe.model_dump_json())
 
@@ -146,7 +150,7 @@ class TaskBuild:
             earlier = self.metrics(number)
             if earlier and not again:
                 return earlier
-            if self._compute_fingerprint() != self._fingerprint:
+            if fingerprint(self.recipe, self.split) != self._fingerprint:
                 raise TaskError(f"{self.recipe.data.path} changed while the task was being built.")
             attempt = earlier.attempt + 1 if earlier else 0
             salt = (attempt, self._secret or 0) if attempt or self._secret else ()
@@ -209,42 +213,15 @@ class TaskBuild:
     def _has_models(self) -> bool:
         return any(self.folder.glob("model_*"))
 
-    def _resolve_framework(self, recipe: Recipe, stored: Recipe | None) -> Framework:
-        """The recipe's or its family's, or a resumed build's, or else the first installed one."""
-        if recipe.framework:
-            return recipe.framework
-        if recipe.family in FACTORY_FAMILIES:
-            return Framework.TORCH
-        if stored and self._has_models():
-            return stored.framework or Framework.TENSORFLOW
-        return next(iter(installed_frameworks()), Framework.TENSORFLOW)
-
-    def _resolve_secret_setting(self, recipe: Recipe, stored: Recipe | None) -> Recipe:
-        """Defaults `secret` to true, except that a resumed build keeps its stored setting."""
-        if recipe.data.secret is not None:
-            return recipe
-        if stored and (self._has_models() or _settings(stored) == _settings(recipe)):
-            return recipe.with_data(secret=bool(stored.data.secret))
-        return recipe.with_data(secret=True)
-
     def _require_same_recipe(self, stored: Recipe | None) -> None:
-        """Raises TaskError if the folder holds models that were trained from another recipe."""
-        if not self._has_models():
-            return
+        """Raises TaskError if the folder's models were trained from another recipe."""
         if stored is None:
             raise TaskError(f"{self.folder} holds models, and {self._recipe_file} is missing.")
-        earlier, settings = _settings(stored), _settings(self.recipe)
-        if changed := [key for key in earlier | settings if earlier.get(key) != settings.get(key)]:
+        if changed := changed_settings(stored, self.recipe):
             raise TaskError(
                 f"{self.out} holds a task {self.recipe.name} from another recipe, which differs "
                 f"in {listing(changed)}. Choose another folder or another name."
             )
-
-    def _compute_fingerprint(self) -> str:
-        digest = hashlib.sha256(json.dumps(_settings(self.recipe)).encode())
-        for array in self.split.arrays():
-            digest.update(np.ascontiguousarray(array).data)
-        return digest.hexdigest()
 
     def _lock(self, name: str) -> BaseFileLock:
         """A lock among the builds that share `out`. It is released if its process dies.
@@ -252,14 +229,3 @@ class TaskBuild:
         Lock files outlast a build, so they are kept outside the task's folders.
         """
         return FileLock(self.out / ".locks" / f"{self.recipe.name}.{name}.lock")
-
-
-def _settings(recipe: Recipe) -> dict[str, Any]:
-    """The settings that determine the models. The data's path is left out, as it may vary."""
-    # Trained models hold a hash of this, in which `secret` appears only where it is true,
-    # and `framework` only where it is not TensorFlow.
-    recipe = recipe.with_data(secret=recipe.data.secret or None)
-    if recipe.framework is Framework.TENSORFLOW:
-        recipe = recipe.model_copy(update={"framework": None})
-    settings = recipe.model_dump(mode="json", exclude_defaults=True, exclude={"data": {"path"}})
-    return settings | {"axes": list(recipe.axes.items())}  # Their order numbers the models.
