@@ -1,6 +1,7 @@
 """A task's reference data (model_configs.json): each model's hyperparameters and gap."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import json
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -70,6 +71,11 @@ def numbered(keys: Iterable[Hashable]) -> tuple[int, ...]:
     return tuple(numbers.setdefault(key, len(numbers)) for key in keys)
 
 
+def axis_of(cells: Sequence[Any]) -> Axis:
+    """The axis on which the models have these values, listed in the order in which they occur."""
+    return Axis(tuple(dict.fromkeys(cells)), numbered(cells))
+
+
 def by_model_name(entries: dict[str, T], source: str) -> dict[str, T]:
     """Renames the keys to model_N and sorts them. The 2020 files use both "20" and "model_20"."""
     named: dict[str, T] = {}
@@ -128,6 +134,27 @@ def parse_reference(data: bytes, source: str) -> Reference:
         secret=all(recorded) if recorded else None,
         settings=numbered(zip(unbinned, *(axis.levels for axis in axes.values()), strict=True)),
     )
+
+
+def reference_text(axes: Mapping[str, Axis], entries: Sequence[Mapping[str, Any]]) -> str:
+    """The model_configs.json of model_0, model_1, and so on. `entries` has each one's other keys.
+
+    A setting of the task goes in every entry, since 2020's readers take any key for a model.
+    """
+    reference = {
+        str(number): {
+            "hparams": {
+                name: {
+                    "possible_values": axis.values,
+                    "current_value": axis.values[axis.levels[number]],
+                }
+                for name, axis in axes.items()
+            },
+            **entry,
+        }
+        for number, entry in enumerate(entries)
+    }
+    return json.dumps(reference, indent=1)
 
 
 def check_reference(reference: Reference, models: Sequence[str]) -> list[str]:

@@ -1,10 +1,10 @@
 """An imported task's reference data: its design, and the accuracies that were measured."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from tasks_data.base.errors import InputError
 from tasks_data.importing.runs import ACCURACIES, Run
+from tasks_data.reference import reference_text
 from tasks_data.sweeps.axes import NAME_THE_AXES
 from tasks_data.sweeps.design import Design, read_design, thin_cells
 
@@ -23,18 +23,9 @@ def answers_text(
     design: Design, runs: Sequence[Run], measured: Sequence[Mapping[str, float]]
 ) -> str:
     """The model_configs.json. An accuracy that was not measured is the table's."""
-    entries = {}
+    entries = []
     for number, (run, found) in enumerate(zip(runs, measured, strict=True)):
-        hparams = {
-            name: {
-                "possible_values": each.values,
-                "current_value": each.values[each.levels[number]],
-            }
-            for name, each in design.axes.items()
-        }
         metrics = {column: {**run.metrics, **found}[column] for column in ACCURACIES}
         unbinned = {name: cells[number] for name, cells in design.unbinned.items()}
-        entries[str(number)] = {"hparams": hparams, "metrics": metrics} | (
-            {"unbinned": unbinned} if unbinned else {}
-        )
-    return json.dumps(entries, indent=1)
+        entries.append({"metrics": metrics, **({"unbinned": unbinned} if unbinned else {})})
+    return reference_text(design.axes, entries)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -82,30 +82,6 @@ def write_examples(
     """Writes the shard of `part`, train or test. Inputs become float32 unless they are int32."""
     with replacing(folder / DATASET_FOLDER / part / "shard_0.tfrecord") as draft:
         write_shard(draft, inputs, labels, "int32" if inputs.dtype == np.int32 else "float32")
-
-
-def reference_text(
-    points: Sequence[Mapping[str, Any]],
-    metrics: Sequence[Mapping[str, Any]],
-    secret: bool | None = None,
-) -> str:
-    """The model_configs.json of model_0, model_1, and so on.
-
-    A recipe's `secret` setting goes in each entry, since 2020's readers take any key for a model.
-    """
-    axes = {name: list(dict.fromkeys(point[name] for point in points)) for name in points[0]}
-    reference = {
-        str(number): {
-            "hparams": {
-                name: {"possible_values": values, "current_value": point[name]}
-                for name, values in axes.items()
-            },
-            "metrics": measured,
-            **({} if secret is None else {"secret": secret}),
-        }
-        for number, (point, measured) in enumerate(zip(points, metrics, strict=True))
-    }
-    return json.dumps(reference, indent=1)
 
 
 @contextmanager

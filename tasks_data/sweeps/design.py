@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from tasks_data.base.errors import InputError, listing
-from tasks_data.reference import MAX_AXES, Axis, numbered
+from tasks_data.reference import MAX_AXES, Axis, axis_of, numbered
 from tasks_data.sweeps.axes import continuous_axes, levels_of
 from tasks_data.sweeps.bins import binned_axis
 from tasks_data.sweeps.cells import Level
@@ -61,9 +61,7 @@ def read_design(rows: Collection[Row], axes: Sequence[str], bins: int = DEFAULT_
     unbinned = {t: columns[t] for t in continuous_axes(columns) if len(set(columns[t])) > bins}
     return Design(
         axes={
-            title: binned_axis(cells, bins)
-            if title in unbinned
-            else Axis(tuple(dict.fromkeys(cells)), numbered(cells))
+            title: binned_axis(cells, bins) if title in unbinned else axis_of(cells)
             for title, cells in columns.items()
         },
         settings=numbered(tuple(c[run] for c in columns.values()) for run in range(len(rows))),

@@ -11,6 +11,7 @@ from yaml import SafeLoader
 
 from tasks_data.base.errors import InputError, listing
 from tasks_data.readers.documents import beside, read_yaml
+from tasks_data.reference import Axis, axis_of
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.writing import checked_name
 from tasks_data.training.factory_families import FACTORY_FAMILIES
@@ -78,9 +79,8 @@ class Recipe(Section):
             if name not in Hyperparameters.model_fields:
                 known = ", ".join(Hyperparameters.model_fields)
                 raise ValueError(f"axes.{name}: unknown hyperparameter; there are {known}")
-            if not values or len({self._check_axis_value(name, value) for value in values}) < len(
-                values
-            ):
+            distinct = {self._check_axis_value(name, value) for value in values}
+            if not values or len(distinct) < len(values):
                 raise ValueError(f"axes.{name}: list one or more values, each once")
         if sum(len(values) > 1 for values in self.axes.values()) < 3:
             raise ValueError("axes: the metric needs three hyperparameters that vary")
@@ -89,6 +89,11 @@ class Recipe(Section):
     def points(self) -> list[dict[str, Any]]:
         """The values on the axes, as written, of model_0, model_1, and so on."""
         return [dict(zip(self.axes, point, strict=True)) for point in product(*self.axes.values())]
+
+    def grid_axes(self) -> dict[str, Axis]:
+        """The axes as the task's reference data has them."""
+        points = self.points()
+        return {name: axis_of([point[name] for point in points]) for name in self.axes}
 
     def grid(self) -> list[Hyperparameters]:
         """The hyperparameters of model_0, model_1, and so on."""

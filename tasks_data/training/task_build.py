@@ -19,10 +19,11 @@ from pydantic import BaseModel
 
 from tasks_data.base.errors import InputError, TaskError, listing
 from tasks_data.readers.documents import parse_json, read_bytes
+from tasks_data.reference import reference_text
 from tasks_data.runtime.frameworks import Framework, installed_frameworks
 from tasks_data.storage.input_kind import InputKind, write_input_kind
 from tasks_data.storage.layout import DATASET_FOLDER, REFERENCE_FILE, ModelFiles
-from tasks_data.storage.writing import reference_text, task_folders, write_examples, write_text
+from tasks_data.storage.writing import task_folders, write_examples, write_text
 from tasks_data.training.datasets import Split, load_split
 from tasks_data.training.factory_families import FACTORY_FAMILIES
 from tasks_data.training.recipe import Recipe
@@ -180,8 +181,11 @@ class TaskBuild:
             names = {"classes": split.class_names, "tokens": split.tokens}
             write_text(self.answers / "data.json", json.dumps(names, ensure_ascii=False, indent=1))
             origin = {"attempt", "max_epochs", "fingerprint", "framework"}
-            metrics = [m.model_dump(exclude=origin) for m in trained.values()]
-            text = reference_text(self.recipe.points(), metrics, self.recipe.data.secret)
+            entries = [
+                {"metrics": metrics.model_dump(exclude=origin), "secret": self.recipe.data.secret}
+                for metrics in trained.values()
+            ]
+            text = reference_text(self.recipe.grid_axes(), entries)
             # An existing file is current, since training deletes it. If it were rewritten with
             # other bytes, a site would see a new version of the task.
             if not (self.answers / REFERENCE_FILE).exists():

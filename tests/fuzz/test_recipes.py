@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from tasks_data.importing.runs import default_axes, read_runs
-from tasks_data.storage.writing import reference_text
+from tasks_data.reference import reference_text
 from tasks_data.sweeps.design import read_design
 from tasks_data.training.datasets import load_split
 from tasks_data.training.recipe import read_recipe
@@ -47,8 +47,7 @@ def a_recipe(rng, folder):
     task_build = TaskBuild(read_recipe(folder / "recipe.yaml"), folder)
     require_effective(task_build.recipe, task_build.split)
     task_build.open()
-    points = task_build.recipe.points()
-    reference_text(points, [{}] * len(points))
+    reference_text(task_build.recipe.grid_axes(), [{}] * len(task_build.numbers))
 
 
 def require_split(rng, dataset, path):

@@ -10,11 +10,10 @@ from scoring_program.metric import require_defined
 from tasks_data.base.errors import InputError
 from tasks_data.check import check_task
 from tasks_data.models.model_config import Architecture
-from tasks_data.reference import parse_reference, read_reference
+from tasks_data.reference import parse_reference, read_reference, reference_text
 from tasks_data.storage.layout import open_tasks
 from tasks_data.storage.shards import read_examples
 from tasks_data.storage.weights import read_weights
-from tasks_data.storage.writing import reference_text
 from tasks_data.training.build import build_tasks
 from tasks_data.training.datasets import load_split
 from tasks_data.training.factory_families import FACTORY_FAMILIES, factory_config
@@ -197,7 +196,7 @@ def test_the_epochs_of_a_schedule_can_be_an_axis(tmp_path):
     path.write_text(text + "fixed: {schedule: step}")
     recipe = read_recipe(path)
     require_effective(recipe, load_split(recipe.data))
-    answers = reference_text(recipe.points(), [{"train_acc": 1, "test_acc": 0}] * 8)
+    answers = reference_text(recipe.grid_axes(), [{"metrics": {"train_acc": 1, "test_acc": 0}}] * 8)
     axis = parse_reference(answers.encode(), "answers").axes["decay_epochs"]
     assert (axis.values, axis.levels) == (([2], [2, 4]), (0,) * 4 + (1,) * 4)
 
