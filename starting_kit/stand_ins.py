@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from tasks_data.models.layer_specs.specs import layer_specs
 from tasks_data.models.model_config import Architecture
 from tasks_data.storage.decoded import write_decoded
 from tasks_data.storage.layout import ModelFiles
 from tasks_data.storage.writing import ModelContent, Weights
 from tasks_data.training.families import model_config
-from tasks_data.training.recipe import Hyperparameters
+from tasks_data.training.settings import Hyperparameters
 
 
 @dataclass(frozen=True)
@@ -66,27 +67,16 @@ STAND_INS = (
 
 
 def _random_weights(architecture: Architecture, rng: np.random.Generator) -> Weights:
-    """Random weights for each layer. Shapes are worked out here, to avoid loading TensorFlow."""
-    shapes, weights = [(architecture.input_shape[0], architecture.input_shape[-1])], []
-    for layer, sources in zip(architecture.layers, architecture.sources(), strict=True):
-        (side, channels), settings = shapes[sources[0]], layer.arguments
-        arrays: list[np.ndarray] = []
-        match layer.layer_name:
-            case "Conv1D" | "Conv2D" | "Dense":
-                rank = {"Conv1D": 1, "Conv2D": 2, "Dense": 0}[layer.layer_name]
-                inputs = (*[settings.get("kernel_size", 1)] * rank, channels)
-                channels = settings["filters" if rank else "units"]
-                arrays = [rng.normal(0, math.sqrt(2 / math.prod(inputs)), (*inputs, channels))]
-                if settings.get("use_bias", True):
-                    arrays.append(rng.normal(0, 0.01, channels))
-            case "Embedding":
-                channels = settings["output_dim"]
-                arrays = [rng.normal(size=(settings["input_dim"], channels))]
-            case "BatchNormalization":
-                arrays = [rng.normal(mean, 0.01, channels) for mean in (1, 0, 0, 1)]
-            case "Flatten":
-                channels *= side * side
-        stride = settings.get("strides", settings.get("pool_size", 1))
-        shapes.append((math.ceil(side / stride), channels))
-        weights.append([array.astype(np.float32) for array in arrays])
-    return weights
+    return [
+        [_random_weight(*weight, rng).astype(np.float32) for weight in spec.weights.items()]
+        for spec in layer_specs(architecture)
+    ]
+
+
+def _random_weight(role: str, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Kernels keep the scale of their inputs. Factors are near 1, and offsets near 0."""
+    if role == "kernel":
+        return rng.normal(0, math.sqrt(2 / math.prod(shape[:-1])), shape)
+    if role == "embeddings":
+        return rng.normal(size=shape)
+    return rng.normal(role in ("gamma", "moving_variance"), 0.01, shape)
