@@ -74,9 +74,7 @@ def layer_output(model: Model, layer: int | None = None) -> Place:
             return layer_output(model, 0)
         if not takes_tokens(model) and not traits(model).takes_graphs:
             return model_input(model)
-    if not (found := kernel_layers(model)):
-        raise UnsupportedModelError("The model has no convolution and no dense layer.")
-    return layer_output(model, found[0])
+    return layer_output(model, _require_kernel_layers(model)[0])
 
 
 def kernel_layers(model: Model) -> list[int]:
@@ -86,9 +84,7 @@ def kernel_layers(model: Model) -> list[int]:
 
 def classifier_input(model: Model) -> Place:
     """The input of the last convolution or dense layer."""
-    if not (found := kernel_layers(model)):
-        raise UnsupportedModelError("The model has no convolution and no dense layer.")
-    return layer_inputs(probe(model, layer_output(model, found[-1])))[-1]
+    return layer_inputs(probe(model, layer_output(model, _require_kernel_layers(model)[-1])))[-1]
 
 
 def probe(model: Model, tensors: Place | list[Place]) -> Model:
@@ -154,3 +150,9 @@ def for_mixing_within_classes(
 def _past(model: Model, dataset: Dataset, cut: Place) -> tuple[Model, Dataset]:
     tail = adapter(model).layers.copy_from(model, cut)
     return tail, adapter(dataset).samples.mapped(dataset, probe(model, cut))
+
+
+def _require_kernel_layers(model: Model) -> list[int]:
+    if not (found := kernel_layers(model)):
+        raise UnsupportedModelError("The model has no convolution and no dense layer.")
+    return found

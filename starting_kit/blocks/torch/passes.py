@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from starting_kit.blocks.adapter import Backward, HessianProduct
-from starting_kit.blocks.torch.hessian import hessian_of
+from starting_kit.blocks.torch.derivatives import gradients_of, hessian_of
 from starting_kit.blocks.torch.layers import takes_tokens
 from starting_kit.blocks.torch.modes import any_weight, in_mode, recording_gradients
 from starting_kit.blocks.torch.statistics import moving_as_in_keras
@@ -46,20 +46,12 @@ def differentiate(probe: nn.Module, inputs: np.ndarray) -> tuple[np.ndarray, Bac
 def loss_gradients(
     model: nn.Module, batches: Sequence[tuple[np.ndarray, np.ndarray]], *, training: bool
 ) -> list[np.ndarray]:
-    count, weights = sum(len(labels) for _, labels in batches), trainable_weights(model)
-    tensors = [weight.tensor for weight in weights]
-    if not tensors:
-        return []
-    with recording_gradients(tensors), in_mode(model, training=training):
-        total = [torch.zeros_like(tensor) for tensor in tensors]
-        for inputs, labels in batches:
-            with moving_as_in_keras(model, len(labels)) if training else nullcontext():
-                logits = model(_as_input(model, inputs))
-                targets = torch.from_numpy(np.array(labels, np.int64)).to(logits.device)
-                loss = nn.functional.cross_entropy(logits, targets, reduction="sum") / count
-                for sum_, gradient in zip(total, torch.autograd.grad(loss, tensors), strict=True):
-                    sum_ += gradient
-    return [weight.as_stored(sum_) for weight, sum_ in zip(weights, total, strict=True)]
+    def run(inputs: np.ndarray) -> Any:
+        with moving_as_in_keras(model, len(inputs)) if training else nullcontext():
+            return model(_as_input(model, inputs))
+
+    with in_mode(model, training=training):
+        return gradients_of(run, batches, trainable_weights(model))
 
 
 def batch_hessian(model: nn.Module, inputs: np.ndarray, labels: np.ndarray) -> HessianProduct:

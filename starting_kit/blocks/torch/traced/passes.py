@@ -13,7 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from starting_kit.blocks.adapter import Backward, HessianProduct, Inputs
 from starting_kit.blocks.inputs import Activations
-from starting_kit.blocks.torch.hessian import hessian_of
+from starting_kit.blocks.torch.derivatives import gradients_of, hessian_of
 from starting_kit.blocks.torch.modes import in_mode, recording_gradients
 from starting_kit.blocks.torch.traced.hooks import watched
 from starting_kit.blocks.torch.traced.part import Part, part_of
@@ -62,19 +62,8 @@ def loss_gradients(
     model: nn.Module | Part, batches: Sequence[tuple[Inputs, np.ndarray]], *, training: bool
 ) -> list[np.ndarray]:
     part, weights = part_of(model), trainable_weights(model)
-    count, tensors = sum(len(labels) for _, labels in batches), [w.tensor for w in weights]
-    if not tensors:
-        return []
-    with recording_gradients(tensors), in_mode(part.model, training=training):
-        total = [torch.zeros_like(tensor) for tensor in tensors]
-        for inputs, labels in batches:
-            logits = part.run(inputs, part.batch(inputs), {})
-            targets = torch.from_numpy(np.array(labels, np.int64)).to(logits.device)
-            loss = nn.functional.cross_entropy(logits, targets, reduction="sum") / count
-            gradients = torch.autograd.grad(loss, tensors, materialize_grads=True)
-            for sum_, gradient in zip(total, gradients, strict=True):
-                sum_ += gradient
-    return [weight.as_stored(sum_) for weight, sum_ in zip(weights, total, strict=True)]
+    with in_mode(part.model, training=training):
+        return gradients_of(lambda x: part.run(x, part.batch(x), {}), batches, weights)
 
 
 def batch_hessian(model: nn.Module | Part, inputs: Inputs, labels: np.ndarray) -> HessianProduct:

@@ -1,4 +1,4 @@
-"""Hessian-vector products in PyTorch, by differentiating the gradient."""
+"""The gradient of the loss by the weights in PyTorch, and its Hessian-vector products."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,9 +6,28 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from starting_kit.blocks.adapter import HessianProduct, UnsupportedModelError
+from starting_kit.blocks.adapter import HessianProduct, Inputs, UnsupportedModelError
 from starting_kit.blocks.torch.modes import recording_gradients
 from starting_kit.blocks.torch.weights import TorchWeight
+
+
+def gradients_of(
+    run: Callable[[Inputs], Tensor],
+    batches: Sequence[tuple[Inputs, np.ndarray]],
+    weights: Sequence[TorchWeight],
+) -> list[np.ndarray]:
+    """The gradient of the mean cross-entropy of the logits that `run` gives, over all batches."""
+    count, tensors = sum(len(labels) for _, labels in batches), [w.tensor for w in weights]
+    if not tensors:
+        return []
+    with recording_gradients(tensors):
+        total = [torch.zeros_like(tensor) for tensor in tensors]
+        for inputs, labels in batches:
+            loss = _summed_loss(run(inputs), labels) / count
+            gradients = torch.autograd.grad(loss, tensors, materialize_grads=True)
+            for sum_, gradient in zip(total, gradients, strict=True):
+                sum_ += gradient
+    return [weight.as_stored(sum_) for weight, sum_ in zip(weights, total, strict=True)]
 
 
 def hessian_of(
@@ -18,8 +37,7 @@ def hessian_of(
     tensors = [weight.tensor for weight in weights]
     with recording_gradients(tensors):
         logits = run().double()  # In float32, a confident prediction loses its curvature.
-        targets = torch.from_numpy(np.array(labels, np.int64)).to(logits.device)
-        loss = nn.functional.cross_entropy(logits, targets, reduction="sum")
+        loss = _summed_loss(logits, labels)
         gradients = torch.autograd.grad(loss, tensors, create_graph=True, allow_unused=True)
 
     def product(vectors: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -42,3 +60,8 @@ def hessian_of(
         return [w.as_stored(part.to_dense()) for w, part in zip(weights, found, strict=True)]
 
     return product
+
+
+def _summed_loss(logits: Tensor, labels: np.ndarray) -> Tensor:
+    targets = torch.from_numpy(np.array(labels, np.int64)).to(logits.device)
+    return nn.functional.cross_entropy(logits, targets, reduction="sum")
