@@ -134,7 +134,6 @@ def _check_weights(model: ModelFiles) -> None:
 
 
 def _with_relative_paths(problem: str, task: Task) -> str:
-    folders = [model.config.parent.parent for model in list(task.models.values())[:1]]
-    for folder in folders + ([task.reference.parent] if task.reference else []):
+    for folder in [task.folder] + ([task.reference.parent] if task.reference else []):
         problem = problem.replace(f"{folder}/", "")
     return printable(problem)

@@ -52,9 +52,8 @@ def measure(experiment: Experiment, track: Track) -> Iterator[Row]:
 
 
 def _by_width(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return by_seed(table, "optimization_variance", "width"), by_seed(
-        table, "test_accuracy", "width"
-    )
+    variance = by_seed(table, "optimization_variance", "width")
+    return variance, by_seed(table, "test_accuracy", "width")
 
 
 def _correlation_of_means(variance: pd.DataFrame, accuracy: pd.DataFrame) -> str:

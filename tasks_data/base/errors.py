@@ -2,7 +2,7 @@
 
 import errno
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import gettempdir
@@ -22,6 +22,11 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest if texts else "nothing"
+
+
+def first_lines(lines: Sequence[str], most: int) -> list[str]:
+    """The first `most` lines for an error message, and then one that counts any others."""
+    return [*lines[:most], *([f"And {len(lines) - most:,} more."] if lines[most:] else [])]
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tasks_data.base.errors import InputError
+from tasks_data.base.errors import InputError, first_lines
 from tasks_data.importing.runs import ACCURACIES, Run
 
 _MAX_TEST_DIFFERENCE = 0.01
@@ -46,12 +46,11 @@ def require_agreement(runs: Sequence[Run], measured: Sequence[Metrics]) -> None:
         and _is_too_far(column, found[column] - run.metrics[column])
     ]
     if problems:
-        more = [f"And {len(problems) - _MAX_LISTED} more."] if problems[_MAX_LISTED:] else []
         remedy = (
             "A test_acc may be off by one point, and a train_acc too high by ten. Check that each "
             "row names its own model, and that the data is just as the models took it."
         )
-        raise InputError("\n".join([*problems[:_MAX_LISTED], *more, remedy]))
+        raise InputError("\n".join([*first_lines(problems, _MAX_LISTED), remedy]))
 
 
 def _is_too_far(column: str, difference: float) -> bool:

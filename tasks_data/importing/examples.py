@@ -11,19 +11,17 @@ from tasks_data.training.sources.arrays import Pair, checked_pair
 _SHUFFLE_SEED = 2020
 
 
-def shuffled_order(count: int) -> np.ndarray:
-    """The order in which a set is stored. Many measures read only the first batches."""
-    return np.random.default_rng(_SHUFFLE_SEED).permutation(count)
-
-
 def shuffled_examples(part: str, examples: Any) -> Pair:
-    """Validates and shuffles (inputs, labels). `part` is train or test."""
+    """Validates and shuffles (inputs, labels). `part` is train or test.
+
+    A set is stored shuffled, since many measures read only its first batches.
+    """
     with as_input_error(f"The {part} set must be a pair of inputs and labels"):
         inputs, labels = map(np.asarray, examples)
     inputs, labels = checked_pair(inputs, labels, f"The {part} set")
     if labels.dtype.kind not in "biu" or labels.min() < 0:
         raise InputError(f"The {part} set's labels must be the numbers of the logits, from 0.")
-    order = shuffled_order(len(labels))
+    order = np.random.default_rng(_SHUFFLE_SEED).permutation(len(labels))
     return inputs[order], labels[order].astype(np.int64)
 
 

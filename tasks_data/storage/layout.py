@@ -63,9 +63,13 @@ class ModelFiles:
 
 @dataclass(frozen=True)
 class Task:
-    """The paths of one task's files. `reference` is None if it has no reference data."""
+    """The paths of one task's files. `reference` is None if it has no reference data.
+
+    `folder` holds its models and its dataset.
+    """
 
     name: str
+    folder: Path
     models: dict[str, ModelFiles]
     train_shards: tuple[Path, ...]
     test_shards: tuple[Path, ...]
@@ -164,6 +168,7 @@ def _read_task(folder: Path) -> Task:
     )
     return Task(
         name=folder.name,
+        folder=folder,
         models={model.name: ModelFiles.in_folder(model) for model in _model_folders(folder)},
         train_shards=_shards(folder / DATASET_FOLDER / "train"),
         test_shards=_shards(folder / DATASET_FOLDER / "test"),

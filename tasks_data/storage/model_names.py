@@ -19,5 +19,5 @@ def write_model_names(folder: Path, names: Mapping[str, str]) -> None:
 
 def read_model_names(task: Task) -> dict[str, str]:
     """Each model_N's name, or nothing if the task records none."""
-    path = next(iter(task.models.values())).config.parent.parent / _FILE
+    path = task.folder / _FILE
     return read_json(path, dict[str, str]) if path.is_file() else {}

@@ -15,7 +15,8 @@ State = Mapping[str, np.ndarray]
 """A `state_dict` as arrays. Of the keys that name one tied tensor, one is enough."""
 
 _DTYPES = {"F16", "F32", "F64", "BOOL", "U8", "I8", "I16", "I32", "I64", "C64"}
-_PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02\x8a\x0a")  # torch.save's format, and its older one
+TORCH_SAVE_STARTS = (b"PK\x03\x04", b"\x80\x02\x8a\x0a")
+"""How a file of `torch.save` begins, in its present format and in the older one."""
 
 
 def write_tensors(path: Path, state: State) -> None:
@@ -55,7 +56,7 @@ def _open(path: Path) -> Iterator[tuple[Any, list[str]]]:
     require_file(path)
     with as_input_error(f"{path} is not a safetensors file"):
         with path.open("rb") as raw:
-            if raw.read(4) in _PICKLE_STARTS:
+            if raw.read(4) in TORCH_SAVE_STARTS:
                 raise TaskError(
                     f"{path} was written by torch.save, and a task holds no pickles. "
                     "`pgdl task import` converts it to safetensors."

@@ -20,13 +20,13 @@ _RESULT_WORDS = re.compile(
 )
 
 
-def find_axes(rows: Collection[Row], reserved: Collection[str], repeat: str = REPEAT) -> list[str]:
-    """The columns that vary, except the `reserved` ones and `repeat`.
+def find_axes(rows: Collection[Row], reserved: Collection[str]) -> list[str]:
+    """The columns that vary, except the `reserved` ones and the seed.
 
     The metric conditions on every axis, so a stray column would change the scores. This raises
     InputError for one that looks like names, notes or results.
     """
-    titles = [title for title in next(iter(rows)) if title not in (*reserved, repeat)]
+    titles = [title for title in next(iter(rows)) if title not in (*reserved, REPEAT)]
     columns = {t: cells for t, cells in levels_of(rows, titles).items() if len(set(cells)) > 1}
     if _settings(columns) < _grid_size(columns):
         continuous = continuous_axes(columns)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tasks_data.base.errors import InputError, listing
+from tasks_data.base.errors import InputError, first_lines, listing
 from tasks_data.sweeps.cells import is_blank
 from tasks_data.sweeps.rows import Row
 
@@ -19,13 +19,12 @@ def require_skippable(failures: Mapping[str, str], runs: int, skip_failed: bool)
     """Raises InputError if any of the runs failed, unless they may be skipped and one is left."""
     if failures and (not skip_failed or len(failures) == runs):
         lines = [f"{at}: {reason}." for at, reason in failures.items()]
-        more = [f"And {len(lines) - _MAX_LISTED:,} more."] if lines[_MAX_LISTED:] else []
         remedy = (
             "No run is left."
             if len(failures) == runs
             else "To leave out failed runs, pass --skip-failed, or skip_failed=True in Python."
         )
-        raise InputError("\n".join([*lines[:_MAX_LISTED], *more, remedy]))
+        raise InputError("\n".join([*first_lines(lines, _MAX_LISTED), remedy]))
 
 
 def failure_lines(failures: Mapping[str, str]) -> Iterator[str]:

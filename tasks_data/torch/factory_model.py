@@ -23,7 +23,7 @@ def load_factory_model(
     config: FactoryConfig, files: ModelFiles, device: str | torch.device
 ) -> nn.Module:
     """The trained model, in eval mode. This runs the model's code, if it has any."""
-    model = call_factory(config, files.code)
+    model = _call_factory(config, files.code)
     load_state(model, _read_state(files.weights), TENSORS_FILE)
     make_differentiable(model)
     if config.code_file:
@@ -42,7 +42,7 @@ def load_factory_model(
     return model
 
 
-def call_factory(config: FactoryConfig, code: Path | None) -> nn.Module:
+def _call_factory(config: FactoryConfig, code: Path | None) -> nn.Module:
     """An untrained model on the CPU. `code` is the folder of a factory that is not built in.
 
     The seed is fixed, so what the weights leave out, such as a buffer that is not persistent, is

@@ -39,17 +39,11 @@ class GraphTrainingSet(BatchedDataset):
 
     def _item(self, index: int) -> tuple[Data, Tensor]:
         label = int(self.labels[index])
-        return to_data(self.graphs[index], label), torch.tensor(label)
+        return _to_data(self.graphs[index], label), torch.tensor(label)
 
     def _batch(self, index: Any) -> tuple[Batch, Tensor]:
         labels = self.labels[index]
         return to_batch(self.graphs[index], labels), _tensor(labels)
-
-
-def to_data(graph: Graph, label: int | None = None) -> Data:
-    """A copy of the graph. Integers become int64."""
-    arrays = graph._asdict() | {"y": None if label is None else np.array([label])}
-    return Data(**{name: _tensor(array) for name, array in arrays.items() if array is not None})
 
 
 def to_batch(graphs: Graphs, labels: np.ndarray | None = None) -> Batch:
@@ -71,6 +65,12 @@ def to_batch(graphs: Graphs, labels: np.ndarray | None = None) -> Batch:
     batch._inc_dict = dict.fromkeys(parts, torch.zeros(count, dtype=torch.int64))
     batch._inc_dict["edge_index"] = nodes[:-1]
     return batch
+
+
+def _to_data(graph: Graph, label: int) -> Data:
+    """A copy of the graph. Integers become int64."""
+    arrays = graph._asdict() | {"y": np.array([label])}
+    return Data(**{name: _tensor(array) for name, array in arrays.items() if array is not None})
 
 
 def _tensor(array: np.ndarray) -> Tensor:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from tasks_data.base.errors import InputError, as_input_error, listing, require_file
 from tasks_data.importing.torch.pickles import program_error, read_pickled_tensors
 from tasks_data.readers.documents import parse_json, read_bytes
+from tasks_data.storage.tensors import TORCH_SAVE_STARTS
 
 _FOLDER_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
@@ -53,7 +54,7 @@ def _read_file(path: Path) -> dict[str, Tensor]:
         raise InputError(f"{path.name} is only a pointer of Git LFS. Run: git lfs pull")
     if path.suffix.lower() == ".pt2":
         raise program_error("a .pt2 program")
-    is_pickle = start.startswith((b"PK\x03\x04", b"\x80\x02\x8a\x0a"))
+    is_pickle = start.startswith(TORCH_SAVE_STARTS)
     if not is_pickle and (start[8:9] == b"{" or path.suffix.lower() == ".safetensors"):
         with as_input_error(f"{path.name} is not a whole safetensors file"):
             return load_file(path)

@@ -12,9 +12,11 @@ from tasks_data.base.errors import InputError, as_input_error, listing
 from tasks_data.importing.examples import shuffled_examples
 from tasks_data.training.sources.arrays import Pair
 
+ITEMS_READ_TWICE = 16
+"""So many items of a dataset are read again, to find random augmentation."""
+
 _INPUT_KEYS = ("input_ids", "pixel_values")
 _LABEL_KEYS = ("labels", "label")
-_ITEMS_READ_TWICE = 16
 _MASK_RULE = "A task has only token ids, and masks exactly those that equal the padding id"
 
 
@@ -68,7 +70,7 @@ def _read_dataset(part: str, dataset: Any, masks: Masks) -> Pair:
             f"The {part} set's inputs have different shapes, such as {listing(sorted(shapes), 3)}. "
             'Give them one, as a tokenizer does with padding="max_length".'
         )
-    for index, (inputs, _) in enumerate(pairs[:_ITEMS_READ_TWICE] if is_indexed else []):
+    for index, (inputs, _) in enumerate(pairs[:ITEMS_READ_TWICE] if is_indexed else []):
         if not np.array_equal(inputs, _read_item(part, dataset[index], masks)[0], equal_nan=True):
             raise InputError(
                 f"The {part} set gives another input each time that item {index} is read. "

@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from tasks_data.base.errors import InputError, as_input_error, listing
 from tasks_data.importing.examples import shuffled_examples
 from tasks_data.importing.torch.data import TorchData
+from tasks_data.importing.torch.datasets import ITEMS_READ_TWICE
 from tasks_data.storage.graphs import Graph, Graphs
 from tasks_data.storage.input_kind import InputKind, write_input_kind
 from tasks_data.storage.layout import DATASET_FOLDER
 from tasks_data.storage.writing import write_examples
 
 _STORED = ("x", "edge_index", "edge_attr", "y")
-_ITEMS_READ_TWICE = 16
 
 
 def holds_graphs(part: str, examples: Any) -> bool:
@@ -134,7 +134,7 @@ def _require_alike_and_repeatable(part: str, examples: Any, graphs: list[Graph])
     for index, graph in enumerate(graphs):
         if (found := graph.describe()) != (first := graphs[0].describe()):
             raise InputError(f"The {part} set's item {index} is {found}, and its first {first}.")
-    for index, graph in enumerate(graphs[:_ITEMS_READ_TWICE]):
+    for index, graph in enumerate(graphs[:ITEMS_READ_TWICE]):
         again = _read_item(part, examples, index)[0]
         if not all(map(np.array_equal, map(np.asarray, graph), map(np.asarray, again))):
             raise InputError(
