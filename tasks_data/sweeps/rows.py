@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tasks_data.base.errors import InputError
+from tasks_data.base.errors import InputError, as_input_error
 from tasks_data.readers.tables import column_names, read_table
 
 Row = Mapping[str, Any]
@@ -19,7 +19,10 @@ def read_rows(table: Any, required: Sequence[str], optional: Sequence[str] = ())
     if isinstance(table, str | os.PathLike):
         lines = read_table(Path(table), required, optional)
         return {f"{table}, line {line}": row for line, row in lines.items()}
-    records = table.to_dict("records") if hasattr(table, "to_dict") else list(table)
+    with as_input_error("The table must be a file's path, a pandas DataFrame or a list of dicts"):
+        records = table.to_dict("records") if hasattr(table, "to_dict") else list(table)
+        if not all(isinstance(record, Mapping) for record in records):
+            raise TypeError(f"this {type(table).__name__} does not hold a dict for each row")
     if not records:
         raise InputError("The table has no row.")
     titles = list(dict.fromkeys(title for record in records for title in record))

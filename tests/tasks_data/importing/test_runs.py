@@ -55,3 +55,11 @@ def test_runs_without_a_model_or_a_result_have_failed(table):
 def test_a_fault_in_a_table_is_named(table, second, message):
     with pytest.raises(InputError, match=message):
         read_runs(table(f"model,train_acc,test_acc\nm/a,1,0.9\n{second}"))
+
+
+@pytest.mark.parametrize(
+    "other", [None, [["model", "rate"], ["a.h5", 1]], {"model": ["a.h5"]}, pd.Series(["a.h5"])]
+)
+def test_a_table_of_another_type_is_refused(other):
+    with pytest.raises(InputError, match="a pandas DataFrame or a list of dicts: "):
+        read_runs(other)
