@@ -35,6 +35,8 @@ class Experiment:
     ) -> Self:
         """Loads the data, and checks that the family of models and the augmentation suit it."""
         split = load_split(data)
+        if split.kind == "graphs":
+            raise InputError("The studies cannot train on graphs. Choose another dataset.")
         if mismatch := family_mismatch(family, split):
             raise InputError(f"The family {mismatch}.")
         if split.kind != "images" and point.augmentation != "none":

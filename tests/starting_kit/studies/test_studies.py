@@ -22,9 +22,11 @@ from starting_kit.studies.experiment import Experiment
 from starting_kit.studies.results import Results
 from starting_kit.studies.spectra import spectrum_columns
 from starting_kit.studies.stopping_rule import StoppingRule
+from tasks_data.base.errors import InputError
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.training.datasets import load_split
 from tasks_data.training.settings import Data, Hyperparameters
+from tests.support.tu_folders import write_tu
 
 
 @hypothesis_settings(max_examples=40)
@@ -182,6 +184,12 @@ def test_shuffled_examples_are_those_whose_label_became_wrong():
     np.testing.assert_array_equal(experiment.train.inputs, clean.inputs)
     np.testing.assert_array_equal(experiment.mislabelled, experiment.train.labels != clean.labels)
     assert 80 <= experiment.mislabelled.sum() < 100
+
+
+def test_graphs_are_refused_without_advice_to_try_a_family_for_them(tmp_path):
+    data = Data(dataset="tu", path=write_tu(tmp_path / "rings"))
+    with pytest.raises(InputError, match="The studies cannot train on graphs"):
+        Experiment.on(data, "mlp", Hyperparameters(), 1, Framework.TORCH)
 
 
 def test_a_run_that_is_cut_short_keeps_its_rows_and_can_start_again(tmp_path):
