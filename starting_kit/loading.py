@@ -34,6 +34,9 @@ class Models(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         return self._load(self._files[name])
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._files
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._files)
 

@@ -92,6 +92,12 @@ def test_pytorch_is_the_default_where_it_alone_is_installed(task, tmp_path, unin
         example_task()
 
 
+def test_asking_whether_a_task_has_a_model_does_not_load_it(task):
+    (task / "model_0/weights.hdf5").write_text("damaged")
+    models = load_task(task).models
+    assert "model_0" in models and "model_1" not in models
+
+
 def test_a_framework_that_is_unknown_or_missing_is_named(task, uninstall):
     with pytest.raises(InputError, match="or framework=\"torch\", not 'pytorch'"):
         load_task(task, framework="pytorch")
