@@ -1,1 +1,1 @@
-"""The commands that need no site: new, run, check, compare and score."""
+"""The commands that need no site: new, run, check, compare, score, analyze and verify."""

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from pgdl.local.options import json_option
-from pgdl.local.score_output import print_comparison, test_size_option
-from tasks_data.base.errors import printable
+from pgdl.local.score_output import print_comparison
+from pgdl.options import bins_option, json_option, test_size_option
+from pgdl.terminal import echo
 
 _LISTS = ("--axis", "--measure")
 
@@ -48,14 +48,7 @@ class _Command(click.Command):
 @click.option("--repeat", metavar="COLUMN", help="Numbers a setting's runs.  [default: seed]")
 @click.option("--by", metavar="COLUMN", help="Make a task of each of its values.")
 @test_size_option
-@click.option(
-    "--bins",
-    type=click.IntRange(min=2),
-    metavar="N",
-    default=3,
-    show_default=True,
-    help="How many quantile bins a continuous hyperparameter is cut into.",
-)
+@bins_option
 @click.option(
     "--skip-failed",
     is_flag=True,
@@ -81,10 +74,10 @@ def analyze(table: Path, out: Path | None, as_json: bool, **options: Any) -> Non
     with show_progress():
         runs, comparison = analyze_table(table, TableOptions(**options), out)
     for line in runs.lines():
-        click.echo(printable(line), err=as_json)
+        echo(line, err=as_json)
     if as_json:
         click.echo(json.dumps(comparison.to_json() | {"left_out": runs.failures}))
     else:
         print_comparison(comparison)
     if out:
-        click.echo(printable(f"\nTables and figures are in {out}."), err=as_json)
+        echo(f"\nTables and figures are in {out}.", err=as_json)

@@ -7,8 +7,10 @@ from dataclasses import replace
 import click
 
 from ingestion_program.contract.verdicts import Outcome, Verdict
-from pgdl.local.options import RunOptions, include_option, json_option, run_options
-from pgdl.local.tables import USAGE_TITLES, print_table, usage
+from pgdl.local.options import RunOptions, run_options
+from pgdl.local.usage import USAGE_TITLES, usage
+from pgdl.options import include_option, json_option
+from pgdl.terminal import note, print_table
 from tasks_data.base.errors import printable
 
 
@@ -74,7 +76,7 @@ def check(
         )
         print_table(("Stand-in", "What it has", "Verdict", *USAGE_TITLES), rows, words=3)
     for name in sorted(optional & not_ok.keys()):
-        click.echo(printable(_optional_note(name, not_ok[name])), err=True)
+        note(_optional_note(name, not_ok[name]))
     if failures.keys() == {"text"} and len(stand_ins) > 1 and not only:
         click.echo("If the competition has no texts, add --skip text.", err=True)
     if max(o.seconds for o in outcomes.values()) > options.limits.time_seconds / 2:

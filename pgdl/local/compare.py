@@ -5,16 +5,10 @@ from pathlib import Path
 
 import click
 
-from pgdl.local.options import (
-    Experiment,
-    RunOptions,
-    experiment_options,
-    include_option,
-    json_option,
-    run_options,
-    trust_option,
-)
-from tasks_data.base.errors import InputError, printable
+from pgdl.local.options import Experiment, RunOptions, experiment_options, run_options
+from pgdl.options import include_option, json_option, trust_option
+from pgdl.terminal import note
+from tasks_data.base.errors import InputError
 
 
 @click.command()
@@ -62,7 +56,7 @@ def compare(
         tasks = Path(recorded[0])
         if not tasks.exists():
             raise InputError(f"The saved values are from {tasks}, which is gone. Add --tasks.")
-        click.echo(printable(f"The tasks are those of the saved values: {tasks}"), err=True)
+        note(f"The tasks are those of the saved values: {tasks}")
     options = replace(options, prefers_sandbox=any(map(is_zip, codes)))
     findings = run_experiment("compare", tasks, codes, options, experiment, trust_code, saved)
     print_findings(findings, out, as_json)

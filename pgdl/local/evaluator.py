@@ -7,8 +7,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import click
-
 from ingestion_program.contract.local_call import LocalCall
 from ingestion_program.contract.preloading import modules_for_task
 from ingestion_program.contract.submission import SubmissionFiles
@@ -25,6 +23,7 @@ from pgdl.local.saving.imported_code import imported_versions
 from pgdl.local.saving.journal import Entry, Journal
 from pgdl.local.saving.kept_files import KEPT_FOLDER, folder_name, keep_files
 from pgdl.local.sweep import describe_call
+from pgdl.terminal import note
 from starting_kit.catalog import submission_path
 from tasks_data.base.errors import printable
 from tasks_data.base.temporary import temporary_folder
@@ -109,7 +108,7 @@ class Evaluator:
             return stop.is_set() or self._is_stopped(call)
 
         if self.is_debugging:
-            click.echo(printable(f"{task.name}, {_place(model, call)}"), err=True)
+            note(f"{task.name}, {_place(model, call)}")
         if self.out is None:
             return supervisor.run(task.models[model], cancelled=cancelled, call=call)
         with temporary_folder(self.out) as files:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import click
-
 from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.supervision.runner import require_buildable
@@ -23,9 +21,10 @@ from pgdl.local.saving.journal import Measure, Start, open_journal
 from pgdl.local.saving.resuming import reusable_entries
 from pgdl.local.saving.saved_results import SavedResult, with_distinct_names
 from pgdl.local.sweep import Sweep
+from pgdl.terminal import note
 from scoring_program.scores import score_submission
 from starting_kit.example_task import example_task
-from tasks_data.base.errors import InputError, listing, printable
+from tasks_data.base.errors import InputError, listing
 from tasks_data.reference import Reference, read_reference
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.layout import Task, open_tasks
@@ -124,7 +123,7 @@ def _resume(
     ).items():
         evaluators[name].run.entries.update((entry.key, entry) for entry in found)
     count = sum(len(each.run.entries) for each in evaluators.values())
-    click.echo(printable(f"Going on from the saved values in {out}: {count:,}."), err=True)
+    note(f"Going on from the saved values in {out}: {count:,}.")
 
 
 @contextmanager
@@ -134,7 +133,7 @@ def _telling_how_to_resume(runs: Sequence[MeasureRun], out: Path | None) -> Iter
     except BaseException:
         verdicts = [entry.outcome.verdict for run in runs for entry in run.entries.values()]
         if out and (count := verdicts.count(Verdict.OK)):
-            click.echo(printable(f"Values saved in {out}: {count:,}. --resume goes on."), err=True)
+            note(f"Values saved in {out}: {count:,}. --resume goes on.")
         raise
 
 

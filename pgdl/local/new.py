@@ -6,33 +6,30 @@ from pathlib import Path
 
 import click
 
+from pgdl.options import framework_option
+from pgdl.terminal import echo
 from starting_kit.catalog import measure_path, sample_path
-from tasks_data.base.errors import InputError, printable
+from tasks_data.base.errors import InputError
 from tasks_data.runtime.frameworks import Framework, default_framework, require_installed
 
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--from", "measure", metavar="MEASURE", help="Start from this starting-kit measure.")
-@click.option(
-    "--framework",
-    "requested",
-    type=click.Choice([framework.value for framework in Framework]),
-    help="The default is tensorflow, unless only PyTorch is installed.",
-)
-def new(folder: Path, measure: str | None, requested: str | None) -> None:
+@framework_option("The default is tensorflow, unless only PyTorch is installed.")
+def new(folder: Path, measure: str | None, framework: Framework | None) -> None:
     """Start a submission: a folder with a complexity.py that runs."""
-    framework = Framework(requested) if requested else default_framework()
+    is_chosen, framework = bool(framework), framework or default_framework()
     target = folder / "complexity.py"
     path = sample_path(framework) / target.name if measure is None else measure_path(measure)
     source = path.read_text("utf-8")
-    if measure is not None and (requested or framework is Framework.TORCH):
+    if measure is not None and (is_chosen or framework is Framework.TORCH):
         source = _with_declaration(source, framework)
     if target.exists():
         raise InputError(f"{target} is already there. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     target.write_text(source, "utf-8")
-    click.echo(printable(f"Wrote {target}. Change it, then: pgdl run {shlex.quote(str(folder))}"))
+    echo(f"Wrote {target}. Change it, then: pgdl run {shlex.quote(str(folder))}")
     try:
         require_installed(framework)
     except InputError as error:  # The file can be uploaded all the same.

@@ -1,4 +1,4 @@
-"""The options that the local commands share."""
+"""The options of the commands that run a submission on this machine."""
 
 import functools
 import math
@@ -12,21 +12,8 @@ import click
 
 from ingestion_program.contract.limits import Limits
 from ingestion_program.sandboxes.base import SANDBOX_KINDS
-from pgdl.local.score_output import test_size_option
+from pgdl.options import framework_option, test_size_option
 from tasks_data.runtime.frameworks import Framework
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-trust_option = click.option(
-    "--trust-code",
-    is_flag=True,
-    help="The code of a PyTorch task that you did not import may run without a sandbox.",
-)
-include_option = click.option(
-    "--include",
-    multiple=True,
-    metavar="PATH",
-    help="A hidden file, environment or tracker's folder to take all the same; may be repeated.",
-)
 
 
 @dataclass(frozen=True)
@@ -70,10 +57,8 @@ def _finite(_context: click.Context, _parameter: click.Parameter, value: float) 
 def run_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds those options to a command, which gets them as its argument `options`."""
 
-    @click.option(
-        "--framework",
-        type=click.Choice([framework.value for framework in Framework]),
-        help="For a submission that imports neither.  [default: tensorflow, if it is installed]",
+    @framework_option(
+        "For a submission that imports neither.  [default: tensorflow, if it is installed]"
     )
     @click.option(
         "--sandbox",
@@ -105,7 +90,7 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def with_options(
-        framework: str | None,
+        framework: Framework | None,
         sandbox: str | None,
         time_limit: float,
         memory_limit: int,
@@ -113,8 +98,7 @@ def run_options(command: Callable[..., None]) -> Callable[..., None]:
         **others: Any,
     ) -> None:
         limits = Limits(time_seconds=time_limit, memory_mb=memory_limit)
-        chosen = Framework(framework) if framework else None
-        command(options=RunOptions(sandbox, limits, jobs, chosen), **others)
+        command(options=RunOptions(sandbox, limits, jobs, framework), **others)
 
     return with_options
 

@@ -8,16 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import click
-
 from pgdl.local.findings import Findings
 from pgdl.local.report import write_report
 from pgdl.local.saving.kept_files import folder_name
 from pgdl.local.saving.written_files import move_into
 from pgdl.local.sweep import parameters_to_json
+from pgdl.terminal import note
 from scoring_program.paper.files import require_replaceable, write_paper_files
 from scoring_program.paper.formats import to_csv
-from tasks_data.base.errors import InputError, printable
+from tasks_data.base.errors import InputError
 from tasks_data.base.temporary import temporary_folder
 
 ROWS_FOLDER = "by-measure"
@@ -47,7 +46,7 @@ def write_outputs(findings: Findings, folder: Path) -> None:
             require_replaceable(folder)
         except InputError as error:
             remedy = f"pgdl compare {folder} --out DIR writes them from the saved values."
-            click.echo(printable(f"No tables or figures were written. {error} {remedy}"), err=True)
+            note(f"No tables or figures were written. {error} {remedy}")
         else:
             write_paper_files(findings.comparison, folder, findings.record())
 

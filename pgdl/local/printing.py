@@ -14,15 +14,17 @@ from pgdl.local.saving.kept_files import KEPT_FOLDER
 from pgdl.local.score_output import (
     SCORE_TITLES,
     best_of_line,
+    format_tau,
     print_diagnostics,
     print_rank_statistics,
     score_cells,
     short_remarks,
     task_cells,
 )
-from pgdl.local.tables import USAGE_TITLES, print_table, rank_range, usage, with_error
+from pgdl.local.usage import USAGE_TITLES, usage
+from pgdl.terminal import echo, note, print_table, rank_range, with_error
 from scoring_program.measure_comparison import sign_error_notes
-from tasks_data.base.errors import listing, printable
+from tasks_data.base.errors import listing
 
 
 def print_findings(findings: Findings, out: Path | None, as_json: bool) -> None:
@@ -38,11 +40,11 @@ def print_findings(findings: Findings, out: Path | None, as_json: bool) -> None:
         _print_values(findings)
     notes = [] if as_json else list(_notes(findings))
     if notes:
-        click.echo(printable("\n" + "\n".join(notes)))
+        echo("\n" + "\n".join(notes))
     if out:
-        click.echo(printable(_describe_out(findings, out)), err=True)
+        note(_describe_out(findings, out))
     if any(result.failures for result in results):
-        click.echo(printable(findings.explanation), err=True)
+        note(findings.explanation)
         sys.exit(1)
 
 
@@ -69,7 +71,7 @@ def _print_seeds(result: Result) -> None:
     assert result.spread
     click.echo("\nUnder each seed, and their mean ± standard deviation:")
     rows = [
-        (str(each["seed"]), f"{each['score']:.2f}", _tau(each["kendall_tau"]))
+        (str(each["seed"]), f"{each['score']:.2f}", format_tau(each["kendall_tau"]))
         for each in result.spread.to_json()["each"]
     ]
     print_table(("Seed", "Score", "Kendall's τ"), [*rows, ("Mean", *_spread_cells(result))])
@@ -77,7 +79,7 @@ def _print_seeds(result: Result) -> None:
 
 def _print_rankings(result: Result) -> None:
     for name, task in result.tasks.items():
-        click.echo(printable(f"\n{name} has no reference data. The smallest predicted gap first:"))
+        echo(f"\n{name} has no reference data. The smallest predicted gap first:")
         values, names = task.values, result.model_names[name]
         places = (
             (str(place), names.get(model, model), f"{values[model]:.6g}")
@@ -100,7 +102,7 @@ def _print_comparison(findings: Findings) -> None:
             summary, is_first = comparison.ranks[result.name], result is results[0]
             tau = result.statistics.ranks.tau
             cells = [
-                *score_cells(analysis, _tau(tau.value if tau else None)),
+                *score_cells(analysis, format_tau(tau.value if tau else None)),
                 "" if is_first else with_error(summary.behind_leader, summary.behind_leader_error),
                 rank_range(summary.best_rank, summary.worst_rank),
                 *_spread_cells(result)[: len(seeds)],
@@ -117,12 +119,13 @@ def _print_comparison(findings: Findings) -> None:
 
 def _print_values(findings: Findings) -> None:
     """For rows that have no score: each model's value, or its verdict."""
+    has_seeds = any(result.other_seeds for result in findings.results)
     rows = [
         (
             *([] if findings.only else [result.name]),
             name,
             result.model_names[name].get(model, model),
-            *([str(seed)] if result.other_seeds else []),
+            *([str(seed) if result.other_seeds else ""] if has_seeds else []),
             outcome.verdict.value if outcome.value is None else f"{outcome.value:.6g}",
             f"{outcome.seconds:.2f}",
         )
@@ -132,11 +135,7 @@ def _print_values(findings: Findings) -> None:
         for model, outcome in task.outcomes.items()
     ]
     words = ["Task", "Model"] if findings.only else ["Measure", "Task", "Model"]
-    if any(result.other_seeds for result in findings.results):
-        rows = [row if len(row) > len(words) + 2 else (*row[:-2], "", *row[-2:]) for row in rows]
-        print_table((*words, "Seed", "Value", "Seconds"), rows, len(words))
-    else:
-        print_table((*words, "Value", "Seconds"), rows, len(words))
+    print_table((*words, *(["Seed"] if has_seeds else []), "Value", "Seconds"), rows, len(words))
     if findings.results[0].references:
         click.echo("There is no score, as that needs a value for every model.")
 
@@ -173,7 +172,3 @@ def _spread_cells(result: Result) -> tuple[str, str]:
         with_error(score.mean, score.sd) if score else "",
         f"{tau.mean:+z.2f} ± {tau.sd:.2f}" if tau else "",
     )
-
-
-def _tau(value: float | None) -> str:
-    return "none" if value is None else f"{value:+z.2f}"

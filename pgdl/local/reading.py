@@ -3,12 +3,11 @@
 from collections.abc import Collection
 from zipfile import is_zipfile
 
-import click
-
 from ingestion_program.contract.packing import Packing
 from ingestion_program.contract.submission import SubmissionFiles, read_submission
+from pgdl.terminal import note
 from starting_kit.catalog import submission_path
-from tasks_data.base.errors import listing, printable
+from tasks_data.base.errors import listing
 
 _MOST_LISTED = 30
 
@@ -31,10 +30,6 @@ def list_packed(verb: str, submission: SubmissionFiles, packing: Packing) -> Non
     bundled = f", with {count:,} files of bundled packages" if count else ""
     note(f"{verb} {listing(sorted(submission.own_files), _MOST_LISTED)}{bundled}.")
     _list_left_out(packing)
-
-
-def note(text: str) -> None:
-    click.echo(printable(text), err=True)
 
 
 def _list_left_out(packing: Packing) -> None:

@@ -5,15 +5,8 @@ from pathlib import Path
 
 import click
 
-from pgdl.local.options import (
-    Experiment,
-    RunOptions,
-    experiment_options,
-    include_option,
-    json_option,
-    run_options,
-    trust_option,
-)
+from pgdl.local.options import Experiment, RunOptions, experiment_options, run_options
+from pgdl.options import include_option, json_option, trust_option
 
 
 @click.command()

@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, NoReturn, cast
 import click
 
 from ingestion_program.contract.verdicts import Verdict
-from pgdl.local.options import json_option
 from pgdl.local.score_output import (
     SCORE_TITLES,
     print_diagnostics,
     print_rank_statistics,
     score_cells,
     task_cells,
-    test_size_option,
 )
-from pgdl.local.tables import print_table
+from pgdl.options import json_option, test_size_option
+from pgdl.terminal import echo, print_table
 from tasks_data.base.errors import listing, printable
 
 if TYPE_CHECKING:
@@ -59,8 +58,8 @@ def score(reference: Path, predictions: Path, test_size: int | None, as_json: bo
         print_diagnostics(analysis)
         print_rank_statistics(found)
         if test_size or any(task.has_repeats for task in references.values()):
-            for note in sign_error_notes(references, sizes, [found]):
-                click.echo(printable(note))
+            for line in sign_error_notes(references, sizes, [found]):
+                echo(line)
 
 
 def _report_overrun(scores: "Scores", values: Mapping[str, object], as_json: bool) -> NoReturn:

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pgdl.local.tables import print_table, with_error
-from tasks_data.base.errors import printable
+from pgdl.terminal import echo, print_table, with_error
 
 if TYPE_CHECKING:
     from scoring_program.analysis import Analysis, ScoreStatistics, TaskAnalysis
@@ -15,12 +14,6 @@ if TYPE_CHECKING:
     from scoring_program.measure_statistics import MeasureStatistics
     from scoring_program.paper.tables import Table
 
-test_size_option = click.option(
-    "--test-size",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="The number of test examples, which the robust sign error needs.",
-)
 
 SCORE_TITLES = ("Score", "Chance", "Kendall's τ")
 
@@ -35,7 +28,7 @@ def score_cells(statistics: "ScoreStatistics", tau: str = "") -> tuple[str, str,
 
 
 def task_cells(task: "TaskAnalysis") -> tuple[str, str, str]:
-    return score_cells(task, _tau(task.diagnostics.kendall_tau))
+    return score_cells(task, format_tau(task.diagnostics.kendall_tau))
 
 
 def short_remarks(analysis: "Analysis") -> list[str]:
@@ -80,16 +73,16 @@ def print_diagnostics(analysis: "Analysis") -> None:
     """Prints each task's granulated τ, and its score given each pair of hyperparameters."""
     worst = [f"The worst task is {analysis.worst_task}."] if len(analysis.tasks) > 1 else []
     if lines := [*worst, *_remarks(analysis)]:
-        click.echo(printable("\n" + "\n".join(lines)))
+        echo("\n" + "\n".join(lines))
     for name, task in analysis.tasks.items():
         found = task.diagnostics
         weakest = " and ".join(found.weakest_pair)
         heading = f"{name}, scored given each two hyperparameters. The least counts: {weakest}."
-        click.echo(printable(f"\n{heading}"))
+        echo(f"\n{heading}")
         scores = {(pair.first, pair.second): f"{pair.score:.2f}" for pair in found.pairs}
         firsts = list(found.granulated_tau)[:-1]
         rows = (
-            (second, *(scores.get((first, second), "") for first in firsts), _tau(tau))
+            (second, *(scores.get((first, second), "") for first in firsts), format_tau(tau))
             for second, tau in found.granulated_tau.items()
         )
         print_table(("Hyperparameter", *firsts, "Granulated τ"), rows)
@@ -100,14 +93,14 @@ def print_rank_statistics(statistics: "MeasureStatistics") -> None:
     for name, task in statistics.tasks.items():
         ranks = task.ranks
         interval = " (95%: {:+z.2f} to {:+z.2f})".format(*ranks.tau.interval) if ranks.tau else ""
-        tau = _tau(ranks.tau.value if ranks.tau else None)
-        line = f"On {name}, Kendall's τ is {tau}{interval}, and Ψ {_tau(ranks.psi)}."
+        tau = format_tau(ranks.tau.value if ranks.tau else None)
+        line = f"On {name}, Kendall's τ is {tau}{interval}, and Ψ {format_tau(ranks.psi)}."
         if ranks.wrong_order_share is not None:
             line += (
                 " Of the pairs that differ in one hyperparameter, "
                 f"{ranks.wrong_order_share:.1%} are in the wrong order."
             )
-        click.echo(printable(f"\n{line}"))
+        echo(f"\n{line}")
         rows = []
         for axis in (None, *ranks.granulated_tau):
             given = ranks.scores_given[() if axis is None else (axis,)]
@@ -127,7 +120,7 @@ def print_comparison(comparison: "MeasureComparison") -> None:
         click.echo(f"\n{table.caption}")
         _print_in_parts(table)
     if notes := list(comparison.notes()):
-        click.echo(printable("\n" + "\n".join(notes)))
+        echo("\n" + "\n".join(notes))
 
 
 def best_of_line(comparison: "MeasureComparison") -> str | None:
@@ -162,5 +155,5 @@ def _number(value: float | None, decimals: int) -> str:
     return "none" if value is None else f"{value:.{decimals}f}"
 
 
-def _tau(value: float | None) -> str:
+def format_tau(value: float | None) -> str:
     return "none" if value is None else f"{value:+z.2f}"

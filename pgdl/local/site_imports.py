@@ -11,8 +11,8 @@ from ingestion_program.contract.submission import SubmissionFiles
 from pgdl.bundling.bundle import bundle, describe_missing, providers
 from pgdl.bundling.pack import choose_environment
 from pgdl.client import ApiError
-from pgdl.local.reading import note
 from pgdl.login import connect, is_logged_in
+from pgdl.terminal import note
 from tasks_data.base.errors import listing
 from tasks_data.runtime.frameworks import Framework
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tasks_data.base.errors import printable
+from pgdl.terminal import echo, note
 
 _MOST_PROBLEMS = 30
 
@@ -26,9 +26,7 @@ def verify(archive: Path, fingerprint: str | None) -> None:
     if found.problems:
         rest = len(found.problems) - _MOST_PROBLEMS
         lines = [*found.problems[:_MOST_PROBLEMS], *([f"And {rest} more."] if rest > 0 else [])]
-        click.echo(
-            printable("\n".join([f"{archive} is not as it was published.", *lines])), err=True
-        )
+        note("\n".join([f"{archive} is not as it was published.", *lines]))
         sys.exit(1)
     lines = [f"Results of {found.results.title}: its files agree with each other."]
     for phase in found.results.phases:
@@ -46,4 +44,4 @@ def verify(archive: Path, fingerprint: str | None) -> None:
         if fingerprint
         else f"It is the site's own if the site gives this fingerprint: {found.fingerprint}"
     )
-    click.echo(printable("\n".join(lines)))
+    echo("\n".join(lines))

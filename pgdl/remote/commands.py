@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ingestion_program.contract.verdicts import Verdict
-from pgdl.local.options import include_option, json_option
+from pgdl.options import framework_option, include_option, json_option
+from pgdl.terminal import echo, note
 from tasks_data.runtime.frameworks import Framework
 
 if TYPE_CHECKING:
@@ -21,11 +22,7 @@ competition_option = click.option(
 phase_option = click.option(
     "--phase", envvar="PGDL_PHASE", metavar="SLUG", help="By default the open one."
 )
-framework_option = click.option(
-    "--framework",
-    type=click.Choice([framework.value for framework in Framework]),
-    help="For a measure that imports neither, as the kit's do.",
-)
+measure_framework_option = framework_option("For a measure that imports neither, as the kit's do.")
 wait_option = click.option("--wait", is_flag=True, help="Follow it until it has a verdict.")
 
 
@@ -36,7 +33,6 @@ def login(url: str, token_stdin: bool) -> None:
     """Remember a site, and your API token for it."""
     from pgdl.client import Client, site_address
     from pgdl.login import Login, save_login
-    from pgdl.remote.reports import echo
 
     site = site_address(url)
     where = f"Create a token at {site}/account"
@@ -63,7 +59,6 @@ def join(team: str | None, competition: str | None, accept_rules: bool) -> None:
     """
     from pgdl.login import connect
     from pgdl.remote.connection import choose_competition
-    from pgdl.remote.reports import echo
 
     if team is None and not accept_rules:
         raise click.UsageError("Give a new team's name, or an invitation link.")
@@ -93,7 +88,7 @@ def join(team: str | None, competition: str | None, accept_rules: bool) -> None:
 @competition_option
 @phase_option
 @click.option("--name", default="", help="By default the folder's or the file's.")
-@framework_option
+@measure_framework_option
 @include_option
 @wait_option
 @json_option
@@ -102,7 +97,7 @@ def submit(
     competition: str | None,
     phase: str | None,
     name: str,
-    framework: str | None,
+    framework: Framework | None,
     include: tuple[str, ...],
     wait: bool,
     as_json: bool,
@@ -114,10 +109,9 @@ def submit(
     bundled, as by pgdl pack.
     """
     from ingestion_program.contract.packing import Packing
-    from pgdl.local.reading import list_packed, note
+    from pgdl.local.reading import list_packed
     from pgdl.login import connect
     from pgdl.remote.connection import choose_phase
-    from pgdl.remote.reports import echo
     from starting_kit.catalog import submission_path
 
     path, packing = submission_path(submission), Packing(include)

@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from pgdl.remote.commands import competition_option
+from pgdl.terminal import echo
+from tasks_data.base.errors import InputError
 
 
 @click.command()
@@ -25,9 +27,7 @@ def download(out: Path, competition: str | None) -> None:
     """
     from pgdl.login import connect
     from pgdl.remote.connection import choose_competition
-    from pgdl.remote.reports import echo
     from pgdl.remote.task_folders import folder_names, update_task
-    from tasks_data.base.errors import InputError
 
     with connect() as client:
         slug = choose_competition(client, competition).slug

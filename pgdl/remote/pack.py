@@ -8,9 +8,10 @@ import click
 
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.submission import read_upload
-from pgdl.local.options import include_option
-from pgdl.remote.commands import framework_option
-from tasks_data.base.errors import InputError, printable
+from pgdl.options import include_option
+from pgdl.remote.commands import measure_framework_option
+from pgdl.terminal import echo, note
+from tasks_data.base.errors import InputError
 from tasks_data.runtime.frameworks import Framework
 
 _COMMENT = b"Written by pgdl pack"
@@ -26,9 +27,11 @@ _DEFAULT_IMAGE = {"python": "3.11.9", "platform": "manylinux_2_36_x86_64"}
     metavar="FILE.zip",
     help="By default FOLDER.zip, beside the folder.",
 )
-@framework_option
+@measure_framework_option
 @include_option
-def pack(folder: Path, out: Path | None, framework: str | None, include: tuple[str, ...]) -> None:
+def pack(
+    folder: Path, out: Path | None, framework: Framework | None, include: tuple[str, ...]
+) -> None:
     """Zip a submission, with the packages that it needs.
 
     Those are the packages of its requirements.txt that it imports and that the site lacks. pip
@@ -37,7 +40,7 @@ def pack(folder: Path, out: Path | None, framework: str | None, include: tuple[s
     from ingestion_program.contract.environment import Environment
     from ingestion_program.contract.packing import Packing
     from pgdl.bundling import pack as bundling
-    from pgdl.local.reading import list_packed, note
+    from pgdl.local.reading import list_packed
     from pgdl.login import connect, is_logged_in
 
     def environment_for(stated: Framework | None) -> Environment:
@@ -45,8 +48,7 @@ def pack(folder: Path, out: Path | None, framework: str | None, include: tuple[s
         if is_logged_in():
             with connect() as client:
                 published = client.environments()
-        requested = Framework(framework) if framework else None
-        chosen = bundling.choose_environment(published, stated, requested)
+        chosen = bundling.choose_environment(published, stated, framework)
         if chosen in published:
             return chosen
         note("Packing for the default sandbox image. To pack for your site, first run pgdl login.")
@@ -57,7 +59,7 @@ def pack(folder: Path, out: Path | None, framework: str | None, include: tuple[s
     submission = bundling.pack(folder, packing, environment_for, note)
     list_packed("Packing", submission, packing)
     _write(out, submission.to_zip())
-    click.echo(printable(f"Wrote {out} ({out.stat().st_size / MB:,.1f} MB)."))
+    echo(f"Wrote {out} ({out.stat().st_size / MB:,.1f} MB).")
 
 
 def _choose_output(folder: Path, out: Path | None) -> Path:

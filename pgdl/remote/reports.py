@@ -13,15 +13,10 @@ from api_models.submissions import RunReport, SubmissionSummary
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.verdicts import Verdict
 from pgdl.client import Submission
-from pgdl.local.tables import print_table, rank_range, with_error
-from tasks_data.base.errors import printable
+from pgdl.terminal import echo, print_table, rank_range, with_error
 
 _NO_WORKER = "No worker is running at the moment."
 _STEPS = {"pending": "being compared", "withheld": "not a step"}
-
-
-def echo(text: str, *, err: bool = False) -> None:
-    click.echo(printable(text), err=err)
 
 
 def show_progress(states: Iterable[Submission]) -> Submission:

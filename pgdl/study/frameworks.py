@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import click
 
+from ingestion_program.inside.libraries import without_logs
 from ingestion_program.sandboxes.gpus import wanted_gpus
 from tasks_data.base.errors import InputError
 from tasks_data.runtime.environment import Runtime
@@ -14,9 +15,9 @@ from tasks_data.runtime.frameworks import Framework, default_framework, require_
 from tasks_data.tensorflow.cuda import load_cuda_libraries, why_no_gpu
 
 
-def choose_framework(requested: str | None) -> Framework:
+def choose_framework(requested: Framework | None) -> Framework:
     """The one requested, or else the first that is installed."""
-    framework = Framework(requested or default_framework())
+    framework = requested or default_framework()
     require_installed(framework)
     return framework
 
@@ -49,19 +50,8 @@ def _torch(threads: int, is_gpu: bool) -> Iterator[str | None]:
 @contextmanager
 def _tensorflow(_threads: int, is_gpu: bool) -> Iterator[str | None]:
     load_cuda_libraries()
-    _load_tensorflow_quietly()
+    with without_logs():
+        importlib.import_module("tensorflow")
     from tasks_data.training.tensorflow.device import has_gpu
 
     yield why_no_gpu() if is_gpu and not has_gpu() else None
-
-
-def _load_tensorflow_quietly() -> None:
-    """Imports TensorFlow with standard error silenced, as it prints there at any log level."""
-    terminal, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    try:
-        os.dup2(nowhere, 2)
-        importlib.import_module("tensorflow")
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
-        os.close(nowhere)

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import click
 
-from tasks_data.runtime.frameworks import Framework
+from pgdl.options import framework_option
 from tasks_data.training.families import FAMILIES
 from tasks_data.training.settings import DATASETS, Hyperparameters
 
@@ -55,18 +55,13 @@ def run_options(*own: Any) -> Callable[[Command], Command]:
         metavar="DIR",
         help="Where the table and the figure go.",
     )
-    framework = click.option(
-        "--framework",
-        type=click.Choice([framework.value for framework in Framework]),
-        help="To train with.  [default: tensorflow, if it is installed]",
-    )
     return _decorator(
         [
             out,
             *own,
             count("--seeds", 3, "How many runs. The summary has their mean and spread.", most=1000),
             count("--seed", 0, "The first. Each draws data, weights and batches.", 0, 2**32 - 1),
-            framework,
+            framework_option("To train with.  [default: tensorflow, if it is installed]"),
             count("--threads", 1, "More change the low digits, and so the curves.", most=1024),
             click.option("--redraw", is_flag=True, help="Train nothing: draw from DIR's table."),
         ]

@@ -11,9 +11,10 @@ from rich.progress import Progress
 from pgdl.study.defaults import with_default_dataset
 from pgdl.study.experiments import load_experiment
 from pgdl.study.frameworks import choose_framework, training_with
+from pgdl.terminal import note
 from starting_kit.studies import toy_problem
 from starting_kit.studies.results import Results, Row, Track
-from tasks_data.base.errors import InputError, printable
+from tasks_data.base.errors import InputError
 from tasks_data.base.progress import progress_bar
 
 
@@ -79,7 +80,7 @@ class StudyRun:
         for line in results.present(part.study.draw, part.study.summary):
             click.echo(line)
         wrote = f"{results.table} and {results.figure}" if is_new else results.figure
-        click.echo(printable(f"Wrote {wrote}."), err=True)
+        note(f"Wrote {wrote}.")
 
 
 def _rows(part: Part, seeds: range, progress: Progress) -> Iterator[Row]:

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from ingestion_program.sandboxes.base import SANDBOX_KINDS
-from pgdl.local.options import json_option, trust_option
-from tasks_data.base.errors import printable
+from pgdl.options import json_option, trust_option
+from pgdl.terminal import echo
 from tasks_data.runtime.frameworks import Framework
 
 
@@ -41,7 +41,7 @@ def check(tasks: Path, public: bool, sandbox: str | None, trust_code: bool, as_j
                 lines += [f"{name}: It is for TensorFlow only.", *report.torch_obstacles]
             if report.frameworks == [Framework.TORCH] and not report.problems:
                 lines.append(f"{name}: It is for PyTorch only.")
-            click.echo(printable("\n" * bool(index) + "\n".join(lines)))
+            echo("\n" * bool(index) + "\n".join(lines))
             if report.fitness:
                 print_fitness(report.fitness)
             if report.secret is False and not public:

@@ -1,10 +1,7 @@
 """Prints whether a task can tell a good measure from a poor one."""
 
-import click
-
-from pgdl.local.tables import print_table
+from pgdl.terminal import print_table, warn
 from scoring_program.fitness import Fitness
-from tasks_data.base.errors import printable
 
 
 def print_fitness(fitness: Fitness) -> None:
@@ -32,7 +29,3 @@ def warn_of_no_secret(task: str) -> None:
         f"{task} is built with secret: false, so anyone with its recipe and data can rebuild its "
         "answers. For a hidden task, build it into a new folder without that setting."
     )
-
-
-def warn(text: str) -> None:
-    click.echo(printable(f"Warning: {text}"), err=True)

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from tasks_data.base.errors import printable
+from pgdl.options import bins_option
+from pgdl.terminal import echo
 from tasks_data.runtime.environment import Runtime
 
 _PATH = click.Path(path_type=Path)
@@ -37,14 +38,7 @@ _PATH = click.Path(path_type=Path)
     metavar="FILE:FUNCTION",
     help="Builds a PyTorch model from the columns that it names as parameters.",
 )
-@click.option(
-    "--bins",
-    type=click.IntRange(min=2),
-    metavar="N",
-    default=3,
-    show_default=True,
-    help="How many quantile bins a continuous hyperparameter is cut into.",
-)
+@bins_option
 @click.option(
     "--skip-failed", is_flag=True, help="Leave out the runs that diverged or are missing."
 )
@@ -82,8 +76,8 @@ def import_(table: Path, data: Path, out: Path, name: str | None, **options: Any
         folder = import_task(
             table, out, name=name, train=train, test=test, on_model=show, **options
         )
-    click.echo(printable(f"{name} is complete in {out}."))
+    echo(f"{name} is complete in {out}.")
     if (answers := task_folders(out, name)[1]).exists():
         print_fitness(task_fitness(read_references(answers)[name], len(test[1]) if test else None))
     else:
-        click.echo(printable(f"To rank its models: pgdl run MEASURE {shlex.quote(str(folder))}"))
+        echo(f"To rank its models: pgdl run MEASURE {shlex.quote(str(folder))}")

@@ -6,7 +6,8 @@ import click
 
 from pgdl.task.summary import finish_build, print_build_overview
 from pgdl.task.training import train
-from tasks_data.base.errors import InputError, printable
+from pgdl.terminal import echo
+from tasks_data.base.errors import InputError
 from tasks_data.runtime.frameworks import installed_frameworks
 from tasks_data.training.selection import missing_models
 from tasks_data.training.suite import HALVES, suite_recipes
@@ -36,10 +37,8 @@ def build_suite(
             finish_build(build, f"pgdl task build {build.recipe.name} --out {build.out}")
         click.echo()
     development, test = (out / half for half in HALVES)
-    click.echo(
-        printable(f"Design a measure on {development}, and then score it once on {test}.\n")
-        + "Anyone can rebuild these tasks and their answers, so they cannot be hidden ones."
-    )
+    echo(f"Design a measure on {development}, and then score it once on {test}.")
+    echo("Anyone can rebuild these tasks and their answers, so they cannot be hidden ones.")
 
 
 def refuse_single_task_options(out: Path, secret: Path | None, retrain: tuple[str, ...]) -> None:

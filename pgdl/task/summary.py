@@ -2,11 +2,11 @@
 
 import click
 
-from pgdl.local.tables import print_table
-from pgdl.task.fitness import print_fitness, warn, warn_of_no_secret
+from pgdl.task.fitness import print_fitness, warn_of_no_secret
+from pgdl.terminal import echo, print_table, warn
 from scoring_program.chance import grid_chance
 from scoring_program.fitness import chance_warnings, task_fitness
-from tasks_data.base.errors import InputError, listing, printable
+from tasks_data.base.errors import InputError, listing
 from tasks_data.reference import read_reference
 from tasks_data.storage.layout import REFERENCE_FILE
 from tasks_data.training.factory_families import FACTORY_FAMILIES
@@ -73,7 +73,7 @@ def finish_build(task_build: TaskBuild, own_command: str | None = None) -> None:
         _report_unconverged(task_build, unconverged)
         retrain = f"--retrain {min(unconverged)} [--max-epochs N]"
         how = f"run: {own_command}" if own_command else "add:"
-        click.echo(printable(f"To train one again, {how} {retrain}"))
+        echo(f"To train one again, {how} {retrain}")
     if folder is None:
         click.echo(
             f"\n{len(trained)} of {len(task_build.numbers)} models are here. Copy any other parts "
@@ -83,7 +83,7 @@ def finish_build(task_build: TaskBuild, own_command: str | None = None) -> None:
         raise InputError(f"The task cannot be used while {listing(diverged)} diverged.")
     else:
         reference = read_reference(task_build.answers / REFERENCE_FILE)
-        click.echo(printable(f"\n{task_build.recipe.name} is complete in {task_build.out}."))
+        echo(f"\n{task_build.recipe.name} is complete in {task_build.out}.")
         print_fitness(task_fitness(reference, len(task_build.split.test.labels)))
 
 

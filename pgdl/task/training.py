@@ -5,15 +5,14 @@ import threading
 from concurrent.futures import as_completed
 from contextlib import ExitStack
 
-import click
 from rich.progress import TaskID
 
 from ingestion_program.sandboxes.gpu_locks import hold_gpus
 from ingestion_program.sandboxes.gpus import wanted_gpus
 from ingestion_program.supervision.slots import cpu_slots, gpu_problem
-from pgdl.task.fitness import warn
 from pgdl.task.summary import format_loss
-from tasks_data.base.errors import InputError, printable
+from pgdl.terminal import echo, warn
+from tasks_data.base.errors import InputError
 from tasks_data.base.progress import progress_bar
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.training.selection import ModelSelection
@@ -27,7 +26,7 @@ def train(
     """Trains the selection. If no GPU is usable and `gpus` names none, it trains on the CPU."""
     task_build.open()
     if task_build.recipe.data.secret:
-        click.echo(printable(f"The split's secret is kept in {task_build.secret_file}."))
+        echo(f"The split's secret is kept in {task_build.secret_file}.")
     if not selection.numbers:
         return
     task_build.require_framework()

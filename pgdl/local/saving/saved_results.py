@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import click
-
 from ingestion_program.contract.entry_point import ENTRY_FILE
 from ingestion_program.contract.local_call import LocalCall
 from ingestion_program.contract.packing import JOURNAL_FILE
@@ -16,7 +14,8 @@ from pgdl.local.measure_run import MeasureRun
 from pgdl.local.saving.digests import TaskDigests
 from pgdl.local.saving.journal import Entry, Measure, SavedRun, Start, read_journal
 from pgdl.local.saving.resuming import other_models
-from tasks_data.base.errors import InputError, listing, printable
+from pgdl.terminal import note
+from tasks_data.base.errors import InputError, listing
 from tasks_data.predictions import read_predictions
 
 _EXCEEDED = Outcome(Verdict.TIME_LIMIT, error="Its value is EXCEEDED.")
@@ -51,10 +50,7 @@ class SavedResult:
             raise InputError(f"{source} holds no saved value.")
         chosen = next(filter(_has_finished, reversed(saved)), saved[-1])
         if chosen is not saved[-1]:
-            note = (
-                f"{source}: its last run did not finish. Using that of {chosen.start.started_at}."
-            )
-            click.echo(printable(note), err=True)
+            note(f"{source}: its last run did not finish. Using that of {chosen.start.started_at}.")
         return cls(source, _measure_runs(chosen), chosen.start)
 
     def require_fit(self, tasks: Mapping[str, TaskDigests]) -> None:

@@ -1,17 +1,26 @@
-"""Tables for a terminal, in which users' names stay text."""
+"""Lines and tables for a terminal, in which users' names stay text."""
 
-import math
 from collections.abc import Iterable, Sequence
 
+import click
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from ingestion_program.contract.limits import MB, Limits
-from ingestion_program.contract.verdicts import Outcome
 from tasks_data.base.errors import printable
 
-USAGE_TITLES = ("Time limit used", "Memory")
+
+def echo(text: str, *, err: bool = False) -> None:
+    """Prints the text with its control codes escaped."""
+    click.echo(printable(text), err=err)
+
+
+def note(text: str) -> None:
+    echo(text, err=True)
+
+
+def warn(text: str) -> None:
+    note(f"Warning: {text}")
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> None:
@@ -35,14 +44,6 @@ def with_error(score: float, standard_error: float | None) -> str:
 
 def rank_range(best: int | None, worst: int | None) -> str:
     return str(best or "") if best == worst else f"{best}-{worst}"
-
-
-def usage(outcomes: Sequence[Outcome], limits: Limits) -> tuple[str, str]:
-    """The longest time and the highest peak of memory, for the columns `USAGE_TITLES`."""
-    seconds = max(outcome.seconds for outcome in outcomes)
-    memory = max(outcome.peak_memory_bytes for outcome in outcomes)
-    limit = f" of {limits.time_seconds:g}" if limits.time_seconds < math.inf else ""
-    return f"{seconds:.1f}{limit} s", f"{memory // MB:,} MB"
 
 
 def _text(text: str) -> Text:
