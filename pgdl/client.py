@@ -138,13 +138,8 @@ class Client:
         return self._call(Quota, "GET", *_phase(competition, phase), "quota")
 
     def environments(self) -> list[Environment]:
-        """What the site's sandboxes have installed. A site of an earlier version does not say."""
-        try:
-            return self._call(Environments, "GET", "environments").environments
-        except ApiError as error:
-            if error.status != httpx.codes.NOT_FOUND:
-                raise
-            return []
+        """What the site's sandboxes have installed."""
+        return self._call(Environments, "GET", "environments").environments
 
     def submit(
         self,

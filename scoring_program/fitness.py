@@ -7,6 +7,7 @@ import numpy as np
 from scoring_program.batched import score_batch
 from scoring_program.chance import SEED, Chance, shuffled_scores
 from scoring_program.metric import ScoringError
+from scoring_program.ties import Ties
 from tasks_data.reference import Reference
 from tasks_data.sweeps.design import thin_cells
 
@@ -48,7 +49,8 @@ def task_fitness(
 ) -> Fitness:
     """Computes a task's fitness. Pass its `shuffled_scores` as `shuffled` to avoid redoing them."""
     gaps = 100 * np.array(reference.gaps)
-    spread, tied = float(gaps.std()), _tied_share(gaps)
+    spread = float(gaps.std())
+    tied = Ties.of(gaps.round(9).tolist()).tied_share  # without the subtraction's rounding
     noise = _test_noise(reference, test_examples) if test_examples else None
     try:
         chance = Chance.of(shuffled_scores(reference) if shuffled is None else shuffled)
@@ -97,12 +99,6 @@ def chance_warnings(chance: Chance) -> list[str]:
         "cannot separate weak measures from none. Add a hyperparameter: what counts is how "
         "many models share the values of any two."
     ]
-
-
-def _tied_share(gaps: np.ndarray) -> float:
-    """The share of pairs of models with equal gaps, ignoring the subtraction's rounding."""
-    counts = np.unique(gaps.round(9), return_counts=True)[1]
-    return float((counts * (counts - 1)).sum() / max(len(gaps) * (len(gaps) - 1), 1))
 
 
 def _test_noise(reference: Reference, test_examples: int) -> float:

@@ -73,12 +73,17 @@ _SERVER_DISTRIBUTIONS = ("pydantic", "pyyaml", "safetensors")
 """What the fork server itself needs. Submissions are not promised these."""
 
 
+def libraries_of(framework: str) -> tuple[Library, ...]:
+    """What a submission for this framework can import."""
+    return LIBRARIES + TORCH_LIBRARIES if framework == "torch" else LIBRARIES
+
+
 def canonical_name(distribution: str) -> str:
     """A package's name as pip compares it."""
     return re.sub(r"[-_.]+", "-", distribution).lower()
 
 
-def describe_libraries(libraries: tuple[Library, ...] = LIBRARIES) -> str:
+def describe_libraries(libraries: tuple[Library, ...]) -> str:
     """Their labels, as a list in a sentence."""
     *others, last = (library.label for library in libraries)
     return f"{', '.join(others)} and {last}"

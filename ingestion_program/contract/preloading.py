@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ingestion_program.contract.libraries import LIBRARIES, TORCH_LIBRARIES, Library
+from ingestion_program.contract.libraries import libraries_of
 from tasks_data.base.errors import InputError
 from tasks_data.models.factory_config import BUILT_IN_FACTORIES, FactoryConfig, read_config
 from tasks_data.runtime.frameworks import Framework
@@ -13,11 +13,6 @@ from tasks_data.storage.input_kind import DATASET_FILE, InputKind, read_input_ki
 from tasks_data.storage.layout import ModelFiles
 
 _IMPORT = re.compile(rb"\b(?:from|import)[ \t]+(\w+(?:[ \t]+as[ \t]+\w+)?(?:[ \t]*,[\w \t,]+)?)")
-
-
-def libraries_of(framework: Framework) -> tuple[Library, ...]:
-    """What a submission for this framework can import."""
-    return LIBRARIES + TORCH_LIBRARIES if framework is Framework.TORCH else LIBRARIES
 
 
 def modules_for_sources(sources: Iterable[bytes], framework: Framework) -> set[str]:

@@ -8,7 +8,7 @@ from importlib import metadata
 from packaging.requirements import InvalidRequirement, Requirement
 
 from ingestion_program.contract.environment import Environment, describe_environment
-from ingestion_program.contract.libraries import LIBRARIES, TORCH_LIBRARIES, canonical_name
+from ingestion_program.contract.libraries import canonical_name, libraries_of
 from tasks_data.runtime.frameworks import Framework
 
 UNKNOWN_VERSION = "9999"
@@ -20,16 +20,11 @@ _FRAMEWORK_MODULES = {
 }
 
 
-def promised_modules(framework: Framework) -> dict[str, str]:
-    """The module of each library that the docs promise, by its name for pip."""
-    libraries = LIBRARIES + TORCH_LIBRARIES if framework is Framework.TORCH else LIBRARIES
-    return _FRAMEWORK_MODULES[framework] | {each.distribution: each.module for each in libraries}
-
-
 @cache
 def standard_environment(framework: Framework) -> Environment:
     """The promised libraries and their dependencies, as this machine has them installed."""
-    promised = promised_modules(framework)
+    modules_by_name = {each.distribution: each.module for each in libraries_of(framework)}
+    promised = _FRAMEWORK_MODULES[framework] | modules_by_name
     found = describe_environment(framework, with_dependencies(promised))
     libraries = dict.fromkeys(promised, UNKNOWN_VERSION) | found.libraries
     modules = sorted({*found.modules, *promised.values()})

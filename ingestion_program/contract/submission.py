@@ -35,14 +35,6 @@ from tasks_data.readers.archives import (
 from tasks_data.readers.documents import read_bytes
 from tasks_data.runtime.frameworks import Framework
 
-__all__ = [
-    "MAX_UPLOAD_BYTES",
-    "SubmissionError",
-    "SubmissionFiles",
-    "read_submission",
-    "read_upload",
-]
-
 T = TypeVar("T")
 
 MAX_UPLOAD_BYTES = 50 * MB

@@ -3,8 +3,7 @@
 import sys
 from pathlib import Path
 
-from ingestion_program.contract.libraries import describe_libraries
-from ingestion_program.contract.preloading import libraries_of
+from ingestion_program.contract.libraries import describe_libraries, libraries_of
 from ingestion_program.contract.verdicts import MISSING_MODULE_ADVICE
 from tasks_data.runtime.frameworks import Framework
 

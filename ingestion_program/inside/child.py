@@ -89,7 +89,7 @@ def _compute_result(
     setup: Setup, server: socket.socket, call: LocalCall | None, has_terminal: bool
 ) -> ChildResult:
     backend, folder = BACKENDS[setup.framework], SlotFolder(setup.folder)
-    number = call.seed if call else None
+    number, model_files = call.seed if call else None, ModelFiles.in_folder(folder.model)
     try:
         if setup.has_gpu:
             backend.open_gpu()
@@ -97,14 +97,14 @@ def _compute_result(
                 confinement.filter_calls()
         with backend.loading():
             seed(backend, number)  # Layers may draw their own seeds as they are built.
-            model = backend.load_model(ModelFiles.in_folder(folder.model))
+            model = backend.load_model(model_files)
             dataset = backend.load_dataset(folder.dataset)
-        if ModelFiles.in_folder(folder.model).is_torch:
+        if model_files.is_torch:
             with_example_batch(model, dataset)
     except InputError as error:
         return ChildResult(verdict=Verdict.EXCEPTION, error=_truncate(str(error)))
     except (Exception, SystemExit) as error:
-        if not ModelFiles.in_folder(folder.model).is_torch:
+        if not model_files.is_torch:
             raise
         report = traceback.TracebackException.from_exception(error)
         text = _format_traceback(report, folder.model / CODE_FOLDER)

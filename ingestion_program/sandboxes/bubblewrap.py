@@ -15,7 +15,7 @@ from ingestion_program.sandboxes.base import MOUNT_POINT, LaunchRequest, Sandbox
 from ingestion_program.sandboxes.cgroups import new_cgroup
 from ingestion_program.sandboxes.gpus import Gpu
 from ingestion_program.sandboxes.interpreter import inspect_interpreter, require_framework
-from ingestion_program.sandboxes.process import ProcessSandbox
+from ingestion_program.sandboxes.process import ProcessSandbox, kill_descendants
 from tasks_data.base.errors import listing
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.training.recipe import RECIPES
@@ -174,6 +174,6 @@ class _Bubblewrap(ProcessSandbox):
     def kill(self) -> None:
         """Kills all in the sandbox but bwrap, which exits once the namespace is empty."""
         while self.process.poll() is None:
-            self.kill_descendants()
+            kill_descendants(self.process)
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(0.5)

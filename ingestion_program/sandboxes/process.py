@@ -53,7 +53,7 @@ class ProcessSandbox:
         return self._events.read(65536) if readable else None
 
     def exceeded_memory(self) -> bool:
-        pids = [self.process.pid, *(process.pid for process in self._descendants())]
+        pids = [self.process.pid, *(process.pid for process in _descendants(self.process))]
         # The first sum is an upper bound, and a hundred times quicker than the second.
         return (
             sum(map(resident_bytes, pids)) > self._limit_bytes
@@ -71,18 +71,20 @@ class ProcessSandbox:
             file.close()
 
     def kill(self) -> None:
-        self.kill_descendants()
+        kill_descendants(self.process)
         self.process.kill()
 
-    def kill_descendants(self) -> None:
-        for process in self._descendants():
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
 
-    def _descendants(self) -> list[psutil.Process]:
-        if self.process.poll() is not None:  # its id may be another's by now
-            return []
-        return psutil.Process(self.process.pid).children(recursive=True)
+def kill_descendants(process: subprocess.Popen[bytes]) -> None:
+    for descendant in _descendants(process):
+        with suppress(psutil.NoSuchProcess):
+            descendant.kill()
+
+
+def _descendants(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    if process.poll() is not None:  # its id may be another's by now
+        return []
+    return psutil.Process(process.pid).children(recursive=True)
 
 
 class PlainLauncher:

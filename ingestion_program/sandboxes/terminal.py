@@ -8,11 +8,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from ingestion_program.contract.limits import Limits
 from ingestion_program.sandboxes.base import LaunchRequest, SandboxKind
-from ingestion_program.sandboxes.process import PlainLauncher
+from ingestion_program.sandboxes.process import PlainLauncher, kill_descendants
 
 
 class TerminalLauncher:
@@ -68,10 +66,7 @@ class TerminalServer:
         return ""
 
     def close(self) -> None:
-        if self._process.poll() is None:
-            for process in psutil.Process(self._process.pid).children(recursive=True):
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+        kill_descendants(self._process)
         self._process.kill()
         self._process.wait()
         self._socket.close()
