@@ -86,6 +86,16 @@ def test_on_macos_a_run_forks_nothing_and_gives_the_same_values(tmp_path):
     assert spawned["values"] == forked["values"] != {}
 
 
+def test_on_macos_docker_is_given_a_folder_without_a_look_into_proc():
+    script = """
+import sys
+from ingestion_program.sandboxes.docker.engine_paths import Path, on_engine_host
+sys.addaudithook(lambda event, given: event == "open" and "/proc/" in str(given) and sys.exit(1))
+print(on_engine_host(None, Path("/slot")))
+"""
+    assert pgdl("-c", script, program=python_on("darwin")).stdout == "/slot\n"
+
+
 def test_on_macos_memory_is_measured_too():
     script = """
 import os

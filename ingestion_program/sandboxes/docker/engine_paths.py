@@ -1,6 +1,7 @@
 """Translates our paths to the Docker host's, for a worker that is in a container itself."""
 
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,6 +16,8 @@ _OWN_CONTAINER = re.compile(r"/([0-9a-f]{64})/(?:userdata/)?hostname /etc/hostna
 
 def on_engine_host(client: docker.DockerClient, folder: Path) -> Path:
     """The source for a bind mount of `folder`."""
+    if sys.platform != "linux":
+        return folder
     found = _OWN_CONTAINER.search(Path("/proc/self/mountinfo").read_text(errors="replace"))
     if not found:
         return folder
