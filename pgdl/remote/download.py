@@ -1,5 +1,6 @@
 """`pgdl download`."""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -42,6 +43,6 @@ def download(out: Path, competition: str | None) -> None:
             else:
                 echo(f"{out / name} is up to date.")
     if any(task.version for task in tasks):
-        echo(f"Try a measure with: pgdl run complexity.py {out}")
+        echo(f"Try a measure with: pgdl run complexity.py {shlex.quote(str(out))}")
     if any(task.has_code for task in tasks):
         echo("A task that has code of its own needs a sandbox on your machine, or --trust-code.")

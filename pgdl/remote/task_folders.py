@@ -40,9 +40,11 @@ def folder_names(tasks: Iterable[Task]) -> dict[str, Task]:
 
 def update_task(client: Client, competition: str, task_id: int, folder: Path) -> bool:
     """Download a task in the flat layout, or return False if the folder has its current version."""
+    work = folder.parent / _UNFINISHED_FOLDER / folder.name
+    if (work / "old").exists() and not folder.exists():  # Replacing it was cut short.
+        (work / "old").rename(folder)
     old = _receipt_in(folder, competition, task_id) if folder.exists() else None
     known_etag = old.etag if old and all((folder / name).exists() for name in old.files) else ""
-    work = folder.parent / _UNFINISHED_FOLDER / folder.name
     archive, request = PartialFile(work), partial(client.task_archive, competition, task_id)
     if is_new := fetch(request, archive, known_etag, folder.name):
         for leftover in ("new", "old"):

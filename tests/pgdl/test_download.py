@@ -99,6 +99,17 @@ def test_a_damaged_part_is_never_unpacked(site, line, tmp_path):
     assert_holds(site, tmp_path / "tasks", public="public", coded="coded")
 
 
+def test_your_files_outlast_a_stop_between_the_old_version_and_the_new(site, line, tmp_path):
+    run("download")
+    (tmp_path / "tasks/public/notes.txt").write_text("mine")
+    site.propose(None, public="task_b")
+    (work := tmp_path / "tasks/._unfinished/public").mkdir(parents=True)
+    (tmp_path / "tasks/public").rename(work / "old")
+    run("download")
+    assert_holds(site, tmp_path / "tasks", public="task_b", coded="coded")
+    assert (tmp_path / "tasks/public/notes.txt").read_text() == "mine"
+
+
 def test_a_folder_of_other_files_is_left_alone(line, tmp_path):
     (tmp_path / "tasks/public").mkdir(parents=True)
     assert "holds something else" in run("download", code=2)
