@@ -127,9 +127,12 @@ class Client:
         self, competition: str, task_id: int, headers: dict[str, str]
     ) -> Iterator[httpx.Response]:
         """A task's zip, as a response to read in the block. `headers` may ask for a range."""
-        url = self._url("competitions", competition, "tasks", task_id, "archive")
+        path = ("competitions", competition, "tasks", task_id, "archive")
         headers = headers | {"Accept-Encoding": "identity"}  # A proxy's gzip would spoil ranges.
-        with self._explain_silence(), self._http.stream("GET", url, headers=headers) as response:
+        with (
+            self._as_api_error(),
+            self._http.stream("GET", self._url(*path), headers=headers) as response,
+        ):
             if response.status_code != httpx.codes.NOT_MODIFIED:
                 _require_success(response)
             yield response
@@ -259,7 +262,7 @@ class Client:
         return self._parse(model, self._request(method, *path, **content))
 
     def _request(self, method: str, *path: object, **content: Any) -> httpx.Response:
-        with self._explain_silence():
+        with self._as_api_error():
             response = self._http.request(method, self._url(*path), **content)
         _require_success(response)
         return response
@@ -269,11 +272,13 @@ class Client:
         return "/".join([self.site, "api/v1", *(quote(str(part), safe="") for part in path)])
 
     @contextmanager
-    def _explain_silence(self) -> Iterator[None]:
+    def _as_api_error(self) -> Iterator[None]:
         try:
             yield
         except (httpx.RequestError, httpx.InvalidURL) as error:
             raise ApiError(f"{self.site} does not answer: {error}") from error
+        except UnicodeEncodeError as error:  # An argument or a file's name was in another encoding.
+            raise ApiError(f"This is not UTF-8 text: {error.object[:200]!a}") from error
 
     def _parse(self, model: type[Model], response: httpx.Response) -> Model:
         try:

@@ -92,6 +92,8 @@ class SubmissionFiles:
 
     def to_zip(self) -> bytes:
         """The files as a zip. The same files always give the same bytes."""
+        if bad := [name for name in self.files if name.encode(errors="replace").decode() != name]:
+            raise SubmissionError(f"A zip cannot hold a name that is not UTF-8: {listing(bad)}.")
         buffer = io.BytesIO()
         with ZipFile(buffer, "w") as archive:
             for name, content in sorted(self.files.items()):

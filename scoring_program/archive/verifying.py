@@ -90,7 +90,11 @@ def _checksum_problems(files: _Files) -> Iterator[str]:
 
 
 def _rendering_problems(files: _Files, results: ResultsRecord) -> Iterator[str]:
-    made = render(results)
+    try:
+        made = render(results)
+    except OverflowError:
+        yield f"{RECORD_FILE} has a number or a date that is out of range."
+        return
     for name, text in made.items():
         if files.digests.get(name) != hashlib.sha256(text.encode()).hexdigest():
             yield f"{name} does not say what {RECORD_FILE} says."

@@ -146,6 +146,18 @@ def test_a_changed_page_fails_even_with_its_new_checksum(tmp_path):
     assert (status, "ranking.csv does not say what results.json says" in output) == (1, True)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [{"score": 1e308, "standard_error": 1e308}, {"submitted_at": "0001-01-01T00:00:00+05:00"}],
+)
+def test_a_record_that_cannot_be_drawn_fails(tmp_path, change):
+    files = unzipped(RELEASED.read_bytes())
+    record = json.loads(files["results.json"])
+    record["phases"][0]["entries"][0] |= change
+    status, output = run_verify(tmp_path, files | {"results.json": json.dumps(record).encode()})
+    assert (status, "out of range" in output) == (1, True)
+
+
 def raise_a_score(phase, _data):
     phase.entries[1].score += 0.01
 

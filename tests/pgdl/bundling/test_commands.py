@@ -1,6 +1,7 @@
 """`pgdl pack`, `submit` and `check` on a submission with packages of its own."""
 
 import json
+import os
 import sys
 from zipfile import ZipFile
 
@@ -72,6 +73,19 @@ def test_pack_replaces_only_its_own_zip(mine):
     assert "did not write it" in run("pack", mine, code=2).stderr
     assert archive.read_bytes() == b"precious"
     assert "part of the submission" in run("pack", mine, "--out", mine / "a.zip", code=2).stderr
+
+
+def test_a_name_that_is_not_utf_8_is_refused_by_name(site, served, mine, monkeypatch):
+    site.organize(empty=True)
+    monkeypatch.setenv("PGDL_URL", served)
+    monkeypatch.setenv("PGDL_TOKEN", issue_token(site.platform, site.member("A").email, "tests"))
+    (mine / "requirements.txt").unlink()
+    name = os.fsdecode("café".encode("latin-1"))
+    for arguments in (("submit", mine, "--name", name), ("join", f"/invitations/{name}")):
+        assert r"not UTF-8 text: 'caf\udce9'" in run(*arguments, code=2).stderr
+    (mine / name).touch()
+    for command in ("pack", "submit"):
+        assert r"not UTF-8: caf\udce9" in run(command, mine, code=2).stderr
 
 
 def test_check_fails_on_an_import_that_only_this_machine_has(mine):
