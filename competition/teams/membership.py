@@ -35,14 +35,24 @@ def create_team(
     accepts_rules: bool = False,
     rules_version: int | None = None,
 ) -> None:
-    """Join a competition as the first member of a new team, even once teams are locked."""
+    """Join a competition as the first member of a new team."""
     name = clean_name(name, "A team's name")
     with platform.writing() as session:
         competition = _lock_competition(session, user, slug)
         is_approved = _check_registration(platform, session, user, competition, accepts_rules)
+        if obstacle := new_team_obstacle(session, user, competition):
+            raise NotAllowed(obstacle)
         _require_free_name(session, competition, name)
         team = Team(competition=competition, name=name, name_key=name_key(name))
         _add_member(session, team, user, is_approved, rules_version)
+
+
+def new_team_obstacle(session: Session, user: User, competition: Competition) -> str | None:
+    """Why the user cannot form a team: once teams are locked, that needs an invitation."""
+    locked = _describe_lock(competition)
+    if locked is None or is_invited(session, user, competition):
+        return None
+    return f"{locked}, so a new team needs an invitation from the organizers."
 
 
 def rename_own_team(platform: Platform, user: User, slug: str, name: str) -> None:
@@ -133,9 +143,8 @@ def _require_no_ladder_submissions(session: Session, team: Team) -> None:
 def renew_invitation(platform: Platform, user: User, slug: str) -> None:
     """Replace the team's invitation, so that the old link stops working."""
     with platform.writing() as session:
-        require_team(
-            session, user, _lock_competition(session, user, slug)
-        ).invitation = new_invitation()
+        team = require_team(session, user, _lock_competition(session, user, slug))
+        team.invitation = new_invitation()
 
 
 def own_membership(session: Session, user: User, slug: str) -> Membership:
@@ -208,12 +217,16 @@ def _add_member(
 
 def _require_changeable(team: Team) -> None:
     _require_not_disqualified(team)
-    competition = team.competition
-    if competition.teams_lock and competition.has_locked_teams(utc_now()):
+    if locked := _describe_lock(team.competition):
         raise NotAllowed(
-            f"Teams were locked on {format_utc(competition.teams_lock)}, so their members and "
-            "names stay as they are. Ask the organizers."
+            f"{locked}, so their members and names stay as they are. Ask the organizers."
         )
+
+
+def _describe_lock(competition: Competition) -> str | None:
+    if competition.teams_lock and competition.has_locked_teams(utc_now()):
+        return f"Teams were locked on {format_utc(competition.teams_lock)}"
+    return None
 
 
 def _require_not_disqualified(team: Team) -> None:

@@ -37,3 +37,16 @@ def test_a_move_asks_first_and_a_benchmark_opens_once(site, app):
     admin.send(f"{ORGANIZE}/phases/phase-1/benchmark")
     assert "Open a benchmark" not in admin.read(f"{ORGANIZE}/phases")
     assert "No score yet" in admin.read("/competitions/pgdl/phases/benchmark/leaderboard")
+
+
+def test_a_newcomer_is_told_of_locked_teams_and_organizers_when_they_open_a_benchmark(site, app):
+    site.organize(closes=CLOSES, settings={"teams_lock": CLOSES})
+    newcomer = Visitor(app, site.user("a"))
+    for path in ("team", "phases/phase-1/submissions"):
+        page = newcomer.read(f"/competitions/pgdl/{path}")
+        assert ("needs an invitation" in page, "Create team" in page) == (True, False)
+    assert newcomer.send("/competitions/pgdl/team", name="Late").status_code == 403
+    admin = Visitor(app, site.user("admin", is_admin=True))
+    site.act(phases.publish_results, "phase-1", CLOSES)
+    admin.send(f"{ORGANIZE}/phases/phase-1/benchmark")
+    assert "To let newcomers form teams" in admin.read(f"{ORGANIZE}/phases")

@@ -7,6 +7,7 @@ from flask_login import login_required
 from competition.access.roles import membership_of, visible_competition
 from competition.organizing.invitations import accept_invitation, find_invitation
 from competition.submissions.eligibility import own_team
+from competition.tables import Competition
 from competition.tables.organizers import INVITATION_PATH, Role
 from competition.teams import membership
 from competition.teams.methods import describe_own_team
@@ -33,6 +34,11 @@ def show(slug: str) -> str:
     has_team = membership_of(db_session(), viewer(), competition)
     team = own_team(db_session(), current_user(), slug) if has_team else None
     return render_template("team.html", competition=competition, team=team)
+
+
+@blueprint.app_template_global()
+def new_team_obstacle(competition: Competition) -> str | None:
+    return membership.new_team_obstacle(db_session(), current_user(), competition)
 
 
 @blueprint.post(_TEAM)

@@ -10,7 +10,7 @@ from competition.access.roles import OPERATOR, visible_competition
 from competition.base.errors import Conflict, NotAllowed, NotFound, RescoreRequired
 from competition.base.paging import Paging
 from competition.organizing import entrants, pages, phases, spreadsheets, task_reuse
-from competition.organizing.invitations import invite
+from competition.organizing.invitations import accept_invitation, invite, list_invitations
 from competition.specs.competition import GrantSettings, PhaseSettings, Rules
 from competition.submissions.eligibility import eligibility_in, own_team
 from competition.tables import Role
@@ -25,7 +25,7 @@ def tasks_by_phase(site):
         return {each.slug: [task.shown_name for task in each.scored_tasks] for each in found}
 
 
-def test_a_team_or_an_organizer_renames_it_until_teams_are_locked(site):
+def test_once_teams_are_locked_only_organizers_rename_them_or_let_a_newcomer_in(site):
     site.organize()
     a, b = site.member("A"), site.member("B")
     site.upload(a), site.work()
@@ -39,10 +39,14 @@ def test_a_team_or_an_organizer_renames_it_until_teams_are_locked(site):
         lambda: membership.rename_own_team(site.platform, a, "pgdl", "Other"),
         lambda: membership.leave_team(site.platform, b, "pgdl"),
         lambda: membership.join_team(site.platform, newcomer, invitation, accepts_rules=True),
+        lambda: membership.create_team(site.platform, newcomer, "pgdl", "Late"),
     ):
         with pytest.raises(NotAllowed, match="Teams were locked on 2020-07-15"):
             change()
     site.act(entrants.rename_team, 1, "Corrected")
+    site.act(invite, [newcomer.email], Role.PARTICIPANT)
+    (sent,) = site.read(list_invitations, OPERATOR, "pgdl", Paging()).items
+    accept_invitation(site.platform, newcomer, sent.token)
     membership.create_team(site.platform, newcomer, "pgdl", "Team A")
     assert site.leaderboard().ranked[0].team == "Corrected"
 

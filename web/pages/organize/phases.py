@@ -137,9 +137,10 @@ def release(slug: str, phase_slug: str) -> ResponseReturnValue:
 @show_errors_on(index)
 def benchmark(slug: str, phase_slug: str) -> ResponseReturnValue:
     added = open_benchmark(platform(), current_user(), slug, phase_slug, now())
-    return flash_and_redirect(
-        f"The benchmark is open. {_describe_saved(slug, added)}", ".index", slug=slug
-    )
+    message = f"The benchmark is open. {_describe_saved(slug, added)}"
+    if organized_competition(db_session(), current_user(), slug).teams_lock:
+        message += " To let newcomers form teams, clear “Lock teams from” under Settings."
+    return flash_and_redirect(message, ".index", slug=slug)
 
 
 @blueprint.get(f"{_PHASE}/carry")
