@@ -7,14 +7,15 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import gettempdir, mkstemp
+from tempfile import gettempdir
 from typing import IO, TYPE_CHECKING
 
 import click
 
 from tasks_data.base.errors import InputError
+from tasks_data.base.temporary import temporary_folder
 
 if TYPE_CHECKING:
     from competition.backup import Contents
@@ -100,16 +101,15 @@ def _new_file(name: str) -> Iterator[_Destination]:
         raise InputError(f"{name} exists. Name a new file.")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InputError(f"{path.parent} is no folder that this user can write to.")
-    with _writing_to(name):
-        descriptor, partial = mkstemp(dir=path.parent, suffix=".partial")
-    try:
-        with os.fdopen(descriptor, "wb", buffering=0) as file:
-            yield _Destination(file, name)
-            with _writing_to(name):
-                os.fsync(descriptor)
-                Path(partial).rename(path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
+    with ExitStack() as stack:
+        with _writing_to(name):
+            partial = stack.enter_context(temporary_folder(path.parent)) / path.name
+            partial.touch(0o600)
+            file = stack.enter_context(partial.open("wb", buffering=0))
+        yield _Destination(file, name)
+        with _writing_to(name):
+            os.fsync(file.fileno())
+            partial.rename(path)
 
 
 def _make_private(sink: IO[bytes]) -> None:

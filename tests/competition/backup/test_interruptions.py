@@ -57,6 +57,16 @@ def test_sigterm_ends_a_backup(first_release, out, when):
     assert (stopped.returncode, stopped.stderr.strip(), list(out.iterdir())) == (1, "Aborted!", [])
 
 
+def test_the_next_backup_removes_what_a_killed_one_left(first_release, out):
+    killing = STOPPED_PGDL.format(WHILE_ROWS_ARE_FETCHED).replace("SIGTERM", "SIGKILL")
+    command, variables = ("admin", "backup", out / "site.tar"), {"TMPDIR": out.parent}
+    variables["PGDL_DATA_DIR"] = first_release.data_dir
+    killed = pgdl(*command, program=(sys.executable, "-c", killing), **variables)
+    assert (killed.returncode, [path.name[:6] for path in out.iterdir()]) == (-9, [".pgdl-"])
+    assert pgdl(*command, **variables).returncode == 0
+    assert [(p.name, p.stat().st_mode & 0o777) for p in out.iterdir()] == [("site.tar", 0o600)]
+
+
 def test_sigterm_ends_a_restore(backup, new_site, tmp_path, out):
     (file := tmp_path / "site.tar").write_bytes(backup)
     program = (sys.executable, "-c", STOPPED_PGDL.format(IN_A_FINALIZER))
