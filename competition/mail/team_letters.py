@@ -10,12 +10,13 @@ from competition.access.visibility import visibility_of
 from competition.base.hidden_markdown import without_hidden_parts
 from competition.base.text import format_utc
 from competition.mail.letter import Letter, Occasion
-from competition.results.leaderboard import leaderboard_outline
+from competition.results.leaderboard_pages import BoardPage, board_access
+from competition.results.leaderboard_query import LeaderboardQuery
 from competition.results.reports import Report, Step, report_submission
 from competition.specs.methods import Method
 from competition.tables import Announcement, Grant, Phase, Team
 from competition.teams.methods import describe_details
-from competition.teams.quota import quota_of
+from competition.teams.quota import deadline_of
 from competition.teams.rules import must_accept_rules
 from ingestion_program.contract.verdicts import Verdict
 
@@ -126,16 +127,17 @@ def results_published(occasion: Occasion) -> Letter | None:
     phase = _phase(occasion)
     if phase is None or not phase.is_published:
         return None
-    visibility = visibility_of(occasion.session, occasion.reader, phase, as_participant=True)
-    board = leaderboard_outline(occasion.session, phase, visibility, None)
+    session, slug = occasion.session, occasion.competition.slug
+    access = board_access(session, occasion.reader, slug, phase.slug, as_participant=True)
+    page = BoardPage(session, access, LeaderboardQuery(per_page=1))
+    board = page.board
     is_revision = len(board.revisions) > 1
     subject = f"The results of {phase.title} are {'revised' if is_revision else 'published'}"
     text = [f"{subject}.", *([board.revisions[-1].reason] if is_revision else [])]
-    text += [
-        f"Your team is number {row.rank} of {len(board.ranked)}, with a score of {row.score:.2f}."
-        for row in board.ranked
-        if row.is_own
-    ]
+    if rank := page.own_rank:
+        ranked = board.ranked
+        score = ranked[rank - 1].score
+        text.append(f"Your team is number {rank} of {len(ranked)}, with a score of {score:.2f}.")
     return Letter(subject, text, _leaderboard(occasion, phase))
 
 
@@ -180,9 +182,7 @@ def _sees_scores(occasion: Occasion, phase: Phase) -> bool:
 
 def _deadline(occasion: Occasion, phase: Phase) -> datetime | None:
     team = team_of(occasion.session, occasion.reader, occasion.competition)
-    return (
-        quota_of(occasion.session, team, phase, occasion.now).closes_at if team else phase.closes_at
-    )
+    return deadline_of(occasion.session, team, phase) if team else phase.closes_at
 
 
 def _leaderboard(occasion: Occasion, phase: Phase) -> str:

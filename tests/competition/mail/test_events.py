@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import event
 
 from competition import queue
 from competition.access.roles import OPERATOR
@@ -126,6 +127,19 @@ def test_teams_hear_of_decisions_rescoring_results_and_rules(site, post):
     assert "Your team is number" not in texts["c"]
     site.act(pages.save_rules, Rules(markdown="Be fair."))
     assert post.subjects() == [f"{each}: The rules have changed" for each in "abc"]
+
+
+def test_the_ranking_is_read_once_for_all_who_are_told_of_it(site, post):
+    site.organize(closes=CLOSES)
+    for letter, measure in (("A", lambda gap, _: 1), ("B", lambda gap, _: gap)):
+        site.upload(site.member(letter)), site.work(measure)
+    post.collect(), site.act(phases.publish_results, "phase-1", CLOSES)
+    statements = []
+    event.listen(site.platform.engine, "before_cursor_execute", lambda *a: statements.append(a[2]))
+    texts = {each["To"][0]: each.get_content() for each in post.collect()}
+    assert "number 2 of 2, with a score of 0.00" in texts["a"]
+    assert "number 1 of 2, with a score of 100.00" in texts["b"]
+    assert sum("published_rankings.entries" in each for each in statements) == 1
 
 
 def test_a_sealed_phase_says_nothing_of_its_rescoring(site, post):
