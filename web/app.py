@@ -12,6 +12,7 @@ from competition.infrastructure.settings import Settings
 from competition.specs.competition import SLUG_PATTERN
 from competition.upgrade.opening import open_platform
 from web import api, context, errors, formatting, login, oidc, pages, protection, proxies
+from web.api.description import complete_description
 
 # Enough for the requests that run at once: opening a connection costs more than most of them do.
 _KEPT_CONNECTIONS = 20
@@ -50,5 +51,5 @@ def create_app(settings: Settings) -> APIFlask:
     formatting.install(app)
     for blueprint in (*pages.BLUEPRINTS, *api.BLUEPRINTS):
         app.register_blueprint(blueprint)
-    app.spec_processor(api.tasks.describe_upload)
+    app.spec_processor(complete_description)
     return app

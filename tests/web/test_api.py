@@ -118,6 +118,22 @@ def test_the_description_lists_the_api_and_no_page(app):
     }
 
 
+def test_the_description_has_the_statuses_of_repeated_and_resumed_requests(app):
+    paths = app.test_client().get("/api/v1/openapi.json").json["paths"]
+    competition, phase = "/api/v1/competitions/{slug}", "/phases/{phase_slug}"
+    for path in (competition + "/tasks/{task_id}", "/api/v1/submissions/{submission_id}"):
+        responses = paths[f"{path}/archive"]["get"]["responses"]
+        assert responses.keys() >= {"206", "304", "412", "416"}
+        assert list(responses["206"]["content"]) == ["application/zip"]
+    for path in (f"{phase}/leaderboard", "/images/{name}"):
+        assert list(paths[competition + path]["get"]["responses"]["304"]) == ["description"]
+    responses = paths[f"{competition}{phase}/submissions"]["post"]["responses"]
+    for status in ("200", "201"):
+        assert responses[status]["content"]["application/json"]["schema"] == {
+            "$ref": "#/components/schemas/Submission"
+        }
+
+
 def test_health_follows_the_workers_and_the_database(app, platform, settings):
     client = app.test_client()
     record_heartbeat(platform, "worker-1", "bubblewrap", slots_of(2))

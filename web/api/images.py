@@ -7,7 +7,7 @@ from competition import tables
 from competition.access.roles import organized_competition
 from competition.base.paging import Paged, Paging
 from competition.organizing import images
-from web.api.routing import COMPETITION, FileForm, Routes, caller, optional_caller
+from web.api.routing import COMPETITION, NOT_MODIFIED, FileForm, Routes, caller, optional_caller
 from web.context import db_session, fresh_db_session, platform
 from web.images import send_image
 
@@ -36,7 +36,7 @@ def upload(slug: str, body: FileForm) -> tables.Image:
     return images.find_image(fresh_db_session(), caller(), slug, name)
 
 
-@routes.get(_IMAGE, sends="image/*", public=True)
+@routes.get(_IMAGE, sends="image/*", public=True, other_statuses=NOT_MODIFIED)
 def download(slug: str, name: str) -> Response:
     """Download an image."""
     return send_image(images.find_image(db_session(), optional_caller(), slug, name))

@@ -12,7 +12,7 @@ from competition.results import leaderboard as boards
 from competition.results.archive import download_results
 from competition.results.leaderboard_pages import BoardPage, board_access
 from competition.results.leaderboard_query import LeaderboardQuery, RevisionChoice, leaderboard_csv
-from web.api.routing import COMPETITION, PHASE, Routes, optional_caller
+from web.api.routing import COMPETITION, NOT_MODIFIED, PHASE, Routes, optional_caller
 from web.context import db_session, platform
 from web.revalidation import Body, respond
 from web.transfers import send
@@ -45,9 +45,15 @@ def leaderboard_response(
     return LeaderboardPage.model_validate(vars(board) | vars(page) | listed)
 
 
-@routes.get(f"{PHASE}/leaderboard", query=LeaderboardQuery, gives=LeaderboardPage, public=True)
+@routes.get(
+    f"{PHASE}/leaderboard",
+    query=LeaderboardQuery,
+    gives=LeaderboardPage,
+    public=True,
+    other_statuses=NOT_MODIFIED,
+)
 def get_leaderboard(slug: str, phase_slug: str, query: LeaderboardQuery) -> Response:
-    """Read a phase's leaderboard. It gives 304 if `If-None-Match` has its ETag."""
+    """Read a phase's leaderboard."""
     access = board_access(db_session(), optional_caller(), slug, phase_slug)
     page = BoardPage(db_session(), access, query, baselines_apart=True)
 

@@ -1,6 +1,6 @@
 """Decorators that declare an API route: its authentication, its input and its response."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import cache, partial
 from typing import Any, cast
@@ -19,6 +19,13 @@ from web.api.auth import auth
 COMPETITION = "/competitions/<slug:slug>"
 PHASE = f"{COMPETITION}/phases/<slug:phase_slug>"
 SUBMISSION = "/submissions/<int:submission_id>"
+
+NOT_MODIFIED = {304: "`If-None-Match` has the present ETag."}
+RESUMABLE = NOT_MODIFIED | {
+    206: "The bytes that `Range` asks for.",
+    412: "`If-Match` lacks the present ETag: the file has changed.",
+    416: "`Range` starts beyond the end of the file.",
+}
 
 View = Callable[..., Any]
 
@@ -74,11 +81,13 @@ class Routes:
         sends: str | None = None,
         status: int = 200,
         public: bool = False,
+        other_statuses: Mapping[int, str] | None = None,
     ) -> Callable[[View], View]:
         """Declare a route. `takes` is the model of its body, and `public` makes a token optional.
 
         The response is `gives`, a `ResponseModel` or a dataclass to send whole; or a page of
-        `lists`; or a file whose media type is `sends`.
+        `lists`; or a file whose media type is `sends`. `other_statuses` describes the other
+        responses that a client should expect. Those below 300 have the same kind of body.
         """
         api = self.blueprint
         steps = [
@@ -86,11 +95,8 @@ class Routes:
             api.auth_required(auth, optional=cast(Any, public)),
         ]
         if takes:
-            steps.append(
-                api.input(
-                    takes, "files" if issubclass(takes, FileForm) else "json", arg_name="body"
-                )
-            )
+            place = "files" if issubclass(takes, FileForm) else "json"
+            steps.append(api.input(takes, place, arg_name="body"))
         if query:
             steps.append(api.input(query, "query", arg_name="query"))
         if lists:
@@ -102,6 +108,8 @@ class Routes:
             steps.append(api.output(_as_model(gives), status))
         else:
             steps.append(api.output(EmptySchema, 204))
+        if other_statuses:
+            steps.append(api.doc(responses=dict(other_statuses)))
 
         def register(view: View) -> View:
             for step in reversed(steps):

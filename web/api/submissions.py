@@ -13,7 +13,7 @@ from competition.specs.methods import Method
 from competition.submissions import actions
 from competition.submissions.admission import Upload, admit
 from tasks_data.runtime.frameworks import Framework
-from web.api.routing import PHASE, SUBMISSION, FileForm, NewName, Routes, caller
+from web.api.routing import PHASE, RESUMABLE, SUBMISSION, FileForm, NewName, Routes, caller
 from web.context import db_session, fresh_db_session, platform
 from web.transfers import arrival_time, send
 
@@ -29,7 +29,13 @@ class Pick(BaseModel):
     is_picked: bool
 
 
-@routes.post(f"{PHASE}/submissions", takes=NamedFile, gives=Submission, status=201)
+@routes.post(
+    f"{PHASE}/submissions",
+    takes=NamedFile,
+    gives=Submission,
+    status=201,
+    other_statuses={200: "Your team has sent these files before. This is that submission."},
+)
 def submit(
     slug: str, phase_slug: str, body: NamedFile
 ) -> tuple[reports.Report, int, dict[str, str]]:
@@ -53,7 +59,7 @@ def get_submission(submission_id: int) -> reports.Report:
     return report(submission_id)
 
 
-@routes.get(f"{SUBMISSION}/archive", sends="application/zip")
+@routes.get(f"{SUBMISSION}/archive", sends="application/zip", other_statuses=RESUMABLE)
 def download(submission_id: int) -> Response:
     """Download its files."""
     return send(actions.download(platform(), caller(), submission_id))

@@ -1,7 +1,6 @@
 """Tasks, and changes to them."""
 
 from datetime import datetime
-from typing import Any
 
 from flask import Response
 from pydantic import BaseModel
@@ -15,6 +14,7 @@ from competition.tasks.kit import kit_download
 from competition.tasks.preview import Preview, preview_change
 from web.api.routing import (
     COMPETITION,
+    RESUMABLE,
     FileForm,
     PublicReason,
     Routes,
@@ -66,7 +66,7 @@ def list_tasks(slug: str, paging: Paging) -> Paged[downloads.TaskInfo]:
     return paging.of_list(downloads.list_tasks(db_session(), optional_caller(), slug))
 
 
-@routes.get(f"{_TASK}/archive", sends="application/zip")
+@routes.get(f"{_TASK}/archive", sends="application/zip", other_statuses=RESUMABLE)
 def download(slug: str, task_id: int) -> Response:
     """Download a task."""
     return send(downloads.download_task(db_session(), platform(), caller(), slug, task_id))
@@ -123,14 +123,6 @@ def confirm(slug: str, change_id: int, query: PublicReason) -> None:
 def discard(slug: str, change_id: int) -> None:
     """Discard a change."""
     changes.discard_change(platform(), caller(), slug, change_id)
-
-
-def describe_upload(spec: Any) -> Any:
-    """Add the archive's body to the OpenAPI description. APIFlask cannot declare a raw file."""
-    content = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-    operation = spec["paths"]["/api/v1/competitions/{slug}/task-archives"]["post"]
-    operation["requestBody"] = {"required": True, "content": content}
-    return spec
 
 
 def _report(slug: str, change_id: int) -> dict[str, object]:
