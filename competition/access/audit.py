@@ -9,12 +9,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from competition.access.roles import organized_competition
+from competition.access.team_sentences import TeamSentence
 from competition.base.paging import Paged, Paging
 from competition.base.text import format_utc
 from competition.infrastructure.database import lock_exclusive
 from competition.infrastructure.notices import add_notice
 from competition.infrastructure.platform import Platform
-from competition.tables import AuditEntry, Competition, Event, Table, User
+from competition.tables import AuditEntry, Competition, Event, Grant, Phase, Table, User
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,13 @@ class AuditedTransaction:
 
     def update(self, row: Table, what: str, **columns: object) -> None:
         """Set columns, and record those that change."""
-        changes = [
-            f"{name} from {_describe(getattr(row, name))} to {_describe(value)}"
-            for name, value in columns.items()
-            if getattr(row, name) != value
-        ]
-        for name, value in columns.items():
-            setattr(row, name, value)
-        if changes:
-            self.record(f"Changed {what}: {'; '.join(changes)}.")
+        if changes := _set_columns(row, columns):
+            self.record(f"Changed {what}: {changes}.")
+
+    def update_grant(self, grant: Grant, team: str, phase: Phase, **columns: object) -> None:
+        if changes := _set_columns(grant, columns):
+            sentence = TeamSentence.GRANT_CHANGED
+            self.record(sentence.format(team=team, phase=phase.title, changes=changes))
 
 
 @contextmanager
@@ -73,6 +72,18 @@ def audit_log(session: Session, viewer: User, slug: str, paging: Paging) -> Page
     competition = organized_competition(session, viewer, slug)
     entries = select(AuditEntry).filter_by(competition_id=competition.id)
     return paging.of_query(session, entries.order_by(AuditEntry.id.desc()))
+
+
+def _set_columns(row: Table, columns: dict[str, object]) -> str:
+    """Returns the changes in words."""
+    changes = [
+        f"{name} from {_describe(getattr(row, name))} to {_describe(value)}"
+        for name, value in columns.items()
+        if getattr(row, name) != value
+    ]
+    for name, value in columns.items():
+        setattr(row, name, value)
+    return "; ".join(changes)
 
 
 def _describe(value: object) -> str:

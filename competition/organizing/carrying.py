@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_competition, organized_phase
+from competition.access.team_sentences import TeamSentence
 from competition.base.errors import Conflict
 from competition.infrastructure.platform import Platform
 from competition.organizing.carry_plan import Action, Carry, missed_uploads, plan_carry
@@ -171,8 +172,7 @@ def _copy(transaction: AuditedTransaction, target: Phase, carries: list[Carry]) 
     open_entries(session, target, [copy.id for copy in copies.values()])
     for key, copy in copies.items():
         transaction.record(f"Carried submission {key} into {target.title}, as {copy.id}.")
-        why = f"An upload of {chosen[key].team} had arrived in time, and was carried later."
-        revise_after_runs(target, why)
+        revise_after_runs(target, TeamSentence.CARRIED_LATE.format(team=chosen[key].team))
 
 
 def _target(session: Session, source: Phase) -> Phase:

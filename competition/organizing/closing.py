@@ -32,7 +32,7 @@ def close_phase(platform: Platform, actor: User, slug: str, phase_slug: str, now
         transaction.tell(Event.DEADLINE_MOVED, phase.id)
         extended = select(Grant, Team.name).join(Team).where(Grant.phase_id == phase.id)
         for grant, team in transaction.session.execute(extended.where(Grant.closes_at > now)).all():
-            transaction.update(grant, f"the grant to {team} in {phase.title}", closes_at=now)
+            transaction.update_grant(grant, team, phase, closes_at=now)
 
 
 def uploads_obstacle(session: Session, phase: Phase, now: datetime) -> str | None:

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session, selectinload
 from competition.access.audit import AuditedTransaction, audited_transaction, record_download
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_competition
+from competition.access.team_sentences import TeamSentence
 from competition.base.csv_export import to_csv
 from competition.base.download import Download
 from competition.base.errors import Conflict, NotFound, RequestError
@@ -125,7 +126,7 @@ def approve_members(platform: Platform, actor: User, slug: str, member_ids: Iter
         waiting = [member for member in members if not member.is_approved]
         for member in waiting:
             approve_membership(transaction.session, member)
-            transaction.record(f"Approved {member.user.email} in {member.team.name}.")
+            transaction.record(_about(member, TeamSentence.APPROVED))
             transaction.tell(Event.APPROVED, member.id)
     return len(waiting)
 
@@ -151,7 +152,7 @@ def remove_member(platform: Platform, actor: User, slug: str, member_id: int) ->
                 competition_id=member.competition_id, user_id=member.user_id
             )
         )
-        transaction.record(f"Removed {member.user.email} from {member.team.name}.")
+        transaction.record(_about(member, TeamSentence.REMOVED))
 
 
 def disqualify_team(platform: Platform, actor: User, slug: str, team_id: int, reason: str) -> None:
@@ -166,10 +167,12 @@ def disqualify_team(platform: Platform, actor: User, slug: str, team_id: int, re
         ).all():
             cancel_official(transaction.session, submission)
         team.disqualified = clean_reason(reason)  # Last: a slot locks in this order too.
+        why = public_reason(TeamSentence.PUBLICLY_DISQUALIFIED.format(team=team.name), reason)
         for phase in transaction.competition.phases:
-            why = public_reason(f"The organizers disqualified {team.name}", reason)
             revise_now(transaction.session, phase, why)
-        transaction.record(f"Disqualified {team.name}: {team.disqualified}")
+        transaction.record(
+            TeamSentence.DISQUALIFIED.format(team=team.name, reason=team.disqualified)
+        )
         transaction.tell(Event.TEAM_JUDGED, team.id)
     rescore(platform)
 
@@ -182,9 +185,9 @@ def reinstate_team(
         team = find_team(transaction.session, actor, slug, team_id)
         if team.disqualified:
             team.disqualified = None
-            transaction.record(f"Reinstated {team.name}.")
+            transaction.record(TeamSentence.REINSTATED.format(team=team.name))
             transaction.tell(Event.TEAM_JUDGED, team.id)
-            why = public_reason(f"The organizers reinstated {team.name}", reason)
+            why = public_reason(TeamSentence.PUBLICLY_REINSTATED.format(team=team.name), reason)
             for phase in transaction.competition.phases:
                 restore_to_ranking(transaction, phase, Submission.team_id == team.id, why)
     rescore(platform)
@@ -210,9 +213,10 @@ def grant(
         if row.closes_at != settings.closes:
             transaction.session.flush()
             transaction.tell(Event.DEADLINE_EXTENDED, row.id)
-        transaction.update(
+        transaction.update_grant(
             row,
-            f"the grant to {team.name} in {phase.title}",
+            team.name,
+            phase,
             extra_submissions=settings.extra_submissions,
             closes_at=settings.closes,
         )
@@ -244,3 +248,7 @@ def _find_member(transaction: AuditedTransaction, member_id: int) -> Membership:
     if member is None or member.competition_id != transaction.competition.id or member.left_at:
         raise NotFound(f"There is no member {member_id}.")
     return member
+
+
+def _about(member: Membership, sentence: TeamSentence) -> str:
+    return sentence.format(email=member.user.email, team=member.team.name)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_phase
+from competition.access.team_sentences import TeamSentence
 from competition.access.visibility import open_submission
 from competition.base.errors import Conflict
 from competition.base.text import clean_name, clean_reason
@@ -87,8 +88,8 @@ def rerun(platform: Platform, actor: User, submission_id: int, reason: str = "")
         open_evaluation(
             transaction.session, submission, last.kind, is_official=False, source=source
         )
-        what = f"The organizers ordered a new run of {_describe(submission)}"
-        revise_after_runs(submission.phase, public_reason(what, reason))
+        why = _revision_reason("ordered a new run of", submission, reason)
+        revise_after_runs(submission.phase, why)
         transaction.record(f"Ran submission {submission_id} again.")
         transaction.tell(Event.SUBMISSION_RESCORED, submission_id)
 
@@ -128,7 +129,7 @@ def disqualify(platform: Platform, actor: User, submission_id: int, reason: str)
             each.is_picked &= any(other.carried_from_id == each.id for other in entries)
             transaction.record(f"Disqualified submission {each.id}: {each.disqualified}")
         transaction.tell(Event.SUBMISSION_JUDGED, submission_id)
-        why = public_reason(f"The organizers disqualified {_describe(submission)}", reason)
+        why = _revision_reason("disqualified", submission, reason)
         for phase in dict.fromkeys(each.phase for each in entries):
             revise_now(transaction.session, phase, why)
 
@@ -138,7 +139,7 @@ def reinstate(platform: Platform, actor: User, submission_id: int, reason: str =
     with _submission_transaction(platform, actor, submission_id) as (transaction, submission):
         if submission.disqualified:
             transaction.tell(Event.SUBMISSION_JUDGED, submission_id)
-            why = public_reason(f"The organizers reinstated {_describe(submission)}", reason)
+            why = _revision_reason("reinstated", submission, reason)
             for each in _with_copies(transaction.session, submission):
                 each.disqualified = None
                 transaction.record(f"Reinstated submission {each.id}.")
@@ -196,10 +197,13 @@ def _rerun_outdated(
     return again
 
 
-def _describe(submission: Submission) -> str:
-    """Name a submission for the public, who do not see the names of teams' uploads."""
-    team = submission.team
-    return f"an entry of {team.name}" if team else f"the baseline {submission.name}"
+def _revision_reason(decision: str, submission: Submission, reason: str) -> str:
+    """It is for the public, who do not see the names of teams' uploads."""
+    if submission.team:
+        what = TeamSentence.ENTRY_JUDGED.format(decision=decision, team=submission.team.name)
+    else:
+        what = f"The organizers {decision} the baseline {submission.name}"
+    return public_reason(what, reason)
 
 
 @contextmanager

@@ -2,27 +2,18 @@
 
 import re
 from collections.abc import Iterable
+from itertools import filterfalse
 
 from sqlalchemy import ColumnElement, or_, select, update
 from sqlalchemy.orm import Session, undefer
 
+from competition.access.team_sentences import TeamSentence
 from competition.tables import AuditEntry, Phase, PublishedRanking, Team, User
 
-# What stands before and after a team's name in the site's own sentences. A name may be any words,
-# so it is replaced nowhere else.
-_AROUND_A_NAME = (
-    (
-        "The organizers (?:disqualified|reinstated|ordered a new run of)(?: an entry of)? ",
-        r": |\.$",
-    ),
-    ("An upload of ", " had arrived"),
-    (r"(?:Approved|Removed) (?:\S+@\S+|deleted account \d+) (?:in|from) ", r"\.$"),
-    ("(?:Disqualified|Reinstated) ", r": |\.$"),
-    ("Changed the grant to ", " in "),
-    (r"(?:Admitted submission \d+ of|Described the method of the team) ", ", "),
-    ("Renamed the team .* to ", r"\.$"),
-    ("Renamed the team ", " to "),
-)
+# A name may be any words, so it is replaced only where the site's own sentences have one.
+_AROUND_A_NAME = [around for sentence in TeamSentence for around in sentence.around_names()]
+# It names nobody, and could not be told from the submission in "Reinstated submission 5."
+_SUBMISSION = re.compile(r"submission \d+")
 
 
 def remove_team_names(session: Session, team: Team, replacement: str) -> None:
@@ -33,7 +24,7 @@ def remove_team_names(session: Session, team: Team, replacement: str) -> None:
         for other in session.scalars(others.options(undefer(Team.former_names)))
         for name in (other.name, *other.former_names)
     }
-    names = {team.name, *team.former_names} - taken
+    names = set(filterfalse(_SUBMISSION.fullmatch, (team.name, *team.former_names))) - taken
     if not names:
         return
     any_name = _any_of(names | {each for each in taken if any(name in each for name in names)})

@@ -19,6 +19,7 @@ from competition.access.roles import (
     require_team,
     visible_phase,
 )
+from competition.access.team_sentences import TeamSentence
 from competition.accounts.trust import require_trusted
 from competition.base.errors import NotAllowed, OverQuota, RequestError
 from competition.base.text import clean_name, derive_name, format_utc
@@ -185,13 +186,9 @@ def enqueue(session: Session, submission: Submission, kind: Kind) -> None:
 def _request_revision(session: Session, submission: Submission, team: Team) -> None:
     """Request a revision of the published ranking, for an upload that had arrived in time."""
     phase = lock(session, Phase, submission.phase_id)
-    revise_after_runs(
-        phase,
-        f"An upload of {team.name} had arrived in time, and was scored after the publication.",
-    )
+    revise_after_runs(phase, TeamSentence.SCORED_LATE.format(team=team.name))
     AuditedTransaction(session, OPERATOR, phase.competition).record(
-        f"Admitted submission {submission.id} of {team.name}, which had arrived before "
-        f"{phase.title} was published."
+        TeamSentence.ADMITTED_LATE.format(id=submission.id, team=team.name, phase=phase.title)
     )
 
 

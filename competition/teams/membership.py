@@ -11,6 +11,7 @@ from competition.access.roles import (
     require_team,
     visible_competition,
 )
+from competition.access.team_sentences import TeamSentence
 from competition.accounts.users import had_address
 from competition.base.errors import Conflict, NotAllowed, NotFound, RequestError
 from competition.base.text import clean_name, format_utc
@@ -68,7 +69,7 @@ def set_team_name(transaction: AuditedTransaction, team: Team, name: str) -> Non
     if name_key(name) != team.name_key:
         _require_free_name(transaction.session, transaction.competition, name)
     if name != team.name:
-        transaction.record(f"Renamed the team {team.name} to {name}.")
+        transaction.record(TeamSentence.RENAMED.format(team=team.name, new_team=name))
         team.former_names = list(dict.fromkeys([*team.former_names, team.name]))
         team.name, team.name_key = name, name_key(name)
 

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction
 from competition.access.roles import require_team, visible_competition
+from competition.access.team_sentences import TeamSentence
 from competition.base.errors import Conflict, NotAllowed
 from competition.infrastructure.platform import Platform
 from competition.specs.competition import MethodDetail
@@ -55,9 +56,11 @@ def set_method(
     elif method.may_publish_code and not before.may_publish_code:
         raise NotAllowed("Only a team can consent to the publication of its code.")
     row.method = method.column()
-    what = f"the team {row.name}" if isinstance(row, Team) else f"submission {row.id}"
-    consent = "with" if method.may_publish_code else "without"
-    transaction.record(f"Described the method of {what}, {consent} consent to publish its code.")
+    consent = f"{'with' if method.may_publish_code else 'without'} consent to publish its code"
+    if isinstance(row, Team):
+        transaction.record(TeamSentence.DESCRIBED.format(team=row.name, consent=consent))
+    else:
+        transaction.record(f"Described the method of submission {row.id}, {consent}.")
 
 
 def describe_details(details: Collection[str]) -> str:

@@ -2,17 +2,21 @@
 
 import io
 import json
+from collections import defaultdict
 from zipfile import ZipFile
 
 import pytest
 from sqlalchemy import select
 
+from competition.access.audit import audit_log, audited_transaction
 from competition.access.roles import OPERATOR
+from competition.access.team_sentences import TeamSentence
 from competition.accounts.logins import Proof
 from competition.accounts.preferences import choose_topics
 from competition.accounts.tokens import issue_token, token_owner
 from competition.accounts.users import create_user
 from competition.base.errors import Conflict, RequestError
+from competition.base.paging import Paging
 from competition.organizing import competitions, entrants, phases
 from competition.organizing.invitations import invite
 from competition.privacy.deletion import delete_account
@@ -77,6 +81,26 @@ def test_only_the_deleted_teams_own_mentions_are_rewritten(site):
     delete(site, deep), delete(site, words)
     assert site.leaderboard().revisions == before
     assert "Disqualified Deep: Thought: Deep fraud" in everything_stored(site)
+
+
+def test_every_sentence_loses_the_deleted_teams_name_and_no_other_text(site):
+    def sentences(team):
+        fields = defaultdict(lambda: "x", email="b@example.org", team=team, new_team=team)
+        written = [each.format_map(fields) for each in TeamSentence]
+        return [f"{each}." if each.endswith(team) else each for each in written]
+
+    site.organize()
+    person, rival = site.member("A", "submission 5"), "Zelda to Zelda"
+    site.member("B", rival)
+    membership.rename_own_team(site.platform, person, "pgdl", "Zelda")
+    others = [*sentences(rival), "Reinstated submission 5.", "Removed the page A from Zelda."]
+    with audited_transaction(site.platform, OPERATOR, "pgdl") as transaction:
+        for action in sentences("Zelda") + others:
+            transaction.record(action)
+    delete(site, person)
+    expected = [*sentences("Anonymous team 1"), *others, "Deleted their account."]
+    log = site.read(audit_log, OPERATOR, "pgdl", Paging(per_page=len(expected))).items
+    assert [entry.action for entry in reversed(log)] == expected
 
 
 def test_an_address_that_returns_to_a_competition_for_its_domain_needs_approval(site):
