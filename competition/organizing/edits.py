@@ -36,10 +36,12 @@ Hashes = dict[str, Any]
 
 _KEPT = object()
 _ORDERS = ("pages", "phases")
+# A competition that no file has been applied to by this release has no hashes, only its log.
 _LOGGED_EDITS = (
     *("Created the competition", "Changed the competition", "Changed the rules"),
     *("Wrote the page", "Removed the page", "Named the task", "Stored the image"),
     *("Added the phase", "Changed the phase", "Removed the phase"),
+    *("Put version", "Withdrew the task"),
 )
 
 

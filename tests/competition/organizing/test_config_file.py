@@ -10,10 +10,12 @@ from competition.access.roles import OPERATOR
 from competition.base.errors import OverwriteRequired
 from competition.base.pin import Pin
 from competition.organizing import closing, pages, phases
+from competition.organizing.competitions import update_settings
 from competition.organizing.config_file import apply_file
 from competition.organizing.export import export_bundle, export_file
 from competition.organizing.repinning import change_runtime
-from competition.specs.competition import PhaseSettings, Rules, Text
+from competition.organizing.task_reuse import move_task
+from competition.specs.competition import CompetitionSettings, PhaseSettings, Rules, Text
 from competition.tables import Competition, Results, Table, TaskVersion
 from ingestion_program.contract.profile import Device
 from tasks_data.base.errors import InputError
@@ -316,19 +318,37 @@ def test_an_edit_that_the_file_has_or_leaves_alone_stops_nothing(apply, site):
     apply()
 
 
-def test_without_a_record_the_audit_log_tells_of_edits(apply, site):
-    def forget():
-        with site.platform.writing() as session:
-            session.execute(update(Competition).values(applied=None))
+def forget_applied(site):
+    with site.platform.writing() as session:
+        session.execute(update(Competition).values(applied=None))
 
+
+def test_without_a_record_an_action_that_is_no_edit_does_not_stop_a_file(apply, site):
     admin = site.user("admin", is_admin=True)
     apply()
     pages.announce(site.platform, admin, "pgdl", Text(title="News", markdown="No edit."))
-    forget()
+    forget_applied(site)
     apply(FILE.replace("Final", "Last"))
-    pages.save_rules(site.platform, admin, "pgdl", Rules(markdown="Be fair."))
-    forget()
-    with pytest.raises(OverwriteRequired, match="Be fair"):
+    assert site.read(find_competition, "pgdl").applied
+
+
+@pytest.mark.parametrize(
+    ("edit", "arguments", "key"),
+    [
+        (update_settings, [CompetitionSettings(title="Other")], "title"),
+        (pages.save_rules, [Rules(markdown="Be fair.")], "rules"),
+        (pages.save_page, [0, Text(title="Overview", markdown="New")], "pages.Overview"),
+        (pages.delete_page, [0], "pages.Overview"),
+        (phases.add_phase, [PhaseSettings(slug="new", title="N", opens=OPENS)], "phases.new"),
+        (closing.close_phase, ["phase-1", CLOSES], "phases.phase-1.closes"),
+        (phases.delete_phase, ["phase-2"], "phases.phase-2"),
+        (move_task, [2, "phase-2"], "phases.phase-2.tasks.task_a"),
+    ],
+)
+def test_without_a_record_the_audit_log_tells_of_each_edit(apply, site, edit, arguments, key):
+    apply(), forget_applied(site)
+    edit(site.platform, site.user("admin", is_admin=True), "pgdl", *arguments)
+    with pytest.raises(OverwriteRequired, match=f"  {key}:"):
         apply()
 
 
