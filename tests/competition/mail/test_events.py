@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import Engine, event
 
 from competition import queue
 from competition.access.roles import OPERATOR
@@ -135,8 +135,9 @@ def test_the_ranking_is_read_once_for_all_who_are_told_of_it(site, post):
         site.upload(site.member(letter)), site.work(measure)
     post.collect(), site.act(phases.publish_results, "phase-1", CLOSES)
     statements = []
-    event.listen(site.platform.engine, "before_cursor_execute", lambda *a: statements.append(a[2]))
+    event.listen(Engine, "before_cursor_execute", note := lambda *a: statements.append(a[2]))
     texts = {each["To"][0]: each.get_content() for each in post.collect()}
+    event.remove(Engine, "before_cursor_execute", note)
     assert "number 2 of 2, with a score of 0.00" in texts["a"]
     assert "number 1 of 2, with a score of 100.00" in texts["b"]
     assert sum("published_rankings.entries" in each for each in statements) == 1

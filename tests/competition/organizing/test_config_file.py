@@ -329,7 +329,7 @@ def test_without_a_record_an_action_that_is_no_edit_does_not_stop_a_file(apply, 
     pages.announce(site.platform, admin, "pgdl", Text(title="News", markdown="No edit."))
     forget_applied(site)
     apply(FILE.replace("Final", "Last"))
-    assert site.read(find_competition, "pgdl").applied
+    assert site.read(all_competitions)[0].phases[1].title == "Last"
 
 
 @pytest.mark.parametrize(
