@@ -9,7 +9,7 @@ from flask_bootstrap import Bootstrap5
 from werkzeug.routing import BaseConverter, IntegerConverter
 
 from competition.infrastructure.settings import Settings
-from competition.specs.competition import SLUG_PATTERN
+from competition.specs.fields import SLUG_PATTERN
 from competition.upgrade.opening import open_platform
 from web import api, context, errors, formatting, login, oidc, pages, protection, proxies
 from web.api.description import complete_description

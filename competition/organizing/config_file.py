@@ -16,8 +16,8 @@ from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore
 from competition.organizing.applying import save_competition
 from competition.organizing.images import read_image, store_image
+from competition.organizing.text_files import read_text, require_page_length
 from competition.specs.competition import (
-    MAX_MARKDOWN_LENGTH,
     QUOTAS,
     UNLIMITED,
     CompetitionSettings,
@@ -25,17 +25,15 @@ from competition.specs.competition import (
     ImageFile,
     PhaseSettings,
     PhaseSpec,
-    Slug,
-    TaskName,
     Tasks,
-    Title,
     distinct_slugs,
 )
+from competition.specs.fields import Slug, TaskName, Title
 from competition.specs.manifest import Manifest, store_task
 from competition.tables import Competition, Task
 from competition.tasks.versions import content_of
 from tasks_data.base.errors import InputError
-from tasks_data.readers.documents import beside, parse_yaml_time, read_bytes, read_yaml
+from tasks_data.readers.documents import beside, parse_yaml_time, read_yaml
 from tasks_data.storage import layout
 from tasks_data.storage.layout import open_tasks
 
@@ -181,12 +179,8 @@ def _store_images(store: FileStore, paths: list[Path]) -> dict[str, ImageFile]:
 
 def _read_markdown(key: str, path: Path) -> str:
     with _prefix_errors(key):
-        try:
-            text = read_bytes(path).decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise RequestError(f"{path} is not UTF-8 text.") from None
-        if len(text) > MAX_MARKDOWN_LENGTH:
-            raise RequestError(f"{path} has more than {MAX_MARKDOWN_LENGTH:,} characters.")
+        text = read_text(path, str(path))
+        require_page_length(text, str(path))
     return text
 
 

@@ -18,7 +18,8 @@ from competition.base.text import clean_reason
 from competition.infrastructure.platform import Platform
 from competition.organizing.judging import restore_to_ranking
 from competition.queue.stages import cancel_official
-from competition.specs.competition import Count, GrantSettings, StrictModel
+from competition.specs.competition import GrantSettings
+from competition.specs.fields import Count, StrictModel
 from competition.specs.methods import Method
 from competition.statistics.publication import public_reason, revise_now
 from competition.tables import (

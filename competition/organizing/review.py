@@ -16,8 +16,8 @@ from competition.organizing.identical import identical_programs
 from competition.results.authors import authors_of
 from competition.results.entries import Entry
 from competition.results.leaderboard import leaderboard
-from competition.specs.competition import Count, MethodDetail, StrictModel
-from competition.specs.methods import Method
+from competition.specs.fields import Count, StrictModel
+from competition.specs.methods import Method, MethodDetail
 from competition.tables import (
     Competition,
     Phase,

@@ -3,21 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
-from enum import StrEnum, auto
+from datetime import datetime
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
-    AwareDatetime,
-    BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
-    HttpUrl,
     PlainSerializer,
-    StringConstraints,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -25,66 +18,37 @@ from pydantic import (
     field_validator,
 )
 
-from competition.base.email_addresses import mailable_email
-from competition.base.errors import RequestError
 from competition.base.pin import Pin
-from competition.base.text import clean_name
+from competition.specs.fields import (
+    MAX_TITLE_LENGTH,
+    NOT_BOOLEAN,
+    Count,
+    Email,
+    Instant,
+    Link,
+    Markdown,
+    Slug,
+    StrictModel,
+    TaskName,
+    Title,
+)
 from competition.specs.manifest import Manifest
+from competition.specs.methods import MethodDetail
 from competition.tables import Competition, Phase, Registration, Results
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.profile import Device
 from tasks_data.runtime.frameworks import Framework
 
-SLUG_PATTERN = "[a-z0-9][a-z0-9_-]{0,49}"
-MAX_TITLE_LENGTH = 120
-MAX_MARKDOWN_LENGTH = 50_000
 WEEK_SECONDS = 7 * 24 * 3600
 UNLIMITED = "unlimited"
 QUOTAS = ("max_submissions", "max_submissions_per_day")
 DEFAULT_PER_DAY = 5
 DEFAULT_IF_SEALED = 3
-MAX_LINK_LENGTH = 500
 
 _KEPT_IF_LEFT_OUT = (
     *("private", "contact_email", "forum_url", "teams_lock"),
     *("required_details", "required_of_first", "citation_authors"),
 )
-
-
-def _parse_slug(text: str) -> str:
-    if not re.fullmatch(SLUG_PATTERN, text):
-        raise ValueError("Write up to 50 of a-z, 0-9, - and _, starting with a letter or a digit.")
-    return text
-
-
-def _parse_title(text: str) -> str:
-    try:
-        return clean_name(text, "A title", MAX_TITLE_LENGTH)
-    except RequestError as error:
-        raise ValueError(str(error)) from None
-
-
-def _parse_time(value: object, parse: ValidatorFunctionWrapHandler) -> object:
-    # Pydantic would read the year 2027 as that many seconds after 1970.
-    if re.match(r"\d{4}-", str(value)):
-        try:
-            return parse(value)
-        except ValidationError as error:
-            if "outside expected range" in (reason := error.errors()[0]["msg"]):
-                raise ValueError(f"There is no such time: {reason.split(', ')[-1]}.") from None
-    raise ValueError("Write a time with its zone: 2027-01-10T00:00:00Z or 2027-01-10T09:00+02:00.")
-
-
-def _to_utc(instant: datetime) -> datetime:
-    if not 1970 <= instant.year < 3000:
-        raise ValueError("The year must lie between 1970 and 2999.")
-    return instant.astimezone(UTC)
-
-
-def _reject_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("Write a number.")
-    return value
 
 
 def _parse_quota(value: object, parse: ValidatorFunctionWrapHandler) -> object:
@@ -103,24 +67,7 @@ def _parse_domain(text: str) -> str:
     return domain
 
 
-def _parse_email(text: str) -> str:
-    try:
-        return mailable_email(text)
-    except RequestError as error:
-        raise ValueError(str(error)) from None
-
-
-def _parse_link(text: str) -> str:
-    with suppress(ValidationError):
-        url = HttpUrl(text.strip())
-        if len(str(url)) <= MAX_LINK_LENGTH and not (url.username or url.password):
-            return str(url)
-    raise ValueError(
-        f"Write a link that starts with https://, of up to {MAX_LINK_LENGTH} characters."
-    )
-
-
-def _parse_details(named: list["MethodDetail"]) -> list["MethodDetail"]:
+def _parse_details(named: list[MethodDetail]) -> list[MethodDetail]:
     return [detail for detail in MethodDetail if detail in named]
 
 
@@ -137,71 +84,19 @@ def _parse_gpu_model(text: str) -> str:
     return model
 
 
-def _parse_task_name(text: str) -> str:
-    """Validate a task's shown name, which is also the folder's name once it is released."""
-    name = text.strip()
-    if not re.fullmatch(r"\w([\w .-]{0,48}\w)?", name):
-        raise ValueError(
-            "Write up to 50 letters, digits and _, with spaces, - and . only between them."
-        )
-    return name
-
-
 def _parse_minor_version(text: str) -> str:
     if not re.fullmatch(r"[0-9]{1,4}\.[0-9]{1,4}", text):
         raise ValueError("Write a minor version, such as 2.21.")
     return text
 
 
-_NUMBER = BeforeValidator(_reject_boolean)
-
-Instant = Annotated[AwareDatetime, WrapValidator(_parse_time), AfterValidator(_to_utc)]
-Slug = Annotated[
-    str, AfterValidator(_parse_slug), Field(json_schema_extra={"pattern": f"^{SLUG_PATTERN}$"})
-]
-Title = Annotated[str, AfterValidator(_parse_title)]
-Link = Annotated[str, AfterValidator(_parse_link)]
-TaskName = Annotated[str, AfterValidator(_parse_task_name)]
-Count = Annotated[int, Field(ge=1, le=10**9), _NUMBER]
 QuotaLimit = Annotated[
     Count | None,
     WrapValidator(_parse_quota, json_schema_input_type=Count | Literal["unlimited"] | None),
     PlainSerializer(lambda limit: limit or UNLIMITED, return_type=int | str, when_used="json"),
 ]
-Markdown = Annotated[
-    str,
-    StringConstraints(max_length=MAX_MARKDOWN_LENGTH),
-    AfterValidator(lambda text: text.replace("\r\n", "\n")),
-]
-
 Tasks = dict[str, Manifest | None]
 """Manifests by task name. `None` keeps a task's content, or leaves a new task without any."""
-
-
-class MethodDetail(StrEnum):
-    """A field of a method that organizers can require."""
-
-    DESCRIPTION = auto()
-    AFFILIATIONS = auto()
-    PAPER_URL = auto()
-    CODE_URL = auto()
-    MAY_PUBLISH_CODE = auto()
-
-    @property
-    def label(self) -> str:
-        return {
-            "description": "a description",
-            "affiliations": "affiliations",
-            "paper_url": "a link to a paper",
-            "code_url": "a link to the code",
-            "may_publish_code": "consent to publish the code",
-        }[self]
-
-
-class StrictModel(BaseModel):
-    """Rejects unknown keys, and accepts a number where text is expected."""
-
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
 class CompetitionSettings(StrictModel):
@@ -218,7 +113,7 @@ class CompetitionSettings(StrictModel):
     max_team_size: Count = 5
     share_test_shards: bool = True
     private: bool = False
-    contact_email: Annotated[str, AfterValidator(_parse_email)] | None = None
+    contact_email: Email | None = None
     forum_url: Link | None = None
     teams_lock: Instant | None = None
     required_details: Annotated[list[MethodDetail], AfterValidator(_parse_details)] = Field(
@@ -254,14 +149,14 @@ class PhaseSettings(StrictModel):
     title: Title
     opens: Instant
     closes: Instant | None = None
-    time_limit_seconds: Annotated[float, Field(gt=0, le=WEEK_SECONDS), _NUMBER] = (
+    time_limit_seconds: Annotated[float, Field(gt=0, le=WEEK_SECONDS), NOT_BOOLEAN] = (
         Limits.time_seconds
     )
     memory_limit_mb: Count = Limits.memory_mb
     # From a factory, so that the API's description promises no default.
     max_submissions: QuotaLimit = Field(default_factory=lambda: None)
     max_submissions_per_day: QuotaLimit = Field(default_factory=lambda: None)
-    max_slot_hours: Annotated[float, Field(gt=0, le=10**9), _NUMBER] | None = None
+    max_slot_hours: Annotated[float, Field(gt=0, le=10**9), NOT_BOOLEAN] | None = None
     takes_uploads: bool = True
     results: Results = Results.LIVE
     frameworks: Annotated[
@@ -353,7 +248,7 @@ class Draft(StrictModel):
 
 
 class GrantSettings(StrictModel):
-    extra_submissions: Annotated[int, Field(ge=0, le=10**6), _NUMBER] = 0
+    extra_submissions: Annotated[int, Field(ge=0, le=10**6), NOT_BOOLEAN] = 0
     closes: Instant | None = None
 
 

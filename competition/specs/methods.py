@@ -1,14 +1,35 @@
 """What a team says of its method, for the team as a whole or for one submission."""
 
+from enum import StrEnum, auto
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, ConfigDict
 
-from competition.specs.competition import Link, MethodDetail, StrictModel
+from competition.specs.fields import Link, StrictModel
 from tasks_data.base.names import name_problem, tidy_name
 
 MAX_DESCRIPTION_LENGTH = 2000
 MAX_AFFILIATIONS_LENGTH = 300
+
+
+class MethodDetail(StrEnum):
+    """A field of a method that organizers can require."""
+
+    DESCRIPTION = auto()
+    AFFILIATIONS = auto()
+    PAPER_URL = auto()
+    CODE_URL = auto()
+    MAY_PUBLISH_CODE = auto()
+
+    @property
+    def label(self) -> str:
+        return {
+            "description": "a description",
+            "affiliations": "affiliations",
+            "paper_url": "a link to a paper",
+            "code_url": "a link to the code",
+            "may_publish_code": "consent to publish the code",
+        }[self]
 
 
 def _plain_text(max_length: int) -> AfterValidator:

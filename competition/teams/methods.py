@@ -14,8 +14,7 @@ from competition.access.roles import require_team, visible_competition
 from competition.access.team_sentences import TeamSentence
 from competition.base.errors import Conflict, NotAllowed
 from competition.infrastructure.platform import Platform
-from competition.specs.competition import MethodDetail
-from competition.specs.methods import Method
+from competition.specs.methods import Method, MethodDetail
 from competition.tables import Competition, Submission, Team, User
 
 _METHODS = (

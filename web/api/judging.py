@@ -9,7 +9,7 @@ from competition.base.paging import Paged, Paging
 from competition.organizing import judging, review, runs
 from competition.organizing.identical import IdenticalProgram, identical_programs
 from competition.results.reports import Report
-from competition.specs.competition import MethodDetail
+from competition.specs.methods import MethodDetail
 from ingestion_program.contract.submission import read_upload
 from web.api.entrants import Reason
 from web.api.routing import COMPETITION, PHASE, SUBMISSION, PublicReason, Routes, caller

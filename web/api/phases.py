@@ -9,7 +9,8 @@ from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
 from competition.organizing import carrying, closing, phases, task_reuse
 from competition.organizing.carry_plan import Carry
-from competition.specs.competition import Count, PhaseSettings
+from competition.specs.competition import PhaseSettings
+from competition.specs.fields import Count
 from web.api.routing import COMPETITION, PHASE, RescoreConsent, Routes, caller
 from web.context import db_session, fresh_db_session, now, platform
 

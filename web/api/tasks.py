@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from api_models.base import ResponseModel
 from competition.base.paging import Paged, Paging
-from competition.specs.competition import Slug
+from competition.specs.fields import Slug
 from competition.tables import ChangeState, TaskChange
 from competition.tasks import changes, downloads
 from competition.tasks.kit import kit_download

@@ -7,27 +7,23 @@ from markdown_it import MarkdownIt
 from markdownify import MarkdownConverter
 
 from competition.organizing.codalab.paths import in_bundle
-from competition.specs.competition import MAX_MARKDOWN_LENGTH
+from competition.organizing.text_files import read_text, require_page_length
+from competition.specs.fields import MAX_MARKDOWN_LENGTH
 from tasks_data.base.errors import InputError, as_input_error, listing
 
-_MAX_BYTES = 2_000_000
 _EMBEDDED = ("iframe", "video", "audio", "embed", "object", "form", "svg")
 
 
 def read_page(root: Path, name: str) -> tuple[str, list[str]]:
     """The page's Markdown, and sentences on what it lost. Raises InputError if it is unusable."""
     path = in_bundle(root, name)
-    if not path.is_file() or path.stat().st_size > _MAX_BYTES:
-        raise InputError(f"{name} is not a file of at most {_MAX_BYTES // 10**6} MB.")
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    if not path.is_file():
+        raise InputError(f"{name} is not a file.")
+    text = read_text(path, name)
     with as_input_error(f"{name} cannot be converted"):
         is_html = path.suffix.lower() in (".html", ".htm")
         markdown, losses = _from_html(text) if is_html else (text, _losses_of_markdown(text))
-    if len(markdown) > MAX_MARKDOWN_LENGTH:
-        raise InputError(f"{name} has more than {MAX_MARKDOWN_LENGTH:,} characters.")
+    require_page_length(markdown, name)
     return markdown, losses
 
 

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from competition.specs.competition import Instant, Title
+from competition.specs.fields import Instant, Title
 
 
 def _parse_time(value: object) -> datetime:

@@ -318,6 +318,20 @@ def test_an_edit_that_the_file_has_or_leaves_alone_stops_nothing(apply, site):
     apply()
 
 
+@only_on("sqlite")
+def test_a_line_break_counts_once_against_the_length_of_a_page(apply, folder):
+    longest = "a\r\n" * 25_000
+    assert len(Rules(markdown=longest).markdown) == 50_000
+    (folder / "overview.md").write_bytes(longest.encode())
+    apply()
+    for extra, cause in (("a", "more than 50,000 characters"), ("a" * 2**21, "larger than 2 MB")):
+        (folder / "overview.md").write_bytes((longest + extra).encode())
+        with pytest.raises(InputError, match=rf"pages.Overview: .*overview.md .*{cause}"):
+            apply()
+        with pytest.raises(ValueError, match="at most 50000 characters"):
+            Rules(markdown=longest + extra)
+
+
 def forget_applied(site):
     with site.platform.writing() as session:
         session.execute(update(Competition).values(applied=None))

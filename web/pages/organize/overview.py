@@ -9,7 +9,8 @@ from competition.base.email_addresses import mailable_email
 from competition.base.errors import NotFound
 from competition.organizing import competitions, export, spreadsheets
 from competition.organizing.invitations import invite
-from competition.specs.competition import CompetitionSettings, Draft, MethodDetail
+from competition.specs.competition import CompetitionSettings, Draft
+from competition.specs.methods import MethodDetail
 from competition.tables import Role
 from competition.tasks.exposure import existing_exposures
 from competition.tasks.fitness import fitness_by_task
