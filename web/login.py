@@ -1,18 +1,15 @@
 """Sessions, by Flask-Login: which account a cookie stands for, and signing in and out."""
 
 import re
-from functools import partial
 
-from argon2 import PasswordHasher
 from flask import Flask, g, session, url_for
 from flask_login import LoginManager, UserMixin, login_user, logout_user
 from sqlalchemy import bindparam, select
 
-from competition.accounts.logins import Proof, attempt_login
-from competition.accounts.users import MIN_PASSWORD_LENGTH, find_user, has_password
-from competition.base.errors import RequestError
+from competition.accounts.logins import Proof
+from competition.accounts.users import MIN_PASSWORD_LENGTH
 from competition.tables import User
-from web.context import AS_PARTICIPANT, client_address, db_session, fresh_db_session, now, platform
+from web.context import AS_PARTICIPANT, client_address, db_session, fresh_db_session, now
 
 SIGNED_IN_AT = "signed in at"
 
@@ -34,16 +31,6 @@ def install(app: Flask) -> None:
     manager.login_message = "Sign in to see that page."
     manager.user_loader(_load_login)
     app.jinja_env.globals["min_password_length"] = MIN_PASSWORD_LENGTH
-
-
-def authenticate(email: str, password: str) -> User | None:
-    """The active account that has this address and password. Failures are rate-limited."""
-    try:
-        user: User | None = find_user(db_session(), email)
-    except RequestError:
-        user = None
-    is_right = partial(_is_right_password, user, password)
-    return user if attempt_login(platform(), email, client_address(), is_right) else None
 
 
 def sign_in(user: User) -> None:
@@ -73,10 +60,3 @@ def local_url_or_home(url: str) -> str:
 def _load_login(login_id: str) -> _Login | None:
     user = db_session().scalar(_ACTIVE_USER, {"login_id": login_id})
     return _Login(user) if user else None
-
-
-def _is_right_password(user: User | None, password: str) -> bool:
-    if user is None:
-        PasswordHasher().hash(password)  # As slow as a check, so the time reveals no account.
-        return False
-    return has_password(user, password) and user.active

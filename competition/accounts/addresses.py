@@ -64,9 +64,8 @@ def _set_email(platform: Platform, user: User, email: str, *, is_confirmed: bool
         with platform.writing() as session:
             row = session.get_one(User, user.id)
             old, was_confirmed = row.email, row.is_confirmed
-            row.is_invited |= (
-                was_confirmed  # So that it may still upload where there is no sandbox.
-            )
+            # So that it may still upload where there is no sandbox.
+            row.is_invited |= was_confirmed
             row.email, row.is_confirmed = email, is_confirmed
             if email == old:
                 return

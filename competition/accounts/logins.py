@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 
-from competition.accounts.users import has_password, reset_password
+from argon2 import PasswordHasher
+
+from competition.accounts.users import find_user, has_password, reset_password
 from competition.base.email_addresses import clean_email
 from competition.base.errors import NotAllowed, RequestError
 from competition.infrastructure.platform import Platform
@@ -21,6 +23,22 @@ _PERIOD = timedelta(minutes=15)
 _BY_ACCOUNT_AND_CLIENT = RateLimit("wrong passwords", 10, _PERIOD)
 _BY_CLIENT = RateLimit("wrong passwords from your network", 100, _PERIOD)
 _BY_ACCOUNT = RateLimit("wrong passwords for this address", 100)
+
+
+def authenticate(platform: Platform, email: str, password: str, client: str) -> User | None:
+    """The active account that has this address and password. Failures are rate-limited."""
+    user = None
+    with suppress(RequestError), platform.reading() as session:
+        user = find_user(session, email)
+    is_right = partial(_is_right_password, user, password)
+    return user if attempt_login(platform, email, client, is_right) else None
+
+
+def _is_right_password(user: User | None, password: str) -> bool:
+    if user is None or not user.password:
+        PasswordHasher().hash(password)  # As slow as a check, so the time reveals no account.
+        return False
+    return has_password(user, password) and user.active
 
 
 def attempt_login(

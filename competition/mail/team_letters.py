@@ -5,7 +5,7 @@ Results are read as the reader's own pages read them, so a mail shows no more th
 
 from datetime import datetime
 
-from competition.access.roles import membership_of, require_team, team_of
+from competition.access.roles import require_team, team_of
 from competition.access.visibility import visibility_of
 from competition.base.hidden_markdown import without_hidden_parts
 from competition.base.text import format_utc
@@ -17,7 +17,7 @@ from competition.specs.methods import Method
 from competition.tables import Announcement, Grant, Phase, Team
 from competition.teams.methods import describe_details
 from competition.teams.quota import deadline_of
-from competition.teams.rules import must_accept_rules
+from competition.teams.rules import has_rules_to_accept
 from ingestion_program.contract.verdicts import Verdict
 
 
@@ -56,8 +56,7 @@ def announced(occasion: Occasion) -> Letter | None:
 
 
 def rules_changed(occasion: Occasion) -> Letter | None:
-    membership = membership_of(occasion.session, occasion.reader, occasion.competition)
-    if not must_accept_rules(occasion.competition, membership):
+    if not has_rules_to_accept(occasion.session, occasion.reader, occasion.competition):
         return None
     text = "The organizers have changed the rules. Read and accept them before you upload again."
     return Letter("The rules have changed", [text], occasion.page("rules"))

@@ -4,6 +4,7 @@ The link is the proof of the invitation, so any one account can accept it, whate
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 
 from sqlalchemy import Select, select
@@ -13,6 +14,7 @@ from competition.access.audit import AuditedTransaction, audited_transaction, re
 from competition.access.roles import membership_of, organized_competition
 from competition.base.csv_export import to_csv
 from competition.base.download import Download
+from competition.base.email_addresses import mailable_email
 from competition.base.errors import Conflict, NotFound
 from competition.base.paging import Paged, Paging
 from competition.infrastructure.database import lock_exclusive
@@ -58,6 +60,15 @@ def invite(
         if invited := [row.email for row in rows]:
             transaction.record(f"Invited as {role}s: {listing(invited, most=len(invited))}.")
     return invited
+
+
+def add_or_invite_organizer(platform: Platform, actor: User, slug: str, email: str) -> bool:
+    """Name a co-organizer. False if the address has no account, and is invited instead."""
+    with audited_transaction(platform, actor, slug) as transaction, suppress(NotFound):
+        name_organizer(transaction, email)
+        return True
+    invite(platform, actor, slug, [mailable_email(email)], Role.ORGANIZER)
+    return False
 
 
 def list_invitations(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 
 from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import Session
@@ -59,7 +58,7 @@ def enter_baseline(
             baseline = Submission(
                 framework=assign_framework(transaction.session, phase, stated, framework),
                 digest=platform.store.add_bytes(archive),
-                submitted_at=datetime.now(UTC),
+                submitted_at=utc_now(),
                 charge=Charge.FREE,
                 **identity,
             )

@@ -6,7 +6,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction, audited_transaction
-from competition.access.roles import visible_competition
 from competition.base.errors import Conflict, NotFound
 from competition.base.paging import Paged, Paging
 from competition.infrastructure.platform import Platform
@@ -94,9 +93,8 @@ def retract(platform: Platform, actor: User, slug: str, announcement_id: int) ->
 
 
 def list_announcements(
-    session: Session, viewer: User | None, slug: str, paging: Paging
+    session: Session, competition: Competition, paging: Paging
 ) -> Paged[Announcement]:
     """A page of the competition's announcements, the newest first."""
-    competition = visible_competition(session, viewer, slug)
     announcements = select(Announcement).filter_by(competition_id=competition.id)
     return paging.of_query(session, announcements.order_by(Announcement.id.desc()))

@@ -78,13 +78,13 @@ def report_runtimes(session: Session, phases: Iterable[Phase]) -> list[RuntimeRe
                 (_match(phase, name, profiles, count) for (name, profiles), count in slots.items()),
                 key=lambda match: not match.left_out,
             ),
-            differing=differing_submissions(session, phase),
+            differing=_differing_submissions(session, phase),
         )
         for phase in phases
     ]
 
 
-def differing_submissions(session: Session, phase: Phase) -> list[int]:
+def _differing_submissions(session: Session, phase: Phase) -> list[int]:
     return list(
         session.scalars(
             select(Evaluation.submission_id)

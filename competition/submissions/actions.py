@@ -18,7 +18,7 @@ from competition.specs.methods import Method
 from competition.statistics.publication import publish_due_revisions
 from competition.tables import Competition, Phase, Submission, Team, User
 from competition.teams.methods import set_method
-from competition.teams.quota import quota_of
+from competition.teams.quota import deadline_of
 from ingestion_program.contract.verdicts import Verdict
 
 
@@ -92,7 +92,7 @@ def _require_not_carried(session: Session, team: Team, phase: Phase) -> None:
     Otherwise it could pick by the next phase's scores, and have that pick carried.
     """
     successor, now = phase.successor, database_now(session)
-    closes_at = quota_of(session, team, phase, now).closes_at
+    closes_at = deadline_of(session, team, phase)
     may_upload = (
         phase.takes_uploads and not phase.is_finished and not (closes_at and closes_at <= now)
     )

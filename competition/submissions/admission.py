@@ -15,7 +15,6 @@ from competition.access.audit import AuditedTransaction
 from competition.access.lookup import load_tasks
 from competition.access.roles import (
     OPERATOR,
-    membership_of,
     require_team,
     visible_phase,
 )
@@ -34,7 +33,7 @@ from competition.queue.stages import open_evaluation
 from competition.statistics.publication import published_at, revise_after_runs
 from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Submission, Team, User
 from competition.teams.quota import Quota, deadline_of, quota_of
-from competition.teams.rules import must_accept_rules
+from competition.teams.rules import has_rules_to_accept
 from ingestion_program.contract.missing_packages import require_bundled
 from ingestion_program.contract.requirements import REQUIREMENTS_FILE
 from ingestion_program.contract.submission import SubmissionFiles, read_upload
@@ -127,7 +126,7 @@ def admit(
             if error := _tasks_error(phase):
                 raise error
             framework = assign_framework(session, phase, stated, upload.framework)
-            if earlier := find_duplicate(session, team.id, phase, digests, framework):
+            if earlier := _find_duplicate(session, team.id, phase, digests, framework):
                 return Admission(earlier, is_new=False)
             if error := _quota_error(phase, quota):
                 raise error
@@ -159,8 +158,7 @@ def upload_error(team: Team, phase: Phase, quota: Quota, now: datetime) -> Reque
 
 
 def rules_error(session: Session, user: User, competition: Competition) -> RequestError | None:
-    membership = membership_of(session, user, competition) if competition.rules else None
-    if not must_accept_rules(competition, membership):
+    if not has_rules_to_accept(session, user, competition):
         return None
     return NotAllowed(
         "The rules have changed. Accept them on the Rules page, or with "
@@ -168,7 +166,7 @@ def rules_error(session: Session, user: User, competition: Competition) -> Reque
     )
 
 
-def find_duplicate(
+def _find_duplicate(
     session: Session, team_id: int, phase: Phase, digests: Collection[str], framework: Framework
 ) -> int | None:
     """The team's submission of these files on this framework, unless it ended without a score."""

@@ -31,9 +31,8 @@ def replace_rules(session: Session, competition: Competition, markdown: str) -> 
         add_notice(session, Event.RULES_CHANGED, competition.id)
 
 
-def rules_history(session: Session, viewer: User | None, slug: str) -> Sequence[RulesVersion]:
+def rules_history(session: Session, competition: Competition) -> Sequence[RulesVersion]:
     """The present text and the earlier ones that someone accepted, the newest first."""
-    competition = visible_competition(session, viewer, slug)
     versions = select(RulesVersion).filter_by(competition_id=competition.id)
     return session.scalars(versions.order_by(RulesVersion.number.desc())).all()
 
@@ -42,6 +41,11 @@ def must_accept_rules(competition: Competition, membership: Membership | None) -
     if membership is None or not competition.rules:
         return False
     return membership.rules_version != competition.rules_version
+
+
+def has_rules_to_accept(session: Session, user: User | None, competition: Competition) -> bool:
+    membership = membership_of(session, user, competition) if competition.rules else None
+    return must_accept_rules(competition, membership)
 
 
 def accept_rules(platform: Platform, user: User, slug: str, version: int | None = None) -> None:

@@ -1,8 +1,6 @@
 """API routes for competitions, with their texts, organizers and audit log."""
 
-from collections.abc import Callable
 from datetime import datetime
-from functools import partial
 from typing import TypeVar
 
 from flask import Response
@@ -68,11 +66,11 @@ def create(body: Draft) -> tables.Competition:
 @routes.get(COMPETITION, gives=Competition, public=True)
 def get_competition(slug: str) -> Competition:
     """Read a competition, with its pages and phases. Only organizers get the texts' comments."""
-    found = visible_competition(db_session(), optional_caller(), slug)
-    answer, readable = Competition.model_validate(found), _text_reader(found)
-    answer.rules = readable(answer.rules)
+    competition = _visible(slug)
+    answer = Competition.model_validate(competition)
+    answer.rules = _readable(competition, answer.rules)
     for page in answer.pages:
-        page.markdown = readable(page.markdown)
+        page.markdown = _readable(competition, page.markdown)
     return answer
 
 
@@ -98,8 +96,9 @@ def set_rules(slug: str, body: Rules) -> None:
 @routes.get(f"{COMPETITION}/rules/versions", lists=RulesVersion, public=True)
 def list_rules(slug: str, paging: Paging) -> Paged[RulesVersion]:
     """List the present rules and the earlier ones that someone accepted, the newest first."""
-    found = paging.of_list(rules_history(db_session(), optional_caller(), slug))
-    return _readable_texts(slug, found.map(RulesVersion.model_validate))
+    competition = _visible(slug)
+    found = paging.of_list(rules_history(db_session(), competition))
+    return _readable_texts(competition, found.map(RulesVersion.model_validate))
 
 
 @routes.post(f"{COMPETITION}/pages", takes=Text, gives=Page, status=201)
@@ -124,8 +123,9 @@ def delete_page(slug: str, position: int) -> None:
 @routes.get(f"{COMPETITION}/announcements", lists=Announcement, public=True)
 def list_announcements(slug: str, paging: Paging) -> Paged[Announcement]:
     """List the announcements, the newest first."""
-    found = pages.list_announcements(db_session(), optional_caller(), slug, paging)
-    return _readable_texts(slug, found.map(Announcement.model_validate))
+    competition = _visible(slug)
+    found = pages.list_announcements(db_session(), competition, paging)
+    return _readable_texts(competition, found.map(Announcement.model_validate))
 
 
 @routes.post(f"{COMPETITION}/announcements", takes=Text, gives=Announcement, status=201)
@@ -176,15 +176,18 @@ def export_bundle(slug: str) -> Response:
     return send(export.export_bundle(db_session(), platform(), caller(), slug))
 
 
-def _readable_texts(slug: str, texts: Paged[_Written]) -> Paged[_Written]:
-    readable = _text_reader(visible_competition(db_session(), optional_caller(), slug))
+def _readable_texts(competition: tables.Competition, texts: Paged[_Written]) -> Paged[_Written]:
     for text in texts.items:
-        text.markdown = readable(text.markdown)
+        text.markdown = _readable(competition, text.markdown)
     return texts
 
 
-def _text_reader(competition: tables.Competition) -> Callable[[str], str]:
-    return partial(readable_markdown, db_session(), optional_caller(), competition)
+def _readable(competition: tables.Competition, markdown: str) -> str:
+    return readable_markdown(db_session(), optional_caller(), competition, markdown)
+
+
+def _visible(slug: str) -> tables.Competition:
+    return visible_competition(db_session(), optional_caller(), slug)
 
 
 def _reload(slug: str) -> tables.Competition:

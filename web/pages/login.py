@@ -4,9 +4,10 @@ from flask import Blueprint, g, redirect, render_template, request, session, url
 from flask.typing import ResponseReturnValue
 
 from competition.accounts import identities
+from competition.accounts.logins import authenticate
 from competition.base.errors import RequestError
 from web import login, oidc
-from web.context import platform, site_url, viewer
+from web.context import client_address, platform, site_url, viewer
 from web.pages.forms import flash_and_redirect, text
 
 blueprint = Blueprint("login", __name__)
@@ -17,7 +18,7 @@ _PROVIDER_VISIT = "visit to the provider"
 @blueprint.route("/login", methods=["GET", "POST"])
 def form() -> ResponseReturnValue:
     if not viewer() and request.method == "POST":
-        if user := login.authenticate(text("email"), text("password")):
+        if user := authenticate(platform(), text("email"), text("password"), client_address()):
             login.sign_in(user)
         else:
             g.error = "The e-mail address or the password is wrong."

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from competition.access.lookup import find_competition
 from competition.access.roles import OPERATOR, visible_competition
 from competition.base.errors import Conflict, NotAllowed, NotFound, RescoreRequired
 from competition.base.paging import Paging
@@ -91,7 +92,9 @@ def test_changed_rules_must_be_accepted_again_and_accepted_texts_are_kept(site):
         site.upload(member)
     accept_rules(site.platform, member, "pgdl", 3)
     site.upload(member)
-    assert [each.markdown[:7] for each in site.read(rules_history, None, "pgdl")] == [
+    assert [
+        each.markdown[:7] for each in site.read(rules_history, site.read(find_competition, "pgdl"))
+    ] == [
         "Be kind",
         "Be\nfair",
     ]

@@ -3,6 +3,7 @@
 import pytest
 from sqlalchemy import update
 
+from competition.access.lookup import find_competition
 from competition.access.roles import OPERATOR
 from competition.base.errors import Conflict
 from competition.organizing import judging, pages, phases
@@ -77,7 +78,9 @@ def test_members_keep_the_rules_that_they_had_accepted(own_site):
     upgrade_from(site, "0009")
     site.upload(member)
     site.act(pages.save_rules, Rules(markdown="Be kind."))
-    assert [each.markdown for each in site.read(rules_history, None, "pgdl")] == [
+    assert [
+        each.markdown for each in site.read(rules_history, site.read(find_competition, "pgdl"))
+    ] == [
         "Be kind.",
         "Be fair.",
     ]

@@ -5,13 +5,10 @@ from flask.typing import ResponseReturnValue
 
 from competition.access.audit import audit_log
 from competition.access.roles import organized_competition, require_admin
-from competition.base.email_addresses import mailable_email
-from competition.base.errors import NotFound
 from competition.organizing import competitions, export, spreadsheets
-from competition.organizing.invitations import invite
+from competition.organizing.invitations import add_or_invite_organizer
 from competition.specs.competition import CompetitionSettings, Draft
 from competition.specs.methods import MethodDetail
-from competition.tables import Role
 from competition.tasks.exposure import existing_exposures
 from competition.tasks.fitness import fitness_by_task
 from web.context import AS_PARTICIPANT, current_user, db_session, platform
@@ -89,14 +86,10 @@ def publish(slug: str) -> ResponseReturnValue:
 @blueprint.post(f"{PREFIX}/organizers")
 @show_errors_on(show)
 def add_organizer(slug: str) -> ResponseReturnValue:
-    organized_competition(db_session(), current_user(), slug)
-    try:
-        competitions.add_organizer(platform(), current_user(), slug, text("email"))
-    except NotFound:
-        invite(platform(), current_user(), slug, [mailable_email(text("email"))], Role.ORGANIZER)
-        message = "That address has no account, so it has an invitation."
-        return flash_and_redirect(message, "invitations.index", slug=slug)
-    return flash_and_redirect(None, ".show", slug=slug)
+    if add_or_invite_organizer(platform(), current_user(), slug, text("email")):
+        return flash_and_redirect(None, ".show", slug=slug)
+    message = "That address has no account, so it has an invitation."
+    return flash_and_redirect(message, "invitations.index", slug=slug)
 
 
 @blueprint.post(f"{PREFIX}/organizers/<int:user_id>/remove")

@@ -25,8 +25,9 @@ blueprint = signed_in_blueprint("texts", PREFIX)
 
 @blueprint.get("/texts")
 def index(slug: str) -> str:
-    announcements = pages.list_announcements(db_session(), current_user(), slug, paging())
-    missing = images.missing_images(organized_competition(db_session(), current_user(), slug))
+    competition = organized_competition(db_session(), current_user(), slug)
+    announcements = pages.list_announcements(db_session(), competition, paging())
+    missing = images.missing_images(competition)
     return render("texts.html", slug, announcements=announcements, missing_images=missing)
 
 
