@@ -15,7 +15,6 @@ from competition.base.errors import (
     NotAllowed,
     NotFound,
     OverQuota,
-    RescoreRequired,
     TooOften,
 )
 from competition.infrastructure.store import StoreError
@@ -30,7 +29,6 @@ _STATUSES: dict[type[InputError], int] = {
     NotAllowed: 403,
     NotFound: 404,
     Conflict: 409,
-    RescoreRequired: 409,
     OverQuota: 429,
     TooOften: 429,
 }
@@ -65,7 +63,7 @@ def install(app: APIFlask) -> None:
 
 def status_of(error: InputError) -> int:
     """The HTTP status for an error."""
-    return _STATUSES.get(type(error), 400)
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
 
 
 def _api_error(error: HTTPError) -> ResponseReturnValue:

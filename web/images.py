@@ -11,7 +11,7 @@ _POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:
 
 def send_image(image: Image) -> Response:
     """The browser keeps it, and asks each time whether it may still show it."""
-    is_known = image.digest in request.if_none_match
+    is_known = request.if_none_match.contains_weak(image.digest)
     response = Response(
         b"" if is_known else platform().store.read(image.digest),
         304 if is_known else 200,

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -12,10 +13,12 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     # Quoted throughout, since some locales also split at a semicolon.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([_escape_formula(cell) for cell in row] for row in (header, *rows))
+    writer.writerows(map(_as_cell, row) for row in (header, *rows))
     return text.getvalue().encode("utf-8-sig")
 
 
-def _escape_formula(cell: object) -> object:
+def _as_cell(cell: object) -> object:
+    if isinstance(cell, datetime):
+        return cell.isoformat()
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_formula else cell

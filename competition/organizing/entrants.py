@@ -6,12 +6,10 @@ from pydantic import Field
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session, selectinload
 
-from competition.access.audit import AuditedTransaction, audited_transaction, record_download
+from competition.access.audit import AuditedTransaction, audited_transaction
 from competition.access.lookup import phase_of
 from competition.access.roles import organized_competition
 from competition.access.team_sentences import TeamSentence
-from competition.base.csv_export import to_csv
-from competition.base.download import Download
 from competition.base.errors import Conflict, NotFound, RequestError
 from competition.base.paging import Paged, Paging
 from competition.base.text import clean_reason
@@ -55,7 +53,8 @@ class Approval(StrictModel):
 
 def list_teams(session: Session, viewer: User, slug: str, query: TeamQuery) -> Paged[Team]:
     """A page of the teams. Those with a member who awaits approval come first."""
-    competition, teams = organized_competition(session, viewer, slug), _teams(session, viewer, slug)
+    competition = organized_competition(session, viewer, slug)
+    teams = select_teams(competition)
     if wanted := name_key(query.search):
         # Compared here, as SQLite folds the case of ASCII letters only.
         people = (
@@ -93,31 +92,11 @@ def list_grants(session: Session, viewer: User, slug: str, paging: Paging) -> Pa
 
 
 def find_team(session: Session, viewer: User, slug: str, team_id: int) -> Team:
-    team = session.scalar(_teams(session, viewer, slug).where(Team.id == team_id))
+    teams = select_teams(organized_competition(session, viewer, slug))
+    team = session.scalar(teams.where(Team.id == team_id))
     if team is None:
         raise NotFound(f"There is no team {team_id}.")
     return team
-
-
-def participants_csv(session: Session, platform: Platform, viewer: User, slug: str) -> Download:
-    """The participants as a CSV file, with former members, who may be authors of entries."""
-    rows = [
-        (
-            team.name,
-            member.user.name,
-            member.user.email,
-            member.is_approved,
-            member.joined_at.isoformat(),
-            team.disqualified,
-            member.left_at and member.left_at.isoformat(),
-        )
-        for team in session.scalars(_teams(session, viewer, slug))
-        for member in (*team.members, *team.former_members)
-    ]
-    header = ("team", "name", "email", "approved", "joined_at", "disqualified", "left_at")
-    competition = organized_competition(session, viewer, slug)
-    record_download(platform, viewer, competition, "Exported the participants' addresses.")
-    return Download(f"{slug}-participants.csv", [to_csv(header, rows)])
 
 
 def approve_members(platform: Platform, actor: User, slug: str, member_ids: Iterable[int]) -> int:
@@ -234,8 +213,8 @@ def _require_effect(phase: Phase, row: Grant, settings: GrantSettings) -> None:
         raise RequestError(f"A team's deadline must be later than the close of {phase.title}.")
 
 
-def _teams(session: Session, viewer: User, slug: str) -> Select[Team]:
-    competition = organized_competition(session, viewer, slug)
+def select_teams(competition: Competition) -> Select[Team]:
+    """The teams with their members and grants. Those that await an approval come first."""
     return (
         select(Team)
         .where(Team.competition_id == competition.id, Team.name_key.is_not(None))

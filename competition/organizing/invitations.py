@@ -84,7 +84,7 @@ def invitations_csv(
     """The open invitations with their links, to send from elsewhere."""
     competition = organized_competition(session, viewer, slug)
     rows = [
-        (row.email, row.role, site_url + INVITATION_PATH + row.token, row.expires_at.isoformat())
+        (row.email, row.role, site_url + INVITATION_PATH + row.token, row.expires_at)
         for row in session.scalars(_invitations(competition).where(Invitation.user_id.is_(None)))
     ]
     record_download(platform, viewer, competition, "Exported the invitations' links.")

@@ -1,8 +1,7 @@
-"""For organizers: every submission, and every person with their best score, as CSV."""
+"""For organizers: the submissions, the teams' members, and each person's best score, as CSV."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import select
@@ -13,6 +12,7 @@ from competition.access.roles import organized_competition
 from competition.base.csv_export import to_csv
 from competition.base.download import Download
 from competition.infrastructure.platform import Platform
+from competition.organizing.entrants import select_teams
 from competition.statistics.ranking import (
     IS_OUTDATED,
     AnyRow,
@@ -65,9 +65,30 @@ def submissions_csv(session: Session, platform: Platform, viewer: User, slug: st
         .where(Phase.competition_id == competition.id, Evaluation.is_official)
         .order_by(Submission.id)
     )
-    content = to_csv(list(_SUBMISSION_COLUMNS), map(_cells, rows))
+    content = to_csv(list(_SUBMISSION_COLUMNS), rows)
     record_download(platform, viewer, competition, "Exported the list of submissions.")
     return Download(f"{slug}-submissions.csv", [content])
+
+
+def participants_csv(session: Session, platform: Platform, viewer: User, slug: str) -> Download:
+    """The participants as a CSV file, with former members, who may be authors of entries."""
+    competition = organized_competition(session, viewer, slug)
+    rows = [
+        (
+            team.name,
+            member.user.name,
+            member.user.email,
+            member.is_approved,
+            member.joined_at,
+            team.disqualified,
+            member.left_at,
+        )
+        for team in session.scalars(select_teams(competition))
+        for member in (*team.members, *team.former_members)
+    ]
+    header = ("team", "name", "email", "approved", "joined_at", "disqualified", "left_at")
+    record_download(platform, viewer, competition, "Exported the participants' addresses.")
+    return Download(f"{slug}-participants.csv", [to_csv(header, rows)])
 
 
 def people_csv(session: Session, platform: Platform, viewer: User, slug: str) -> Download:
@@ -99,7 +120,7 @@ def people_csv(session: Session, platform: Platform, viewer: User, slug: str) ->
     ]
     record_download(platform, viewer, competition, "Exported every person's best score.")
     rows.sort(key=lambda row: row[1])
-    return Download(f"{slug}-people.csv", [to_csv(header, map(_cells, rows))])
+    return Download(f"{slug}-people.csv", [to_csv(header, rows)])
 
 
 def _scores_by_team(session: Session, phase: Phase) -> dict[int, list[AnyRow]]:
@@ -143,7 +164,3 @@ def _invited(
         if email not in known:
             known.add(email)
             yield name, email
-
-
-def _cells(row: Iterable[object]) -> list[object]:
-    return [cell.isoformat() if isinstance(cell, datetime) else cell for cell in row]

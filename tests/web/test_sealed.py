@@ -57,7 +57,7 @@ FOR_ORGANIZERS = """
     texts.index texts.page texts.save_page texts.delete_page texts.rules texts.save_rules
     texts.announcement texts.announce texts.retract
     phases.index phases.edit phases.add phases.save phases.delete phases.publish phases.release
-    phases.close phases.rerun_outdated tasks.rename api_task_names.rename api_phases.close
+    phases.close phases.rerun_outdated tasks.rename api_tasks.rename api_phases.close
     api_judging.list_outdated api_judging.rerun_outdated
     phases.preview_carry phases.carry runtimes.show runtimes.preview runtimes.change
     competitions.task tasks.index tasks.upload tasks.from_path tasks.task tasks.correct
@@ -121,7 +121,7 @@ BODIES = {
     "api_runtimes.preview": {},
     "api_runtimes.change": {},
     "api_entrants.grant": {},
-    "api_task_names.rename": {"name": "N"},
+    "api_tasks.rename": {"name": "N"},
     "api_judging.download_code": {},
     "api_phases.move_task": {"task_id": 2},
     "api_entrants.approve_many": {"members": [1]},

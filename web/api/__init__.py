@@ -13,7 +13,6 @@ from web.api import (
     results,
     runtimes,
     submissions,
-    task_names,
     tasks,
     teams,
 )
@@ -30,7 +29,6 @@ BLUEPRINTS = [
         leaderboards,
         results,
         tasks,
-        task_names,
         entrants,
         invitations,
         images,

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from flask import Response
-from pydantic import BaseModel
 
 from api_models.base import ResponseModel
 from competition import tables
@@ -12,7 +11,7 @@ from competition.organizing import entrants, spreadsheets
 from competition.organizing.entrants import Approval
 from competition.specs.competition import GrantSettings
 from competition.specs.methods import Method
-from web.api.routing import COMPETITION, NewName, PublicReason, Routes, caller, page_of
+from web.api.routing import COMPETITION, NewName, PublicReason, Reason, Routes, caller, page_of
 from web.context import db_session, platform
 from web.transfers import send
 
@@ -62,10 +61,6 @@ class Entrant(ResponseModel):
     grants: list[Grant]
 
 
-class Reason(BaseModel):
-    reason: str
-
-
 @routes.get(f"{COMPETITION}/teams", query=entrants.TeamQuery, gives=page_of(Entrant))
 def list_teams(slug: str, query: entrants.TeamQuery) -> Paged[tables.Team]:
     """List or search the teams, those that await an approval first."""
@@ -105,7 +100,7 @@ def submissions(slug: str) -> Response:
 @routes.get(f"{COMPETITION}/participants.csv", sends="text/csv")
 def participants(slug: str) -> Response:
     """Download the list of participants."""
-    return send(entrants.participants_csv(db_session(), platform(), caller(), slug))
+    return send(spreadsheets.participants_csv(db_session(), platform(), caller(), slug))
 
 
 @routes.post(f"{_MEMBER}/approve")

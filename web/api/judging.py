@@ -11,8 +11,7 @@ from competition.organizing.identical import IdenticalProgram, identical_program
 from competition.results.reports import Report
 from competition.specs.methods import MethodDetail
 from ingestion_program.contract.submission import read_upload
-from web.api.entrants import Reason
-from web.api.routing import COMPETITION, PHASE, SUBMISSION, PublicReason, Routes, caller
+from web.api.routing import COMPETITION, PHASE, SUBMISSION, PublicReason, Reason, Routes, caller
 from web.api.submissions import NamedFile, report
 from web.context import db_session, platform
 from web.transfers import send

@@ -49,6 +49,10 @@ class RescoreConsent(BaseModel):
     rescore: bool = False
 
 
+class Reason(BaseModel):
+    reason: str
+
+
 class PublicReason(BaseModel):
     """Shown with the revision, if the action revises a published ranking."""
 
@@ -63,7 +67,7 @@ class Routes:
 
     def __init__(self, name: str) -> None:
         self.blueprint = APIBlueprint(
-            f"api_{name}", __name__, tag=name.replace("_", " ").capitalize(), url_prefix="/api/v1"
+            f"api_{name}", __name__, tag=name.capitalize(), url_prefix="/api/v1"
         )
         self.get, self.post, self.put, self.delete = (
             partial(self._route, method) for method in ("GET", "POST", "PUT", "DELETE")

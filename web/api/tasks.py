@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from api_models.base import ResponseModel
 from competition.base.paging import Paged, Paging
+from competition.specs.competition import ShownName
 from competition.specs.fields import Slug
 from competition.tables import ChangeState, TaskChange
 from competition.tasks import changes, downloads
@@ -70,6 +71,12 @@ def list_tasks(slug: str, paging: Paging) -> Paged[downloads.TaskInfo]:
 def download(slug: str, task_id: int) -> Response:
     """Download a task."""
     return send(downloads.download_task(db_session(), platform(), caller(), slug, task_id))
+
+
+@routes.put(f"{_TASK}/name", takes=ShownName)
+def rename(slug: str, task_id: int, body: ShownName) -> None:
+    """Choose the name that a hidden task has on leaderboards, and once it is released."""
+    changes.name_task(platform(), caller(), slug, task_id, body)
 
 
 @routes.post(f"{COMPETITION}/task-archives", query=Archive, gives=ChangeReport, status=202)

@@ -14,7 +14,6 @@ from werkzeug.datastructures import FileStorage
 
 from competition.base.errors import RequestError
 from competition.base.paging import Paging
-from competition.results.leaderboard_query import LeaderboardQuery
 from competition.specs.methods import Method
 from tasks_data.base.errors import InputError
 from tasks_data.readers.documents import validate
@@ -98,11 +97,9 @@ def read_rules_version() -> int | None:
     return request.form.get("rules_version", type=int)
 
 
+def parse_query(model: type[Model], **defaults: object) -> Model:
+    return validate(defaults | request.args.to_dict(), model, "The address")
+
+
 def paging() -> Paging:
-    return validate(request.args.to_dict(), Paging, "The address")
-
-
-def leaderboard_query(per_page: int) -> LeaderboardQuery:
-    return validate(
-        {"per_page": per_page, **request.args.to_dict()}, LeaderboardQuery, "The address"
-    )
+    return parse_query(Paging)

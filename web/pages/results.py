@@ -10,13 +10,15 @@ from competition.results.history import team_history
 from competition.results.leaderboard import Leaderboard
 from competition.results.leaderboard_pages import BoardPage, board_access
 from competition.results.leaderboard_query import (
+    LeaderboardQuery,
+    RevisionChoice,
     export_leaderboard,
     leaderboard_csv,
 )
 from competition.results.phase_comparison import compare_phases
 from web.api.leaderboards import leaderboard_response
 from web.context import as_participant, current_path, current_user, db_session, platform, viewer
-from web.pages.forms import leaderboard_query, paging
+from web.pages.forms import paging, parse_query
 from web.revalidation import Body, cached_layout, render_body, respond
 from web.transfers import send
 
@@ -30,7 +32,7 @@ _ROWS_PER_PAGE = 25
 @blueprint.get("/leaderboard")
 def show(slug: str, phase_slug: str) -> Response:
     access = board_access(db_session(), viewer(), slug, phase_slug, as_participant=as_participant())
-    query = leaderboard_query(_ROWS_PER_PAGE)
+    query = parse_query(LeaderboardQuery, per_page=_ROWS_PER_PAGE)
     page = BoardPage(db_session(), access, query)
     has_rank = page.own_rank is not None
 
@@ -96,7 +98,7 @@ def history(slug: str, phase_slug: str, team_id: int) -> str:
 
 def _board(slug: str, phase_slug: str) -> Leaderboard:
     phase = visible_phase(db_session(), viewer(), slug, phase_slug)
-    revision = leaderboard_query(_ROWS_PER_PAGE).revision
+    revision = parse_query(RevisionChoice).revision
     return export_leaderboard(
         db_session(), platform(), viewer(), phase, revision, as_participant=as_participant()
     )

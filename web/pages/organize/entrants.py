@@ -7,14 +7,15 @@ from competition.access.roles import organized_competition
 from competition.base.text import format_utc
 from competition.organizing import entrants
 from competition.organizing.identical import count_uncompared, identical_programs
+from competition.organizing.spreadsheets import participants_csv
 from competition.specs.competition import GrantSettings
 from competition.specs.methods import Method
-from tasks_data.readers.documents import validate
 from web.context import current_user, db_session, platform
 from web.pages.forms import (
     flash_and_redirect,
     paging,
     parse,
+    parse_query,
     show_errors_on,
     signed_in_blueprint,
     text,
@@ -31,7 +32,7 @@ _TEAM = "/teams/<int:team_id>"
 
 @blueprint.get("/teams")
 def index(slug: str) -> str:
-    query = validate(request.args.to_dict(), entrants.TeamQuery, "The address")
+    query = parse_query(entrants.TeamQuery)
     competition = organized_competition(db_session(), current_user(), slug)
     return render(
         "teams.html",
@@ -60,7 +61,7 @@ def identical(slug: str) -> str:
 
 @blueprint.get("/participants.csv")
 def participants(slug: str) -> Response:
-    return send(entrants.participants_csv(db_session(), platform(), current_user(), slug))
+    return send(participants_csv(db_session(), platform(), current_user(), slug))
 
 
 @blueprint.post("/members/<int:member_id>/approve")
