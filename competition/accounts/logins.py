@@ -31,7 +31,7 @@ def authenticate(platform: Platform, email: str, password: str, client: str) -> 
     with suppress(RequestError), platform.reading() as session:
         user = find_user(session, email)
     is_right = partial(_is_right_password, user, password)
-    return user if attempt_login(platform, email, client, is_right) else None
+    return user if _attempt_login(platform, email, client, is_right) else None
 
 
 def _is_right_password(user: User | None, password: str) -> bool:
@@ -41,7 +41,7 @@ def _is_right_password(user: User | None, password: str) -> bool:
     return has_password(user, password) and user.active
 
 
-def attempt_login(
+def _attempt_login(
     platform: Platform, email: str, client: str, check_password: Callable[[], bool]
 ) -> bool:
     """Call `check_password` and return its result. Only failures count against the limits.
@@ -76,7 +76,7 @@ class Proof:
 def require_owner(platform: Platform, user: User, proof: Proof) -> None:
     if user.password:
         is_right = partial(has_password, user, proof.password)
-        if not attempt_login(platform, user.email, proof.client, is_right):
+        if not _attempt_login(platform, user.email, proof.client, is_right):
             raise RequestError("The current password is wrong.")
     elif proof.signed_in_at is None or utc_now() - proof.signed_in_at > RECENT_SIGN_IN:
         raise NotAllowed(

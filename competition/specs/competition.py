@@ -161,7 +161,7 @@ class PhaseSettings(StrictModel):
     results: Results = Results.LIVE
     frameworks: Annotated[
         list[Framework], AfterValidator(_parse_frameworks), Field(json_schema_extra={"minItems": 1})
-    ] = list(Framework)
+    ] = Field(default=list(Framework))
     device: Device | None = None
     allow_shared_tasks: bool = False
     allow_rebuildable_tasks: bool = False
