@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 import click
 
+from benchmarks.checkout import CHECKOUT, python_in
 from benchmarks.random_task import write_random_task
 from ingestion_program.contract.limits import MB, Limits
 from ingestion_program.contract.submission import read_submission
@@ -136,7 +137,7 @@ def scoring(timer: Timer, reference: Path, predictions: Path) -> None:
 
 
 @main.command()
-@click.option("--against", type=PATH, help="A checkout of the release, to measure first.")
+@click.option("--against", type=CHECKOUT, help="A checkout of the release, to measure first.")
 @click.pass_obj
 def trivial(timer: Timer, against: Path | None) -> None:
     """What a model of 135,000 weights costs when the measure costs nothing."""
@@ -145,8 +146,9 @@ def trivial(timer: Timer, against: Path | None) -> None:
         if against:
             click.echo(f"In {against}:")
             script = against / "benchmarks/against_original.py"
-            command = [sys.executable, script, timer.original, "trivial", task]
-            subprocess.run(command, env=os.environ | {"PYTHONPATH": str(against)}, check=True)
+            subprocess.run(
+                [*python_in(against), script, timer.original, "trivial", task], check=True
+            )
             click.echo("Here:")
         for framework, theirs, ours in timer.each_framework("trivial.py", task):
             _row(f"a trivial measure, {framework.label}", theirs.seconds, ours.seconds)

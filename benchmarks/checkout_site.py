@@ -1,12 +1,10 @@
 """A site and a worker with one slot, run from any checkout through its commands and its API."""
 
 import json
-import os
 import re
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -15,11 +13,10 @@ from typing import Any
 
 import click
 import httpx
-import psutil
 
-from tests.support.commands import Running, eventually, pgdl, running
+from benchmarks.checkout import admin, cpu_seconds, pgdl_in, serving
+from tests.support.commands import Running, eventually, running
 
-_PGDL = (sys.executable, "-P", "-m", "pgdl")
 _COMPETITION = "/api/v1/competitions/timing"
 _METRICS_TOKEN = "only-for-this-benchmark"
 _QUIET_SECONDS = 4  # Longer than a worker takes to notice a cancellation and then to poll.
@@ -57,16 +54,6 @@ class CheckoutSite:
         return float(re.findall(r"^pgdl_slot_seconds_total (\S+)", metrics, re.MULTILINE)[0])
 
 
-def cpu_seconds(worker: Running) -> float:
-    """That of a worker and all its sandboxes, living or ended."""
-    while True:
-        with suppress(psutil.NoSuchProcess):
-            processes = (psutil.Process(worker.process.pid), *worker.descendants())
-            return float(sum(sum(process.cpu_times()[:4]) for process in processes))
-        if worker.process.poll() is not None:
-            raise click.ClickException(f"The worker has stopped.\n{worker.output}")
-
-
 def wait_until_idle(worker: Running) -> None:
     """Until it has finished whatever it does between submissions."""
     before = -1.0
@@ -82,31 +69,24 @@ def open_site(
     """A new site with one phase. It uses bubblewrap and TensorFlow."""
     with TemporaryDirectory() as name, ExitStack() as stack:
         variables = {
-            "PYTHONPATH": os.pathsep.join(filter(None, (str(checkout), os.getenv("PYTHONPATH")))),
             "PGDL_DATA_DIR": Path(name, "data"),
             "PGDL_SANDBOX": "bubblewrap",
             "PGDL_FRAMEWORKS": "tensorflow",
             "PGDL_METRICS_TOKEN": _METRICS_TOKEN,
             **settings,
         }
-
-        def admin(*arguments: object) -> str:
-            result = pgdl("admin", *arguments, program=_PGDL, stdin="never used here", **variables)
-            if result.returncode:
-                raise click.ClickException(result.stderr)
-            return str(result.stdout.strip())
-
         (file := Path(name, "competition.yaml")).write_text(_competition(hidden, public))
-        admin("apply", file, "--no-load")
+        admin(checkout, "apply", file, "--no-load", **variables)
         emails = [f"team-{number}@example.org" for number in range(teams)]
         for email in emails:
-            admin("create-user", email, "--name", "Participant", "--password-stdin")
-        tokens = [admin("token", email) for email in emails]
-        site, worker = (
-            stack.enter_context(running(*arguments, program=_PGDL, **variables))
-            for arguments in (("serve", "--port", 0, "--no-worker"), ("worker", "--slots", 1))
+            options = ("--name", "Participant", "--password-stdin")
+            admin(checkout, "create-user", email, *options, **variables)
+        tokens = [admin(checkout, "token", email, **variables) for email in emails]
+        worker = stack.enter_context(
+            running("worker", "--slots", 1, program=pgdl_in(checkout), **variables)
         )
-        address = site.wait_for(r"http://127\.0\.0\.1:\d+")[0]
+        _, port = stack.enter_context(serving(checkout, **variables))
+        address = f"http://127.0.0.1:{port}"
         worker.wait_for("worker ready")
         http = stack.enter_context(httpx.Client(base_url=address, trust_env=False, timeout=60))
         opened = CheckoutSite(http, worker, tokens)

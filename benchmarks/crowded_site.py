@@ -1,10 +1,8 @@
 """A site of ten times 2020's size, which an earlier release fills and any checkout then serves."""
 
 import io
-import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -12,14 +10,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-import psutil
 from flask import Flask
 from flask.sessions import SecureCookieSessionInterface
 from sqlalchemy import Engine, text
 
+from benchmarks.checkout import (
+    CHECKOUT,
+    THIS_CHECKOUT,
+    admin,
+    cpu_seconds,
+    print_ratios,
+    python_in,
+    serving,
+)
 from competition.infrastructure.database import connect
 from competition.infrastructure.settings import Settings
-from tests.support.commands import Running, pgdl, running
+from tests.support.commands import Running
 from tests.support.servers import PostgreSQL, Redis
 
 TEAMS, SUBMISSIONS = 470, 11_050
@@ -32,7 +38,7 @@ _SECRET_KEY = "only-for-this-benchmark"
 # The release runs this, so the names are its own.
 _FILL = f"""
 import hashlib, pathlib, sys
-from crowd import Platform, Settings, fill
+from benchmarks.crowd import Platform, Settings, fill
 from competition.tables import ApiToken, Membership, User
 
 with Platform(Settings(data_dir=pathlib.Path(sys.argv[1]))) as platform:
@@ -62,8 +68,7 @@ class ServedSite:
 
     def cpu_seconds(self) -> float:
         """That of the site's processes, without a database server's."""
-        processes = (psutil.Process(self.command.process.pid), *self.command.descendants())
-        return float(sum(sum(process.cpu_times()[:4]) for process in processes))
+        return cpu_seconds(self.command)
 
     def raise_score(self, team: int) -> None:
         """Change the leaderboard from another process, as a worker does."""
@@ -90,7 +95,7 @@ def comparing(function: Callable[..., None]) -> Callable[..., None]:
     for add in (
         click.option("--postgresql", is_flag=True, help="With PostgreSQL and Redis."),
         click.option("--site", type=folder, help="Keep the filled site here, for later runs."),
-        click.argument("release", type=folder),
+        click.argument("release", type=CHECKOUT),
     ):
         function = add(function)
     return function
@@ -104,26 +109,21 @@ def compare(
     with ExitStack() as stack, redirect_stdout(io.StringIO()):
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="pgdl-")))
         if not (site := site or folder / "site").exists():
-            _fill(release, site)
+            subprocess.run([*python_in(release), "-c", _FILL, site], check=True)
         urls = stack.enter_context(_on_servers(release, site, folder)) if postgresql else dict
-        for number, checkout in enumerate((release, Path(__file__).resolve().parent.parent)):
+        for number, checkout in enumerate((release, THIS_CHECKOUT)):
             data_dir = shutil.copytree(site, folder / f"copy-{number}")
-            with serve(checkout, data_dir, urls()) as served:
+            with _serve(checkout, data_dir, urls()) as served:
                 results.append(measure(served))
     theirs, ours = results
-    print(f"{'':44}{'release':>10}{'this':>10}{'ratio':>10}")
-    for name, value in ours.items():
-        ratio = f"{value / theirs[name]:.3f}" if theirs[name] else "-"
-        print(f"{name:44}{theirs[name]:10,.2f}{value:10,.2f}{ratio:>10}")
+    print_ratios(theirs, ours)
     return ours
 
 
 @contextmanager
-def serve(checkout: Path, data_dir: Path, urls: Mapping[str, str]) -> Iterator[ServedSite]:
+def _serve(checkout: Path, data_dir: Path, urls: Mapping[str, str]) -> Iterator[ServedSite]:
     variables = {"PGDL_DATA_DIR": data_dir, "PGDL_SECRET_KEY": _SECRET_KEY, **urls}
-    arguments = ("serve", "--port", 0, "--no-worker")
-    with running(*arguments, program=_program(checkout), **variables) as command:
-        port = int(command.wait_for(r"http://127\.0\.0\.1:(\d+)")[1])
+    with serving(checkout, **variables) as (command, port):
         settings = Settings(data_dir=data_dir, database_url=urls.get("PGDL_DATABASE_URL", ""))
         engine = connect(settings.database_url)
         try:
@@ -132,29 +132,13 @@ def serve(checkout: Path, data_dir: Path, urls: Mapping[str, str]) -> Iterator[S
             engine.dispose()
 
 
-def _program(checkout: Path) -> list[str]:
-    return ["env", f"--chdir={checkout}", sys.executable, "-m", "pgdl"]
-
-
-def _fill(release: Path, site: Path) -> None:
-    paths = [str(release / "benchmarks"), *filter(None, [os.getenv("PYTHONPATH")])]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
-    subprocess.run([sys.executable, "-c", _FILL, site], cwd=release, env=environment, check=True)
-
-
 @contextmanager
 def _on_servers(release: Path, site: Path, folder: Path) -> Iterator[Callable[[], dict[str, str]]]:
     """Yields a function that copies the site's database, and returns the copy's settings."""
-
-    def admin(command: str, **variables: object) -> None:
-        result = pgdl("admin", command, folder / "site.tar", program=_program(release), **variables)
-        if result.returncode:
-            raise click.ClickException(result.stderr)
-
     with PostgreSQL(folder / "database", durable=True) as server, Redis(folder / "redis") as redis:
-        filled = server.create_database()
-        admin("backup", PGDL_DATA_DIR=site)
-        admin("restore", PGDL_DATA_DIR=folder / "restored", PGDL_DATABASE_URL=filled)
+        filled, backup = server.create_database(), folder / "site.tar"
+        admin(release, "backup", backup, PGDL_DATA_DIR=site)
+        admin(release, "restore", backup, PGDL_DATA_DIR=folder / "copy", PGDL_DATABASE_URL=filled)
         yield lambda: {
             "PGDL_DATABASE_URL": server.create_database(like=filled),
             "PGDL_BROKER_URL": redis.url,

@@ -1,13 +1,12 @@
 """Times `pgdl score` on 5,000 models, here and in another checkout, and compares what they print.
 
-python benchmarks/large_task.py OTHER_CHECKOUT
+python -m benchmarks.large_task OTHER_CHECKOUT
 """
 
 import json
 import math
 import os
 import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +14,7 @@ from typing import Any
 import click
 import numpy as np
 
+from benchmarks.checkout import CHECKOUT, THIS_CHECKOUT, pgdl_in
 from scoring_program.chance import simulated_task
 from tasks_data.predictions import write_predictions
 from tasks_data.storage.layout import REFERENCE_FILE
@@ -44,8 +44,8 @@ def write_task(folder: Path, sizes: list[int]) -> None:
 
 def score(checkout: Path, folder: Path) -> tuple[float, float, dict[str, Any]]:
     """The command's CPU seconds, its peak memory in MB, and the task's figures."""
-    command = [sys.executable, "-m", "pgdl", "score", str(folder), str(folder), "--json"]
-    with subprocess.Popen(command, cwd=checkout, stdout=subprocess.PIPE) as process:
+    command = [*pgdl_in(checkout), "score", str(folder), str(folder), "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout
         output, (_, _, usage) = process.stdout.read(), os.wait4(process.pid, 0)
     figures = json.loads(output)["tasks"]["task"]
@@ -53,13 +53,13 @@ def score(checkout: Path, folder: Path) -> tuple[float, float, dict[str, Any]]:
 
 
 @click.command(help=__doc__)
-@click.argument("other", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("other", type=CHECKOUT)
 @click.option("--grid", default="10,10,10,5", show_default=True, help="Each axis's size.")
 def main(other: Path, grid: str) -> None:
     sizes = list(map(int, grid.split(",")))
     with TemporaryDirectory() as folder:
         write_task(Path(folder), sizes)
-        ours, theirs = (score(each, Path(folder)) for each in (Path(__file__).parents[1], other))
+        ours, theirs = (score(each, Path(folder)) for each in (THIS_CHECKOUT, other))
     click.echo(f"{math.prod(sizes):,} models: here, in {other}, and the ratio")
     rows = [("CPU seconds", ours[0], theirs[0]), ("Peak MB", ours[1], theirs[1])]
     for title, here, there in rows + [(key, ours[2][key], theirs[2][key]) for key in FIGURES]:

@@ -30,24 +30,29 @@ class Reply:
 
 
 def get(path: str, headers: Mapping[str, str] = {}) -> bytes:
-    return _request("GET", path, headers)
+    return request_head("GET", path, headers)
 
 
-def upload(team: int, data: bytes) -> bytes:
-    """The request that uploads a zip of a measure and this data."""
+def entry_zip(data: bytes) -> bytes:
+    """A zip of a measure and this data."""
     with ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("complexity.py", MEASURE)
         archive.writestr("data.bin", data)
+    return buffer.getvalue()
+
+
+def upload(team: int, data: bytes) -> bytes:
+    """The request that uploads `entry_zip` of this data."""
     start = f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="file"; filename="entry.zip"'
-    body = f"{start}\r\n\r\n".encode() + buffer.getvalue() + f"\r\n--{_BOUNDARY}--\r\n".encode()
+    body = f"{start}\r\n\r\n".encode() + entry_zip(data) + f"\r\n--{_BOUNDARY}--\r\n".encode()
     headers = token_of(team) | {
         "Content-Type": f"multipart/form-data; boundary={_BOUNDARY}",
         "Content-Length": str(len(body)),
     }
-    return _request("POST", f"/api/v1{PHASE}/submissions", headers) + body
+    return request_head("POST", f"/api/v1{PHASE}/submissions", headers) + body
 
 
-def _request(method: str, path: str, headers: Mapping[str, str]) -> bytes:
+def request_head(method: str, path: str, headers: Mapping[str, str]) -> bytes:
     lines = [f"{name}: {value}" for name, value in headers.items()]
     return "\r\n".join([f"{method} {path} HTTP/1.1", "Host: localhost", *lines, "", ""]).encode()
 

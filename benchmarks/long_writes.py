@@ -11,7 +11,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -20,9 +19,10 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from benchmarks.checkout import CHECKOUT, THIS_CHECKOUT, python_in
 from tests.support.servers import PostgreSQL
 
-HERE = Path(__file__).resolve().parent
+ACTIONS = THIS_CHECKOUT / "benchmarks/long_write_actions.py"
 SCENARIOS = ("tasks", "runtime", "file", "ending")
 
 
@@ -36,15 +36,12 @@ class Site:
     url: str | None
 
     def run(self, *arguments: object) -> str:
-        path = os.pathsep.join(filter(None, (str(self.checkout), os.getenv("PYTHONPATH"))))
-        variables = {"PYTHONPATH": path, "PGDL_DATA_DIR": str(self.folder)}
-        return subprocess.run(
-            [sys.executable, "-P", HERE / "long_write_actions.py", *map(str, arguments)],
+        variables = {"PGDL_DATA_DIR": str(self.folder)}
+        return subprocess.check_output(
+            [*python_in(self.checkout), "-P", ACTIONS, *map(str, arguments)],
             env=os.environ | variables | ({"PGDL_DATABASE_URL": self.url} if self.url else {}),
-            stdout=subprocess.PIPE,
             text=True,
-            check=True,
-        ).stdout
+        )
 
     @contextmanager
     def copy(self, checkout: Path) -> Iterator["Site"]:
@@ -71,7 +68,7 @@ def compare(theirs: float | None, ours: float) -> str:
 
 
 @click.command(help=__doc__)
-@click.argument("other", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.argument("other", type=CHECKOUT)
 @click.option("--postgresql", is_flag=True, help="PostgreSQL, not SQLite.")
 @click.option("--scale", default=10.0, show_default=True, help="Times the size of 2020.")
 def main(other: Path, postgresql: bool, scale: float) -> None:
@@ -79,7 +76,7 @@ def main(other: Path, postgresql: bool, scale: float) -> None:
         server = stack.enter_context(PostgreSQL(Path(name, "server"))) if postgresql else None
         site = Site(other, Path(name, "data"), server, server.create_database() if server else None)
         site.run("fill", round(47 * scale), round(1105 * scale))
-        with site.copy(HERE.parent) as upgraded:
+        with site.copy(THIS_CHECKOUT) as upgraded:
             upgraded.run("upgrade")
             ours = upgraded.measure()
         theirs = site.measure()

@@ -3,6 +3,7 @@
 python -m benchmarks.responsiveness [--against CHECKOUT] trial cpu
 
 Each checkout runs a real site and a worker with one slot. The measure costs nothing.
+All figures are in seconds.
 Put any packages that only the other checkout needs on PYTHONPATH.
 """
 
@@ -17,12 +18,12 @@ from tempfile import TemporaryDirectory
 import click
 import psutil
 
-from benchmarks.checkout_site import CheckoutSite, cpu_seconds, open_site, wait_until_idle
+from benchmarks.checkout import CHECKOUT, THIS_CHECKOUT, cpu_seconds, print_ratios
+from benchmarks.checkout_site import CheckoutSite, open_site, wait_until_idle
 from benchmarks.random_task import write_random_task
 from tests.support.commands import are_gone, eventually
 from tests.support.tasks import write_task
 
-HERE = Path(__file__).resolve().parent.parent
 TRIVIAL = "return model.count_params()"
 ENDLESS = "open('/proc/self/comm', 'w').write('endless'); time.sleep(250)"
 GRID = (2, 2, 2)
@@ -33,14 +34,10 @@ Figures = dict[str, float]
 
 
 @click.group(help=__doc__, chain=True)
-@click.option(
-    "--against",
-    type=click.Path(exists=True, resolve_path=True, path_type=Path),
-    help="Another checkout to measure first.",
-)
+@click.option("--against", type=CHECKOUT, help="Another checkout to measure first.")
 @click.pass_context
 def main(context: click.Context, against: Path | None) -> None:
-    context.obj = [against, HERE] if against else [HERE]
+    context.obj = [against, THIS_CHECKOUT] if against else [THIS_CHECKOUT]
 
 
 @main.command()
@@ -84,9 +81,7 @@ def cpu(checkouts: Sequence[Path], teams: int) -> None:
 def _compare(checkouts: Sequence[Path], measure: Callable[[Path], Figures]) -> None:
     with redirect_stdout(StringIO()):  # the commands' logs
         *others, ours = map(measure, checkouts)
-    for title, seconds in ours.items():
-        beside = (f"   other {o[title]:6.2f} s   {seconds / o[title]:.2f} of it" for o in others)
-        click.echo(f"{title:<46} {seconds:6.2f} s{''.join(beside)}")
+    print_ratios(others[0] if others else {}, ours)
 
 
 def _time_trial(site: CheckoutSite) -> float:

@@ -13,22 +13,30 @@ import shutil
 import socket
 import statistics
 import struct
-import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import ZipFile
 
 import click
 import httpx
 
-from tests.support.commands import Running, pgdl, running
+from benchmarks.checkout import (
+    CHECKOUT,
+    THIS_CHECKOUT,
+    admin,
+    cpu_seconds,
+    print_ratios,
+    ratio,
+    serving,
+)
+from benchmarks.light_client import entry_zip, request_head
+from tests.support.commands import Running
 from tests.support.servers import S3
-from tests.support.site import MEASURE
 from tests.support.tasks import write_task
 
 API = "/api/v1/competitions/pgdl"
@@ -62,23 +70,22 @@ class Transfers:
 
 
 def request(method: str, path: str, token: str = "", content_type: str = "") -> bytes:
-    lines = [f"{method} {path} HTTP/1.1", "Host: localhost"]
-    lines += [f"Authorization: Bearer {token}"] if token else []
-    lines += [f"Content-Type: {content_type}", "Content-Length: 45000000"] if content_type else []
-    return "\r\n".join([*lines, "", ""]).encode()
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    headers |= {"Content-Type": content_type, "Content-Length": "45000000"} if content_type else {}
+    return request_head(method, path, headers)
 
 
-def crowd(member: str, admin: str, task: str) -> list[Transfers]:
+def crowd(member: str, organizer: str, task: str) -> list[Transfers]:
     some = bytes(2**20)
     return [
         Transfers(100, request("GET", task, member), reads=10**6),
         Transfers(75, request("GET", task, member)),
         Transfers(25, request("GET", "/api/v1/submissions/1/archive", member)),
-        Transfers(25, request("GET", f"{API}/export.zip", admin)),
+        Transfers(25, request("GET", f"{API}/export.zip", organizer)),
         Transfers(50, request("POST", SUBMISSIONS, member, FORM), sends=10**5),
         Transfers(50, request("POST", SUBMISSIONS, "", FORM) + some),
-        Transfers(25, request("POST", ARCHIVES, admin, ZIP) + some, sends=10**5),
-        Transfers(25, request("POST", ARCHIVES, admin, ZIP) + some),
+        Transfers(25, request("POST", ARCHIVES, organizer, ZIP) + some, sends=10**5),
+        Transfers(25, request("POST", ARCHIVES, organizer, ZIP) + some),
         Transfers(25, request("POST", ARCHIVES, "", ZIP)),
         Transfers(50, b"GET / HTTP/1.1\r\nHo"),
         Transfers(50, b""),
@@ -131,38 +138,17 @@ def wait_for_downloads(clients: dict[socket.socket, Transfers], deadline: float)
     return True
 
 
-def program(checkout: Path) -> list[str]:
-    return ["env", f"--chdir={checkout}", sys.executable, "-m", "pgdl"]
-
-
 def set_up(release: Path, folder: Path, variables: dict[str, str]) -> list[str]:
     """Returns the tokens of a participant and an administrator."""
-
-    def admin(*arguments: object) -> str:
-        options = variables | {"PGDL_DATA_DIR": folder / "site", "stdin": "a long password\n"}
-        result = pgdl("admin", *arguments, program=program(release), **options)
-        assert result.returncode == 0, result.stderr
-        return result.stdout.strip()
-
+    run = partial(admin, release, PGDL_DATA_DIR=folder / "site", **variables)
     write_task(folder / "hidden", "hidden", seed=1)
     for path in write_task(folder / "public", axes=(3, 2, 2, 2, 2, 2)).rglob("*.hdf5"):
         path.write_bytes(path.read_bytes() + os.urandom(WEIGHTS_BYTES))
     (folder / "competition.yaml").write_text(COMPETITION)
-    admin("apply", folder / "competition.yaml", "--no-load")
+    run("apply", folder / "competition.yaml", "--no-load")
     for name, *options in (["member"], ["admin", "--admin"]):
-        admin("create-user", f"{name}@example.org", "--name", name, "--password-stdin", *options)
-    return [admin("token", f"{name}@example.org") for name in ("member", "admin")]
-
-
-def entry(size: int) -> bytes:
-    with ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr("complexity.py", MEASURE)
-        archive.writestr("data.bin", os.urandom(size))
-    return buffer.getvalue()
-
-
-def cpu_seconds(site: Running) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in site.descendants())
+        run("create-user", f"{name}@example.org", "--name", name, "--password-stdin", *options)
+    return [run("token", f"{name}@example.org") for name in ("member", "admin")]
 
 
 def megabytes(site: Running) -> float:
@@ -194,31 +180,33 @@ def download_cost(site: Running, http: httpx.Client, task: str, times: int) -> f
     return (cpu_seconds(site) - before) / (size / 1e9)
 
 
-def measure(site: Running, tokens: list[str], waits_for_timeouts: bool) -> Figures:
-    address = site.wait_for(r"http://\S+")[0]
-    member, admin = ({"Authorization": f"Bearer {token}"} for token in tokens)
+def measure(site: Running, port: int, tokens: list[str], waits_for_timeouts: bool) -> Figures:
+    address = f"http://127.0.0.1:{port}"
+    member, organizer = ({"Authorization": f"Bearer {token}"} for token in tokens)
     figures: Figures = {}
 
     def probe(state: str) -> None:
         for path in PAGES:
             name = path.rpartition("/")[2]
             figures[f"{name}, {state}, ms"] = milliseconds(http, PROBES, "GET", path)
+        upload = entry_zip(os.urandom(10**6))
         figures[f"a submission, {state}, ms"] = milliseconds(
-            http, 1, "POST", SUBMISSIONS, files={"file": ("entry.zip", entry(10**6))}
+            http, 1, "POST", SUBMISSIONS, files={"file": ("entry.zip", upload)}
         )
         figures[f"an archive of tasks, {state}, ms"] = milliseconds(
-            http, 1, "POST", ARCHIVES, content=entry(10**6), headers=admin | {"Content-Type": ZIP}
+            http, 1, "POST", ARCHIVES, content=upload, headers=organizer | {"Content-Type": ZIP}
         )
         figures[f"memory, {state}, MB"] = megabytes(site)
 
     with httpx.Client(base_url=address, headers=member, trust_env=False, timeout=120) as http:
         http.post(f"{API}/teams", json={"name": "A", "accept_rules": True}).raise_for_status()
-        http.post(SUBMISSIONS, files={"file": ("entry.zip", entry(2 * 10**7))}).raise_for_status()
+        large = entry_zip(os.urandom(2 * 10**7))
+        http.post(SUBMISSIONS, files={"file": ("entry.zip", large)}).raise_for_status()
         task = f"{API}/tasks/{http.get(f'{API}/tasks').json()['items'][0]['id']}/archive"
         figures["first download, CPU s a GB"] = download_cost(site, http, task, 1)
         figures["later downloads, CPU s a GB"] = download_cost(site, http, task, 2)
         probe("idle")
-        with transferring(http.base_url.port, crowd(*tokens, task)) as clients:
+        with transferring(port, crowd(*tokens, task)) as clients:
             started = time.monotonic()
             time.sleep(1)
             early = milliseconds(http, PROBES, "GET", PAGES[0])
@@ -236,23 +224,17 @@ def measure(site: Running, tokens: list[str], waits_for_timeouts: bool) -> Figur
     return figures
 
 
-def ratio(numerator: float | None, denominator: float | None) -> float | None:
-    return numerator / denominator if numerator is not None and denominator else None
-
-
 def report(release: Figures, ours: Figures) -> None:
     for figures in (release, ours):
         for name in (path.rpartition("/")[2] for path in PAGES):
             times = (figures[f"{name}, {state}, ms"] for state in ("loaded", "idle"))
             figures[f"{name}, loaded / idle"] = ratio(*times)
-    print(f"{'':34}{'release':>12}{'this':>12}{'ratio':>12}   (-: no answer in {ANSWER_SECONDS} s)")
-    for name, value in ours.items():
-        row = (release[name], value, ratio(value, release[name]))
-        print(f"{name:34}" + "".join(f"{'-' if x is None else f'{x:,.2f}':>12}" for x in row))
+    print_ratios(release, ours)
+    click.echo(f"A dash for a time means no answer in {ANSWER_SECONDS} s.")
 
 
 @click.command(help=__doc__)
-@click.argument("release", type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.argument("release", type=CHECKOUT)
 @click.option("--s3", is_flag=True, help="Keep the files in a bucket, not in a folder.")
 @click.option("--timeouts", is_flag=True, help="Wait, and count the stalled connections left.")
 def main(release: Path, s3: bool, timeouts: bool) -> None:
@@ -261,11 +243,10 @@ def main(release: Path, s3: bool, timeouts: bool) -> None:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         variables = {"PGDL_STORE_URL": stack.enter_context(S3(folder / "s3")).url} if s3 else {}
         tokens = set_up(release, folder, variables)
-        for number, checkout in enumerate((release, Path(__file__).parent.parent)):
+        for number, checkout in enumerate((release, THIS_CHECKOUT)):
             data_dir = shutil.copytree(folder / "site", folder / f"site-{number}")
-            options = variables | {"PGDL_DATA_DIR": data_dir, "program": program(checkout)}
-            with running("serve", "--port", 0, "--no-worker", **options) as site:
-                results.append(measure(site, tokens, timeouts))
+            with serving(checkout, PGDL_DATA_DIR=data_dir, **variables) as (site, port):
+                results.append(measure(site, port, tokens, timeouts))
             assert checkout == release or "Traceback" not in site.output, site.output
     report(*results)
 
