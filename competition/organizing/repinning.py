@@ -1,6 +1,7 @@
 """Changes a phase's pin, and runs again what was computed on another runtime."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -178,19 +179,42 @@ def _plan(session: Session, phase: Phase, pin: Pin) -> _Plan:
             restarts[evaluation] = evaluation.id
     reruns = [each for key, each in scores.items() if key not in unfinished and lost[each.id]]
     again = [each.id for each in (*reruns, *retries)]
+    waiting = _lost_while_waiting(session, set(unfinished.values()) - restarts.keys(), before, pin)
+    losses = [*(lost[key] for key in (*again, *restarts.values())), *waiting.values()]
     fleet = live_fleet(session)
     preview = RuntimePreview(
         before=before,
         after=pin,
-        models_to_run=sum(lost[key] for key in (*again, *restarts.values())),
-        rerun=[each.submission_id for each in reruns],
-        restarted=[each.submission_id for each in restarts],
+        models_to_run=sum(losses),
+        rerun=sorted({each.submission_id for each in reruns} | (waiting.keys() & scores)),
+        restarted=sorted({each.submission_id for each in restarts} | (waiting.keys() - scores)),
         failed=[each.submission_id for each in retries],
         unserved=[f for f in phase.accepted_frameworks if not fleet.slots_for([pin.profile(f)])],
     )
     results = [*((each, lost[each.id] > 0) for each in scores.values()), *failures.items()]
     marks = {each.id: differs for each, differs in results if differs != each.runtime_differs}
     return _Plan(preview, marks, again, {each.id: source for each, source in restarts.items()})
+
+
+def _lost_while_waiting(
+    session: Session, unfinished: Iterable[Outline], before: Pin, after: Pin
+) -> dict[int, int]:
+    """By submission, the values that a waiting evaluation can no longer reuse, if there are any.
+
+    It needs no restart, because it takes the pin as it is when it is scheduled.
+    """
+    sources = {
+        each.submission_id: each.source_id
+        for each in unfinished
+        if each.source_id and each.state is EvaluationState.WAITING
+    }
+    values = count_values(session, among(Evaluation.id, sources.values()))
+    is_lost = cache(lambda profile: before.covers(profile) and not after.covers(profile))
+    return {
+        key: count
+        for key, source in sources.items()
+        if (count := sum(n for profile, n in values[source].items() if is_lost(profile)))
+    }
 
 
 def _failures(session: Session, phase: Phase, pin: Pin) -> dict[Outline, bool]:

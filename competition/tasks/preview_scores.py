@@ -5,14 +5,15 @@ them. A task run's values never change once it has them all, so a stored score i
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
+import structlog
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from competition.infrastructure.database import insert_if_absent
 from competition.infrastructure.platform import Platform
-from competition.infrastructure.store import FileStore
+from competition.infrastructure.store import FileStore, LostFile
 from competition.specs.manifest import Manifest
 from competition.tables import (
     ChangeState,
@@ -28,10 +29,13 @@ from competition.tasks.changes import revision_of
 from competition.tasks.rescoring import unchanged_models
 from competition.tasks.versions import contents_after
 from scoring_program.scores import score_submission
+from tasks_data.base.errors import InputError
 from tasks_data.reference import parse_reference
 
 BATCH = 200
 """How many scores on one task a request, or one step in the background, computes."""
+
+log = structlog.get_logger()
 
 
 def has_same_answers(version: TaskVersion, content: Manifest) -> bool:
@@ -66,8 +70,7 @@ def advance_previews(platform: Platform) -> bool:
         ready = select(TaskChange).filter_by(state=ChangeState.READY)
         changes = session.scalars(ready.order_by(TaskChange.id.desc())).all()
         is_unused = not changes and session.scalar(select(PreviewScore.id).limit(1))
-        batches = (_next_batch(session, platform.store, change) for change in changes)
-        rows = next(filter(None, batches), [])
+        rows = _first_batch(session, platform.store, changes)
     if rows or is_unused:
         with platform.writing() as session:
             if is_unused:
@@ -75,6 +78,19 @@ def advance_previews(platform: Platform) -> bool:
             for row in rows:  # Another of the site's hosts may have stored it.
                 insert_if_absent(session, PreviewScore, **row)
     return bool(rows)
+
+
+def _first_batch(
+    session: Session, store: FileStore, changes: Iterable[TaskChange]
+) -> list[dict[str, object]]:
+    """A change whose scores cannot be computed holds up no other."""
+    for change in changes:
+        try:
+            if rows := _next_batch(session, store, change):
+                return rows
+        except (LostFile, InputError) as error:
+            log.warning("a preview cannot be computed", change=change.id, error=str(error))
+    return []
 
 
 def _next_batch(session: Session, store: FileStore, change: TaskChange) -> list[dict[str, object]]:

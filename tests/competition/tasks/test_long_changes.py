@@ -3,19 +3,20 @@
 import json
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from sqlalchemy import event, func, select
 
 from competition.access.roles import OPERATOR, visible_phase
-from competition.base.errors import Conflict
+from competition.base.errors import Conflict, RescoreRequired
 from competition.base.pin import Pin
 from competition.organizing import carrying, phases
 from competition.organizing.entrants import grant
 from competition.organizing.repinning import change_runtime
 from competition.queue.status import queue_status
-from competition.specs.competition import GrantSettings
-from competition.tables import PreviewScore, Team
+from competition.specs.competition import GrantSettings, PhaseSettings
+from competition.tables import PreviewScore, TaskChange, Team
 from competition.tasks import changes
 from competition.tasks.background import start_background_work
 from competition.tasks.preview_scores import advance_previews
@@ -41,12 +42,18 @@ def enter_teams(site, letters):
     return [add_entry(site, site.member(each), 1, seed=ord(each)) for each in letters]
 
 
-def propose_correction(site):
+def propose_correction(site, step=10):
     reference = json.loads(site.task_files["task_a"].reference.read_text())
     for number, model in reference.items():
-        model["metrics"]["test_acc"] = 1 - int(number) / 10
+        model["metrics"]["test_acc"] = 1 - int(number) / step
     content = json.dumps(reference).encode()
     return site.act(changes.propose_reference, task_id(site, "task_a"), content)
+
+
+def settings_of(site, **changed):
+    with site.platform.reading() as session:
+        settings = PhaseSettings.of(visible_phase(session, OPERATOR, "pgdl", "phase-1"))
+    return settings.model_copy(update=changed)
 
 
 def finish_rescoring(site):
@@ -146,6 +153,33 @@ def test_taking_a_runtime_back_keeps_the_reruns_that_still_wait(site):
     finish_rescoring(site)
     board = site.leaderboard()
     assert (board.rescoring, [each.runtime_differs for each in board.entries]) == (0, [False] * 3)
+
+
+def test_another_runtime_counts_the_values_that_waiting_reruns_lose_and_needs_consent(site):
+    site.organize(device="cpu")
+    submissions = [site.upload(site.member(letter)) for letter in "ABC"]
+    site.work(runtime=ON_CPU)
+    site.act(changes.confirm_change, propose_correction(site))
+
+    with pytest.raises(RescoreRequired, match=f"{3 * MODELS_PER_TASK} runs on a model"):
+        site.act(phases.update_phase, "phase-1", settings_of(site, device=Device.GPU))
+    found = site.act(change_runtime, "phase-1", Pin(Device.GPU))
+    assert (found.rerun, found.models_to_run) == (submissions, 3 * MODELS_PER_TASK)
+    again = site.act(change_runtime, "phase-1", Pin(Device.GPU))
+    assert (again.rerun, again.models_to_run) == ([], 0)
+
+
+def test_a_preview_does_not_wait_for_one_whose_reference_data_is_lost(site):
+    site.organize()
+    enter_teams(site, "AB")
+    change_id, lost_id = propose_correction(site), propose_correction(site, step=20)
+    with site.platform.reading() as session:
+        digest = session.get_one(TaskChange, lost_id).tasks["task_a"]["reference"]
+    Path(site.platform.store.local_path(digest)).unlink()
+
+    while advance_previews(site.platform):
+        pass
+    assert [preview(site, each).scores_to_compute for each in (change_id, lost_id)] == [0, 2]
 
 
 @only_on("sqlite")
