@@ -21,6 +21,7 @@ from competition.base.errors import NotFound
 from competition.base.pin import describe
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import digest_of
+from competition.queue.values import Counts, count_values
 from competition.results.entries import Entry
 from competition.results.leaderboard import leaderboard
 from competition.statistics.publication import published_ranking
@@ -30,14 +31,12 @@ from competition.tables import (
     Membership,
     ModelRun,
     Phase,
-    RunState,
     Submission,
     TaskRun,
     TaskVersion,
     User,
 )
 from competition.tasks.exposure import download_limits
-from ingestion_program.contract.profile import RuntimeProfile
 from scoring_program.archive.record import (
     CHECKSUMS_FILE,
     EntryRecord,
@@ -163,21 +162,23 @@ def _entry_records(session: Session, rows: Sequence[Entry]) -> list[EntryRecord]
     keys = [row.evaluation_id for row in rows]
     code = select(Evaluation.id, Submission.digest).join(Submission).where(Evaluation.id.in_(keys))
     digests = dict(session.execute(code).all())
-    first_runs = select(TaskRun.evaluation_id, ModelRun.runtime).join(ModelRun)
-    first_runs = first_runs.filter_by(state=RunState.DONE, position=0).order_by(TaskRun.id)
-    runtimes = dict(session.execute(first_runs.where(TaskRun.evaluation_id.in_(keys))).all())
+    runtimes = count_values(session, Evaluation.id.in_(keys))
     copied = EntryRecord.model_fields.keys() - {"runtime", "code_sha256", "values"}
     return [
         EntryRecord(
             **{name: getattr(row, name) for name in copied},
-            runtime=describe(
-                RuntimeProfile.from_record(row.framework, runtimes.get(row.evaluation_id) or {})
-            ),
+            runtime=_usual_runtime(row, runtimes[row.evaluation_id]),
             code_sha256=digests[row.evaluation_id],
             values=None,
         )
         for row in rows
     ]
+
+
+def _usual_runtime(row: Entry, counts: Counts) -> str:
+    """That of most of its values. Only a score from before the phase had a pin can mix several."""
+    described = [(count, describe(profile)) for profile, count in counts.items()]
+    return max(described)[1] if described else row.framework.label
 
 
 def _values(session: Session, evaluation_id: int, version_id: int) -> bytes:

@@ -12,17 +12,20 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from competition.access.audit import audited_transaction
+from competition.access.roles import OPERATOR
 from competition.base.errors import NotFound
 from competition.organizing import entrants, phases
 from competition.results.archive import download_results, results_fingerprint
 from competition.specs.methods import Method
 from competition.tables import Phase
+from competition.tasks.versions import revise
 from competition.teams.methods import describe_own_team
 from pgdl.local.verify import verify
 from scoring_program.archive.record import ResultsRecord
 from scoring_program.archive.writing import write_archive
 from tests.support.scores import add_entry, finish_run, sweep_all, wide_site, wide_task_files
-from tests.support.site import CLOSES, only_on
+from tests.support.site import CLOSES, ON_CPU, only_on
 
 __all__ = ["wide_site", "wide_task_files"]
 
@@ -193,3 +196,29 @@ def test_an_archive_that_is_rewritten_whole_fails_on_its_numbers(tmp_path, forge
     forge(results.phases[0], data)
     status, output = run_verify(tmp_path, unzipped(write_archive(results, data)))
     assert (status, problem in output) == (1, True)
+
+
+@only_on("sqlite")
+def test_an_entry_keeps_its_runtime_when_the_model_that_ran_first_is_removed(wide_site):
+    site = wide_site
+    site.organize(closes=CLOSES)
+    site.upload(site.member("A"))
+    first = site.claim(runtime=ON_CPU)
+    site.answer(first, runtime=ON_CPU), site.work(runtime=ON_CPU)
+    content, (_, model) = site.manifest("task_a"), site.names(first)
+    reference = json.loads(site.platform.store.read(content.reference))
+    del reference[model.removeprefix("model_")]
+    fewer = {
+        "models": {name: files for name, files in content.models.items() if name != model},
+        "reference": site.platform.store.add_bytes(json.dumps(reference).encode()),
+    }
+    with audited_transaction(site.platform, OPERATOR, "pgdl") as transaction:
+        revise(
+            transaction,
+            transaction.competition.phases[0],
+            {"task_a": content.model_copy(update=fewer)},
+        )
+    sweep_all(site), site.act(phases.publish_results, "phase-1", CLOSES), sweep_all(site)
+
+    [entry] = ResultsRecord.model_validate_json(files_of(site)["results.json"]).phases[0].entries
+    assert entry.runtime == "TensorFlow 2.21, CPU, 1 thread, oneDNN on"
