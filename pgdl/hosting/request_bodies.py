@@ -46,12 +46,14 @@ class Spools:
         """Spool the body, and return how many bytes that is. Stops once it is past the limit."""
         with self._counting(request, spool):
             while spool.tell() <= limit and (chunk := await self._next_chunk(request)):
-                if spool.tell() + len(chunk) > _MEMORY_BYTES:
+                if spool in self._unfinished and spool.tell() + len(chunk) > _MEMORY_BYTES:
                     self._make_room()
                 if spool not in self._unfinished:
-                    raise _disk_is_full()
+                    break
                 self._unfinished_bytes += spool.write(chunk)
                 del chunk  # The next may be a minute away.
+            if spool not in self._unfinished:  # It may have been refused just as its end came.
+                raise _disk_is_full()
         return spool.tell()
 
     async def replay(self, spool: IO[bytes]) -> AsyncIterator[bytes]:

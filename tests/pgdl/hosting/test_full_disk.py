@@ -3,11 +3,12 @@
 import asyncio
 import shutil
 import subprocess
+from unittest.mock import Mock
 
 import aiohttp
 import pytest
 from aiohttp import web
-from aiohttp.test_utils import RawTestServer
+from aiohttp.test_utils import RawTestServer, make_mocked_request
 
 from competition.infrastructure.settings import Settings
 from pgdl.hosting.request_bodies import ReceiveError, Spools
@@ -74,3 +75,26 @@ def test_a_stalled_body_gives_its_room_to_a_newcomer(disk):
                 assert refusal.status == 503
 
     asyncio.run(scenario())
+
+
+def test_a_body_that_is_refused_as_it_ends_is_not_passed_on_empty(disk):
+    spools = Spools(disk, stall_seconds=60)
+
+    async def receive(body):
+        with spools.open() as spool:
+            return await spools.receive(
+                make_mocked_request("POST", "/", payload=body), spool, 2**30
+            )
+
+    async def scenario():
+        loop = asyncio.get_running_loop()
+        large, small = (aiohttp.StreamReader(Mock(), 2**30, loop=loop) for _ in "ab")
+        receiving = asyncio.gather(receive(large), receive(small), return_exceptions=True)
+        large.feed_data(bytes(9 * 2**19))
+        await asyncio.sleep(0.01)
+        small.feed_data(bytes(2**20)), small.feed_eof(), large.feed_eof()
+        return await receiving
+
+    refusal, length = asyncio.run(scenario())
+    assert isinstance(refusal, ReceiveError)
+    assert (refusal.status, length) == (503, 2**20)
