@@ -38,8 +38,10 @@ from competition.tables import (
     Team,
 )
 from competition.upgrade.opening import open_platform
+from ingestion_program.contract.submission import read_submission
 from ingestion_program.contract.verdicts import Verdict
 from scoring_program.chance import simulated_task
+from starting_kit.catalog import SAMPLE
 from tasks_data.base.names import name_key
 from tasks_data.storage.shards import write_shard
 
@@ -176,7 +178,7 @@ class _Scorer:
         self.phase, self._session, self._rng, self._with_values = phase, session, rng, with_values
         self._versions = {task.name: task.versions[-1] for task in phase.scored_tasks}
         self._references = {n: reference_of(platform.store, v) for n, v in self._versions.items()}
-        self._digest = platform.store.add_bytes(b"")
+        self._digest = platform.store.add_bytes(read_submission(SAMPLE).to_zip())
         self._known: dict[float, Any] = {}
 
     def add_submission(self, team: Team | None, name: str, noise: float, now: datetime) -> None:
