@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from competition.infrastructure.migrations import require_current
 from competition.queue import heartbeats, sweep
+from competition.queue.gpu_claims import claim_gpus
 from competition.queue.status import has_unscorable
 from ingestion_program.sandboxes.base import SandboxError
 from worker.context import WorkerContext
@@ -96,7 +97,7 @@ class Heartbeat:
 
     def _claim_gpus(self) -> None:
         if slots := {slot.gpu.uuid: slot for slot in self._slots if slot.gpu and not slot.is_out}:
-            holders = heartbeats.claim_gpus(self._context.platform, self._context.name, list(slots))
+            holders = claim_gpus(self._context.platform, self._context.name, list(slots))
             for uuid, slot in slots.items():
                 slot.other_holder = holders.get(uuid)
 

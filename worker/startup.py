@@ -8,7 +8,7 @@ from functools import partial
 import structlog
 from sqlalchemy.exc import OperationalError
 
-from competition.queue.heartbeats import claim_gpus
+from competition.queue.gpu_claims import claim_gpus
 from ingestion_program.sandboxes.base import ISOLATING, SandboxError
 from ingestion_program.sandboxes.cgroups import prepare_cgroups
 from ingestion_program.sandboxes.cores import split_cores

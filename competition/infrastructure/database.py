@@ -45,11 +45,10 @@ _LIBPQ_TIMEOUTS = {
     "keepalives_interval": 5,
     "tcp_user_timeout": 20_000,
 }
-DATABASE_CLOCK = {
+_CLOCKS = {
     "sqlite": func.strftime("%Y-%m-%d %H:%M:%f", "now", type_=UtcDateTime),
     "postgresql": func.clock_timestamp(type_=UtcDateTime),
 }
-_NOW = {dialect: select(clock) for dialect, clock in DATABASE_CLOCK.items()}
 
 _SNAPSHOT_KEY = "snapshot"
 _TASKS_LOCK = 0x7067646C_7461736B
@@ -66,7 +65,10 @@ class DatabaseClock(FunctionElement[datetime]):
 
 @compiles(DatabaseClock)
 def _compile_clock(_clock: DatabaseClock, compiler: SQLCompiler, **options: Any) -> str:
-    return compiler.process(DATABASE_CLOCK[compiler.dialect.name], **options)
+    return compiler.process(_CLOCKS[compiler.dialect.name], **options)
+
+
+_NOW = select(DatabaseClock())
 
 
 def connect(url: str, kept_connections: int = KEPT_CONNECTIONS) -> Engine:
@@ -188,5 +190,4 @@ def insert_if_absent(session: Session, table: type[Table], **columns: object) ->
 
 def database_now(session: Session) -> datetime:
     """The database's time, which is the one clock that all machines share."""
-    connection = session.connection()
-    return connection.execute(_NOW[connection.dialect.name]).scalar_one()
+    return session.connection().execute(_NOW).scalar_one()

@@ -14,6 +14,7 @@ from competition.organizing.edits import read_state, record_applied, require_no_
 from competition.organizing.images import set_image
 from competition.organizing.pages import set_pages, set_rules
 from competition.organizing.phases import drop_phase, set_phase
+from competition.queue import advancing
 from competition.queue.frameworks import require_no_conflict
 from competition.specs.competition import CompetitionSpec, PhaseSpec, Tasks
 from competition.tables import Competition, Phase
@@ -46,7 +47,7 @@ def save_competition(
         _save_in_transaction(platform, spec, rescore=rescore, overwrite=overwrite)
     except _WouldRescore as refusal:
         raise Conflict(_describe(platform, refusal)) from None
-    versions.rescore(platform)
+    advancing.rescore(platform)
 
 
 def _save_in_transaction(

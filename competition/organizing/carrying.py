@@ -19,13 +19,13 @@ from competition.base.errors import Conflict
 from competition.infrastructure.platform import Platform
 from competition.organizing.carry_plan import Action, Carry, missed_uploads, plan_carry
 from competition.organizing.closing import require_over, scores_obstacle, uploads_obstacle
+from competition.queue.advancing import rescore
 from competition.queue.bulk import open_entries, withdraw
 from competition.statistics.ladder import update_ladder
 from competition.statistics.publication import revise_after_runs
 from competition.statistics.ranking import IS_OUTDATED, scored_submissions
 from competition.tables import Charge, Phase, Submission, User
 from competition.tables.base import among
-from competition.tasks.versions import rescore
 from tasks_data.base.errors import listing
 
 

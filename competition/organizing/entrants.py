@@ -15,6 +15,7 @@ from competition.base.paging import Paged, Paging
 from competition.base.text import clean_reason
 from competition.infrastructure.platform import Platform
 from competition.organizing.judging import restore_to_ranking
+from competition.queue.advancing import rescore
 from competition.queue.stages import cancel_official
 from competition.specs.competition import GrantSettings
 from competition.specs.fields import Count, StrictModel
@@ -33,7 +34,6 @@ from competition.tables import (
     Team,
     User,
 )
-from competition.tasks.versions import rescore
 from competition.teams.membership import approve_membership, end_membership, set_team_name
 from competition.teams.methods import set_method
 from tasks_data.base.names import name_key

@@ -15,6 +15,7 @@ from competition.base.errors import Conflict
 from competition.base.text import clean_name, clean_reason
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import digest_of
+from competition.queue.advancing import rescore
 from competition.queue.bulk import open_reruns
 from competition.queue.frameworks import assign_framework, require_accepted
 from competition.queue.stages import cancel_official, open_evaluation, unfinished_evaluation
@@ -24,7 +25,6 @@ from competition.statistics.ranking import official_results, scored_submissions
 from competition.submissions.admission import enqueue
 from competition.tables import Charge, Evaluation, Event, Kind, Phase, Submission, User
 from competition.tables.base import utc_now
-from competition.tasks.versions import rescore
 from ingestion_program.contract import submission as uploads
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.base.errors import listing

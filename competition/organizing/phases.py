@@ -14,13 +14,14 @@ from competition.organizing.carrying import finalize_carry, update_steps
 from competition.organizing.closing import require_over
 from competition.organizing.repinning import apply_device
 from competition.organizing.review import require_details
+from competition.queue.advancing import rescore
 from competition.queue.frameworks import require_no_conflict
 from competition.specs.competition import PhaseSettings
 from competition.statistics.publication import publish_scores
 from competition.tables import Event, Phase, PhaseRuntime, Results, Submission, TaskChange, User
 from competition.tables.base import utc_now
 from competition.tasks.exposure import forbid_new_exposure
-from competition.tasks.versions import has_submissions, rescore
+from competition.tasks.versions import has_submissions
 
 
 def add_phase(platform: Platform, actor: User, slug: str, settings: PhaseSettings) -> None:

@@ -15,19 +15,15 @@ from competition.base.errors import RescoreRequired
 from competition.base.pin import Pin
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
+from competition.queue.advancing import rescore
 from competition.queue.bulk import lock_unfinished, open_reruns, restart, set_columns
 from competition.queue.frameworks import labels
 from competition.queue.heartbeats import live_fleet
-from competition.queue.outline import (
-    IS_OFFICIAL_SCORE,
-    Outline,
-    failed_runs,
-    latest_evaluations,
-    outlines,
-)
+from competition.queue.outline import Outline, failed_runs, latest_evaluations, outlines
 from competition.queue.pinning import clear_unused_pin, lock_runtime
 from competition.queue.values import RUNTIME_TEXT, count_values, profile_of
 from competition.statistics.publication import public_reason, revise_after_runs
+from competition.statistics.ranking import IS_OFFICIAL_SCORE
 from competition.tables import (
     UNFINISHED,
     Evaluation,
@@ -43,7 +39,6 @@ from competition.tables import (
     User,
 )
 from competition.tables.base import among
-from competition.tasks.versions import rescore
 from ingestion_program.contract.profile import Device
 from tasks_data.base.errors import listing
 from tasks_data.runtime.frameworks import Framework

@@ -8,6 +8,7 @@ from competition.access.lookup import phase_of
 from competition.base.errors import Conflict, RescoreRequired
 from competition.infrastructure.platform import Platform
 from competition.organizing.phases import set_phase
+from competition.queue.advancing import rescore
 from competition.queue.frameworks import require_no_conflict
 from competition.specs.competition import QUOTAS, PhaseSettings
 from competition.tables import Phase, Results, Task, User
@@ -15,7 +16,7 @@ from competition.tasks.changes import find_task
 from competition.tasks.exposure import forbid_new_exposure
 from competition.tasks.naming import set_shown_names
 from competition.tasks.preview import describe_preview, preview
-from competition.tasks.versions import Revision, content_of, has_submissions, rescore, revise
+from competition.tasks.versions import Revision, content_of, has_submissions, revise
 
 
 def move_task(

@@ -1,8 +1,8 @@
-"""Records which workers are alive, which GPUs they hold, and which of them sweeps next."""
+"""Records which workers are alive, what they can run, and which of them sweeps next."""
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from functools import lru_cache
@@ -12,10 +12,11 @@ from sqlalchemy import bindparam, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from competition.base.pin import serves
-from competition.infrastructure.database import database_now, insert_if_absent
+from competition.infrastructure.database import database_now
 from competition.infrastructure.platform import Platform
 from competition.queue.environments import store_environments
-from competition.tables import GpuClaim, Worker
+from competition.queue.gpu_claims import free_gpus
+from competition.tables import Worker
 from competition.tables.workers import HEARTBEAT_TIMEOUT
 from ingestion_program.contract.environment import Environment
 from ingestion_program.contract.profile import RuntimeProfile
@@ -113,7 +114,7 @@ def record_heartbeat(
         if environments:
             store_environments(session, name, environments)
         if condition.has_left:
-            _free_gpus(session, name)
+            free_gpus(session, name)
 
 
 def _slot_columns(slots: Sequence[SlotReport]) -> dict[str, object]:
@@ -140,33 +141,6 @@ def parse_slots(slot_reports: str) -> tuple[SlotReport, ...]:
     return _SLOT_REPORTS.validate_json(slot_reports)
 
 
-def claim_gpus(platform: Platform, worker: str, uuids: Iterable[str]) -> dict[str, str]:
-    """Claim or renew each GPU. Returns those that another worker holds, with its name."""
-    # In one order everywhere, so that two workers never wait for each other's rows.
-    wanted = sorted(set(uuids))
-    if not wanted:
-        return {}
-    with platform.writing() as session:
-        now = database_now(session)
-        hold = {"worker": worker, "renewed_at": now}
-        is_free = (GpuClaim.worker == worker) | (GpuClaim.renewed_at <= now - HEARTBEAT_TIMEOUT)
-        known = set(session.scalars(select(GpuClaim.uuid).where(GpuClaim.uuid.in_(wanted))))
-        for uuid in wanted:
-            if uuid not in known:  # Even an insert that is ignored uses up an id.
-                insert_if_absent(session, GpuClaim, uuid=uuid, **hold)
-            session.execute(update(GpuClaim).where(GpuClaim.uuid == uuid, is_free).values(hold))
-        holders = select(GpuClaim.uuid, GpuClaim.worker).where(GpuClaim.uuid.in_(wanted))
-        return {uuid: holder for uuid, holder in session.execute(holders) if holder != worker}
-
-
-def _free_gpus(session: Session, worker: str) -> None:
-    """Expire a worker's claims. The rows stay, because `claim_gpus` expects to find them."""
-    expired = database_now(session) - WORKER_RETENTION
-    for uuid in sorted(session.scalars(select(GpuClaim.uuid).filter_by(worker=worker))):
-        held = update(GpuClaim).filter_by(uuid=uuid, worker=worker)
-        session.execute(held.values(renewed_at=expired))
-
-
 def claim_sweep(platform: Platform, name: str) -> bool:
     """Whether this worker is to sweep now, so that a hundred sweep about as often as one."""
     with platform.reading() as session:
@@ -182,7 +156,7 @@ def claim_sweep(platform: Platform, name: str) -> bool:
 def deregister_worker(platform: Platform, name: str) -> None:
     with platform.writing() as session:
         session.execute(delete(Worker).filter_by(name=name))
-        _free_gpus(session, name)
+        free_gpus(session, name)
 
 
 def live_fleet(session: Session) -> Fleet:

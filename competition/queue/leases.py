@@ -1,27 +1,19 @@
-"""Leases on single models: a slot claims one, renews it, and stores its outcome or returns it."""
+"""Leases on single models: a slot claims one, renews it, and may return it."""
 
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import lru_cache
-from typing import Any
 
 from sqlalchemy import Text, bindparam, cast, select, update
-from sqlalchemy.orm import Session
 
-from competition.base.pin import describe_mismatch
 from competition.infrastructure.database import DatabaseClock, database_now, lock
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.pinning import fill_pin, pin_for_claim
-from competition.queue.scheduling import schedule_ready
-from competition.queue.scoring import score_evaluation
-from competition.queue.stages import OPEN_RUN_STATES, finish
 from competition.queue.unsandboxed import needs_sandbox
-from competition.queue.values import of_task_runs
 from competition.specs.manifest import Manifest, ModelDigests
-from competition.statistics.publication import publish_due_revisions
 from competition.tables import (
     Charge,
     Evaluation,
@@ -36,10 +28,8 @@ from competition.tables import (
     Team,
 )
 from competition.tables.base import inline
-from competition.tables.evaluations import seconds_held
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.profile import RuntimeProfile
-from ingestion_program.contract.verdicts import Outcome, Verdict
 from tasks_data.runtime.frameworks import Framework
 from tasks_data.storage.input_kind import InputKind
 
@@ -113,33 +103,10 @@ _SERVE_TEAM = update(Team).where(Team.id == bindparam("team"))
 _LEASES = select(ModelRun.lease_token, ModelRun.lease_expires_at, DatabaseClock()).where(
     ModelRun.id.in_(bindparam("runs"))
 )
-_IS_HELD = (ModelRun.id == bindparam("run")) & (ModelRun.lease_token == bindparam("token"))
-_UPDATE_HELD = update(ModelRun).where(_IS_HELD).returning(ModelRun.id)
-_LOCK_HELD = (
-    select(TaskRun.evaluation_id, Evaluation.kind, DatabaseClock().label("now"))
-    .add_columns(ModelRun.faults, ModelRun.leased_at, ModelRun.lease_expires_at)
-    .select_from(ModelRun)
-    .join(TaskRun)
-    .join(Evaluation)
-    .where(_IS_HELD)
-    .with_for_update(of=Evaluation, key_share=True)
-)
-_HAS_OPEN_RUN = (
-    select(ModelRun.position)  # No join, as SQLite's RETURNING gets no names of tables.
-    .where(of_task_runs(TaskRun.evaluation_id == bindparam("evaluation")))
-    .where(ModelRun.state.in_(list(map(inline, OPEN_RUN_STATES))))
-    .limit(inline(1))
-    .scalar_subquery()
-    .is_not(None)
-)
-_ADVANCE = (
-    update(Evaluation)
-    .where(Evaluation.id == bindparam("evaluation"))
-    .values(slot_seconds=Evaluation.slot_seconds + bindparam("held"))
-    .returning(_HAS_OPEN_RUN)
-)
-_RELEASED = {"lease_token": None, "lease_expires_at": None}
-_REQUEUED = {"state": RunState.PENDING, **_RELEASED}
+IS_HELD = (ModelRun.id == bindparam("run")) & (ModelRun.lease_token == bindparam("token"))
+UPDATE_HELD = update(ModelRun).where(IS_HELD).returning(ModelRun.id)
+RELEASED = {"lease_token": None, "lease_expires_at": None}
+REQUEUED = {"state": RunState.PENDING, **RELEASED}
 
 
 def claim_model(
@@ -225,7 +192,7 @@ def _extend(platform: Platform, claim: Claim) -> bool:
     with platform.writing() as session:
         held = {"run": claim.model_run_id, "token": claim.token}
         until = {"lease_expires_at": database_now(session) + LEASE}
-        return session.connection().execute(_UPDATE_HELD, held | until).first() is not None
+        return session.connection().execute(UPDATE_HELD, held | until).first() is not None
 
 
 def hand_back(platform: Platform, claim: Claim) -> None:
@@ -233,91 +200,5 @@ def hand_back(platform: Platform, claim: Claim) -> None:
     with platform.writing() as session:
         lock(session, Evaluation, claim.evaluation_id)
         held = {"run": claim.model_run_id, "token": claim.token}
-        if session.connection().execute(_UPDATE_HELD, held | _REQUEUED).first():
+        if session.connection().execute(UPDATE_HELD, held | REQUEUED).first():
             notify_after_commit(session)
-
-
-def store_outcome(
-    platform: Platform,
-    claim: Claim,
-    outcome: Outcome,
-    runtime: Mapping[str, Any],
-    free_seconds: float = 0,
-) -> bool:
-    """Record how the model ended, and all that follows from it. False if the lease was lost.
-
-    `free_seconds` went to the worker's tests of itself, and are not in the team's slot hours.
-    """
-    recorded = RuntimeProfile.from_record(claim.framework, runtime)
-    # A sandbox's image or libraries may have been replaced since its worker described them.
-    if (
-        mismatch := describe_mismatch(claim.profile, recorded)
-    ) and not outcome.verdict.is_our_fault:
-        error = f"The model ran with {mismatch}. Restart the worker."
-        outcome = Outcome(Verdict.PLATFORM_FAULT, error=error)
-    with platform.writing() as session:
-        state = end_lease(session, claim.model_run_id, claim.token, outcome, runtime, free_seconds)
-    if state is None:
-        return False
-    if state is EvaluationState.SCORING:
-        score_evaluation(platform, claim.evaluation_id)
-    if state is not EvaluationState.RUNNING:
-        schedule_ready(platform)
-        publish_due_revisions(platform)
-    return True
-
-
-def end_lease(
-    session: Session,
-    run_id: int,
-    token: str,
-    outcome: Outcome,
-    runtime: Mapping[str, Any],
-    free_seconds: float = 0,
-) -> EvaluationState | None:
-    """Record a model's outcome. Only platform faults are retried.
-
-    Returns the state in which that leaves its evaluation, or None if the lease was lost.
-    """
-    execute, held = session.connection().execute, {"run": run_id, "token": token}
-    run = execute(_LOCK_HELD, held).first()
-    if run is None:
-        return None
-    verdict = outcome.verdict
-    columns = {
-        "log": outcome.log,
-        "error": outcome.error,
-        "faults": run.faults + verdict.is_our_fault,
-    }
-    is_retried = verdict.is_our_fault and run.faults + 1 < MAX_ATTEMPTS
-    ending = _REQUEUED if is_retried else _as_done(outcome, runtime)
-    # The run was read before the wait for the lock, so the token is compared again.
-    if execute(_UPDATE_HELD, held | columns | ending).first() is None:
-        return None
-    if is_retried:
-        notify_after_commit(session)
-        return EvaluationState.RUNNING
-    if not verdict.is_our_fault:
-        seconds = max(seconds_held(run.leased_at, run.lease_expires_at, run.now) - free_seconds, 0)
-        advance = {"evaluation": run.evaluation_id, "held": seconds, "advanced_at": run.now}
-        has_open_runs = execute(_ADVANCE, advance).scalar_one()
-        if has_open_runs and verdict is Verdict.OK and run.kind is Kind.SCORED:
-            return EvaluationState.RUNNING
-    evaluation = lock(session, Evaluation, run.evaluation_id)
-    if verdict is Verdict.OK and run.kind is Kind.SCORED:
-        evaluation.state = EvaluationState.SCORING
-    else:
-        finish(session, evaluation, verdict)
-    return evaluation.state
-
-
-def _as_done(outcome: Outcome, runtime: Mapping[str, Any]) -> dict[str, object]:
-    return {
-        "state": RunState.DONE,
-        "verdict": outcome.verdict,
-        "value": outcome.value,
-        "seconds": outcome.seconds,
-        "peak_memory_bytes": outcome.peak_memory_bytes,
-        "runtime": dict(runtime),
-        **_RELEASED,
-    }

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from competition.queue.values import of_task_runs
 from competition.statistics.outdated import MAY_BE_RETRIED
-from competition.statistics.ranking import IS_OUTDATED
+from competition.statistics.ranking import IS_OFFICIAL_SCORE, IS_OUTDATED
 from competition.tables import (
     UNFINISHED,
     Evaluation,
@@ -21,8 +21,6 @@ from competition.tables import (
 )
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
-
-IS_OFFICIAL_SCORE = Evaluation.is_official & (Evaluation.verdict == Verdict.OK)
 
 
 class Outline(NamedTuple):

@@ -1,12 +1,10 @@
 """Queues the models of waiting evaluations, on the versions that their tasks have then."""
 
-import random
 import time
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 
-from sqlalchemy import Exists, Integer, bindparam, exists, insert, select
+from sqlalchemy import Exists, bindparam, exists, select
 from sqlalchemy.orm import Session, aliased
 
 from competition.infrastructure.database import database_now, lock
@@ -14,23 +12,17 @@ from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
 from competition.queue.backlog import Group, count_by_group
 from competition.queue.frameworks import tasks_rule_out, trial_task
-from competition.queue.pending_runs import add_pending_runs
-from competition.queue.pinning import lock_runtime
 from competition.queue.stages import cancel_unsupported, finish
-from competition.queue.values import IS_VALUE, RUNTIME_TEXT, profile_of
-from competition.specs.manifest import Manifest
+from competition.queue.task_runs import add_runs
 from competition.tables import (
     Charge,
     Evaluation,
     EvaluationState,
     Kind,
-    ModelRun,
     Phase,
     Priority,
     Submission,
     Task,
-    TaskRun,
-    TaskVersion,
 )
 from competition.teams.quota import slot_hours_left
 from ingestion_program.contract.verdicts import Verdict
@@ -38,25 +30,6 @@ from tasks_data.runtime.frameworks import Framework
 
 BATCH = 40
 """How many evaluations one call advances, so that rescoring a phase blocks no caller for long."""
-
-_EARLIER_RUN = (
-    select(TaskRun)
-    .join(TaskVersion)
-    .where(TaskRun.evaluation_id == bindparam("source"), TaskVersion.task_id == bindparam("task"))
-)
-_VALUES = select(ModelRun.id, ModelRun.model, RUNTIME_TEXT).where(
-    ModelRun.task_run_id == bindparam("earlier"), IS_VALUE
-)
-_COPIED = (
-    *(ModelRun.model, ModelRun.position, ModelRun.state, ModelRun.verdict, ModelRun.value),
-    *(ModelRun.seconds, ModelRun.peak_memory_bytes, ModelRun.worker, ModelRun.runtime),
-)
-_COPY_RUNS = insert(ModelRun).from_select(
-    [ModelRun.task_run_id, *_COPIED],
-    select(bindparam("task_run", type_=Integer), *_COPIED).where(
-        ModelRun.id.in_(bindparam("runs"))
-    ),
-)
 
 
 def schedule_ready(platform: Platform) -> int:
@@ -114,7 +87,7 @@ def schedule_if_ready(session: Session, evaluation: Evaluation) -> None:
     if not versions:  # A trial for which no public task is left.
         finish(session, evaluation, Verdict.OK)
         return
-    if sum(_add_runs(session, evaluation, version) for version in versions):
+    if sum(add_runs(session, evaluation, version) for version in versions):
         evaluation.state, evaluation.advanced_at = EvaluationState.QUEUED, database_now(session)
         notify_after_commit(session)
     else:
@@ -175,48 +148,3 @@ _IF_HELD_BACK = (
     .join(Submission)
     .where(Evaluation.id == bindparam("id"), _HAS_EARLIER_UNFINISHED)
 )
-
-
-def _add_runs(session: Session, evaluation: Evaluation, version: TaskVersion) -> int:
-    """Add the evaluation's runs on one task. Returns how many have no reusable result."""
-    models = list(version.manifest["models"])
-    if evaluation.kind is Kind.TRIAL:
-        models = models[:1]
-    # A submission that could count its runs would otherwise know each model's hyperparameters.
-    random.SystemRandom().shuffle(models)
-    task_run = TaskRun(evaluation_id=evaluation.id, task_version_id=version.id)
-    session.add(task_run)
-    session.flush()
-    known = _inherit_outcomes(session, evaluation, task_run.id, version, models)
-    if pending := [model for model in models if model not in known]:
-        add_pending_runs(session, task_run.id, pending)
-    return len(pending)
-
-
-def _inherit_outcomes(
-    session: Session,
-    evaluation: Evaluation,
-    task_run_id: int,
-    version: TaskVersion,
-    models: list[str],
-) -> set[str]:
-    """Copy the source's results that hold on this version and pin. Returns their models."""
-    of_task = {"source": evaluation.source_id, "task": version.task_id}
-    earlier = session.scalar(_EARLIER_RUN, of_task) if evaluation.source_id else None
-    if earlier is None:
-        return set()
-    submission = evaluation.submission
-    covers = cache(lock_runtime(session, submission.phase_id).pin.covers)
-    unchanged = set(models)
-    if earlier.task_version_id != version.id:
-        before = Manifest(**earlier.task_version.manifest)
-        unchanged &= Manifest(**version.manifest).unchanged_models(before)
-    execute = session.connection().execute
-    valid = {
-        key: model
-        for key, model, record in execute(_VALUES, {"earlier": earlier.id}).all()
-        if model in unchanged and covers(profile_of(submission.framework, record))
-    }
-    if valid:
-        execute(_COPY_RUNS, {"task_run": task_run_id, "runs": list(valid)})
-    return set(valid.values())

@@ -5,7 +5,7 @@ from sqlalchemy import select
 from competition.infrastructure import broker
 from competition.infrastructure.database import database_now, lock
 from competition.infrastructure.platform import Platform
-from competition.queue.leases import end_lease
+from competition.queue.outcomes import end_lease
 from competition.queue.pinning import clear_unused_pins
 from competition.queue.scheduling import schedule_ready
 from competition.queue.scoring import score_ready

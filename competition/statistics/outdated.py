@@ -7,7 +7,12 @@ a platform fault.
 from sqlalchemy import ColumnElement, case, exists, false, func, literal, select, update
 from sqlalchemy.orm import Session, aliased
 
-from competition.statistics.ranking import IS_OUTDATED, current_versions, official_results
+from competition.statistics.ranking import (
+    IS_OFFICIAL_SCORE,
+    IS_OUTDATED,
+    current_versions,
+    official_results,
+)
 from competition.tables import UNFINISHED, Evaluation, Phase, Submission, TaskRun
 from competition.tables.base import UtcDateTime, utc_now
 from ingestion_program.contract.verdicts import Verdict
@@ -54,7 +59,7 @@ def mark_outdated(session: Session, phase: Phase) -> None:
     session.execute(
         update(Evaluation)
         .where(Evaluation.submission_id.in_(select(Submission.id).filter_by(phase_id=phase.id)))
-        .where(Evaluation.is_official, Evaluation.score.is_not(None))
+        .where(IS_OFFICIAL_SCORE)
         .where(~IS_OUTDATED if phase.unscorable_tasks else is_current == IS_OUTDATED)
         .values(outdated_at=case((~IS_OUTDATED, literal(utc_now(), UtcDateTime)))),
         execution_options={"synchronize_session": False},

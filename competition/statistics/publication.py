@@ -19,6 +19,7 @@ from competition.infrastructure.notices import add_notice
 from competition.infrastructure.platform import Platform
 from competition.statistics.outdated import NEEDS_RERUN, blocking_submissions, count_unfinished
 from competition.statistics.ranking import (
+    IS_OFFICIAL_SCORE,
     IS_OUTDATED,
     current_versions,
     first_of_each,
@@ -79,9 +80,8 @@ def publish_scores(session: Session, phase: Phase, reason: str) -> None:
     """Make the official scores the published ones. Only a baseline's may need a re-run."""
     of_phase = select(Submission.id).filter_by(phase_id=phase.id)
     of_baselines = Evaluation.submission_id.in_(of_phase.filter_by(team_id=None))
-    is_score = Evaluation.is_official & Evaluation.score.is_not(None)
     in_phase = Evaluation.submission_id.in_(of_phase)
-    is_valid = is_score & (~NEEDS_RERUN | of_baselines)
+    is_valid = IS_OFFICIAL_SCORE & (~NEEDS_RERUN | of_baselines)
     session.execute(
         update(Evaluation)
         .where(in_phase, Evaluation.is_published != is_valid)

@@ -19,8 +19,8 @@ IS_RERUNNING = ~Evaluation.is_official & Evaluation.state.in_(UNFINISHED)
 IS_OUTDATED = Evaluation.outdated_at.is_not(None)
 
 _BEST_FIRST = (Evaluation.score.desc(), Submission.submitted_at, Submission.id)
-_IS_SCORE = Evaluation.is_official & Evaluation.score.is_not(None)
-_COUNTS = Submission.disqualified.is_(None) & _IS_SCORE & ~IS_OUTDATED
+IS_OFFICIAL_SCORE = Evaluation.is_official & Evaluation.score.is_not(None)
+_COUNTS = Submission.disqualified.is_(None) & IS_OFFICIAL_SCORE & ~IS_OUTDATED
 _ENTRY = (
     Evaluation.id,
     Evaluation.score,
@@ -74,7 +74,7 @@ def published_submissions(phase: Phase) -> Select[Submission, Evaluation]:
 
 def scored_submissions(phase: Phase) -> Select[Submission, Evaluation]:
     """The submissions with a score. They are in no order, as outdated ones cannot be compared."""
-    return _eligible(phase).where(_IS_SCORE)
+    return _eligible(phase).where(IS_OFFICIAL_SCORE)
 
 
 def official_results(phase: Phase) -> Select[Submission, Evaluation]:

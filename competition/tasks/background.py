@@ -6,8 +6,8 @@ from collections.abc import Callable
 import structlog
 
 from competition.infrastructure.platform import Platform
+from competition.queue.advancing import advance_rescoring
 from competition.tasks.preview_scores import advance_previews
-from competition.tasks.versions import advance_rescoring
 
 _POLL_SECONDS = 2
 _PAUSE_AFTER_ERROR_SECONDS = 10

@@ -15,6 +15,7 @@ from competition.base.text import clean_name
 from competition.infrastructure.database import lock_exclusive
 from competition.infrastructure.notify import notify_after_commit
 from competition.infrastructure.platform import Platform
+from competition.queue.advancing import rescore
 from competition.queue.checks import Check, close_change, is_held
 from competition.queue.frameworks import Obstacles, conflicts_with, require_no_conflict
 from competition.specs.competition import ShownName
@@ -29,7 +30,6 @@ from competition.tasks.versions import (
     contents_after,
     differences,
     has_submissions,
-    rescore,
     revise,
 )
 from scoring_program.task_problems import metric_problems

@@ -15,6 +15,7 @@ from competition.infrastructure.database import insert_if_absent
 from competition.infrastructure.platform import Platform
 from competition.infrastructure.store import FileStore, LostFile
 from competition.specs.manifest import Manifest
+from competition.statistics.ranking import IS_OFFICIAL_SCORE
 from competition.tables import (
     ChangeState,
     Evaluation,
@@ -107,7 +108,7 @@ def _next_batch(session: Session, store: FileStore, change: TaskChange) -> list[
                 select(TaskRun.id)
                 .join(Evaluation)
                 .where(TaskRun.task_version_id.in_(versions), ~is_stored)
-                .where(Evaluation.is_official, Evaluation.score.is_not(None))
+                .where(IS_OFFICIAL_SCORE)
             )
             run_ids = session.scalars(lacking.limit(BATCH)).all()
             if scores := compute_scores(session, store, task.name, content, run_ids):

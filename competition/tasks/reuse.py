@@ -1,4 +1,4 @@
-"""Counts the values that `competition.queue.scheduling` will take over after a change of tasks."""
+"""Counts the values that `competition.queue.task_runs` will take over after a change of tasks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping

@@ -7,27 +7,11 @@ from sqlalchemy.orm import Session
 
 from competition.access.audit import AuditedTransaction
 from competition.base.errors import Conflict
-from competition.infrastructure.platform import Platform
 from competition.queue.bulk import lock_unfinished
-from competition.queue.scheduling import BATCH, schedule_ready
-from competition.queue.scoring import score_ready
 from competition.specs.manifest import Manifest
 from competition.statistics.outdated import mark_outdated
-from competition.statistics.publication import (
-    public_reason,
-    publish_due_revisions,
-    revise_after_runs,
-)
-from competition.tables import (
-    Competition,
-    Evaluation,
-    EvaluationState,
-    Event,
-    Phase,
-    Submission,
-    Task,
-    TaskVersion,
-)
+from competition.statistics.publication import public_reason, revise_after_runs
+from competition.tables import Competition, Event, Phase, Submission, Task, TaskVersion
 from competition.tasks.rescoring import apply_rescoring, plan_rescoring
 
 Revision = Mapping[str, Manifest | None]
@@ -126,24 +110,3 @@ def apply_task_change(session: Session, phase: Phase, reason: str = "") -> None:
     mark_outdated(session, phase)
     apply_rescoring(session, phase, plan_rescoring(session, phase, contents_after(phase, {})))
     revise_after_runs(phase, public_reason("The tasks changed", reason))
-
-
-def rescore(platform: Platform) -> None:
-    """Start what waits and score what needs no worker, unless that is more than one batch.
-
-    Then it is left to the background, so that no request grows with the site.
-    """
-    with platform.reading() as session:
-        waiting = select(Evaluation.id).filter_by(state=EvaluationState.WAITING)
-        is_long = session.scalar(waiting.offset(BATCH).limit(1))
-    if is_long:
-        publish_due_revisions(platform)
-    else:
-        advance_rescoring(platform)
-
-
-def advance_rescoring(platform: Platform) -> bool:
-    """Schedule and score one batch, and publish what that completes. False if there was none."""
-    advanced = schedule_ready(platform) + score_ready(platform)
-    publish_due_revisions(platform)
-    return advanced > 0

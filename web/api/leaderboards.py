@@ -7,11 +7,12 @@ from api_models.leaderboards import Entry, LeaderboardPage
 from competition import tables
 from competition.access.roles import visible_phase
 from competition.base.paging import Paged, Paging
-from competition.results import entries, leaderboard_query, phase_comparison
+from competition.results import entries, leaderboard_export, phase_comparison
 from competition.results import leaderboard as boards
 from competition.results.archive import download_results
+from competition.results.leaderboard_export import leaderboard_csv
 from competition.results.leaderboard_pages import BoardPage, board_access
-from competition.results.leaderboard_query import LeaderboardQuery, RevisionChoice, leaderboard_csv
+from competition.results.leaderboard_query import LeaderboardQuery, RevisionChoice
 from web.api.routing import COMPETITION, NOT_MODIFIED, PHASE, Routes, optional_caller
 from web.context import db_session, platform
 from web.revalidation import Body, respond
@@ -69,7 +70,7 @@ def get_leaderboard(slug: str, phase_slug: str, query: LeaderboardQuery) -> Resp
 def export_leaderboard(slug: str, phase_slug: str, query: RevisionChoice) -> Response:
     """Download a phase's whole leaderboard."""
     phase = _phase(slug, phase_slug)
-    board = leaderboard_query.export_leaderboard(
+    board = leaderboard_export.export_leaderboard(
         db_session(), platform(), optional_caller(), phase, query.revision
     )
     return send(leaderboard_csv(board, f"{slug}-{phase_slug}-leaderboard.csv"))

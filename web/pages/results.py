@@ -8,13 +8,9 @@ from competition.base.download import Download
 from competition.base.paging import Paging
 from competition.results.history import team_history
 from competition.results.leaderboard import Leaderboard
+from competition.results.leaderboard_export import export_leaderboard, leaderboard_csv
 from competition.results.leaderboard_pages import BoardPage, board_access
-from competition.results.leaderboard_query import (
-    LeaderboardQuery,
-    RevisionChoice,
-    export_leaderboard,
-    leaderboard_csv,
-)
+from competition.results.leaderboard_query import LeaderboardQuery, RevisionChoice
 from competition.results.phase_comparison import compare_phases
 from web.api.leaderboards import leaderboard_response
 from web.context import as_participant, current_path, current_user, db_session, platform, viewer

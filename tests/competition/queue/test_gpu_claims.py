@@ -6,10 +6,10 @@ from threading import Barrier
 from sqlalchemy import select
 
 from competition.organizing.fleet import SlotProblem, list_workers
+from competition.queue.gpu_claims import claim_gpus
 from competition.queue.heartbeats import (
     SlotReport,
     WorkerCondition,
-    claim_gpus,
     deregister_worker,
     live_fleet,
     record_heartbeat,

@@ -17,7 +17,7 @@ from competition.organizing.judging import rerun
 from competition.organizing.phases import release_tasks
 from competition.queue.checks import claim_check, hand_back_check, is_check_due, renew_check
 from competition.results.diagnostics import task_details
-from competition.results.leaderboard_query import leaderboard_csv
+from competition.results.leaderboard_export import leaderboard_csv
 from competition.specs.manifest import store_task
 from competition.submissions import actions
 from competition.tables import ChangeState, TaskChange

@@ -14,13 +14,13 @@ from competition.base.pin import Pin
 from competition.organizing import carrying, phases
 from competition.organizing.entrants import grant
 from competition.organizing.repinning import change_runtime
+from competition.queue.advancing import advance_rescoring
 from competition.queue.status import queue_status
 from competition.specs.competition import GrantSettings, PhaseSettings
 from competition.tables import PreviewScore, TaskChange, Team
 from competition.tasks import changes
 from competition.tasks.background import start_background_work
 from competition.tasks.preview_scores import advance_previews
-from competition.tasks.versions import advance_rescoring
 from competition.teams.quota import quota_of, submissions_left
 from competition.upgrade.opening import open_platform
 from ingestion_program.contract.profile import Device
@@ -34,7 +34,7 @@ from tests.support.site import CLOSES, MODELS_PER_TASK, NOON, ON_CPU, only_on
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    for module in ("queue.scheduling", "queue.scoring", "tasks.versions", "tasks.preview_scores"):
+    for module in ("queue.scheduling", "queue.scoring", "queue.advancing", "tasks.preview_scores"):
         monkeypatch.setattr(f"competition.{module}.BATCH", 1)
 
 

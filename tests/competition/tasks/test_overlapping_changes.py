@@ -10,13 +10,13 @@ from competition.base.pin import Pin
 from competition.infrastructure.database import begin_snapshot
 from competition.organizing.closing import scores_obstacle
 from competition.organizing.repinning import change_runtime
+from competition.queue.advancing import advance_rescoring
 from competition.queue.checks import claim_check
 from competition.results.leaderboard_pages import BoardPage, board_access
 from competition.results.leaderboard_query import LeaderboardQuery
 from competition.specs.manifest import Manifest
 from competition.tables import ChangeState, Submission
 from competition.tasks import changes
-from competition.tasks.versions import advance_rescoring
 from ingestion_program.contract.verdicts import Verdict
 from tests.competition.tasks.test_changes import find, task_id
 from tests.competition.tasks.test_long_changes import small_batches
