@@ -1,6 +1,7 @@
 """Counts the evaluations that have not started, in groups whose members can be treated alike."""
 
 from collections import Counter, defaultdict
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, distinct, func, select
@@ -25,6 +26,8 @@ _KEYS = (
     Evaluation.kind,
     Evaluation.priority,
     _SOURCE.score.is_not(None),
+    _SOURCE.outdated_at,
+    _SOURCE.runtime_differs,
 )
 _GROUPED = (
     select(*_KEYS)
@@ -55,13 +58,18 @@ _QUEUED_RERUNS = (
 
 
 class Group(NamedTuple):
-    """One that `reuses_score` has the values of a complete run, and so may need no worker."""
+    """The last three fields describe its members' sources, and so how many values they can reuse.
+
+    That keeps re-runs that need no worker from waiting behind those that do.
+    """
 
     phase_id: int
     framework: Framework
     kind: Kind
     priority: int
-    reuses_score: bool
+    has_score: bool
+    outdated_at: datetime | None
+    runtime_differs: bool | None
 
     def waiting(self) -> Select[*tuple[Any, ...]]:
         """The ids of its waiting evaluations, the oldest first."""

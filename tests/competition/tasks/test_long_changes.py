@@ -26,7 +26,7 @@ from competition.upgrade.opening import open_platform
 from ingestion_program.contract.profile import Device
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
-from tests.competition.tasks.test_changes import preview, ranking_of, task_id
+from tests.competition.tasks.test_changes import preview, ranking_of, retrained, task_id
 from tests.support.commands import eventually
 from tests.support.scores import add_entry
 from tests.support.site import CLOSES, MODELS_PER_TASK, NOON, ON_CPU, only_on
@@ -127,6 +127,18 @@ def test_a_rescoring_does_not_wait_behind_runs_that_need_a_worker(site):
     finish_rescoring(site)
     assert site.leaderboard().rescoring == 1
     assert not any(site.report(OPERATOR, each).is_outdated for each in submissions)
+
+
+def test_a_correction_does_not_wait_behind_an_earlier_changes_reruns(site, tmp_path):
+    site.organize()
+    submissions = enter_teams(site, "ABC")
+    site.act(changes.confirm_change, retrained(site, tmp_path))
+    finish_rescoring(site)
+    site.answer(site.claim())
+    site.act(changes.confirm_change, propose_correction(site))
+    finish_rescoring(site)
+
+    assert [site.report(OPERATOR, each).is_outdated for each in submissions] == [False, True, True]
 
 
 def test_an_unsupported_upload_is_cancelled_without_waiting_for_its_teams_earlier_one(site):
