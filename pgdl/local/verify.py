@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from pgdl.terminal import echo, note
+from tasks_data.base.errors import first_lines
 
 _MOST_PROBLEMS = 30
 
@@ -24,8 +25,7 @@ def verify(archive: Path, fingerprint: str | None) -> None:
     if fingerprint is not None and fingerprint.strip().lower() != found.fingerprint:
         found.problems.insert(0, f"Its fingerprint is another: {found.fingerprint}")
     if found.problems:
-        rest = len(found.problems) - _MOST_PROBLEMS
-        lines = [*found.problems[:_MOST_PROBLEMS], *([f"And {rest} more."] if rest > 0 else [])]
+        lines = first_lines(found.problems, _MOST_PROBLEMS)
         note("\n".join([f"{archive} is not as it was published.", *lines]))
         sys.exit(1)
     lines = [f"Results of {found.results.title}: its files agree with each other."]

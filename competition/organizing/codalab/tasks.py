@@ -38,9 +38,8 @@ def copy_tasks(
             elif copy.exists():
                 left_out.append(f"{task.name} in {inputs} has the name of an earlier task.")
             else:
-                source = next(iter(task.models.values())).config.parent.parent
                 for name in (DATASET_FOLDER, *task.models):
-                    _copy(source / name, copy / name)
+                    _copy(task.folder / name, copy / name)
                 if task.name in references:
                     copy_answers.mkdir(parents=True)
                     shutil.copyfile(references[task.name], copy_answers / REFERENCE_FILE)
