@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
@@ -66,7 +66,7 @@ class WorkerReport(BaseModel):
 
     name: str
     state: WorkerState = WorkerState.SILENT
-    trouble: str | None = Field(validation_alias="unhealthy_reason")
+    trouble: str | None = Field(validation_alias=AliasChoices("trouble", "unhealthy_reason"))
     seen_at: datetime
     version: str | None
     sandbox: str

@@ -45,6 +45,14 @@ def test_the_page_and_the_api_show_workers_queue_and_hours(app, busy, client_of)
     assert answer["usage"][0]["team"] == "<i>Team</i>"
 
 
+def test_the_api_describes_a_worker_by_the_fields_that_it_sends(busy, client_of):
+    client = client_of(busy.user("admin", is_admin=True))
+    paused = client.get("/api/v1/competitions/pgdl/workers").json["workers"][0]
+    schemas = client.get("/api/v1/openapi.json").json["components"]["schemas"]
+    assert paused["trouble"] == "Its disk is <short>."
+    assert set(schemas["FleetReport.WorkerReport"]["properties"]) == set(paused)
+
+
 def test_metrics_show_the_queue_only_to_the_token(app, busy):
     client, bearer = app.test_client(), {"Authorization": "Bearer sécret"}
     assert samples(client.get("/metrics")) == {("pgdl_slots",): 3}
