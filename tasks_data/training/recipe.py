@@ -128,15 +128,25 @@ def read_recipes(folder: Path) -> list[Recipe]:
     return [read_recipe(path) for path in paths]
 
 
+def require_shipped_recipes(problem: str) -> None:
+    """Raises with `problem` in a site's copy of `pgdl-kit`, which has only the example's recipe."""
+    if not (RECIPES / "suite").is_dir():
+        raise InputError(
+            f"{problem} This pgdl came from a site, so it has no recipe but the example task's. "
+            "Get the site's tasks with pgdl download, or install pgdl-kit from its source."
+        )
+
+
 def find_recipe(name: str) -> Path:
     """The file `name` if there is one, or else the path of the shipped recipe of that name."""
     shipped = {p.stem: p for p in sorted(RECIPES.rglob("*.yaml"))}
     if Path(name).is_file():
         return Path(name)
     if name not in shipped:
+        problem = f"There is no file {name}, and no such recipe."
+        require_shipped_recipes(problem)
         raise InputError(
-            f"There is no file {name}, and no such recipe. "
-            f"These are shipped: {listing(shipped, len(shipped))}, and the whole suite."
+            f"{problem} These are shipped: {listing(shipped, len(shipped))}, and the whole suite."
         )
     return shipped[name]
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tasks_data.base.errors import InputError, listing
-from tasks_data.training.recipe import RECIPES, Recipe, read_recipes
+from tasks_data.training.recipe import RECIPES, Recipe, read_recipes, require_shipped_recipes
 
 SUITE = "suite"
 HALVES = ("development", "test")
@@ -12,6 +12,7 @@ HALVES = ("development", "test")
 
 def suite_recipes(data: Path | None = None) -> dict[str, list[Recipe]]:
     """The recipes by half. `data` has a folder for each dataset that is not to be downloaded."""
+    require_shipped_recipes("The suite is not installed.")
     halves = {half: read_recipes(RECIPES / SUITE / half) for half in HALVES}
     if data is None:
         return halves
