@@ -1,5 +1,9 @@
 import io
+import subprocess
+import sys
 from zipfile import ZipFile
+
+import pytest
 
 from competition.tasks import kit
 
@@ -13,6 +17,15 @@ def test_the_data_tab_offers_the_kit_without_the_site_or_hidden_tasks_recipes(vi
     code = {name.partition("/")[0] for name in names if name.endswith(".py")}
     assert code.isdisjoint({"competition", "web", "worker"})
     assert {name.split("/")[2] for name in names if "/recipes/" in name} == {"public"}
+
+
+@pytest.mark.parametrize("recipe", ["cifar10_vgg", "suite"])
+def test_the_sites_copy_says_why_it_lacks_a_shipped_recipe(recipe, tmp_path):
+    ZipFile(io.BytesIO(b"".join(kit.kit_source().chunks))).extractall(tmp_path)
+    command = [sys.executable, "-m", "pgdl", "task", "build", recipe, "--out", "tasks", "--dry-run"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert result.returncode == 2
+    assert "This pgdl came from a site" in result.stderr
 
 
 def test_what_an_operator_keeps_in_a_checkout_is_not_served(tmp_path, monkeypatch):

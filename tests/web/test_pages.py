@@ -144,3 +144,10 @@ def test_an_invitation_link_leads_into_the_team_once_the_rules_are_accepted(app,
     mate = Visitor(app, site.user("mate"))
     assert "Accept the rules" in mate.send(link).text
     assert "Participant" in mate.read(mate.send(link, rules="on").location)
+
+
+def test_the_data_tab_says_nothing_of_the_test_set_of_a_task_that_is_being_prepared(site, visitor):
+    site.organize(public=("task_b",), empty=True)
+    page = visitor.read("/competitions/pgdl/data")
+    assert "Being prepared" in page
+    assert "Not included" not in page

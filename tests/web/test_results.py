@@ -44,6 +44,14 @@ def listed(page):
     return [name[:3] for name in re.findall("<bdi>(.*?)</bdi>", body)]
 
 
+def test_the_leaderboard_says_when_all_teams_are_level(wide_site, visitor):
+    wide_site.organize(("task_a", "task_b"))
+    for name in "AB":
+        add_entry(wide_site, wide_site.member(name, f"Team {name}"), 0)
+    sweep_all(wide_site)
+    assert "No other team can be told from it" in visitor.read(f"{PHASE}/leaderboard")
+
+
 def test_the_leaderboard_marks_sorts_searches_and_pages(teams, visitor):
     def read(query=""):
         return visitor.read(f"{PHASE}/leaderboard{query}")
