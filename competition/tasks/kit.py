@@ -13,7 +13,7 @@ from tasks_data.runtime.frameworks import Framework
 _ROOT = Path(__file__).parents[2]
 _PROJECT_FILE = Path(__file__).with_name("kit_project.toml")
 """A link to kit/pyproject.toml, which the platform's wheel would otherwise lack."""
-_SOURCE_SUFFIXES = (".py", ".html", ".ipynb", ".md")
+_SOURCE_FILES = ("[!.]*.py", "[!.]*.html", "[!.]*.ipynb", "[!.]*.md", "metadata")
 _DATA_FILES = {
     "scoring_program/archive/templates": "[!.]*",
     "starting_kit/sample": "complexity.py",
@@ -77,5 +77,5 @@ def _package_files(folder: Path) -> Iterator[Path]:
             yield from sorted(path.glob(data))
         elif (path / "__init__.py").is_file():
             yield from _package_files(path)
-        elif path.suffix in _SOURCE_SUFFIXES and path.is_file() and not path.name.startswith("."):
+        elif path.is_file() and any(map(path.match, _SOURCE_FILES)):
             yield path

@@ -67,9 +67,13 @@ def framework_of(source):
     return stated_framework({"complexity.py": source})
 
 
-def test_a_task_gives_the_same_logits_on_either_framework(task, monkeypatch):
-    # Other tests in this process use Keras 3. tests/pgdl/test_notebook.py has the real call.
+@pytest.fixture(autouse=True)
+def _keep_keras_3(monkeypatch):
+    """Other tests in this process use it. tests/pgdl/test_notebook.py has the real call."""
     monkeypatch.setattr("tasks_data.tensorflow.keras_paths.unify_keras_paths", lambda: None)
+
+
+def test_a_task_gives_the_same_logits_on_either_framework(task):
     torch = require_torch()
     default, chosen = load_task(task), load_task(task, framework="torch")
     assert (default.framework, chosen.framework) == ("tensorflow", "torch")
