@@ -4,7 +4,7 @@ A writer locks an evaluation before it changes its state or that of its runs, an
 the token that it expects.
 """
 
-from competition.queue.leases import LEASE, Claim, claim_model, hand_back, renew_many
+from competition.queue.leases import LEASE, Claim, claim_model, hand_back, record_wait, renew_many
 from competition.queue.order import has_waiting_teams, next_task_run
 from competition.queue.outcomes import store_outcome
 from competition.queue.sweeping import sweep
@@ -16,6 +16,7 @@ __all__ = [
     "hand_back",
     "has_waiting_teams",
     "next_task_run",
+    "record_wait",
     "renew_many",
     "store_outcome",
     "sweep",

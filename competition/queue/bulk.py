@@ -135,7 +135,7 @@ def _cancel(session: Session, evaluation_ids: Collection[int], **columns: object
     now, of_theirs = database_now(session), among(TaskRun.evaluation_id, evaluation_ids)
     leases = select(TaskRun.evaluation_id, ModelRun).select_from(TaskRun).join(ModelRun)
     for key, run in session.execute(leases.where(of_theirs, ModelRun.state == RunState.LEASED)):
-        held = Evaluation.slot_seconds + run.held_seconds(now)
+        held = Evaluation.slot_seconds + run.charged_seconds(now)
         set_columns(session, Evaluation.id == key, slot_seconds=held)
     drop_open_runs(session, select(TaskRun.id).where(of_theirs))
     seconds = (

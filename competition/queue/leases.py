@@ -110,11 +110,17 @@ REQUEUED = {"state": RunState.PENDING, **RELEASED}
 
 
 def claim_model(
-    platform: Platform, task_run_id: int, worker: str, profiles: Collection[RuntimeProfile]
+    platform: Platform,
+    task_run_id: int,
+    worker: str,
+    profiles: Collection[RuntimeProfile],
+    *,
+    must_wait: bool = False,
 ) -> Claim | None:
     """Lease the task run's next model, if it has one left and the slot matches the phase's pin.
 
-    Unless it is for a trial, the claim pins what was open to the slot's profile.
+    Unless it is for a trial, the claim pins what was open to the slot's profile. A slot that
+    `must_wait` for files or a sandbox calls `record_wait` once it has them.
     """
     with platform.writing() as session:
         execute = session.connection().execute
@@ -134,7 +140,8 @@ def claim_model(
         token = secrets.token_hex(16)
         lease = {"worker": worker, "lease_token": token, "state": RunState.LEASED}
         times = {"leased_at": now, "lease_expires_at": now + LEASE}
-        run = execute(_LEASE_NEXT_RUN, {"task_run": task_run_id, **lease, **times}).first()
+        wait = {"waited_seconds": None if must_wait else 0}
+        run = execute(_LEASE_NEXT_RUN, {"task_run": task_run_id, **lease, **times, **wait}).first()
         if run is None:
             return None
         if work.kind is Kind.SCORED and not pin.covers(profile):
@@ -167,6 +174,13 @@ def _start(evaluation: Evaluation) -> None:
     evaluation.state = EvaluationState.RUNNING
     if evaluation.kind is Kind.SCORED and evaluation.submission.charge is Charge.RESERVED:
         evaluation.submission.charge = Charge.SPENT
+
+
+def record_wait(platform: Platform, claim: Claim, seconds: float) -> None:
+    """Note that the model starts, so that its team pays from now on if it is cut off."""
+    with platform.writing() as session:
+        held = {"run": claim.model_run_id, "token": claim.token}
+        session.connection().execute(UPDATE_HELD, held | {"waited_seconds": seconds}).first()
 
 
 def renew_many(platform: Platform, claims: Collection[Claim]) -> list[Claim]:

@@ -57,7 +57,7 @@ def store_outcome(
 ) -> bool:
     """Record how the model ended, and all that follows from it. False if the lease was lost.
 
-    `free_seconds` went to the worker's tests of itself, and are not in the team's slot hours.
+    `free_seconds` went to files, sandboxes and the worker's self-tests, and cost the team nothing.
     """
     recorded = RuntimeProfile.from_record(claim.framework, runtime)
     # A sandbox's image or libraries may have been replaced since its worker described them.

@@ -134,7 +134,7 @@ def _close(session: Session, evaluation: Evaluation, verdict: Verdict) -> None:
     task_runs = select(TaskRun.id).filter_by(evaluation_id=evaluation.id)
     its_runs, now = ModelRun.task_run_id.in_(task_runs), database_now(session)
     cut_off = session.scalars(select(ModelRun).where(its_runs, ModelRun.state == RunState.LEASED))
-    evaluation.slot_seconds += sum(run.held_seconds(now) for run in cut_off)
+    evaluation.slot_seconds += sum(run.charged_seconds(now) for run in cut_off)
     drop_open_runs(session, task_runs)
     evaluation.state, evaluation.verdict = EvaluationState.FINISHED, verdict
     evaluation.finished_at = now

@@ -162,7 +162,10 @@ class TaskRun(Table):
 
 
 class ModelRun(Table):
-    """One model's lease while it runs, and then its outcome. `faults` counts platform faults."""
+    """One model's lease while it runs, and then its outcome. `faults` counts platform faults.
+
+    `waited_seconds` of the lease went to opening a sandbox. It is None while that goes on.
+    """
 
     __tablename__ = "model_runs"
     __table_args__ = (
@@ -179,6 +182,7 @@ class ModelRun(Table):
     lease_token: Mapped[str | None]
     leased_at: Mapped[datetime | None]
     lease_expires_at: Mapped[datetime | None]
+    waited_seconds: Mapped[float | None]
     verdict: Mapped[Verdict | None]
     value: Mapped[float | None]
     seconds: Mapped[float | None]
@@ -187,8 +191,12 @@ class ModelRun(Table):
     error: Mapped[str | None] = mapped_column(AnyText, deferred=True)
     runtime: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
-    def held_seconds(self, now: datetime) -> float:
-        return seconds_held(self.leased_at, self.lease_expires_at, now)
+    def charged_seconds(self, now: datetime) -> float:
+        """What it costs its team if it is cut off now."""
+        if self.waited_seconds is None:
+            return 0
+        held = seconds_held(self.leased_at, self.lease_expires_at, now)
+        return max(held - self.waited_seconds, 0)
 
 
 def seconds_held(leased_at: datetime | None, expires_at: datetime | None, now: datetime) -> float:

@@ -82,12 +82,14 @@ class Supervisor:
         *,
         time_seconds: float | None = None,
         cancelled: Callable[[], bool] = lambda: False,
+        on_ready: Callable[[], object] = lambda: None,
         on_output: Callable[[str], object] = lambda _: None,
         call: LocalCall | None = None,
         files: Path | None = None,
     ) -> Outcome:
         """Runs the submission on one model. `time_seconds` replaces the time limit for it.
 
+        `on_ready` is called once the sandbox has started, before the model's clock does.
         Only a local command passes a `call`, and with it perhaps an empty folder for the `files`
         that the submission writes. Without one, nothing but one number and the log comes back.
         """
@@ -104,7 +106,9 @@ class Supervisor:
         try:
             server.folder.set_model(model)
             server.folder.set_local_request(local)
-            outcome = run.execute(self._prepared_channel(cancelled))
+            channel = self._prepared_channel(cancelled)
+            on_ready()
+            outcome = run.execute(channel)
         except Interrupted as interruption:
             outcome = run.stopped(interruption.verdict, interruption.reason)
         except (SandboxError, OSError) as error:
@@ -118,6 +122,7 @@ class Supervisor:
                 model,
                 time_seconds=time_seconds,
                 cancelled=cancelled,
+                on_ready=on_ready,
                 on_output=on_output,
                 call=call,
                 files=files,

@@ -1,6 +1,7 @@
 """What a slot keeps between models, and who pays for a sandbox's start."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from ingestion_program.sandboxes.gpus import Gpu
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.slots import Slot
 from tasks_data.runtime.frameworks import Framework
-from tests.support.commands import are_gone
+from tests.support.commands import are_gone, eventually
 from worker.cache.artifacts import ArtifactCache
 from worker.context import WorkerContext
 from worker.health import Health
@@ -28,6 +29,7 @@ from worker.slot import WorkerSlot
 from worker.workspace import hold_workspace
 
 TELLS_ITS_SERVER = b"import os\ndef complexity(model, dataset): return os.getppid()  # %d"
+SLEEPS = b"import time\ndef complexity(model, dataset): open('%s', 'w'); time.sleep(60)"
 START_SECONDS = 1
 
 
@@ -72,6 +74,43 @@ def test_teams_that_take_turns_keep_their_own_sandboxes_and_pay_for_no_start(sit
     assert order == [(1, first), (2, second)] * 8
     assert min(charged) > 0 and sum(charged) < seconds - 2 * START_SECONDS
     assert are_gone(launcher.servers) and list(context.workspace.iterdir()) == []
+
+
+def charged_seconds(site):
+    with site.platform.reading() as session:
+        return session.scalars(select(Evaluation.slot_seconds)).one()
+
+
+def test_a_submission_cancelled_while_its_sandbox_starts_pays_nothing(site, context):
+    class CancellingLauncher(PlainLauncher):
+        def launch(self, request):
+            cancel(site.platform, OPERATOR, upload)
+            context.leases.renew_all()
+            return super().launch(request)
+
+    site.organize()
+    upload = site.upload(site.member("A"))
+    dispatch(context, slot_with(CancellingLauncher()))
+    assert site.report(OPERATOR, upload).verdict == "cancelled"
+    assert charged_seconds(site) == 0
+
+
+@pytest.mark.slow
+def test_a_submission_cancelled_in_its_first_model_pays_from_that_models_start(
+    site, context, tmp_path
+):
+    site.organize()
+    began = tmp_path / "began"
+    upload = site.upload(site.member("A"), content=SLEEPS % bytes(began))
+    began_at = time.monotonic()
+    with ThreadPoolExecutor(1) as pool:
+        serving = pool.submit(dispatch, context, slot_with(SlowLauncher()))
+        eventually(began.exists)
+        cancel(site.platform, OPERATOR, upload)
+        seconds = time.monotonic() - began_at
+        context.leases.renew_all()
+        serving.result()
+    assert 0 < charged_seconds(site) < seconds - START_SECONDS
 
 
 @pytest.mark.slow

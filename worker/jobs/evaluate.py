@@ -14,6 +14,7 @@ from competition.queue import (
     hand_back,
     has_waiting_teams,
     next_task_run,
+    record_wait,
     store_outcome,
 )
 from competition.queue.checks import is_check_due
@@ -69,7 +70,9 @@ class TaskRunExecutor(ExitStack):
                 if not is_most_due or is_check_due(context.platform, self._slot.profiles.keys()):
                     return self._opened is not None
                 slice_ends = time.monotonic() + context.slice_seconds
-            claim = claim_model(context.platform, task_run_id, context.name, profiles)
+            claim = claim_model(
+                context.platform, task_run_id, context.name, profiles, must_wait=not self._opened
+            )
             if claim is None:
                 return False
             names = {"submission": claim.submission_id, "run": claim.model_run_id}
@@ -121,12 +124,18 @@ class TaskRunExecutor(ExitStack):
         log.info("model handed back")
 
     def _run(self, claim: Claim, cancelled: Callable[[], bool]) -> Outcome:
-        context = self._context
+        context, was_open, asked_at = self._context, bool(self._opened), time.monotonic()
+
+        def note_start() -> None:
+            if not was_open:
+                seconds = time.monotonic() - asked_at
+                context.retry_on_db_outage(lambda: record_wait(context.platform, claim, seconds))
+
         try:
             supervisor, dataset = self._opened = self._opened or self._open(claim, cancelled)
             with context.cache.model(claim.model) as (cached, model):
                 began_at, waited = time.monotonic(), supervisor.waited_seconds
-                outcome = supervisor.run(model, cancelled=cancelled)
+                outcome = supervisor.run(model, cancelled=cancelled, on_ready=note_start)
                 waited = supervisor.waited_seconds - waited
                 self._used_seconds = time.monotonic() - began_at - waited
                 if dataset.is_unchanged() and cached.is_unchanged():
