@@ -8,11 +8,9 @@ at five seconds a model: claiming, storing, renewing, reporting in, sweeping and
 """
 
 import multiprocessing
-import os
 import random
 import re
 import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from math import inf, prod
@@ -22,6 +20,7 @@ from tempfile import TemporaryDirectory
 import click
 import psutil
 
+from benchmarks.checkout import CHECKOUT, python_in
 from competition import queue
 from competition.infrastructure.migrations import require_current
 from competition.infrastructure.platform import Platform
@@ -127,12 +126,9 @@ def cpu_seconds(*servers: Server) -> float:
 
 def replay_in(checkout: Path, **options: float) -> int:
     """The results a second of that checkout's own replay."""
-    command = [sys.executable, "-m", "benchmarks.replay"]
+    command = [*python_in(checkout), "-m", "benchmarks.replay"]
     command += [f"--{name}={value}" for name, value in options.items()]
-    path = os.pathsep.join(filter(None, (str(checkout), os.getenv("PYTHONPATH"))))
-    output = subprocess.check_output(
-        command, cwd=checkout, env=os.environ | {"PYTHONPATH": path}, text=True
-    )
+    output = subprocess.check_output(command, text=True)
     return int(re.findall(r"(\d+) a second", output)[0])
 
 
@@ -141,11 +137,7 @@ def replay_in(checkout: Path, **options: float) -> int:
 @click.option("--slots", default=1000, show_default=True, help="Models in flight at once.")
 @click.option("--processes", default=3, show_default=True, help="That stand for the workers.")
 @click.option("--minutes", default=inf, help="Stop after this long, not with the last result.")
-@click.option(
-    "--against",
-    type=click.Path(exists=True, resolve_path=True, path_type=Path),
-    help="Another checkout, whose replay is run afterwards.",
-)
+@click.option("--against", type=CHECKOUT, help="Another checkout, whose replay is run afterwards.")
 def main(
     submissions: int, slots: int, processes: int, minutes: float, against: Path | None
 ) -> None:
