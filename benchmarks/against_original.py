@@ -24,7 +24,7 @@ import click
 from benchmarks.checkout import CHECKOUT, python_in
 from benchmarks.random_task import write_random_task
 from ingestion_program.contract.limits import MB, Limits
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.sandboxes.select import Launchers
 from ingestion_program.sandboxes.settings import SandboxSettings
 from ingestion_program.supervision.supervisor import Supervisor

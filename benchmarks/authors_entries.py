@@ -15,7 +15,8 @@ import click
 from scipy.stats import spearmanr
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import SubmissionFiles, read_submission
+from ingestion_program.contract.reading import read_submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Outcome
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.supervisor import Supervisor

@@ -38,7 +38,7 @@ from competition.tables import (
     Team,
 )
 from competition.upgrade.opening import open_platform
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.contract.verdicts import Verdict
 from scoring_program.chance import simulated_task
 from starting_kit.catalog import SAMPLE

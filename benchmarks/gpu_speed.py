@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.sandboxes.base import ISOLATING, Launcher, SandboxKind
 from ingestion_program.sandboxes.gpus import wanted_gpus
 from ingestion_program.sandboxes.select import Launchers

@@ -15,7 +15,8 @@ import psutil
 
 from ingestion_program.contract.framework import choose_framework
 from ingestion_program.contract.limits import MB, Limits
-from ingestion_program.contract.submission import SubmissionFiles, read_submission
+from ingestion_program.contract.reading import read_submission
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.process import PlainLauncher
 from ingestion_program.supervision.runner import require_buildable

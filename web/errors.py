@@ -20,7 +20,7 @@ from competition.base.errors import (
 from competition.infrastructure.store import StoreError
 from competition.tasks.changes import MAX_ARCHIVE_BYTES
 from ingestion_program.contract.limits import MB
-from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
+from ingestion_program.contract.reading import MAX_UPLOAD_BYTES
 from tasks_data.base.errors import InputError
 from web.limits import MAX_FORM_BYTES
 from web.transfers import is_archive_upload

@@ -1,6 +1,6 @@
 """How large a request's body may be. The front server reads this too, and loads no Flask."""
 
-from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
+from ingestion_program.contract.reading import MAX_UPLOAD_BYTES
 
 MAX_FORM_BYTES = 512 * 1024
 MIN_FREE_BYTES = 2**28

@@ -25,7 +25,7 @@ from competition.statistics.ranking import official_results, scored_submissions
 from competition.submissions.admission import enqueue
 from competition.tables import Charge, Evaluation, Event, Kind, Phase, Submission, User
 from competition.tables.base import utc_now
-from ingestion_program.contract import submission as uploads
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.base.errors import listing
 from tasks_data.runtime.frameworks import Framework
@@ -37,7 +37,7 @@ def enter_baseline(
     slug: str,
     phase_slug: str,
     name: str,
-    files: uploads.SubmissionFiles,
+    files: SubmissionFiles,
     framework: Framework | None = None,
 ) -> int:
     """Enter a measure for comparison. Entering the same one again changes nothing.

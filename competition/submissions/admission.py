@@ -35,8 +35,9 @@ from competition.tables import Charge, Competition, Evaluation, Kind, Phase, Sub
 from competition.teams.quota import Quota, deadline_of, quota_of
 from competition.teams.rules import has_rules_to_accept
 from ingestion_program.contract.missing_packages import require_bundled
+from ingestion_program.contract.reading import read_upload
 from ingestion_program.contract.requirements import REQUIREMENTS_FILE
-from ingestion_program.contract.submission import SubmissionFiles, read_upload
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from competition.base.download import Download, Member, zipped
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from starting_kit.catalog import sample_path
 from tasks_data.runtime.frameworks import Framework
 

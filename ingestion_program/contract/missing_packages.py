@@ -5,11 +5,12 @@ import sys
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
+from ingestion_program.contract.entry_point import SubmissionError
 from ingestion_program.contract.environment import Environment, modules_in
 from ingestion_program.contract.imports import top_level
 from ingestion_program.contract.libraries import canonical_name
 from ingestion_program.contract.requirements import Requirements, read_requirements
-from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
+from ingestion_program.contract.submission import SubmissionFiles
 from tasks_data.base.errors import listing
 
 _PLATFORM_MODULES = {"ingestion_program", "model_utils", "starting_kit", "tasks_data"}

@@ -10,7 +10,7 @@ import numpy as np
 from ingestion_program.backends import BACKENDS
 from ingestion_program.backends.torch.backend import TorchBackend
 from ingestion_program.contract.limits import Limits
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.sandboxes.base import Launcher, SandboxError
 from ingestion_program.sandboxes.gpus import persistent_problem

@@ -6,19 +6,16 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+from ingestion_program.contract.entry_point import SubmissionError
 from ingestion_program.contract.environment import Environment, installed_modules
 from ingestion_program.contract.imports import top_level
 from ingestion_program.contract.libraries import canonical_name
 from ingestion_program.contract.limits import MB
 from ingestion_program.contract.missing_packages import MissingPackages, named_like, provided
 from ingestion_program.contract.packing import BUNDLE_FOLDER
+from ingestion_program.contract.reading import is_program, read_upload
 from ingestion_program.contract.requirements import REQUIREMENTS_FILE
-from ingestion_program.contract.submission import (
-    SubmissionError,
-    SubmissionFiles,
-    is_program,
-    read_upload,
-)
+from ingestion_program.contract.submission import SubmissionFiles
 from pgdl.bundling.downloading import Downloader
 from pgdl.bundling.wheels import Wheel, can_load, headers_of
 from tasks_data.base.errors import listing

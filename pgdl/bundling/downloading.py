@@ -12,11 +12,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from ingestion_program.contract.entry_point import SubmissionError
 from ingestion_program.contract.environment import Environment
 from ingestion_program.contract.libraries import canonical_name
 from ingestion_program.contract.requirements import REQUIREMENTS_FILE, Requirements, applies
 from ingestion_program.contract.standard_environment import UNKNOWN_VERSION
-from ingestion_program.contract.submission import SubmissionError
 from pgdl.bundling.wheels import Wheel, platform_tags
 from tasks_data.base.errors import listing
 from tasks_data.base.temporary import temporary_folder

@@ -7,9 +7,10 @@ from ingestion_program.contract.environment import Environment
 from ingestion_program.contract.framework import choose_framework
 from ingestion_program.contract.missing_packages import MissingPackages
 from ingestion_program.contract.packing import Packing
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.contract.requirements import REQUIREMENTS_FILE
 from ingestion_program.contract.standard_environment import standard_environment
-from ingestion_program.contract.submission import SubmissionFiles, read_submission
+from ingestion_program.contract.submission import SubmissionFiles
 from pgdl.bundling.bundle import Note, bundle, describe_missing
 from tasks_data.runtime.frameworks import Framework, installed_frameworks
 

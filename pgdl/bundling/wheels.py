@@ -10,10 +10,11 @@ from typing import Self
 from packaging import tags
 from packaging.requirements import Requirement
 
+from ingestion_program.contract.entry_point import SubmissionError
 from ingestion_program.contract.environment import ANY_PLATFORM, Environment, modules_in
 from ingestion_program.contract.libraries import canonical_name
 from ingestion_program.contract.limits import MB
-from ingestion_program.contract.submission import MAX_EXPANDED_BYTES, SubmissionError
+from ingestion_program.contract.reading import MAX_EXPANDED_BYTES
 from tasks_data.base.errors import as_input_error
 from tasks_data.readers.archives import members, open_zip
 

@@ -19,7 +19,7 @@ from competition.organizing.judging import enter_baseline
 from competition.specs.competition import CompetitionSpec, PhaseSpec, Tasks
 from competition.tables import Results
 from competition.tasks.filling import empty_tasks, fill_task
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.supervision.slots import cpu_slots
 from pgdl.hosting.example_tasks import Example
 from starting_kit.catalog import measure_path

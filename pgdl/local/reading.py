@@ -4,7 +4,8 @@ from collections.abc import Collection
 from zipfile import is_zipfile
 
 from ingestion_program.contract.packing import Packing
-from ingestion_program.contract.submission import SubmissionFiles, read_submission
+from ingestion_program.contract.reading import read_submission
+from ingestion_program.contract.submission import SubmissionFiles
 from pgdl.terminal import note
 from starting_kit.catalog import submission_path
 from tasks_data.base.errors import listing

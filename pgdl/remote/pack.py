@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import click
 
 from ingestion_program.contract.limits import MB
-from ingestion_program.contract.submission import read_upload
+from ingestion_program.contract.reading import read_upload
 from pgdl.options import include_option
 from pgdl.remote.commands import measure_framework_option
 from pgdl.terminal import echo, note

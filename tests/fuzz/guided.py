@@ -20,7 +20,8 @@ import numpy as np
 with atheris.instrument_imports(include=["ingestion_program", "scoring_program", "tasks_data"]):
     from ingestion_program.contract.local_call import LocalCall
     from ingestion_program.contract.packing import Packing
-    from ingestion_program.contract.submission import SubmissionFiles, read_upload
+    from ingestion_program.contract.reading import read_upload
+    from ingestion_program.contract.submission import SubmissionFiles
     from ingestion_program.contract.verdicts import Verdict
     from scoring_program.runs.table import TableOptions, read_run_table
     from tasks_data.base.errors import InputError

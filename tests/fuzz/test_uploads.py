@@ -4,7 +4,8 @@ import io
 
 import pytest
 
-from ingestion_program.contract.submission import SubmissionFiles, read_upload
+from ingestion_program.contract.reading import read_upload
+from ingestion_program.contract.submission import SubmissionFiles
 from tests.fuzz.mutations import damaged, fuzz, mutated_zip
 
 CODE = b'''# coding: utf-8

@@ -28,7 +28,7 @@ from competition.tasks.changes import propose_path, record_check_result
 from competition.teams.membership import create_team
 from competition.upgrade.opening import open_platform
 from ingestion_program.contract.profile import RuntimeProfile
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from starting_kit.catalog import SAMPLE
 from tasks_data.runtime.frameworks import Framework

@@ -5,7 +5,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from ingestion_program.contract.environment import Environment
 from ingestion_program.contract.missing_packages import require_bundled
-from ingestion_program.contract.submission import read_upload
+from ingestion_program.contract.reading import read_upload
 
 CODE = b"def complexity(model, dataset):\n    return 1\n"
 

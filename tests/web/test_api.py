@@ -2,7 +2,7 @@ import io
 import re
 
 from competition.queue.heartbeats import record_heartbeat
-from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
+from ingestion_program.contract.reading import MAX_UPLOAD_BYTES
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MEASURE, NOON, slots_of
 

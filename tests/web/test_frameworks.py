@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from ingestion_program.contract.submission import read_upload
+from ingestion_program.contract.reading import read_upload
 from tasks_data.runtime.frameworks import Framework
 from tests.support.site import MEASURE, TORCH_MEASURE
 from tests.support.visitor import SUBMISSIONS, Visitor

@@ -14,7 +14,7 @@ from sqlalchemy.orm import undefer
 from competition.access.roles import OPERATOR
 from competition.organizing.judging import enter_baseline
 from competition.tables import Evaluation, ModelRun, RunState, TaskRun
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.sandboxes.base import ISOLATING
 from ingestion_program.sandboxes.docker.launcher import OWNER_LABEL
 from scoring_program.scores import score_submission

@@ -10,7 +10,7 @@ from competition.organizing import judging, review, runs
 from competition.organizing.identical import IdenticalProgram, identical_programs
 from competition.results.reports import Report
 from competition.specs.methods import MethodDetail
-from ingestion_program.contract.submission import read_upload
+from ingestion_program.contract.reading import read_upload
 from web.api.routing import COMPETITION, PHASE, SUBMISSION, PublicReason, Reason, Routes, caller
 from web.api.submissions import NamedFile, report
 from web.context import db_session, platform

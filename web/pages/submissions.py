@@ -12,7 +12,7 @@ from competition.results.reports import list_submissions, report_submission
 from competition.submissions import actions
 from competition.submissions.admission import Upload, admit
 from competition.submissions.eligibility import eligibility_in
-from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
+from ingestion_program.contract.reading import MAX_UPLOAD_BYTES
 from scoring_program.details import TaskDetail
 from web.context import as_participant, current_user, db_session, now, platform, viewer
 from web.pages.forms import (

@@ -2,8 +2,9 @@ import pytest
 
 from competition.queue.environments import environment_of
 from competition.queue.heartbeats import record_heartbeat
+from ingestion_program.contract.entry_point import SubmissionError
 from ingestion_program.contract.environment import Environment
-from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
+from ingestion_program.contract.submission import SubmissionFiles
 from tasks_data.runtime.frameworks import Framework
 from tests.support.site import MEASURE, slots_of
 

@@ -12,7 +12,8 @@ from competition.specs.competition import PhaseSettings
 from competition.submissions import actions
 from competition.submissions.eligibility import eligibility_in
 from competition.tasks.changes import confirm_change
-from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
+from ingestion_program.contract.entry_point import SubmissionError
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from tasks_data.runtime.frameworks import Framework
 from tests.support.site import MEASURE, NOON, OBSTACLE, TORCH_MEASURE

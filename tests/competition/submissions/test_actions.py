@@ -9,7 +9,7 @@ from competition.base.errors import Conflict, NotFound, TooOften
 from competition.queue import scoring
 from competition.submissions import actions
 from competition.tables import Evaluation
-from ingestion_program.contract.submission import SubmissionError
+from ingestion_program.contract.entry_point import SubmissionError
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.site import MEASURE
 

@@ -11,7 +11,8 @@ from competition.base.errors import NotAllowed, OverQuota
 from competition.submissions.admission import Upload, admit
 from competition.tables import Attempt
 from competition.upgrade.opening import open_platform
-from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
+from ingestion_program.contract.entry_point import SubmissionError
+from ingestion_program.contract.submission import SubmissionFiles
 from ingestion_program.contract.verdicts import Verdict
 from tests.support.commands import eventually
 from tests.support.site import MEASURE, NOON, OPENS, only_on

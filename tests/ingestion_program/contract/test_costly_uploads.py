@@ -9,7 +9,8 @@ from zipfile import ZipInfo
 import psutil
 import pytest
 
-from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
+from ingestion_program.contract.entry_point import SubmissionError
+from ingestion_program.contract.submission import SubmissionFiles
 from tests.support.capped import ACCEPTED, run_capped
 from tests.support.commands import are_gone, eventually
 from tests.support.uploads import CODE, inspect_upload, zipped

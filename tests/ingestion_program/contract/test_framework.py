@@ -2,9 +2,10 @@
 
 import pytest
 
+from ingestion_program.contract.entry_point import SubmissionError
 from ingestion_program.contract.framework import choose_framework
 from ingestion_program.contract.imports import MAX_PARSED_BYTES
-from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
+from ingestion_program.contract.submission import SubmissionFiles
 from tasks_data.runtime.frameworks import Framework
 
 TENSORFLOW, TORCH = Framework

@@ -2,11 +2,12 @@
 
 import pytest
 
+from ingestion_program.contract.entry_point import SubmissionError
 from ingestion_program.contract.environment import Environment, modules_in
 from ingestion_program.contract.missing_packages import require_bundled
 from ingestion_program.contract.requirements import read_requirements
 from ingestion_program.contract.standard_environment import standard_environment
-from ingestion_program.contract.submission import SubmissionError, SubmissionFiles
+from ingestion_program.contract.submission import SubmissionFiles
 from tasks_data.runtime.frameworks import Framework
 
 SITE = Environment(

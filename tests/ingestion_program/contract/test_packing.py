@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from ingestion_program.contract.packing import Packing
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 
 KEPT = {"complexity.py", "data/prior.yaml", "env/__init__.py", "vendor/wandb/__init__.py"}
 LEFT_OUT = {

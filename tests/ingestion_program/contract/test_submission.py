@@ -10,14 +10,11 @@ from zipfile import ZIP_LZMA, ZipInfo
 
 import pytest
 
-from ingestion_program.contract import submission as reader
+from ingestion_program.contract import reading as reader
+from ingestion_program.contract.entry_point import SubmissionError
+from ingestion_program.contract.reading import read_submission, read_upload
 from ingestion_program.contract.slot_folder import SlotFolder
-from ingestion_program.contract.submission import (
-    SubmissionError,
-    SubmissionFiles,
-    read_submission,
-    read_upload,
-)
+from ingestion_program.contract.submission import SubmissionFiles
 from tasks_data.base.errors import InputError
 from tasks_data.readers.archives import open_folder
 from tests.support.uploads import CODE, zipped

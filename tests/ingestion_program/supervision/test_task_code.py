@@ -3,7 +3,7 @@
 import pytest
 
 from ingestion_program.contract.preloading import modules_for_sources
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.contract.verdicts import Verdict
 from ingestion_program.supervision.model_check import ModelLoader
 from tasks_data.runtime.environment import Runtime

@@ -4,9 +4,11 @@ import io
 
 import pytest
 
+from ingestion_program.contract.entry_point import SubmissionError
 from ingestion_program.contract.environment import Environment
 from ingestion_program.contract.packing import Packing
-from ingestion_program.contract.submission import SubmissionError, SubmissionFiles, read_upload
+from ingestion_program.contract.reading import read_upload
+from ingestion_program.contract.submission import SubmissionFiles
 from pgdl.bundling.pack import pack
 from tests.support.site import MEASURE
 from tests.support.wheels import use_only, write_wheel

@@ -15,7 +15,7 @@ from sqlalchemy import update
 
 from competition.accounts.tokens import issue_token
 from competition.tables import Phase, Submission, TaskChange
-from ingestion_program.contract.submission import MAX_UPLOAD_BYTES
+from ingestion_program.contract.reading import MAX_UPLOAD_BYTES
 from pgdl.hosting.front_server import RECEIPT_HEADER
 from tests.support.commands import eventually, running
 from tests.support.site import MEASURE, fresh_data_dir, platform, settings, site, task_files

@@ -7,7 +7,7 @@ import pytest
 from ingestion_program.contract.limits import Limits
 from ingestion_program.contract.local_call import LocalCall
 from ingestion_program.contract.packing import JOURNAL_FILE, Packing
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from ingestion_program.contract.verdicts import Outcome, Verdict
 from pgdl.local.saving.digests import TaskDigests
 from pgdl.local.saving.journal import Entry, Measure, Start, open_journal

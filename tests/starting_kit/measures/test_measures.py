@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 import tf_keras as keras
 
-from ingestion_program.contract.submission import read_submission
+from ingestion_program.contract.reading import read_submission
 from starting_kit.blocks import passes
 from starting_kit.catalog import measure_names, measure_path
 from starting_kit.measures.augmentation_robustness import Penalties

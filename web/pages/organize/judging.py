@@ -7,7 +7,7 @@ from competition.access.roles import organized_phase
 from competition.organizing import judging, review
 from competition.organizing.runs import find_run, list_runs, runs_csv
 from competition.results.reports import report_submission
-from ingestion_program.contract.submission import read_upload
+from ingestion_program.contract.reading import read_upload
 from web.context import current_user, db_session, platform
 from web.pages import submissions
 from web.pages.forms import (
