@@ -95,7 +95,7 @@ def place_in_queue(session: Session, fleet: Fleet, evaluation: Evaluation) -> in
     submission = evaluation.submission
     pinned = submission.phase.runtime.pin.profile(submission.framework)
     parameters = _acceptance_parameters(session, partial(fleet.share_slots, pinned))
-    return session.scalar(_PLACE, {**parameters, "evaluation_id": evaluation.id})
+    return session.scalar(_place(), {**parameters, "evaluation_id": evaluation.id})
 
 
 def _acceptance_parameters(
@@ -105,47 +105,47 @@ def _acceptance_parameters(
     return {f"not_for_{each}": ids for each, ids in phases_ruled_out(session, accepts).items()}
 
 
-def _open_task_runs() -> tuple[Select[int, int], ColumnElement[int]]:
-    """The open evaluations' task runs, in the queue's order, and their evaluation's place.
+def _in_order(condition: ColumnElement[bool]) -> tuple[Select[int, int], ColumnElement[int]]:
+    """The open task runs that meet the condition, in order, and their evaluation's place.
 
     Trials come first, and baselines and re-runs last. Then comes the team that holds the fewest
     slots, then the one that has waited longest. If a team's last claim was for a trial, its next
     trial has no priority, so many trials delay nobody. An evaluation's slots spread over its tasks,
     which saves starting sandboxes.
+
+    Leases are counted by lookups and a window. A join to their counts takes quadratic time when
+    PostgreSQL's statistics are from an idle queue.
     """
-    by_task_run = (
-        select(ModelRun.task_run_id, func.count().label("slots"))
-        .where(ModelRun.state == inline(RunState.LEASED))
-        .group_by(ModelRun.task_run_id)
-        .cte()
+    leases = select(func.count()).where(
+        ModelRun.task_run_id == TaskRun.id, ModelRun.state == inline(RunState.LEASED)
     )
-    by_team = (
-        select(Submission.team_id, func.sum(by_task_run.c.slots).label("slots"))
-        .select_from(by_task_run)
-        .join(TaskRun)
-        .join(Evaluation)
-        .join(Submission)
-        .group_by(Submission.team_id)
-        .subquery()
-    )
+    is_running = Evaluation.state == inline(EvaluationState.RUNNING)
     is_another_trial = (Evaluation.priority == Priority.TRIAL) & Team.was_tried_last
-    order = (
-        case((is_another_trial, Priority.ENTRY.value), else_=Evaluation.priority),
-        func.coalesce(by_team.c.slots, 0),
-        Team.served_at.nulls_first(),
-        Evaluation.priority,
-        Evaluation.id,
-    )
-    due = (
-        select(TaskRun.id, TaskRun.evaluation_id)
+    runs = (
+        select(
+            TaskRun.id,
+            TaskRun.evaluation_id,
+            Evaluation.priority,
+            Submission.team_id,
+            Team.served_at,
+            case((is_another_trial, Priority.ENTRY.value), else_=Evaluation.priority).label("tier"),
+            case((is_running, leases.scalar_subquery()), else_=0).label("slots"),
+            condition.label("is_wanted"),
+        )
+        .select_from(TaskRun)
         .join(Evaluation)
         .join(Submission)
         .outerjoin(Team)
-        .outerjoin(by_team, by_team.c.team_id == Team.id)
-        .outerjoin(by_task_run, by_task_run.c.task_run_id == TaskRun.id)
-        .where(_IS_OPEN, _IS_ACCEPTED)
-        .order_by(*order, func.coalesce(by_task_run.c.slots, 0), TaskRun.id)
+        .where(_IS_OPEN)
+        .offset(inline(0))  # Or the lookup would be repeated for each use of its count.
+        .subquery()
     )
+    # A team's slots include those at work that this slot cannot take.
+    of_team = func.sum(runs.c.slots).over(partition_by=runs.c.team_id)
+    team_slots = case((runs.c.team_id.is_(None), 0), else_=of_team)
+    run = select(runs, team_slots.label("team_slots")).subquery().c
+    order = (run.tier, run.team_slots, run.served_at.nulls_first(), run.priority, run.evaluation_id)
+    due = select(run.id, run.evaluation_id).where(run.is_wanted).order_by(*order, run.slots, run.id)
     return due, func.dense_rank().over(order_by=order).label("place")
 
 
@@ -155,16 +155,14 @@ def _next_task_run(is_unsandboxed: bool) -> Select[int]:
 
     The OFFSET makes both databases sort first, and then look at models only until they find one.
     """
-    allowed = _IN_ORDER.where(_IS_SAFE_UNSANDBOXED) if is_unsandboxed else _IN_ORDER
+    allowed, _ = _in_order(_IS_ACCEPTED & _IS_SAFE_UNSANDBOXED if is_unsandboxed else _IS_ACCEPTED)
     in_order = allowed.offset(inline(0)).subquery()
     return select(in_order.c.id).where(_next_position(in_order.c.id).is_not(None)).limit(inline(1))
 
 
-_IN_ORDER, _ITS_PLACE = _open_task_runs()
-_UNSTARTED = (
-    _IN_ORDER.where(_IS_DUE, Evaluation.state == EvaluationState.QUEUED)
-    .add_columns(_ITS_PLACE)
-    .order_by(None)
-    .subquery()
-)
-_PLACE = select(_UNSTARTED.c.place).filter_by(evaluation_id=bindparam("evaluation_id")).limit(1)
+@cache
+def _place() -> Select[int]:
+    is_queued = Evaluation.state == EvaluationState.QUEUED
+    unstarted, place = _in_order(_IS_ACCEPTED & is_queued & _IS_DUE)
+    places = unstarted.add_columns(place).order_by(None).subquery()
+    return select(places.c.place).filter_by(evaluation_id=bindparam("evaluation_id")).limit(1)

@@ -107,3 +107,14 @@ def test_the_drain_time_counts_only_the_slots_that_can_do_the_work(site):
     assert site.read(queue_status).drain_seconds == pytest.approx(
         3600 * (MODELS_PER_TASK - 1), rel=0.1
     )
+
+
+def test_a_teams_slots_of_another_framework_count_against_its_share(site):
+    site.organize(public=["public"])
+    busy, other = site.member("A"), site.member("B")
+    for user, framework, slots in ((busy, TORCH, 3), (other, TENSORFLOW, 1)):
+        site.upload(user, framework=framework)
+        site.answer(site.claim([framework]))
+        assert all(site.claim([framework]) for _ in range(slots))
+    _, others_trial = (site.upload(user, framework=TENSORFLOW) for user in (busy, other))
+    assert site.claim([TENSORFLOW]).submission_id == others_trial
