@@ -24,6 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
@@ -85,6 +86,7 @@ def connect(url: str, kept_connections: int = KEPT_CONNECTIONS) -> Engine:
         engine = create(
             isolation_level="READ COMMITTED", pool_pre_ping=True, connect_args=_LIBPQ_TIMEOUTS
         )
+        event.listen(engine, "connect", _configure_postgresql)
         event.listen(engine, "handle_error", _translate_disconnect)
         return engine
     engine = create(connect_args={"timeout": SQLITE_TIMEOUT_SECONDS})
@@ -127,6 +129,12 @@ def close_reader(reader: Session) -> None:
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _configure_postgresql(connection: DBAPIConnection, _record: object) -> None:
+    # Compiling a large leaderboard's query would take longer than running it, every time.
+    connection.cursor().execute("SET jit = off")
+    connection.commit()
 
 
 def _translate_disconnect(context: ExceptionContext) -> OperationalError | None:

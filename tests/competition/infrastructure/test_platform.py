@@ -126,3 +126,11 @@ def test_only_workers_that_still_beat_are_counted(platform):
     deregister_worker(platform, "one")
     with platform.reading() as session:
         assert live_fleet(session).slots == 0
+
+
+@only_on("postgresql")
+def test_postgresql_compiles_no_query_even_after_a_rollback(platform):
+    with platform.engine.connect() as connection:
+        connection.exec_driver_sql("SELECT 1")
+        connection.rollback()
+        assert connection.exec_driver_sql("SHOW jit").scalar() == "off"
