@@ -48,12 +48,18 @@ def serving(checkout: Path, **variables: object) -> Iterator[tuple[Running, int]
 
 def cpu_seconds(command: Running) -> float:
     """That of a command and all its descendants, living or ended."""
+    if command.process.poll() is not None:
+        raise click.ClickException(f"The command has stopped.\n{command.output}")
+    return tree_cpu_seconds(command.process.pid)
+
+
+def tree_cpu_seconds(pid: int) -> float:
+    """That of a child which has not been waited for, and of all its descendants."""
+    top = psutil.Process(pid)
     while True:
-        with suppress(psutil.NoSuchProcess):
-            processes = (psutil.Process(command.process.pid), *command.descendants())
+        with suppress(psutil.NoSuchProcess):  # One that ends is then counted in its parent.
+            processes = (top, *top.children(recursive=True))
             return float(sum(sum(process.cpu_times()[:4]) for process in processes))
-        if command.process.poll() is not None:
-            raise click.ClickException(f"The command has stopped.\n{command.output}")
 
 
 def ratio(numerator: float | None, denominator: float | None) -> float | None:

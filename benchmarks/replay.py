@@ -18,9 +18,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-import psutil
 
-from benchmarks.checkout import CHECKOUT, python_in
+from benchmarks.checkout import CHECKOUT, python_in, tree_cpu_seconds
 from competition import queue
 from competition.infrastructure.migrations import require_current
 from competition.infrastructure.platform import Platform
@@ -119,9 +118,8 @@ def admit_all(platform: Platform, folder: Path, submissions: int) -> None:
         site.upload(teams[number % TEAMS])
 
 
-def cpu_seconds(*servers: Server) -> float:
-    leaders = [psutil.Process(server.process.pid) for server in servers]
-    return sum(sum(each.cpu_times()[:4]) for top in leaders for each in (top, *top.children()))
+def servers_seconds(*servers: Server) -> float:
+    return sum(tree_cpu_seconds(server.process.pid) for server in servers)
 
 
 def replay_in(checkout: Path, **options: float) -> int:
@@ -156,13 +154,16 @@ def main(
             deadline = time.monotonic() + 60 * minutes
             shares = [(settings, names[first::processes], deadline) for first in range(processes)]
             with multiprocessing.get_context("spawn").Pool(processes) as pool:
-                started, spent = time.monotonic(), cpu_seconds(database, broker)
+                started, spent = time.monotonic(), servers_seconds(database, broker)
                 working = pool.starmap_async(work, shares)
                 while not working.ready():
                     queue.sweep(platform)
                     working.wait(POLL_SECONDS)
                 own = sum(working.get())
-                seconds, spent = time.monotonic() - started, cpu_seconds(database, broker) - spent
+                seconds, spent = (
+                    time.monotonic() - started,
+                    servers_seconds(database, broker) - spent,
+                )
             results = count(platform, ModelRun, ModelRun.state == RunState.DONE)
             scored = count(platform, Evaluation, Evaluation.verdict == Verdict.OK)
             assert not count(platform, Evaluation, Evaluation.verdict != Verdict.OK)
