@@ -160,10 +160,8 @@ def main(
                     queue.sweep(platform)
                     working.wait(POLL_SECONDS)
                 own = sum(working.get())
-                seconds, spent = (
-                    time.monotonic() - started,
-                    servers_seconds(database, broker) - spent,
-                )
+                seconds = time.monotonic() - started
+                spent = servers_seconds(database, broker) - spent
             results = count(platform, ModelRun, ModelRun.state == RunState.DONE)
             scored = count(platform, Evaluation, Evaluation.verdict == Verdict.OK)
             assert not count(platform, Evaluation, Evaluation.verdict != Verdict.OK)
