@@ -18,6 +18,7 @@ _ADDED_IN_0010 = {
     "users": "former_emails",
 }
 _BACK_TO = {
+    "0012": ("ALTER TABLE model_runs DROP COLUMN waited_seconds",),
     "0011": ("DROP TABLE preview_scores", "ALTER TABLE evaluations DROP COLUMN runtimes"),
     "0010": ("DROP TABLE change_stamps",),
     "0009": (
