@@ -132,7 +132,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _configure_postgresql(connection: DBAPIConnection, _record: object) -> None:
-    # Compiling a large leaderboard's query would take longer than running it, every time.
+    # A large leaderboard's query would be compiled anew each time, which adds half to its time.
     connection.cursor().execute("SET jit = off")
     connection.commit()
 
